@@ -1,0 +1,296 @@
+//! The PersistentVolumeClaims behind the storage, and their classes.
+
+use std::collections::BTreeMap;
+
+use super::{Code, Findings, Scene, Severity, WhenOld, patch_command};
+use crate::history;
+use crate::strimzi::claims::{self, ClaimChange, Fate};
+use crate::strimzi::facts::{Claim, Source};
+use crate::strimzi::storage::{self, overrides};
+use crate::strimzi::topology::{Cluster, Group};
+use crate::words::{count, plural, some_of};
+
+pub static CLAIM_LARGER_THAN_SPEC: Code = Code {
+    name: "claim-larger-than-spec",
+    severity: Severity::Error,
+    summary: "A real claim is bigger than the spec",
+    explanation: "After a claim is grown by hand, the operator tries to set it back to the size in the spec. Kubernetes \
+        refuses, and the reconciliation fails there every time: no later change is applied, and certificates are not \
+        rolled out before they expire.\n\n\
+        Raise the size in the spec to that of the largest claim. The other claims of that volume grow with it.",
+};
+
+pub static CLAIM_REUSED: Code = Code {
+    name: "claim-reused",
+    severity: Severity::Warning,
+    summary: "A new node will attach a claim that an earlier one left",
+    explanation: "Claims are found by name, so a node that gets the ID of an earlier one also gets its claim, with the \
+        old data and the old storage class. When claims cannot be listed, the scaling history stands in for them.\n\n\
+        Delete the claim first to start clean, or choose other IDs with --node-ids.",
+};
+
+pub static CLAIM_DELETED: Code = Code {
+    name: "claim-deleted",
+    severity: Severity::Warning,
+    summary: "The operator will delete claims, and the data on them",
+    explanation: "A claim that is no longer needed is deleted when its own strimzi.io/delete-claim annotation is true. \
+        That annotation is refreshed only while the claim is in use, so changing deleteClaim in the same edit does not \
+        save it.\n\n\
+        To keep the claims, set deleteClaim: false, wait for the reconciliation, and only then remove the nodes.",
+};
+
+pub static STORAGE_CLASS: Code = Code {
+    name: "storage-class",
+    severity: Severity::Warning,
+    summary: "A storage class is missing, cannot expand, or differs from a claim's",
+    explanation: "A new claim of a class that does not exist stays Pending, unless volumes are provisioned by hand.\n\n\
+        A claim whose class cannot expand is left as it is, but the operator accepts the new size anyway, and then \
+        rejects going back as a shrink. Set allowVolumeExpansion on the class first.\n\n\
+        From Strimzi 0.51 the operator likely fails on a claim whose class is not the one in the spec.",
+};
+
+const NAMES_SHOWN: usize = 4;
+
+pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
+    if scene.facts.source == Source::Files && scene.facts.claims.is_empty() {
+        return;
+    }
+    let real = scene.facts.claims(&cluster.id.namespace);
+    for group in cluster
+        .all_groups()
+        .filter(|group| !storage::persistent_volumes(group.effective_storage()).is_empty())
+    {
+        let changes = claims::changes(group, real.as_ref().ok().copied(), cluster.rules);
+        match &real {
+            Ok(real) => {
+                check_sizes(scene, cluster, group, real, out);
+                check_reuse(cluster, group, &changes, out);
+                check_class_drift(cluster, group, real, out);
+            }
+            Err(reason) => {
+                out.skip("claims", reason);
+                check_reuse_by_history(scene, cluster, group, out);
+            }
+        }
+        check_classes(scene, cluster, group, &changes, out);
+        let deleted = names(&changes, Fate::Deleted);
+        if !deleted.is_empty() {
+            let message = format!(
+                "The operator deletes {} with all data: {}.",
+                count(deleted.len(), "claim"),
+                some_of(&deleted, NAMES_SHOWN)
+            );
+            let finding = CLAIM_DELETED.at(group.resource(), group.spec.storage_path(), message);
+            out.add(
+                finding
+                    .hint("To keep them, set deleteClaim: false in an edit of its own first.")
+                    .stakes(deleted),
+            );
+        }
+    }
+}
+
+fn names(changes: &[ClaimChange], fate: Fate) -> Vec<&str> {
+    changes.iter().filter(|change| change.action == fate).map(|change| change.name.as_str()).collect()
+}
+
+fn check_sizes(
+    scene: &Scene,
+    cluster: &Cluster,
+    group: &Group,
+    real: &BTreeMap<String, Claim>,
+    out: &mut Findings,
+) {
+    for volume in
+        storage::persistent_volumes(group.spec.storage).iter().filter(|volume| volume.size().is_some())
+    {
+        let existing =
+            group.wanted.iter().filter_map(|node| real.get_key_value(&volume.claim_name(&group.pod(node))));
+        let larger: Vec<_> = existing.filter(|(_, claim)| claim.requested_size() > volume.size()).collect();
+        let Some((name, largest)) = larger.iter().max_by_key(|(_, claim)| claim.requested_size()) else {
+            continue;
+        };
+        // A shrink that the operator rejects never reaches the claims.
+        let effective = storage::persistent_volumes(group.effective_storage());
+        if !effective.iter().any(|used| used.id == volume.id && used.size() < largest.requested_size()) {
+            continue;
+        }
+        let can_expand =
+            scene.facts.classes().ok().and_then(|classes| classes.get(largest.class.as_ref()?).copied());
+        let (severity, consequence) = match can_expand {
+            Some(false) => {
+                (Severity::Warning, "Its class cannot resize, so the operator leaves it and warns")
+            }
+            _ => (
+                Severity::Error,
+                "The operator cannot shrink it, so every reconciliation likely fails, certificate renewal included",
+            ),
+        };
+        let (path, size) = (group.spec.storage_path().join(&volume.path).key("size"), &largest.requested);
+        let message =
+            format!("Claim {name} is {size}, but the spec says {}. {consequence}.", volume.size_text());
+        let claim_names = || larger.iter().map(|(name, _)| name);
+        let finding = CLAIM_LARGER_THAN_SPEC.at(group.resource(), path.clone(), message).severity(severity);
+        let finding = finding.stakes(
+            claim_names()
+                .map(|name| name.to_string())
+                .chain(group.joining().iter().map(|node| node.to_string())),
+        );
+        let finding = finding.symptoms(&cluster.id, claim_names());
+        out.add(match scene.before.get(&group.resource().id).filter(|_| !scene.is_edit && scene.is_live()) {
+            Some(live) => finding.hint(format!("Set the size to {size}:")).command(patch_command(
+                live,
+                &path,
+                &size.as_str().into(),
+            )),
+            None => finding.hint(format!("Set the size to {size}.")),
+        });
+    }
+}
+
+fn report_reuse(
+    cluster: &Cluster,
+    group: &Group,
+    how: &str,
+    reused: &[(String, Option<&str>, Option<&str>)],
+    out: &mut Findings,
+) {
+    if reused.is_empty() {
+        return;
+    }
+    let names = || reused.iter().map(|(name, ..)| name);
+    let mut message = format!(
+        "{how} {} from earlier, with the old data: {}.",
+        count(reused.len(), "claim"),
+        some_of(names(), NAMES_SHOWN)
+    );
+    let differing: Vec<_> = reused
+        .iter()
+        .filter_map(|(name, old, wanted)| Some((name, (*old)?, (*wanted)?)))
+        .filter(|(_, old, wanted)| old != wanted)
+        .collect();
+    if !differing.is_empty() {
+        let classes =
+            differing.iter().map(|(name, old, wanted)| format!("{name} has class {old}, not {wanted}"));
+        let result = if cluster.rules.keeps_class_of_reused_claim {
+            "the old class stays"
+        } else {
+            "that likely fails the reconciliation"
+        };
+        message += &format!(" Claim {}; {result}.", some_of(classes, NAMES_SHOWN));
+    }
+    let finding = CLAIM_REUSED.at(group.resource(), group.spec.component.path("replicas"), message);
+    // Once a scale-up is under way, the claims that it has just made look like leftovers.
+    out.add(finding.hint("To start clean, delete them first.").stakes(names()).when_old(WhenOld::Drop));
+}
+
+fn check_reuse(cluster: &Cluster, group: &Group, changes: &[ClaimChange], out: &mut Findings) {
+    let reused = claims::wanted(group).into_iter().filter_map(|(name, node, volume)| {
+        let change = changes.iter().find(|change| change.action == Fate::Reused && change.name == name)?;
+        Some((name, change.class.as_deref(), volume.class_for(node, cluster.rules)))
+    });
+    report_reuse(cluster, group, "The operator attaches", &reused.collect::<Vec<_>>(), out);
+}
+
+fn check_reuse_by_history(scene: &Scene, cluster: &Cluster, group: &Group, out: &mut Findings) {
+    let (Some(live), joining) = (scene.before.get(&group.resource().id), group.joining()) else { return };
+    let records = history::applied(live, group.spec.component, None, &scene.facts.records);
+    let departures: Vec<_> = records
+        .iter()
+        .rev()
+        .map(|record| {
+            let mut storage = record
+                .storage_before
+                .clone()
+                .unwrap_or_else(|| group.spec.storage_path().find(&live.body).clone());
+            overrides::restore(&mut storage, &record.entry.removed_overrides);
+            (record.entry.previous_node_ids.without(&record.entry.node_ids), storage)
+        })
+        .collect();
+    let new_claims = claims::wanted(group).into_iter().filter(|(_, node, _)| joining.contains(*node));
+    let reused = new_claims.filter_map(|(name, node, volume)| {
+        let (_, storage) = departures.iter().find(|(left, _)| left.contains(node))?;
+        let old = storage::persistent_volumes(storage)
+            .into_iter()
+            .find(|old| old.id == volume.id && !old.deletes_claim())?;
+        Some((name, old.class_for(node, cluster.rules), volume.class_for(node, cluster.rules)))
+    });
+    report_reuse(
+        cluster,
+        group,
+        "Going by the history, the operator likely attaches",
+        &reused.collect::<Vec<_>>(),
+        out,
+    );
+}
+
+fn check_class_drift(cluster: &Cluster, group: &Group, real: &BTreeMap<String, Claim>, out: &mut Findings) {
+    if cluster.rules.keeps_class_of_reused_claim {
+        return;
+    }
+    let in_use = claims::wanted(group).into_iter().filter(|(_, node, _)| group.running.nodes.contains(*node));
+    let drifted: Vec<_> = in_use
+        .filter_map(|(name, node, volume)| {
+            let (actual, wanted) = (real.get(&name)?.class.as_ref()?, volume.class_for(node, cluster.rules)?);
+            (actual != wanted).then(|| format!("{name} has class {actual}, not {wanted}"))
+        })
+        .collect();
+    if !drifted.is_empty() {
+        let message = format!(
+            "Claim {}. A claim's class cannot change, so the reconciliation likely fails.",
+            some_of(&drifted, NAMES_SHOWN)
+        );
+        out.add(
+            STORAGE_CLASS
+                .at(group.resource(), group.spec.storage_path(), message)
+                .hint("Move those nodes' data to a pool that has the right class."),
+        );
+    }
+}
+
+fn check_classes(
+    scene: &Scene,
+    cluster: &Cluster,
+    group: &Group,
+    changes: &[ClaimChange],
+    out: &mut Findings,
+) {
+    let mut by_class: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for change in changes.iter().filter(|change| matches!(change.action, Fate::Created | Fate::Grown)) {
+        change
+            .class
+            .iter()
+            .for_each(|class| by_class.entry((class, change.action)).or_default().push(&change.name));
+    }
+    for ((class, fate), names) in by_class {
+        let can_expand = match scene.facts.classes() {
+            Ok(classes) => classes.get(class),
+            Err(reason) => return out.skip(STORAGE_CLASS.name, reason),
+        };
+        let claims = format!("{} {}", plural(names.len(), "claim"), some_of(&names, NAMES_SHOWN));
+        let unresized =
+            "will not grow. The new size is accepted anyway, and going back is then rejected as a shrink";
+        let (message, hint) = match (fate, can_expand) {
+            (Fate::Grown, Some(false)) => (
+                format!("Storage class {class} cannot expand, so {claims} {unresized}."),
+                "Set allowVolumeExpansion: true on the class first.",
+            ),
+            (Fate::Grown, None) => (
+                format!("Storage class {class} does not exist, so {claims} {unresized}."),
+                "Create the class, with allowVolumeExpansion: true.",
+            ),
+            (_, None) => (
+                format!("Storage class {class} does not exist, so {claims} will likely stay Pending."),
+                "Check the name, or create the class.",
+            ),
+            _ => continue,
+        };
+        let symptoms = names.iter().map(|name| format!("PVC {name} cannot be resized"));
+        out.add(
+            STORAGE_CLASS
+                .at(group.resource(), group.spec.storage_path(), message)
+                .hint(hint)
+                .symptoms(&cluster.id, symptoms),
+        );
+    }
+}

@@ -1,0 +1,97 @@
+//! The list of finding codes. Each is defined beside its check, except those that commands raise.
+
+use super::{
+    Code, Severity, claims, deprecations, fields, metadata, nodes, per_node, pools, scale_down, security,
+    status, storage, templates, upgrade,
+};
+
+pub static SERVER_REFUSED: Code = Code {
+    name: "server-refused",
+    severity: Severity::Error,
+    summary: "The API server turns the resource down in a dry run",
+    explanation: "Every resource is sent as a server-side dry run before any is written, so that a schema rule, an \
+        admission webhook or a field-manager conflict stops the whole set instead of half of it.\n\n\
+        The message is the server's own. --allow cannot override it.",
+};
+
+pub static COUNT_CHANGED: Code = Code {
+    name: "count-changed",
+    severity: Severity::Error,
+    summary: "The cluster is no longer as the command expected it",
+    explanation: "--current-replicas did not match, someone else has scaled since the record that undo would take \
+        back, or a file holds the resourceVersion of an older spec.\n\n\
+        Look at the history, then repeat the command with the present values. --allow cannot override it.",
+};
+
+pub static DATA_NOT_RESTORED: Code = Code {
+    name: "data-not-restored",
+    severity: Severity::Note,
+    summary: "Undo restores the count, not the data",
+    explanation: "A returning node finds its data only if its claims were kept. Deleted claims stay deleted, and \
+        partitions that were moved off a broker do not move back by themselves.",
+};
+
+pub static ALL_CODES: &[&Code] = &[
+    &storage::STORAGE_REJECTED,
+    &storage::STORAGE_INVALID,
+    &storage::VOLUME_REMOVED,
+    &storage::OVERRIDE_IGNORED,
+    &claims::CLAIM_LARGER_THAN_SPEC,
+    &claims::CLAIM_REUSED,
+    &claims::CLAIM_DELETED,
+    &claims::STORAGE_CLASS,
+    &nodes::QUORUM_CHANGE,
+    &nodes::SCALE_TO_ZERO,
+    &nodes::NODE_ID_CONFLICT,
+    &scale_down::TOO_FEW_BROKERS,
+    &scale_down::PARTITION_CHECK_OFF,
+    &scale_down::DRAIN_FIRST,
+    &per_node::NODE_ENTRY_MISSING,
+    &per_node::UNKNOWN_NODE,
+    &pools::POOL_REMOVED,
+    &pools::POOL_MIGRATION,
+    &pools::ORPHAN_POOL,
+    &pools::IGNORED_FIELD,
+    &pools::CLUSTER_INVALID,
+    &pools::RESOURCE_REMOVED,
+    &templates::TEMPLATE_HIDDEN,
+    &fields::UNKNOWN_FIELD,
+    &fields::INVALID_VALUE,
+    &fields::MISSING_FIELD,
+    &fields::DUPLICATE_KEY,
+    &fields::UNSERVED_API,
+    &deprecations::DEPRECATED_FIELD,
+    &metadata::INVALID_ANNOTATION,
+    &security::ACLS_NOT_ENFORCED,
+    &status::NOT_READY,
+    &status::SCALE_DOWN_HELD,
+    &status::OPERATOR_WARNING,
+    &status::PAUSED,
+    &status::STATUS_STALE,
+    &upgrade::UPGRADE_BLOCKER,
+    &SERVER_REFUSED,
+    &COUNT_CHANGED,
+    &DATA_NOT_RESTORED,
+];
+
+pub fn code_named(name: &str) -> Result<&'static Code, String> {
+    ALL_CODES.iter().copied().find(|code| code.name == name).ok_or_else(|| {
+        match crate::words::nearest(name, ALL_CODES.iter().map(|code| code.name)) {
+            Some(code) => format!("no such finding code; did you mean {code}?"),
+            None => "no such finding code; `kubectl strimzi explain` lists them".to_owned(),
+        }
+    })
+}
+
+impl Code {
+    /// Going ahead is impossible, or would overwrite someone's work.
+    pub fn can_be_allowed(&self) -> bool {
+        *self != SERVER_REFUSED && *self != COUNT_CHANGED
+    }
+
+    /// Findings for which the API server can refuse a resource too.
+    pub fn is_about_syntax(&self) -> bool {
+        [&fields::INVALID_VALUE, &fields::MISSING_FIELD, &fields::UNSERVED_API, &fields::UNKNOWN_FIELD]
+            .contains(&self)
+    }
+}

@@ -1,0 +1,62 @@
+//! Fields that the running release deprecates.
+
+use super::{Code, Finding, Findings, Scene, Severity};
+use crate::json::FieldPath;
+use crate::strimzi::Resource;
+use crate::strimzi::deprecations::{self, Deprecation};
+use crate::strimzi::detect::Clue;
+use crate::words;
+
+pub static DEPRECATED_FIELD: Code = Code {
+    name: "deprecated-field",
+    severity: Severity::Warning,
+    summary: "A field is deprecated",
+    explanation: "The field still passes the API server, but a later API version drops it, and some already have no \
+        effect. The finding names the replacement, where there is one. When the release is only guessed from files, \
+        what a later release deprecates is a note.\n\n\
+        `kubectl strimzi warnings --upgrade-to RELEASE` says which of them block an upgrade.",
+};
+
+/// The first use of each deprecation, with the number of uses.
+pub fn first_uses(resource: &Resource) -> Vec<(FieldPath, &'static Deprecation, usize)> {
+    let uses = deprecations::uses(resource.id.kind, resource.as_written());
+    let by_deprecation = uses.chunk_by(|(_, a), (_, b)| std::ptr::eq(*a, *b));
+    by_deprecation.map(|uses| (uses[0].0.clone(), uses[0].1, uses.len())).collect()
+}
+
+pub fn advice(replacement: Option<&str>) -> String {
+    replacement.map_or("It has no replacement; plan to remove it.".to_owned(), |replacement| {
+        format!("Use {replacement}.")
+    })
+}
+
+pub fn check(scene: &Scene, resource: &Resource, out: &mut Findings) {
+    for (path, deprecation, uses) in first_uses(resource) {
+        let (release, gone_from) = (scene.release(&resource.id), deprecation.gone_from);
+        let is_future = deprecation.since > release.range.newest;
+        let is_already_gone = gone_from.covers(resource.version());
+        if (is_already_gone && deprecation.is_whole_field())
+            || (is_future && release.found_from != Clue::Manifests)
+        {
+            continue;
+        }
+        let removal = gone_from
+            .api_version()
+            .map(|version| format!(", and API version {version} does not have it"))
+            .unwrap_or_default();
+        let others =
+            if uses > 1 { format!(" It is used in {}.", words::count(uses, "place")) } else { String::new() };
+        let message = format!(
+            "{} is deprecated from Strimzi {}{removal}.{others}",
+            deprecation.subject(&path),
+            deprecation.since
+        );
+        let stake = path.pattern();
+        let finding = DEPRECATED_FIELD
+            .at(resource, path, message)
+            .hint(advice(deprecation.replacement))
+            .stakes([stake]);
+        let finding = finding.severity(if is_future { Severity::Note } else { Severity::Warning });
+        out.add(Finding { replacement: deprecation.replacement.map(str::to_owned), ..finding });
+    }
+}

@@ -1,0 +1,103 @@
+//! Settings that are listed node by node.
+
+use serde_json::Value;
+
+use super::{Code, Findings, Scene, Severity};
+use crate::json::{FieldPath, Json};
+use crate::strimzi::facts::Source;
+use crate::strimzi::storage::{self, overrides};
+use crate::strimzi::topology::Cluster;
+use crate::strimzi::{NodeIds, Resource};
+
+pub static NODE_ENTRY_MISSING: Code = Code {
+    name: "node-entry-missing",
+    severity: Severity::Warning,
+    summary: "A new node lacks an override or listener entry that all its peers have",
+    explanation: "When every running node has a storage override, or an entry in a listener's configuration.brokers, a \
+        new node without one is probably an oversight. It gets the default class or address, and an override cannot be \
+        added once the node runs.\n\n\
+        Add the entry first, or in the same edit: scale takes --override ID=CLASS.",
+};
+
+pub static UNKNOWN_NODE: Code = Code {
+    name: "unknown-node",
+    severity: Severity::Warning,
+    summary: "A listener has an entry for a broker that does not exist",
+    explanation: "The operator silently ignores an entry in configuration.brokers whose ID is not a broker's. With node \
+        pools, IDs need not start at 0, so the real brokers may be running without their address.\n\n\
+        Correct the ID, or remove the entry. One added ahead of a scale-up is harmless.",
+};
+
+fn listed(entries: &Value) -> NodeIds {
+    entries.items().iter().filter_map(overrides::node_of).collect()
+}
+
+/// The new nodes that have no entry, when all the nodes that stay have one.
+fn odd_ones_out(entries: &Value, staying: &NodeIds, joining: &NodeIds) -> Option<NodeIds> {
+    let listed = listed(entries);
+    Some(joining.without(&listed))
+        .filter(|odd| !odd.is_empty() && !staying.is_empty() && staying.without(&listed).is_empty())
+}
+
+pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
+    for group in cluster.groups.iter().filter(|_| cluster.rules.overrides.are_honoured()) {
+        let volumes = storage::persistent_volumes(group.spec.storage);
+        let lacking = volumes.iter().find_map(|volume| {
+            Some((volume, odd_ones_out(&volume.json["overrides"], &group.staying(), &group.joining())?))
+        });
+        if let Some((volume, odd)) = lacking {
+            let class = volume.json["class"]
+                .as_str()
+                .map_or("the default class".to_owned(), |class| format!("class {class}"));
+            let message = format!(
+                "Every running node has a storage override, but new {} will not, and so get {class} for good.",
+                odd.named("node")
+            );
+            let finding = NODE_ENTRY_MISSING.at(
+                group.resource(),
+                group.spec.storage_path().join(&volume.path).key("overrides"),
+                message,
+            );
+            out.add(finding.hint("Add the overrides in the same edit; scale takes --override ID=CLASS."));
+        }
+    }
+    let Some(kafka) = cluster.kafka else { return };
+    for (path, entries) in kafka.body.select("spec.kafka.listeners[].configuration.brokers") {
+        // The IDs of pools cannot be told from files that may hold only some of them.
+        if scene.facts.source == Source::Files && cluster.uses_pools && cluster.running_brokers().is_empty() {
+            return out.skip(UNKNOWN_NODE.name, "the files do not say which node IDs the pools have");
+        }
+        check_listener(cluster, kafka, path, entries, out);
+    }
+}
+
+fn check_listener(cluster: &Cluster, kafka: &Resource, path: FieldPath, entries: &Value, out: &mut Findings) {
+    let (running, wanted) = (cluster.running_brokers(), cluster.wanted_brokers());
+    let listener = path.parent().parent().find(&kafka.body)["name"].text();
+    if let Some(odd) = odd_ones_out(entries, &running.shared_with(&wanted), &wanted.without(&running)) {
+        let message = format!(
+            "Listener {listener} has an entry for every running broker, but none for new {}.",
+            odd.named("broker")
+        );
+        out.add(
+            NODE_ENTRY_MISSING
+                .at(kafka, path.clone(), message)
+                .hint("Add the entries first, or clients may be unable to reach the new brokers."),
+        );
+    }
+    let unknown = listed(entries).without(&running).without(&wanted);
+    if !unknown.is_empty() && !wanted.is_empty() {
+        let first = entries
+            .items()
+            .iter()
+            .position(|entry| overrides::node_of(entry).is_some_and(|node| unknown.contains(node)));
+        let message = format!(
+            "Listener {listener} configures {}, but the brokers are {wanted}. The operator ignores that.",
+            unknown.named("broker")
+        );
+        let finding = UNKNOWN_NODE
+            .at(kafka, path.index(first.unwrap_or(0)).key("broker"), message)
+            .hint("Correct the ID, or remove the entry.");
+        out.add(finding.stakes(unknown.iter().map(|node| format!("{listener} {node}"))));
+    }
+}

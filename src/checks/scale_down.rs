@@ -1,0 +1,184 @@
+//! What has to be true before brokers leave.
+
+use serde_json::json;
+
+use super::{Code, Finding, Findings, Scene, Severity};
+use crate::json::{FieldPath, Json};
+use crate::strimzi::rules::PartitionCheck;
+use crate::strimzi::topology::{Cluster, Group};
+use crate::strimzi::{Kind, NodeIds, Resource, annotations};
+use crate::words::{count, shell_word, some_of};
+
+pub static TOO_FEW_BROKERS: Code = Code {
+    name: "too-few-brokers",
+    severity: Severity::Error,
+    summary: "Fewer brokers than a replication factor or minimum ISR needs",
+    explanation: "The broker count is compared with the replication factors and minimum ISRs set in spec.kafka.config \
+        and in the cluster's KafkaTopics. With too few brokers, topics cannot be created or drained, and producers that \
+        wait for all replicas stop.\n\n\
+        Lower those settings first, or keep more brokers. Topics that have no KafkaTopic are not seen.",
+};
+
+pub static PARTITION_CHECK_OFF: Code = Code {
+    name: "partition-check-off",
+    severity: Severity::Warning,
+    summary: "Brokers will be removed even if they hold partitions",
+    explanation: "From Strimzi 0.38 the operator keeps a broker that still holds partition replicas. Earlier releases \
+        have no such check, and strimzi.io/skip-broker-scaledown-check on the Kafka turns it off.\n\n\
+        Move the partitions off first, and confirm it with Kafka's own tools.",
+};
+
+pub static DRAIN_FIRST: Code = Code {
+    name: "drain-first",
+    severity: Severity::Note,
+    summary: "Departing brokers must give up their partitions first",
+    explanation: "The plugin talks only to Kubernetes, so it never knows what a broker holds. This note says what the \
+        operator will do if the departing brokers still have partitions and, where Cruise Control runs without \
+        auto-rebalance, gives the KafkaRebalance that drains exactly those brokers.",
+};
+
+const BROKER_SETTINGS: [&str; 7] = [
+    "default.replication.factor",
+    "min.insync.replicas",
+    "offsets.topic.replication.factor",
+    "transaction.state.log.replication.factor",
+    "transaction.state.log.min.isr",
+    "share.coordinator.state.topic.replication.factor",
+    "share.coordinator.state.topic.min.isr",
+];
+
+pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
+    let Some(kafka) = cluster.kafka else { return };
+    check_broker_count(scene, cluster, kafka, out);
+    for group in &cluster.groups {
+        let retiring = group.retiring_brokers();
+        if !retiring.is_empty() {
+            out.list.extend(unchecked(cluster, kafka, group, &retiring));
+            out.add(drain_advice(cluster, kafka, group, &retiring).stakes(retiring.iter()));
+        }
+    }
+}
+
+fn cause(group: &Group) -> FieldPath {
+    group.spec.component.path(if group.spec.roles.broker { "replicas" } else { "roles" })
+}
+
+fn check_broker_count(scene: &Scene, cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
+    let brokers = cluster.wanted_brokers().len();
+    let is_falling = brokers < cluster.running_brokers().len();
+    let shrinking = cluster.all_groups().find(|group| is_falling && !group.retiring_brokers().is_empty());
+    // Files may hold only some of the pools, and a new Kafka may come before any of them.
+    if shrinking.is_none() && (!scene.is_live() || brokers == 0) {
+        return;
+    }
+    let mut report = |resource, path, needs: Vec<(String, i64)>, hint: &str| {
+        let needs: Vec<_> = needs.into_iter().filter(|(_, needed)| *needed > brokers as i64).collect();
+        if !needs.is_empty() {
+            let (resource, path) =
+                shrinking.map_or((resource, path), |group| (group.resource(), cause(group)));
+            let listed = some_of(needs.iter().map(|(what, needed)| format!("{what} needs {needed}")), 5);
+            let missing = needs.iter().flat_map(|(what, needed)| {
+                (brokers as i64..*needed).take(32).map(move |rank| format!("{what} {rank}"))
+            });
+            out.add(
+                TOO_FEW_BROKERS
+                    .at(resource, path, format!("That makes {}, but {listed}.", count(brokers, "broker")))
+                    .hint(hint)
+                    .stakes(missing),
+            );
+        }
+    };
+
+    let config = kafka.at("spec.kafka.config");
+    let settings = BROKER_SETTINGS.iter().filter_map(|name| Some((name.to_string(), config[name].number()?)));
+    report(
+        kafka,
+        FieldPath::dotted("spec.kafka.config"),
+        settings.collect(),
+        "Keep more brokers, or lower these settings in spec.kafka.config first.",
+    );
+
+    let needs = |topic: &Resource| {
+        let needed =
+            topic.at("spec.replicas").number().max(topic.at("spec.config")["min.insync.replicas"].number());
+        needed.map(|needed| (topic.id.to_string(), needed))
+    };
+    let (topics, hint) = (
+        scene.after.members(&cluster.id, Kind::Topic),
+        "Keep more brokers, or lower the replicas and minimum ISR of these topics first.",
+    );
+    if shrinking.is_some() {
+        report(kafka, FieldPath::default(), topics.into_iter().filter_map(needs).collect(), hint);
+        if let Some(reason) = scene.facts.unlisted.get(&Kind::Topic) {
+            out.skip(format!("{} against topics", TOO_FEW_BROKERS.name), reason);
+        }
+    } else {
+        topics.into_iter().for_each(|topic| {
+            report(topic, FieldPath::dotted("spec.replicas"), Vec::from_iter(needs(topic)), hint)
+        });
+    }
+}
+
+fn is_checked(cluster: &Cluster, kafka: &Resource) -> bool {
+    cluster.rules.partition_check != PartitionCheck::Absent
+        && !kafka.annotation_is(annotations::SKIP_SCALE_DOWN_CHECK, "true")
+}
+
+fn unchecked(cluster: &Cluster, kafka: &Resource, group: &Group, retiring: &NodeIds) -> Option<Finding> {
+    let why = match cluster.rules.partition_check {
+        _ if is_checked(cluster, kafka) => return None,
+        PartitionCheck::Absent => "This release has no partition check".to_owned(),
+        _ => format!("{} switches the partition check off", annotations::SKIP_SCALE_DOWN_CHECK),
+    };
+    let message = format!(
+        "{why}, so the operator removes {} with any partitions still there.",
+        retiring.named("broker")
+    );
+    let finding = PARTITION_CHECK_OFF.at(group.resource(), cause(group), message);
+    Some(
+        finding
+            .hint("Move the partitions off first, and confirm it with Kafka's own tools.")
+            .stakes(retiring.iter()),
+    )
+}
+
+fn drain_advice(cluster: &Cluster, kafka: &Resource, group: &Group, retiring: &NodeIds) -> Finding {
+    let drains_itself =
+        cluster.drains_automatically() && is_checked(cluster, kafka) && group.spec.roles.broker;
+    let if_occupied = match cluster.rules.partition_check {
+        _ if !is_checked(cluster, kafka) => "they lose a replica",
+        _ if drains_itself => "auto-rebalance moves them first, which can take long",
+        PartitionCheck::FailsThePass => "every reconciliation fails until they are moved",
+        _ => "the operator holds the change back until they are moved",
+    };
+    let mut message = format!(
+        "Kafka was not asked whether partitions remain on {}. If any do, {if_occupied}.",
+        retiring.named("broker")
+    );
+    let drops_overrides =
+        group.diff.allowed().any(|change| change.node.is_some_and(|node| retiring.contains(node)));
+    if drops_overrides && is_checked(cluster, kafka) {
+        message += " Until then those nodes keep running, so the edit to their overrides is discarded too.";
+    }
+    let finding = DRAIN_FIRST.at(group.resource(), cause(group), message);
+    if drains_itself {
+        return finding.hint("Follow it with --wait.");
+    }
+    if kafka.at("spec.cruiseControl").is_null() || !cluster.rules.rebalances_by_broker {
+        return finding.hint("Move them with kafka-reassign-partitions.sh.");
+    }
+    let name = format!("{}-drain-{}", kafka.id.name, retiring.to_string().replace(',', "-"));
+    let rebalance = json!({
+        "apiVersion": kafka.body["apiVersion"], "kind": "KafkaRebalance",
+        "metadata": {"name": name, "labels": {crate::strimzi::resource::CLUSTER_LABEL: kafka.id.name}},
+        "spec": {"mode": "remove-brokers", "brokers": retiring},
+    });
+    let command = format!(
+        "echo {} | kubectl create -f - -n {}",
+        shell_word(&rebalance.to_string()),
+        shell_word(&kafka.id.namespace)
+    );
+    finding
+        .hint("Create this KafkaRebalance, then approve its proposal with strimzi.io/rebalance=approve:")
+        .command(command)
+}

@@ -1,0 +1,163 @@
+//! Mistakes that leave a cluster open.
+
+use serde_json::Value;
+
+use super::{Code, Findings, Scene, Severity};
+use crate::json::{FieldPath, Json, Step};
+use crate::strimzi::{Kind, Resource};
+use crate::words;
+
+pub static ACLS_NOT_ENFORCED: Code = Code {
+    name: "acls-not-enforced",
+    severity: Severity::Warning,
+    summary: "A KafkaUser has ACLs, but its cluster has no authorizer",
+    explanation: "Without spec.kafka.authorization, every client that can connect may do anything, whatever the \
+        KafkaUsers say.\n\n\
+        Set spec.kafka.authorization.type: simple on the Kafka, after making sure that every client has the ACLs it needs.",
+};
+
+const AUTHORIZATION: &str = "authorization";
+const AUTHENTICATION: &str = "authentication";
+
+/// Maps whose keys are the user's own.
+const FREE_FORM: [&str; 12] = [
+    "config",
+    "listenerConfig",
+    "loggers",
+    "labels",
+    "annotations",
+    "matchLabels",
+    "selector",
+    "saslExtensions",
+    "-XX",
+    "template",
+    "status",
+    "metadata",
+];
+
+/// Where a security section is valid. The first place is the one to suggest.
+fn homes(kind: Kind, section: &str) -> &'static [&'static str] {
+    match (kind, section) {
+        (Kind::Kafka, AUTHORIZATION) => &["spec.kafka.authorization"],
+        (Kind::Kafka, AUTHENTICATION) => &[
+            "spec.kafka.listeners[].authentication",
+            "spec.kafka.jmxOptions.authentication",
+            "spec.zookeeper.jmxOptions.authentication",
+            "spec.kafka.listeners.plain.authentication",
+            "spec.kafka.listeners.tls.authentication",
+            "spec.kafka.listeners.external.authentication",
+        ],
+        (Kind::User, AUTHORIZATION) => &["spec.authorization"],
+        (Kind::User | Kind::Bridge | Kind::Connect | Kind::ConnectS2I, AUTHENTICATION) => {
+            &["spec.authentication", "spec.jmxOptions.authentication"]
+        }
+        (Kind::MirrorMaker, AUTHENTICATION) => {
+            &["spec.consumer.authentication", "spec.producer.authentication"]
+        }
+        (Kind::MirrorMaker2, AUTHENTICATION) => &[
+            "spec.clusters[].authentication",
+            "spec.target.authentication",
+            "spec.mirrors[].source.authentication",
+            "spec.jmxOptions.authentication",
+        ],
+        _ => &[],
+    }
+}
+
+fn section_meant(key: &str) -> Option<&'static str> {
+    key.starts_with(['a', 'A']).then(|| words::nearest(key, [AUTHORIZATION, AUTHENTICATION])).flatten()
+}
+
+/// Every key under `value` that is, or is a misspelling of, a security section.
+fn sections_in(value: &Value, path: &mut FieldPath, found: &mut Vec<(FieldPath, &'static str)>) {
+    let fields = value.entries().filter(|(key, _)| !FREE_FORM.contains(&key.as_str()));
+    let children = fields
+        .map(|(key, inner)| (Some(key), 0, inner))
+        .chain(value.items().iter().enumerate().map(|(index, item)| (None, index, item)));
+    for (key, index, inner) in children {
+        let section = key.and_then(|key| section_meant(key));
+        if section.is_some() || inner.is_object() || inner.is_array() {
+            path.0.push(key.map_or(Step::Index(index), |key| Step::Key(key.clone())));
+            found.extend(section.map(|section| (path.clone(), section)));
+            sections_in(inner, path, found);
+            path.0.pop();
+        }
+    }
+}
+
+/// Security sections in the wrong place, found with no schema.
+pub fn misplaced(kind: Kind, body: &Value) -> Vec<FieldPath> {
+    let mut found = Vec::new();
+    if !matches!(kind, Kind::Unfamiliar(_) | Kind::PodSet) {
+        sections_in(body, &mut FieldPath::default(), &mut found);
+    }
+    let astray =
+        found.into_iter().filter(|(path, section)| !homes(kind, section).contains(&path.pattern().as_str()));
+    astray.map(|(path, _)| path).collect()
+}
+
+/// The listener that a path leads through.
+fn listener_of(path: &FieldPath) -> Option<FieldPath> {
+    path.pattern().starts_with("spec.kafka.listeners[]").then(|| FieldPath(path.0[..4].to_vec()))
+}
+
+pub fn home_of(kind: Kind, path: &FieldPath) -> Option<String> {
+    let section = section_meant(path.last_key()).filter(|_| !path.keys().any(|key| key == "jmxOptions"))?;
+    let home = match listener_of(path).filter(|_| section == AUTHENTICATION) {
+        Some(listener) => listener.key(section).to_string(),
+        None if kind == Kind::NodePool => format!("{} of the Kafka", homes(Kind::Kafka, section)[0]),
+        None if kind == Kind::MirrorMaker2 => return None,
+        None => homes(kind, section).first()?.to_string(),
+    };
+    Some(home)
+}
+
+/// Says that security is off, if losing the field at `path` has that result.
+pub fn exposure(resource: &Resource, path: &FieldPath, lost: &Value) -> Option<String> {
+    if resource.id.kind != Kind::Kafka || lost.is_null() {
+        return None;
+    }
+    let mut sections = Vec::from_iter(section_meant(path.last_key()).map(|section| (path.clone(), section)));
+    sections_in(lost, &mut path.clone(), &mut sections);
+    let loses = |wanted| {
+        sections.iter().any(|(path, section)| {
+            *section == wanted
+                && !path
+                    .keys()
+                    .any(|key| key.starts_with("jmx") || key == "zookeeper" && wanted == AUTHENTICATION)
+        })
+    };
+    if loses(AUTHORIZATION) && resource.at("spec.kafka.authorization").is_null() {
+        return Some("Security is off: the cluster has no authorization, so no ACL is enforced.".to_owned());
+    }
+    let meant = listener_of(path);
+    let listeners = resource.body.select("spec.kafka.listeners[]").into_iter();
+    let open = listeners.filter(|(own, listener)| {
+        listener[AUTHENTICATION].is_null() && meant.as_ref().is_none_or(|meant| meant == own)
+    });
+    let open = words::list(open.map(|(_, listener)| listener["name"].text()));
+    (loses(AUTHENTICATION) && !open.is_empty())
+        .then(|| format!("Security is off: there is no authentication on listener {open}."))
+}
+
+pub fn check_acls(scene: &Scene, user: &Resource, out: &mut Findings) {
+    if user.id.kind != Kind::User || user.at("spec.authorization.acls").is_blank() {
+        return;
+    }
+    match (user.kafka_id().and_then(|id| scene.after.get(&id)), scene.facts.unlisted.get(&Kind::Kafka)) {
+        (Some(kafka), _) if kafka.at("spec.kafka.authorization").is_null() => {
+            let message = format!(
+                "{} has no authorizer, so these ACLs are not enforced: any client may do anything.",
+                kafka.id
+            );
+            let finding = ACLS_NOT_ENFORCED.at(user, FieldPath::dotted("spec.authorization.acls"), message);
+            out.add(
+                finding
+                    .hint("Set spec.kafka.authorization on the Kafka.")
+                    .symptoms(&user.id, ["ACL rules are configured but not supported"]),
+            );
+        }
+        (None, Some(reason)) => out.skip(ACLS_NOT_ENFORCED.name, reason),
+        _ => {}
+    }
+}

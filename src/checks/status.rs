@@ -1,0 +1,263 @@
+//! What the operator itself reports.
+
+use std::collections::{HashMap, HashSet};
+
+use super::deprecations::{DEPRECATED_FIELD, advice};
+use super::fields::UNKNOWN_FIELD;
+use super::storage::STORAGE_REJECTED;
+use super::{Code, Finding, Findings, Scene, Severity};
+use crate::json::FieldPath;
+use crate::strimzi::conditions::{Condition, FieldWarning, conditions};
+use crate::strimzi::{Component, Kind, Resource, annotations};
+
+pub static NOT_READY: Code = Code {
+    name: "not-ready",
+    severity: Severity::Error,
+    summary: "The operator reports a failure",
+    explanation: "The resource has NotReady=True, Ready=False or an Error condition. The message is the operator's own. \
+        Where the plugin can tell the cause, it shows that finding instead.\n\n\
+        It never refuses a write, since the write may be the repair.",
+};
+
+pub static SCALE_DOWN_HELD: Code = Code {
+    name: "scale-down-held",
+    severity: Severity::Warning,
+    summary: "A scale-down is held back because brokers still hold partitions",
+    explanation: "The spec has the lower count and the Kafka is Ready, but the brokers keep running. The scale-down stays \
+        pending: it happens in the first reconciliation that finds no partitions on them, however much later.\n\n\
+        Move the partitions off, or cancel it with `kubectl strimzi undo` or by scaling back.",
+};
+
+pub static OPERATOR_WARNING: Code = Code {
+    name: "operator-warning",
+    severity: Severity::Warning,
+    summary: "Any other warning in a resource's status",
+    explanation: "A Warning condition, shown with the operator's own reason and message.",
+};
+
+pub static PAUSED: Code = Code {
+    name: "paused",
+    severity: Severity::Warning,
+    summary: "Reconciliation is paused",
+    explanation: "While strimzi.io/pause-reconciliation is true the operator applies nothing, to a Kafka's pools either, \
+        and renews no certificates. Edits wait until the annotation is removed.",
+};
+
+pub static STATUS_STALE: Code = Code {
+    name: "status-stale",
+    severity: Severity::Warning,
+    summary: "The status is older than the spec",
+    explanation: "status.observedGeneration is behind metadata.generation, so the conditions describe an earlier spec. \
+        That is normal for a short while after an edit. If it lasts, the operator is down, busy with a long rolling \
+        update, or not watching this namespace or label. A resource with no status at all is a note.",
+};
+
+pub fn check(scene: &Scene, resource: &Resource, out: &mut Findings) {
+    let is_paused = resource.is_paused()
+        || (!scene.is_edit && scene.is_live() && conditions(resource).any(|c| c.is("ReconciliationPaused")));
+    if is_paused {
+        let finding = PAUSED.at(
+            resource,
+            FieldPath::annotation(annotations::PAUSE),
+            "Reconciliation is paused, so the operator applies no change.",
+        );
+        out.add(finding.hint("Remove the annotation to resume."));
+    }
+    // A status in a file is a stale copy, and is no part of what the file means.
+    if !scene.is_live() {
+        return;
+    }
+    for condition in conditions(resource) {
+        // An edit may be about to clear a warning, but a failure is worth knowing beforehand.
+        let findings = if condition.is_failure() {
+            vec![
+                NOT_READY
+                    .at(resource, FieldPath::default(), condition.summary())
+                    .hint("See the operator's log for more."),
+            ]
+        } else if scene.is_edit {
+            continue;
+        } else if condition.is_creating() || condition.is("Unmanaged") {
+            vec![
+                OPERATOR_WARNING
+                    .at(resource, FieldPath::default(), condition.summary())
+                    .severity(Severity::Note),
+            ]
+        } else if condition.is("Warning") {
+            warning(scene, resource, condition)
+        } else {
+            continue;
+        };
+        let reported = |finding| Finding {
+            reason: Some(condition.reason().to_owned()),
+            reported_at: condition.time(),
+            ..finding
+        };
+        out.list.extend(findings.into_iter().map(reported));
+    }
+    if !scene.is_edit
+        && !is_paused
+        && !scene.after.get(&resource.reconciled_with()).is_some_and(Resource::is_paused)
+    {
+        out.list.extend(staleness(scene, resource));
+    }
+}
+
+fn staleness(scene: &Scene, resource: &Resource) -> Option<Finding> {
+    let (observed, generation) = (resource.observed_generation(), resource.generation());
+    let path = FieldPath::dotted("status.observedGeneration");
+    let hint = "If this lasts, check that the operator runs and watches this resource.";
+    if observed > 0 && observed < generation {
+        let message = format!("The status describes generation {observed}, but the spec is at {generation}.");
+        return Some(STATUS_STALE.at(resource, path, message).hint(hint));
+    }
+    let expects_status = match resource.id.kind {
+        Kind::PodSet | Kind::Rebalance => false,
+        Kind::NodePool => scene.after.get(&resource.reconciled_with()).is_some(),
+        _ => true,
+    };
+    let finding = || {
+        STATUS_STALE
+            .at(resource, path, "No operator has reported on it yet.")
+            .hint(hint)
+            .severity(Severity::Note)
+    };
+    (expects_status && resource.at("status").is_null()).then(finding)
+}
+
+/// The resource and component behind a group's name in a message.
+fn group_named<'a>(scene: &Scene<'a>, holder: &'a Resource, name: &str) -> (&'a Resource, Component) {
+    let pool = scene
+        .after
+        .get(&holder.id.sibling(Kind::NodePool, name))
+        .filter(|pool| pool.reconciled_with() == holder.id);
+    match pool {
+        _ if holder.id.kind == Kind::NodePool => (holder, Component::Pool),
+        Some(pool) => (pool, Component::Pool),
+        None if name == "zookeeper" => (holder, Component::ZooKeeper),
+        None => (holder, Component::Kafka),
+    }
+}
+
+fn warning<'a>(scene: &Scene<'a>, resource: &'a Resource, condition: Condition) -> Vec<Finding> {
+    let pools = || scene.after.members(&resource.id, Kind::NodePool).into_iter();
+    let is_copy = |pool| {
+        conditions(pool).any(|own| (own.reason(), own.message()) == (condition.reason(), condition.message()))
+    };
+    if resource.id.kind == Kind::Kafka && pools().any(is_copy) {
+        return Vec::new();
+    }
+    if let Some(name) = condition.rejected_storage() {
+        let (owner, component) = group_named(scene, resource, name);
+        let finding = STORAGE_REJECTED.at(
+            owner,
+            component.path("storage"),
+            "The operator reports that it is discarding the storage edit, without naming a field.",
+        );
+        let hint = format!(
+            "Compare the storage with the {} annotation of its StrimziPodSet or StatefulSet.",
+            annotations::STORAGE
+        );
+        return vec![finding.hint(hint)];
+    }
+    if let Some(name) = condition.held_back() {
+        let (owner, component) = group_named(scene, resource, name);
+        let message = format!(
+            "{}. Brokers still hold partitions; the change stays pending until they do not.",
+            condition.message().trim_end_matches('.')
+        );
+        return vec![
+            SCALE_DOWN_HELD
+                .at(owner, component.path("replicas"), message)
+                .hint("Move the partitions off, or put the old value back to cancel it."),
+        ];
+    }
+    match condition.field_warning() {
+        Some(fields) => field_warnings(scene, resource, condition, fields),
+        None => vec![OPERATOR_WARNING.at(resource, FieldPath::default(), condition.summary())],
+    }
+}
+
+fn field_warnings<'a>(
+    scene: &Scene<'a>,
+    holder: &'a Resource,
+    condition: Condition,
+    mut fields: FieldWarning,
+) -> Vec<Finding> {
+    let mut owner = holder;
+    if let Some((Kind::NodePool, name)) = &fields.subject {
+        let component;
+        (owner, component) = group_named(scene, holder, name);
+        // Without pools the operator checks an imaginary one, whose spec is the Kafka's spec.kafka.
+        if component == Component::Kafka {
+            fields.paths.iter_mut().for_each(|path| *path = path.replacen("spec.", "spec.kafka.", 1));
+        }
+    }
+    if fields.paths.is_empty() {
+        let path = if condition.message().contains("ingress") { "spec.kafka.listeners" } else { "" };
+        return vec![DEPRECATED_FIELD.at(owner, FieldPath::dotted(path), condition.message())];
+    }
+    let removal = fields
+        .removed_in
+        .map(|version| format!(", and API version {version} does not have it"))
+        .unwrap_or_default();
+    let report = |path: &String| {
+        let path = FieldPath::dotted(path);
+        let field = path.last_key().to_owned();
+        if condition.reason() == "UnknownFields" {
+            let finding = UNKNOWN_FIELD.at(
+                owner,
+                path,
+                format!("The operator does not know {field} here, and ignores it."),
+            );
+            return finding
+                .severity(Severity::Warning)
+                .hint("Remove it, or check its place and the section's type.");
+        }
+        let finding = DEPRECATED_FIELD
+            .at(owner, path, format!("{field} is deprecated{removal}."))
+            .hint(advice(fields.replacement.as_deref()));
+        Finding { replacement: fields.replacement.clone(), ..finding }
+    };
+    fields.paths.iter().map(report).collect()
+}
+
+/// Keeps one finding for a problem that both the operator and a check report: the check's.
+pub fn fold_into_causes(findings: &mut Vec<Finding>) {
+    let (reported, mut computed): (Vec<_>, Vec<_>) =
+        std::mem::take(findings).into_iter().partition(|finding| finding.reason.is_some());
+    let mut by_holder: HashMap<_, Vec<usize>> = HashMap::new();
+    for (index, finding) in computed.iter().enumerate() {
+        let holders = finding.symptoms.iter().map(|(holder, _)| holder).chain([&finding.resource]);
+        holders.for_each(|holder| by_holder.entry(holder.clone()).or_default().push(index));
+    }
+    let mut seen = HashSet::new();
+    for report in reported {
+        let mut candidates = by_holder.get(&report.resource).into_iter().flatten().copied();
+        let is_about_a_field = !report.path.0.is_empty();
+        let identity = (
+            report.resource.clone(),
+            report.code.name,
+            if is_about_a_field { report.path.to_string() } else { report.message.clone() },
+        );
+        if let Some(cause) = candidates.find(|index| explains(&computed[*index], &report)) {
+            let cause = &mut computed[cause];
+            (cause.reason, cause.reported_at) = (report.reason, report.reported_at);
+            cause.severity = cause.severity.min(report.severity);
+        } else if seen.insert(identity) {
+            findings.push(report);
+        }
+    }
+    findings.extend(computed);
+}
+
+fn explains(cause: &Finding, report: &Finding) -> bool {
+    if cause.code == report.code && cause.resource == report.resource {
+        let is_within = cause.code == &STORAGE_REJECTED && cause.path.starts_with(&report.path);
+        return is_within || cause.path.without_indices() == report.path.without_indices();
+    }
+    let matches = |(holder, words): &(_, Vec<String>)| {
+        *holder == report.resource && words.iter().any(|word| report.message.contains(word))
+    };
+    cause.symptoms.as_ref().is_some_and(matches)
+}

@@ -1,0 +1,67 @@
+//! Small pieces of English shared by findings and reports.
+
+use std::fmt::Display;
+
+/// `1 node`, `2 nodes`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {}", plural(number, noun))
+}
+
+pub fn plural(number: usize, noun: &str) -> String {
+    format!("{noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a, b, c`.
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(", ")
+}
+
+/// `a, b, c and 4 more`, for lists that can grow with the cluster.
+pub fn some_of(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = list(items.by_ref().take(most));
+    match items.count() {
+        0 => shown,
+        rest => format!("{shown} and {rest} more"),
+    }
+}
+
+/// One word of a suggested shell command, quoted so that it stays one word.
+pub fn shell_word(word: &str) -> String {
+    let quoting = shlex::Quoter::new().allow_nul(true);
+    quoting.quote(word).unwrap_or_default().into_owned()
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let tolerated = (word.len() / 4).clamp(1, 3);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= tolerated)
+        .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= tolerated)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suggests_only_close_spellings() {
+        let fields = ["authorization", "authentication", "size", "id"];
+        assert_eq!(nearest("authorisation", fields), Some("authorization"));
+        assert_eq!(nearest("Szie", fields), Some("size"));
+        assert_eq!(nearest("capacity", fields), None);
+    }
+
+    #[test]
+    fn a_shell_word_survives_the_shell() {
+        for word in ["plain", "a b", "$(reboot)", "it's", r#"{"a":"`b`"}"#] {
+            assert_eq!(shlex::split(&shell_word(word)), Some(vec![word.to_owned()]));
+        }
+    }
+}
