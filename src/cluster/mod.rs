@@ -1,0 +1,21 @@
+//! Talking to the API server: connecting, reading, writing, waiting.
+
+mod api;
+mod credentials;
+mod error;
+pub mod kubeconfig;
+pub mod kubectl_apply;
+mod listing;
+pub mod options;
+pub mod read;
+pub mod session;
+pub mod wait;
+mod watch;
+pub mod write;
+
+pub use api::DEFAULT_DEADLINE;
+pub use error::ApiError;
+pub use kubeconfig::Connection;
+pub use options::ConnectionOptions;
+pub use session::Session;
+pub use watch::Doorbell;

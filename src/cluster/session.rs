@@ -1,0 +1,134 @@
+//! A connection to a server that serves Strimzi, and the paths of its resources.
+
+use std::collections::HashMap;
+
+use futures::future::join_all;
+use serde_json::json;
+
+use super::api::{Api, Call};
+use super::{ApiError, Connection, ConnectionOptions};
+use crate::failure::{Failure, Result};
+use crate::json::Json;
+use crate::strimzi::facts::Served;
+use crate::strimzi::kind::{CORE_GROUP, KAFKA_GROUP};
+use crate::strimzi::{Kind, Resource, ResourceId};
+
+pub const CLAIM: Kind = Kind::Unfamiliar("PersistentVolumeClaim");
+pub const STORAGE_CLASS: Kind = Kind::Unfamiliar("StorageClass");
+pub const STATEFUL_SET: Kind = Kind::Unfamiliar("StatefulSet");
+pub const AUTOSCALER: Kind = Kind::Unfamiliar("HorizontalPodAutoscaler");
+pub const NAMESPACE: Kind = Kind::Unfamiliar("Namespace");
+
+const BUILT_IN: [(Kind, &str, &str); 5] = [
+    (CLAIM, "/api/v1", "persistentvolumeclaims"),
+    (NAMESPACE, "/api/v1", "namespaces"),
+    (STORAGE_CLASS, "/apis/storage.k8s.io/v1", "storageclasses"),
+    (STATEFUL_SET, "/apis/apps/v1", "statefulsets"),
+    (AUTOSCALER, "/apis/autoscaling/v1", "horizontalpodautoscalers"),
+];
+
+/// One namespace, or all of them.
+pub type Scope<'a> = Option<&'a str>;
+
+pub struct Session {
+    pub api: Api,
+    pub served: Served,
+    plurals: HashMap<Kind, String>,
+}
+
+fn segment(name: &str) -> String {
+    form_urlencoded::byte_serialize(name.as_bytes()).collect()
+}
+
+impl Session {
+    pub async fn connect(options: &ConnectionOptions) -> Result<Self> {
+        Self::open(Connection::require(options).await?, options).await
+    }
+
+    /// Asks for every possible version at once: one round trip, on any Kubernetes release. It also
+    /// opens the connections that the reads which follow will share.
+    pub async fn open(connection: Connection, options: &ConnectionOptions) -> Result<Self> {
+        let api = Api::new(connection, options)?;
+        let core_versions = Served::PREFERENCE[..2].iter().map(|version| (CORE_GROUP, *version));
+        let candidates: Vec<_> = Served::PREFERENCE
+            .into_iter()
+            .map(|version| (KAFKA_GROUP, version))
+            .chain(core_versions)
+            .collect();
+        let calls: Vec<_> =
+            candidates.iter().map(|(group, version)| Call::get(format!("/apis/{group}/{version}"))).collect();
+        let answers = join_all(calls.iter().map(|call| api.json(call))).await;
+
+        let (mut served, mut plurals) = (Served::default(), HashMap::new());
+        for ((group, version), answer) in candidates.into_iter().zip(answers) {
+            let answer = match answer {
+                Err(error) if error.is_not_found() => continue,
+                answer => answer?,
+            };
+            for resource in
+                answer["resources"].items().iter().filter(|resource| !resource["name"].text().contains('/'))
+            {
+                let kind = Kind::named(resource["kind"].text());
+                if kind.group() == group {
+                    served.add(kind, version);
+                    plurals.insert(kind, resource["name"].text().to_owned());
+                }
+            }
+        }
+        if served.kinds().next().is_none() {
+            return Err(Failure::new(format!(
+                "{} has no Strimzi CRDs: it does not serve {KAFKA_GROUP}",
+                api.connection.server
+            ))
+            .hint("Check the context, or install Strimzi."));
+        }
+        Ok(Self { api, served, plurals })
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.api.connection.namespace()
+    }
+
+    pub fn server(&self) -> &str {
+        &self.api.connection.server
+    }
+
+    /// Without a version, the preferred one.
+    pub fn collection(&self, kind: Kind, version: Option<&str>, scope: Scope) -> String {
+        let (prefix, plural) = match BUILT_IN.iter().find(|(built_in, ..)| *built_in == kind) {
+            Some((_, prefix, plural)) => ((*prefix).to_owned(), (*plural).to_owned()),
+            None => {
+                let version =
+                    version.or(self.served.versions(kind).first().map(String::as_str)).unwrap_or_default();
+                (
+                    format!("/apis/{}/{}", kind.group(), segment(version)),
+                    self.plurals.get(&kind).cloned().unwrap_or_else(|| kind.plural()),
+                )
+            }
+        };
+        scope.map_or_else(
+            || format!("{prefix}/{plural}"),
+            |namespace| format!("{prefix}/namespaces/{}/{plural}", segment(namespace)),
+        )
+    }
+
+    pub fn path(&self, id: &ResourceId, version: Option<&str>) -> String {
+        format!("{}/{}", self.collection(id.kind, version, Some(&id.namespace)), segment(&id.name))
+    }
+
+    pub async fn get(&self, id: &ResourceId) -> Result<Option<Resource>, ApiError> {
+        match self.api.json(&Call::get(self.path(id, None))).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            answer => Ok(Some(Resource::new(answer?))),
+        }
+    }
+
+    /// The name that the server knows us by, else the kubeconfig's name for the user.
+    pub async fn user_name(&self) -> String {
+        let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
+        let call =
+            Call::post("/apis/authentication.k8s.io/v1/selfsubjectreviews", &review).with("dryRun", "All");
+        let answer = self.api.json(&call).await.unwrap_or_default();
+        answer.at("status.userInfo.username").as_str().unwrap_or(&self.api.connection.user_name).to_owned()
+    }
+}

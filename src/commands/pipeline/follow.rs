@@ -1,0 +1,80 @@
+//! `--wait`: what to expect of each write, and storing how it ended.
+
+use super::Rehearsed;
+use super::commit::Journal;
+use crate::checks::command_on;
+use crate::cluster::Session;
+use crate::cluster::wait::{Ending, wait};
+use crate::commands::Globals;
+use crate::commands::args::WriteArgs;
+use crate::history::Database;
+use crate::output::report::Report;
+use crate::output::terminal;
+use crate::strimzi::Resource;
+use crate::strimzi::claims::Fate;
+use crate::strimzi::progress::{self, Expectation, Outcome};
+
+pub fn is_success(ending: &Ending) -> bool {
+    ending.outcome == Some(Outcome::Done)
+}
+
+fn expectation(written: &Resource, journal: &Journal, rehearsed: &Rehearsed, report: &Report) -> Expectation {
+    let sent = journal.sent.iter().find(|sent| sent.result.id == written.id);
+    let is_changed = report.effects.resources.iter().any(|change| change.resource == written.id);
+    let id = written.reconciled_with();
+    let holder = journal
+        .announced
+        .get(&id)
+        .or(Some(written).filter(|_| written.id == id))
+        .or(rehearsed.before.resources.get(&id));
+    Expectation {
+        written: written.clone(),
+        raised_generation: sent.is_some_and(|sent| sent.raised_generation),
+        earlier_conditions: is_changed
+            .then(|| holder.map(|holder| holder.at("status.conditions").clone()).unwrap_or_default()),
+        earlier_workloads: progress::workload_generations(&rehearsed.before, &written.id),
+        grows_claims: report
+            .effects
+            .claims
+            .iter()
+            .any(|claim| claim.resource == written.id && claim.item.action == Fate::Grown),
+    }
+}
+
+/// With nothing written, follows what is still in flight, so that a wait can be taken up again.
+pub async fn follow(
+    session: &Session,
+    journal: &Journal<'_>,
+    rehearsed: &Rehearsed,
+    report: &Report,
+    args: &WriteArgs,
+    globals: &Globals,
+) -> Vec<Ending> {
+    let followed: Vec<&Resource> = match &journal.sent[..] {
+        [] => rehearsed.proposal.writes.iter().filter_map(|write| write.live.as_ref()).collect(),
+        sent => sent.iter().map(|sent| &sent.result).collect(),
+    };
+    let expectations =
+        followed.iter().map(|written| expectation(written, journal, rehearsed, report)).collect();
+    let mut endings = wait(session, expectations, args.judge.release(), args.wait_limit()).await;
+
+    for ending in
+        endings.iter_mut().filter(|ending| ending.outcome == Some(Outcome::HeldBack) && !args.no_history)
+    {
+        ending.cancel = Some(command_on("undo", &ending.resource) + &globals.connection.as_flags());
+    }
+    let store = |database: Database| {
+        let mut outcomes =
+            followed.iter().zip(&endings).filter_map(|(written, ending)| Some((written, ending.outcome?)));
+        outcomes.try_for_each(|(written, outcome)| {
+            database.set_outcome(written.uid(), written.generation(), outcome)
+        })
+    };
+    if !args.no_history
+        && let Err(failure) =
+            Database::open_existing(session.server()).and_then(|database| database.map_or(Ok(()), store))
+    {
+        terminal::notice(&format!("could not store the outcome: {failure}"));
+    }
+    endings
+}

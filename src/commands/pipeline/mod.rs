@@ -1,0 +1,160 @@
+//! The path of every write: gather, propose, judge, write and record, wait, render.
+
+mod commit;
+mod follow;
+mod rehearsal;
+
+use std::time::Duration;
+
+use commit::{Journal, Stop};
+use rehearsal::Rehearsed;
+pub use rehearsal::{Purpose, rehearse, verdict};
+
+use super::args::{WriteArgs, notice_unknown_releases};
+use super::{Exit, Globals};
+use crate::checks::Finding;
+use crate::cluster::Session;
+use crate::cluster::write::Write;
+use crate::failure::{Failure, Result};
+use crate::history::{Database, Record};
+use crate::output::report::{Report, Verdict};
+use crate::output::{self, terminal};
+use crate::strimzi::effects::Effects;
+use crate::strimzi::facts::Snapshot;
+use crate::strimzi::{ResourceId, Resources};
+
+/// Each conflict means that another writer finished, so this many can race and all get through.
+const MOST_ATTEMPTS: u64 = 30;
+
+#[derive(Debug, Default)]
+pub struct Proposal {
+    /// In the order in which to send them.
+    pub writes: Vec<Write>,
+    /// Judged as deleted. Nothing ever deletes them.
+    pub removals: Vec<ResourceId>,
+    /// What the command itself has to say, beside the checks.
+    pub findings: Vec<Finding>,
+    /// The user wrote the content, so it may hold any field.
+    pub is_free_text: bool,
+    pub undoes: Option<String>,
+}
+
+/// What one command adds to the pipeline. Both steps run again after a conflict.
+pub trait Edit {
+    /// As the history names it.
+    fn command(&self) -> &'static str;
+    async fn read(&self, session: &Session) -> Result<Snapshot>;
+    fn propose(&self, snapshot: &Snapshot) -> Result<Proposal>;
+}
+
+pub async fn connect(args: &WriteArgs, globals: &Globals) -> Result<Session> {
+    let mut options = globals.connection.clone();
+    let cap = args.timeout.filter(|timeout| *timeout < crate::cluster::DEFAULT_DEADLINE);
+    options.request_timeout = options.request_timeout.or(cap);
+    Session::connect(&options).await
+}
+
+/// The local records, without creating a database.
+pub fn local_records(server: &str, namespace: Option<&str>, live: &Resources) -> Result<Vec<Record>> {
+    Database::open_existing(server)?
+        .map_or(Ok(Vec::new()), |database| database.settled_records(namespace, live))
+}
+
+/// Returns what is wrong with the database instead of failing, as the cluster holds records too.
+pub fn add_local_records(session: &Session, snapshot: &mut Snapshot) -> Option<Failure> {
+    local_records(session.server(), None, &snapshot.resources)
+        .map(|records| snapshot.facts.records = records)
+        .err()
+}
+
+pub fn notice_unread_history(problem: Option<Failure>) {
+    problem
+        .into_iter()
+        .for_each(|problem| terminal::notice(&format!("going on without the local history: {problem}")));
+}
+
+pub async fn run(session: &Session, edit: &impl Edit, args: &WriteArgs, globals: &Globals) -> Result<Exit> {
+    let mut journal = Journal::new(session, edit.command(), !args.no_history);
+    let attempt = judge_and_write(session, edit, args, globals, &mut journal).await;
+    let Attempt { rehearsed, mut report, stop } =
+        attempt.map_err(|failure| journal.with_progress(failure))?;
+    journal.announce(&rehearsed.before).await;
+
+    report.written = journal.written();
+    let unsent = rehearsed
+        .needed()
+        .map(|(write, _)| write.wanted.id.clone())
+        .filter(|id| !report.written.contains(id));
+    let unsent: Vec<_> = unsent.collect();
+    let is_refused = report.verdict == Some(Verdict::Refused);
+    match &stop {
+        Stop::Failed { failure, .. } if report.written.is_empty() && unsent.len() == 1 => {
+            return Err(failure.clone());
+        }
+        Stop::Failed { unconfirmed, .. } => report.stop_midway(unsent, unconfirmed.clone()),
+        _ if is_refused && !report.written.is_empty() => report.stop_midway(unsent, None),
+        _ if !is_refused && !args.is_dry_run() && !report.effects.resources.is_empty() => {
+            report.verdict = Some(Verdict::Applied)
+        }
+        _ => {}
+    }
+
+    let view = globals.view(args.output.output);
+    notice_unknown_releases(&report.effects.releases);
+    if view.is_table() {
+        terminal::print(&output::plan::render(&report, view, false))?;
+    }
+    if args.wait
+        && !args.is_dry_run()
+        && matches!(report.verdict, Some(Verdict::Applied | Verdict::Unchanged))
+    {
+        report.outcomes = follow::follow(session, &journal, &rehearsed, &report, args, globals).await;
+    }
+    terminal::print(
+        &output::for_machines(&report, view.format).unwrap_or_else(|| output::plan::endings(&report)),
+    )?;
+    match stop {
+        Stop::Failed { failure, .. } => Err(failure),
+        _ => Ok(Exit::flagged_if(is_refused || !report.outcomes.iter().all(follow::is_success))),
+    }
+}
+
+struct Attempt {
+    rehearsed: Rehearsed,
+    report: Report,
+    stop: Stop,
+}
+
+/// A conflict starts over from a fresh read, so a write always matches the state it was judged on.
+async fn judge_and_write(
+    session: &Session,
+    edit: &impl Edit,
+    args: &WriteArgs,
+    globals: &Globals,
+    journal: &mut Journal<'_>,
+) -> Result<Attempt> {
+    let mut earlier = Effects::default();
+    for conflicts in 0..MOST_ATTEMPTS {
+        tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=40 * conflicts.min(10)))).await;
+        let mut before = edit.read(session).await?;
+        before.facts.release_flag = args.judge.release();
+        let unread_history = add_local_records(session, &mut before).filter(|_| !args.no_history);
+        let Some(mut rehearsed) = rehearse(session, edit.propose(&before)?, before, Purpose::Write).await?
+        else {
+            continue;
+        };
+        let mut report = rehearsed.report(&args.judge, globals);
+        let is_to_write = report.verdict != Some(Verdict::Refused) && !args.is_dry_run();
+        let written_earlier = journal.written();
+        let stop =
+            if is_to_write { journal.commit(&rehearsed, &report.effects).await? } else { Stop::Finished };
+        report.effects.carry_over(earlier, &written_earlier);
+        if !matches!(stop, Stop::Conflict) {
+            notice_unread_history(unread_history);
+            return Ok(Attempt { rehearsed, report, stop });
+        }
+        earlier = report.effects;
+    }
+    Err(Failure::new(format!("the resource kept changing: gave up after {MOST_ATTEMPTS} attempts"))
+        .hint("Try again when the other writer is done."))
+}

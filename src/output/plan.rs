@@ -1,0 +1,280 @@
+//! A judged edit as text: what changes, the findings, and one verdict line.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::report::{self, Report, Verdict};
+use super::table::{Table, cell};
+use super::terminal::{paragraph, safe, style_of};
+use super::{Format, View, data};
+use crate::checks::{Finding, Severity};
+use crate::strimzi::claims::Fate;
+use crate::strimzi::effects::{Action, Effects};
+use crate::strimzi::gitops::AUTOSCALER;
+use crate::strimzi::{Kind, ResourceId};
+use crate::words::{self, count, some_of};
+
+const FIELDS_SHOWN: usize = 12;
+
+/// One resource's changes. Each line has a sign: `+`, `-`, `~` or `=`.
+pub struct Section {
+    pub sign: char,
+    pub title: String,
+    pub lines: Vec<(char, String)>,
+}
+
+/// The resources' names, with their namespace when the report spans several.
+pub fn namer(report: &Report) -> impl Fn(&ResourceId) -> String + use<> {
+    let ids = report
+        .effects
+        .resources
+        .iter()
+        .map(|change| &change.resource)
+        .chain(report.findings.iter().map(|finding| &finding.resource));
+    let is_mixed = ids.map(|id| &id.namespace).collect::<BTreeSet<_>>().len() > 1;
+    move |id| if is_mixed { format!("{id} in {}", id.namespace) } else { id.to_string() }
+}
+
+pub fn sections(report: &Report, shows_all: bool) -> Vec<Section> {
+    let (effects, name) = (&report.effects, namer(report));
+    let most = if shows_all { usize::MAX } else { FIELDS_SHOWN };
+    let mut by_resource: BTreeMap<&ResourceId, Section> = BTreeMap::new();
+    for change in &effects.resources {
+        let (sign, verb) = match change.action {
+            Action::Create => ('+', " (new)"),
+            Action::Update => ('~', ""),
+            Action::Delete => ('-', " (removed)"),
+        };
+        let fields =
+            change.fields.iter().take(most).map(|field| ('~', format!("{}: {}", field.path, field.summary)));
+        let rest = (change.fields.len() > most).then(|| {
+            ('~', format!("and {}; -o wide shows them", count(change.fields.len() - most, "more field")))
+        });
+        by_resource.insert(
+            &change.resource,
+            Section { sign, title: name(&change.resource) + verb, lines: fields.chain(rest).collect() },
+        );
+    }
+    for (id, sign, text) in consequences(effects, most.min(if shows_all { most } else { 6 })) {
+        by_resource
+            .entry(id)
+            .or_insert_with(|| Section { sign: '~', title: name(id), lines: Vec::new() })
+            .lines
+            .push((sign, text));
+    }
+    by_resource.into_values().collect()
+}
+
+fn consequences(effects: &Effects, most: usize) -> Vec<(&ResourceId, char, String)> {
+    let mut lines = Vec::new();
+    let mut claims: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for claim in &effects.claims {
+        let item = &claim.item;
+        claims
+            .entry((&claim.resource, item.action, &item.previous_size, &item.size, &item.class))
+            .or_default()
+            .push(&item.name);
+    }
+    for ((resource, fate, previous, size, class), names) in claims {
+        let (sign, verb) = match fate {
+            Fate::Created => ('+', "created"),
+            Fate::Reused => ('=', "reused"),
+            Fate::Grown => ('~', "grown"),
+            Fate::Kept => ('=', "kept"),
+            Fate::Deleted => ('-', "deleted"),
+        };
+        let from = previous.as_ref().map(|previous| format!("{previous} -> ")).unwrap_or_default();
+        let class = class.as_ref().map(|class| format!(", class {class}")).unwrap_or_default();
+        lines.push((
+            resource,
+            sign,
+            format!(
+                "{} {verb} ({from}{size}{class}): {}",
+                count(names.len(), "claim"),
+                some_of(&names, most)
+            ),
+        ));
+    }
+    for change in &effects.templates {
+        let item = &change.item;
+        let kinds = [("gains", &item.added), ("loses", &item.removed), ("changes", &item.changed)];
+        let parts: Vec<_> = kinds
+            .iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(verb, names)| format!("{verb} {}", some_of(*names, most)))
+            .collect();
+        let rolls = if item.rolls_pods { " (pods roll)" } else { "" };
+        lines.push((
+            &change.resource,
+            '~',
+            format!("effective {} {}{rolls}", item.section, parts.join("; ")),
+        ));
+    }
+    lines
+}
+
+pub const NODE_HEADERS: [&str; 6] = ["RESOURCE", "COMPONENT", "PREVIOUS", "NEW", "JOINING", "LEAVING"];
+
+pub fn node_rows(report: &Report) -> Vec<[String; 6]> {
+    let name = namer(report);
+    let row = |change: &crate::strimzi::effects::ReplicaChange| {
+        let cells: [&dyn ToString; 6] = [
+            &name(&change.resource),
+            &change.component,
+            &change.previous_replicas,
+            &change.replicas,
+            &change.added_node_ids,
+            &change.removed_node_ids,
+        ];
+        cells.map(ToString::to_string)
+    };
+    report.effects.changes.iter().map(row).collect()
+}
+
+/// What the verdict rests on, and what it could not cover.
+pub fn basis(report: &Report) -> Vec<String> {
+    let name = namer(report);
+    let releases = report.effects.releases.iter().map(|release| format!("Judged as {release}."));
+    let evidence = report.effects.evidence.iter().map(|basis| {
+        let part = if basis.resource.kind == Kind::Kafka {
+            format!(" ({})", basis.component)
+        } else {
+            String::new()
+        };
+        format!("Running in {}{part}: {}.", name(&basis.resource), basis.item.message)
+    });
+    let skipped =
+        report.skipped.iter().map(|skipped| format!("Skipped {}: {}.", skipped.check, skipped.reason));
+    releases.chain(evidence).chain(skipped).collect()
+}
+
+pub fn verdict_line(report: &Report, is_plan: bool) -> String {
+    let counted = report
+        .findings
+        .iter()
+        .filter(|finding| report::standing(finding).is_none() && finding.severity != Severity::Note);
+    let tally = Report::tally(counted.map(|finding| finding.severity));
+    let with = if tally.is_empty() { tally } else { format!(", with {tally}") };
+    let resources = count(report.effects.resources.len(), "resource");
+    match report.verdict {
+        Some(Verdict::Refused) => {
+            let codes: BTreeMap<_, _> =
+                report.blocking().map(|finding| (finding.code.name, finding.code.can_be_allowed())).collect();
+            let flags: String = codes.keys().map(|code| format!(" --allow {code}")).collect();
+            let way_past = if codes.values().all(|allowable| *allowable) {
+                format!(" To go ahead anyway, add:{flags}")
+            } else {
+                String::new()
+            };
+            format!("Refused{with}.{}{way_past}", if is_plan { "" } else { " Nothing was written." })
+        }
+        Some(Verdict::Accepted) if is_plan => format!("Accepted{with}: {resources} to change."),
+        Some(Verdict::Accepted) => format!("Accepted{with}. This was a dry run: nothing was written."),
+        Some(Verdict::Applied) => format!("Applied{with}: {resources} changed."),
+        Some(Verdict::Incomplete) => {
+            let name = namer(report);
+            let groups = [
+                ("Written", &report.written[..]),
+                ("Sent with no answer", report.unconfirmed.as_slice()),
+                ("Not written", &report.not_written),
+            ];
+            let filled = groups.iter().filter(|(_, ids)| !ids.is_empty());
+            filled.fold("Incomplete.".to_owned(), |line, (label, ids)| {
+                format!("{line} {label}: {}.", words::list(ids.iter().map(&name)))
+            })
+        }
+        Some(Verdict::Unchanged) | None => format!("No change{with}."),
+    }
+}
+
+fn finding_block(finding: &Finding, name: &str) -> String {
+    let style = style_of(finding.severity);
+    let standing = report::standing(finding).map(|why| format!(" ({why})")).unwrap_or_default();
+    let mut block = paragraph(
+        &format!("{name}{standing}"),
+        &format!("{style}{}[{}]{style:#} ", finding.severity, finding.code.name),
+        "  ",
+    );
+    let place = finding.source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
+    if !finding.path.0.is_empty() {
+        block += &paragraph(&format!("{}{place}", finding.path), "  at ", "     ");
+    }
+    block += &paragraph(&finding.message, "  ", "  ");
+    if !finding.hint.is_empty() {
+        block += &paragraph(report::advice(finding), "  Next: ", "        ");
+    }
+    // Never wrapped, so that it can be copied.
+    block + &finding.command.as_ref().map(|command| format!("    {}\n", safe(command))).unwrap_or_default()
+}
+
+/// Old warnings would bury what the edit itself causes, so they get one line together.
+pub fn split_findings(report: &Report, shows_all: bool) -> (Vec<&Finding>, Option<String>) {
+    let is_background = |finding: &&Finding| {
+        !shows_all
+            && finding.preexisting
+            && finding.severity != Severity::Error
+            && finding.code.name != "paused"
+    };
+    let (background, shown): (Vec<_>, Vec<_>) = report.findings.iter().partition(is_background);
+    let codes = words::list(background.iter().map(|finding| finding.code.name).collect::<BTreeSet<_>>());
+    (shown, (!codes.is_empty()).then(|| format!("Already there: {codes} (-o wide shows them).")))
+}
+
+pub fn render(report: &Report, view: View, is_plan: bool) -> String {
+    let (is_wide, name) = (view.format == Format::Wide, namer(report));
+    let mut blocks = Vec::new();
+    if !report.effects.changes.is_empty() {
+        let mut table = Table::new(NODE_HEADERS, view.shows_headers);
+        node_rows(report).into_iter().for_each(|row| table.row(row.map(cell)));
+        blocks.push(table.render());
+    }
+    let section = |section: Section| {
+        let lines =
+            section.lines.iter().map(|(sign, text)| paragraph(text, &format!("    {sign} "), "      "));
+        paragraph(&section.title, &format!("{} ", section.sign), "  ") + &lines.collect::<String>()
+    };
+    blocks.push(sections(report, is_wide).into_iter().map(section).collect());
+
+    let (shown, background) = split_findings(report, is_wide);
+    blocks.extend(shown.into_iter().map(|finding| finding_block(finding, &name(&finding.resource))));
+    for managed in &report.managed_by {
+        let tool = |manager: &crate::strimzi::gitops::Manager| {
+            manager.name.as_ref().map_or(manager.tool.to_owned(), |name| format!("{} ({name})", manager.tool))
+        };
+        let is_autoscaled = managed.managers.iter().any(|manager| manager.tool == AUTOSCALER);
+        let bounds =
+            if is_autoscaled { "Change the HPA's minReplicas and maxReplicas instead. " } else { "" };
+        let text = format!(
+            "{} is managed by {}, which may undo this. {bounds}The change to make in Git:",
+            name(&managed.resource),
+            words::list(managed.managers.iter().map(tool))
+        );
+        blocks.push(paragraph(&text, "", "") + &data::indented_yaml(&managed.change, "    "));
+    }
+    let closing = background.into_iter().chain(basis(report)).map(|line| paragraph(&line, "", "  "));
+    let bold = anstyle::Style::new().bold();
+    blocks.push(
+        closing.collect::<String>()
+            + &paragraph(&verdict_line(report, is_plan), &format!("{bold}Verdict:{bold:#} "), "  "),
+    );
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n")
+}
+
+/// How each wait ended.
+pub fn endings(report: &Report) -> String {
+    let line = |ending: &crate::cluster::wait::Ending| {
+        let outcome =
+            ending.outcome.map_or("interrupted".to_owned(), |outcome| outcome.to_string().replace('-', " "));
+        let cancel = ending
+            .cancel
+            .as_ref()
+            .map(|command| format!("  To cancel it:\n    {}\n", safe(command)))
+            .unwrap_or_default();
+        paragraph(
+            &format!("{outcome}. {}: {}.", ending.resource, ending.message.trim_end_matches('.')),
+            "Outcome: ",
+            "  ",
+        ) + &cancel
+    };
+    report.outcomes.iter().map(line).collect()
+}

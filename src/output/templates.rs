@@ -1,0 +1,118 @@
+//! Effective templates: a table of where each section comes from, then the merged YAML.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::table::{Table, cell};
+use super::terminal::{paragraph, safe};
+use super::{View, data};
+use crate::json::Json;
+use crate::strimzi::detect::Detected;
+use crate::strimzi::template::{BESIDE_TEMPLATE, PartChange, Provider, SECTIONS};
+use crate::words;
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PoolTemplate {
+    pub pool: String,
+    pub cluster: String,
+    pub namespace: String,
+    pub release: Detected,
+    pub template: Value,
+    pub sources: BTreeMap<&'static str, Provider>,
+    /// The Kafka's sections that do not reach the pool as they are.
+    pub hidden: Vec<&'static str>,
+    pub hidden_settings: Vec<String>,
+    pub overridden_settings: Vec<String>,
+    pub cluster_wide: Value,
+    #[serde(flatten)]
+    pub beside: BTreeMap<&'static str, Beside>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
+    #[serde(skip)]
+    pub as_spec: Value,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Beside {
+    pub source: Provider,
+    pub value: Value,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Comparison {
+    pub release: String,
+    pub template: Value,
+    pub changes: Vec<PartChange>,
+    pub rolls_pods: bool,
+    /// A merge patch of the pool that keeps today's result.
+    pub patch: Value,
+    #[serde(skip)]
+    pub as_spec: Value,
+}
+
+impl PoolTemplate {
+    fn source_cell(&self, part: &str) -> String {
+        let source = self.sources.get(part).copied().or(self.beside.get(part).map(|beside| beside.source));
+        let hides = self.hidden_settings.iter().any(|setting| setting.split(['.', '[']).next() == Some(part));
+        format!("{}{}", source.unwrap_or(Provider::Unset), if hides { " (hides)" } else { "" })
+    }
+
+    fn details(&self) -> String {
+        let mut text = paragraph(&format!("Pool {}", self.pool), "", "");
+        for (label, settings) in [
+            ("Hidden from the Kafka", &self.hidden_settings),
+            ("Overridden by the pool", &self.overridden_settings),
+        ] {
+            if !settings.is_empty() {
+                text += &paragraph(&format!("{label}: {}", words::list(settings)), "  ", "    ");
+            }
+        }
+        text + &self.comparison.as_ref().map_or_else(
+            || data::indented_yaml(&self.as_spec, "    "),
+            |comparison| self.compared(comparison),
+        )
+    }
+
+    fn compared(&self, comparison: &Comparison) -> String {
+        let release = &comparison.release;
+        if comparison.changes.is_empty() {
+            return paragraph(&format!("No change on Strimzi {release}."), "  ", "  ");
+        }
+        let [today, later] = [&self.as_spec, &comparison.as_spec].map(|spec| data::yaml(&data::masked(spec)));
+        let diff = similar::TextDiff::from_lines(&today, &later);
+        let diff = diff.unified_diff().header(&safe(&self.release.version), &safe(release)).to_string();
+        let rolls =
+            if comparison.rolls_pods { "the pods would roll" } else { "the pods would not roll for it" };
+        let sections = words::list(comparison.changes.iter().map(|change| change.section));
+        paragraph(&format!("On Strimzi {release} this changes {sections}, and {rolls}:"), "  ", "  ")
+            + &textwrap::indent(&diff, "    ")
+            + &paragraph("To keep today's behaviour, add this to the pool first:", "  ", "  ")
+            + &data::indented_yaml(&comparison.patch, "    ")
+    }
+}
+
+pub fn render(pools: &[PoolTemplate], view: View) -> String {
+    let mut blocks = Vec::new();
+    for pools in pools.chunk_by(|a, b| (&a.namespace, &a.cluster) == (&b.namespace, &b.cluster)) {
+        let first = &pools[0];
+        blocks.push(paragraph(&format!("Kafka/{}, {}", first.cluster, first.release), "", "  "));
+        let headers = pools.iter().map(|pool| pool.pool.as_str());
+        let mut table = Table::new(["SECTION"].into_iter().chain(headers), view.shows_headers);
+        for part in SECTIONS.iter().chain(&BESIDE_TEMPLATE) {
+            table.row([cell(part)].into_iter().chain(pools.iter().map(|pool| cell(pool.source_cell(part)))));
+        }
+        blocks.push(table.render());
+        blocks.extend(pools.iter().map(PoolTemplate::details));
+        if !first.cluster_wide.is_blank() {
+            blocks.push(
+                "Cluster-wide, whatever the pools set\n".to_owned()
+                    + &data::indented_yaml(&first.cluster_wide, "    "),
+            );
+        }
+    }
+    blocks.join("\n")
+}
