@@ -89,9 +89,8 @@ impl Code {
         *self != SERVER_REFUSED && *self != COUNT_CHANGED
     }
 
-    /// Findings for which the API server can refuse a resource too.
-    pub fn is_about_syntax(&self) -> bool {
-        [&fields::INVALID_VALUE, &fields::MISSING_FIELD, &fields::UNSERVED_API, &fields::UNKNOWN_FIELD]
-            .contains(&self)
+    /// The API server refuses these whatever we allow.
+    pub fn is_always_refused(&self) -> bool {
+        [&fields::INVALID_VALUE, &fields::MISSING_FIELD, &fields::UNSERVED_API].contains(&self)
     }
 }

@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use super::{Code, Finding, Findings, Scene, Severity, security};
 use crate::json::{FieldPath, Json, differences};
-use crate::strimzi::resource::LAST_APPLIED;
 use crate::strimzi::schema::{Fault, Schema, Violation};
 use crate::strimzi::{Kind, Resource, deprecations, unions};
 use crate::words;
@@ -223,9 +222,7 @@ fn skip_schema(scene: &Scene, kind: Kind, out: &mut Findings) {
 
 /// Fields that a lenient `kubectl apply` sent and the server dropped.
 fn pruned_on_apply(scene: &Scene, resource: &Resource, out: &mut Findings) -> BTreeMap<FieldPath, Finding> {
-    let Some(applied) =
-        resource.annotation(LAST_APPLIED).and_then(|text| serde_json::from_str::<Value>(text).ok())
-    else {
+    let Some(applied) = resource.last_applied() else {
         return BTreeMap::new();
     };
     // A field that is merely gone may have been patched away since, so the schema decides.

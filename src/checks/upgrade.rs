@@ -8,7 +8,6 @@ use super::{Code, Finding, Findings, Severity};
 use crate::json::{FieldPath, Json};
 use crate::strimzi::deprecations::GoneFrom;
 use crate::strimzi::facts::Facts;
-use crate::strimzi::resource::LAST_APPLIED;
 use crate::strimzi::rules::{self, Overrides};
 use crate::strimzi::storage::overrides;
 use crate::strimzi::{Kind, Release, Resource, ResourceId, Resources, Rules, annotations};
@@ -124,10 +123,7 @@ impl Upgrade {
 
     fn check_api_version(&mut self, resource: &Resource) {
         // The server shows a live resource in any version, so what matters is the one it was applied in.
-        let applied = resource
-            .annotation(LAST_APPLIED)
-            .and_then(|text| serde_json::from_str(text).ok())
-            .map(Resource::new);
+        let applied = resource.last_applied().map(Resource::new);
         let (written, what) = match (&resource.origin, &applied) {
             (Some(_), _) => (resource, "This manifest uses"),
             (None, Some(applied)) => (applied, "It was last applied with"),

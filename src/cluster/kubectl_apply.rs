@@ -49,10 +49,15 @@ fn half(patch: &Value, removals: bool) -> Value {
     patch.entries().filter_map(keep).collect::<Map<_, _>>().into()
 }
 
+/// The patch that takes a `resourceVersion` out of the last applied manifest, if there is one.
+pub fn unguarded(live: &Resource) -> Option<Value> {
+    let last = live.last_applied().filter(|last| !last.at("metadata.resourceVersion").is_null())?;
+    Some(FieldPath::annotation(LAST_APPLIED).patch(format!("{}\n", manifest(&last)).into()))
+}
+
 /// The patch that drops what was applied last time and is no longer in the file.
 pub fn removals(live: &Resource, file: &Value) -> Value {
-    let last =
-        live.annotation(LAST_APPLIED).and_then(|text| serde_json::from_str(text).ok()).unwrap_or(json!({}));
+    let last = live.last_applied().unwrap_or(json!({}));
     half(&merge_patch(&manifest(&last), &with_last_applied(file)), true)
 }
 

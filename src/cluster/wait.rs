@@ -72,7 +72,7 @@ impl Followed {
                     &message
                 };
                 let message = format!(
-                    "timed out after {} ({state}); the change is written, and stays in force",
+                    "after {} it was still at: {state}. The change is written, and stays in force",
                     humantime::format_duration(timeout)
                 );
                 (Some(Outcome::TimedOut), message)

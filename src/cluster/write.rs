@@ -43,15 +43,6 @@ impl Write {
         self.is_server_side() || self.live.as_ref().is_none_or(|live| live.body != self.wanted.body)
     }
 
-    fn receipt(&self, records: &[Record]) -> Value {
-        match &self.live {
-            Some(live) if !records.is_empty() => {
-                FieldPath::annotation(annotation::NAME).patch(annotation::appended(live, records).into())
-            }
-            _ => json!({}),
-        }
-    }
-
     fn call(&self, session: &Session, guard: Option<&Resource>, records: &[Record]) -> Call {
         let (id, version) = (&self.wanted.id, Some(self.wanted.version()));
         let guard = guard.map_or(json!({}), precondition);
@@ -76,7 +67,7 @@ impl Write {
                     .with("fieldManager", manager)
             }
             (_, Some(live)) => {
-                let body = merged(&self.wanted.body, &self.receipt(records));
+                let body = merged(&self.wanted.body, &receipt(live, records));
                 let mut patch = merge_patch(&live.body, &body);
                 patch["metadata"]["resourceVersion"] = guard.at("metadata.resourceVersion").clone();
                 Call::patch(session.path(id, version), MERGE_PATCH, &patch).with("fieldManager", manager)
@@ -132,6 +123,13 @@ impl Write {
     }
 }
 
+fn receipt(resource: &Resource, records: &[Record]) -> Value {
+    match records {
+        [] => json!({}),
+        _ => FieldPath::annotation(annotation::NAME).patch(annotation::appended(resource, records).into()),
+    }
+}
+
 fn precondition(resource: &Resource) -> Value {
     json!({"metadata": {"resourceVersion": resource.at("metadata.resourceVersion")}})
 }
@@ -164,18 +162,36 @@ async fn follow_up(
     send(&resource).await
 }
 
-/// In a server-side apply the annotation would belong to kubectl's manager, whose next apply
-/// would delete it. So there it follows in a patch of its own.
-pub async fn append_receipt(
+/// Makes the receipt of an apply last. A field that belongs only to one of kubectl's managers is
+/// deleted by the next server-side apply that leaves it out, so we take a share in it. A
+/// server-side apply could not carry the receipt at all, for the same reason, and gets it here.
+pub async fn secure_receipt(
     session: &Session,
     written: Resource,
     records: &[Record],
 ) -> Result<Resource, ApiError> {
     follow_up(session, written, async |resource| {
-        let receipt =
-            FieldPath::annotation(annotation::NAME).patch(annotation::appended(resource, records).into());
-        patch_as_ourselves(session, resource, "", MERGE_PATCH, &merged(&precondition(resource), &receipt))
-            .await
+        let identity = json!({"apiVersion": resource.body["apiVersion"], "kind": resource.id.kind, "metadata": {"name": resource.id.name}});
+        let body = merged(&merged(&identity, &precondition(resource)), &receipt(resource, records));
+        let call = Call::patch(session.path(&resource.id, Some(resource.version())), APPLY_PATCH, &body);
+        Ok(Resource::new(session.api.json(&call.with("fieldManager", OUR_MANAGER).with("force", "true")).await?))
+    })
+    .await
+}
+
+/// The server copies a server-side apply into the last-applied annotation, our guard included.
+/// kubectl's next client-side apply would try to delete that `resourceVersion`, and fail.
+pub async fn unguard_last_applied(session: &Session, written: Resource) -> Result<Resource, ApiError> {
+    follow_up(session, written, async |resource| {
+        let Some(patch) = kubectl_apply::unguarded(resource) else { return Ok(resource.clone()) };
+        let call = Call::patch(
+            session.path(&resource.id, Some(resource.version())),
+            MERGE_PATCH,
+            &merged(&precondition(resource), &patch),
+        );
+        Ok(Resource::new(
+            session.api.json(&call.with("fieldManager", kubectl_apply::CLIENT_SIDE_MANAGER)).await?,
+        ))
     })
     .await
 }

@@ -62,7 +62,7 @@ pub async fn run(args: HistoryArgs, globals: &Globals) -> Result<Exit> {
         (Ok(snapshot), Some(target))
             if records.is_empty() && !resources.iter().any(|found| target.names(&found.id)) =>
         {
-            drop(target.find(snapshot)?)
+            target.find(snapshot)?;
         }
         (Ok(snapshot), _) => {
             snapshot.facts.unlisted.iter().filter(|(kind, _)| kinds.contains(kind)).for_each(|(_, reason)| {

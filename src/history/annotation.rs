@@ -29,7 +29,11 @@ pub fn records(resource: &Resource) -> Vec<Record> {
 /// The annotation with `new` added. Entries that a later release wrote pass through untouched.
 pub fn appended(resource: &Resource, new: &[Record]) -> String {
     let mut entries = raw_entries(resource).unwrap_or_default();
-    entries.extend(new.iter().map(|record| json!(record.entry)));
+    for record in new {
+        if !entries.iter().any(|entry| entry["id"] == record.entry.id) {
+            entries.push(json!(record.entry));
+        }
+    }
     json!(entries[entries.len().saturating_sub(KEPT)..]).to_string()
 }
 

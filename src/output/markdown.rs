@@ -32,7 +32,8 @@ fn fenced(language: &str, lines: &[String], indent: &str) -> String {
 }
 
 pub fn render(report: &Report) -> String {
-    let mut blocks = vec![format!("### Strimzi plan\n\n**{}**\n", text(&plan::verdict_line(report, true)))];
+    let mut blocks =
+        vec![format!("### Strimzi plan\n\n**Verdict: {}**\n", text(&plan::verdict_line(report, true)))];
     if !report.effects.changes.is_empty() {
         let row = |cells: [String; 6]| format!("| {} |\n", cells.join(" | "));
         let rows = plan::node_rows(report).into_iter().map(|cells| row(cells.map(|cell| text(&cell))));

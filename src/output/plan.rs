@@ -140,10 +140,12 @@ pub fn basis(report: &Report) -> Vec<String> {
         } else {
             String::new()
         };
-        format!("Running in {}{part}: {}.", name(&basis.resource), basis.item.message)
+        format!("Evidence for {}{part}: {}.", name(&basis.resource), basis.item.message)
     });
+    let mut skipped: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    report.skipped.iter().for_each(|skip| skipped.entry(&skip.reason).or_default().push(&skip.check));
     let skipped =
-        report.skipped.iter().map(|skipped| format!("Skipped {}: {}.", skipped.check, skipped.reason));
+        skipped.into_iter().map(|(reason, checks)| format!("Skipped {}: {reason}.", words::list(checks)));
     releases.chain(evidence).chain(skipped).collect()
 }
 
@@ -156,20 +158,11 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
     let with = if tally.is_empty() { tally } else { format!(", with {tally}") };
     let resources = count(report.effects.resources.len(), "resource");
     match report.verdict {
-        Some(Verdict::Refused) => {
-            let codes: BTreeMap<_, _> =
-                report.blocking().map(|finding| (finding.code.name, finding.code.can_be_allowed())).collect();
-            let flags: String = codes.keys().map(|code| format!(" --allow {code}")).collect();
-            let way_past = if codes.values().all(|allowable| *allowable) {
-                format!(" To go ahead anyway, add:{flags}")
-            } else {
-                String::new()
-            };
-            format!("Refused{with}.{}{way_past}", if is_plan { "" } else { " Nothing was written." })
-        }
-        Some(Verdict::Accepted) if is_plan => format!("Accepted{with}: {resources} to change."),
-        Some(Verdict::Accepted) => format!("Accepted{with}. This was a dry run: nothing was written."),
-        Some(Verdict::Applied) => format!("Applied{with}: {resources} changed."),
+        Some(Verdict::Refused) if is_plan => format!("refused{with}."),
+        Some(Verdict::Refused) => format!("refused{with}. Nothing was written."),
+        Some(Verdict::Accepted) if is_plan => format!("accepted{with}. {resources} to change."),
+        Some(Verdict::Accepted) => format!("accepted{with}. Dry run: nothing was written."),
+        Some(Verdict::Applied) => format!("applied{with}. {resources} changed."),
         Some(Verdict::Incomplete) => {
             let name = namer(report);
             let groups = [
@@ -178,11 +171,11 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
                 ("Not written", &report.not_written),
             ];
             let filled = groups.iter().filter(|(_, ids)| !ids.is_empty());
-            filled.fold("Incomplete.".to_owned(), |line, (label, ids)| {
+            filled.fold("incomplete.".to_owned(), |line, (label, ids)| {
                 format!("{line} {label}: {}.", words::list(ids.iter().map(&name)))
             })
         }
-        Some(Verdict::Unchanged) | None => format!("No change{with}."),
+        Some(Verdict::Unchanged) | None => format!("no change{with}."),
     }
 }
 
@@ -203,7 +196,11 @@ fn finding_block(finding: &Finding, name: &str) -> String {
         block += &paragraph(report::advice(finding), "  Next: ", "        ");
     }
     // Never wrapped, so that it can be copied.
-    block + &finding.command.as_ref().map(|command| format!("    {}\n", safe(command))).unwrap_or_default()
+    block.extend(finding.command.iter().map(|command| format!("    {}\n", safe(command))));
+    if finding.blocks() && finding.code.can_be_allowed() && !finding.code.is_always_refused() {
+        block += &paragraph(&format!("--allow {}", finding.code.name), "  To go ahead anyway: ", "    ");
+    }
+    block
 }
 
 /// Old warnings would bury what the edit itself causes, so they get one line together.

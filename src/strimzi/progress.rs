@@ -165,13 +165,13 @@ impl Pass<'_> {
     }
 
     /// The operator does not rewrite a status that is unchanged, so proof may never come.
-    fn done(&self, workloads_changed: bool) -> Progress {
+    fn done(&self, workloads_changed: bool, so_far: &str) -> Progress {
         match (self.has_reported(), self.has_our_condition()) {
-            (false, true) => waiting("waiting for the reconciliation to end"),
+            (false, true) => waiting(format!("{so_far}; waiting for the reconciliation to end")),
             (false, false) if !workloads_changed => {
                 Progress { after: QUIET_PERIOD, ..ended(Outcome::Done, "nothing is left to do") }
             }
-            _ => ended(Outcome::Done, format!("{} is Ready", self.holder.id)),
+            _ => ended(Outcome::Done, format!("{so_far}, and {} is Ready", self.holder.id)),
         }
     }
 
@@ -186,7 +186,7 @@ impl Pass<'_> {
             _ if self.is_observed()
                 && ["Ready", "ProposalReady", "Stopped", "Unmanaged"].into_iter().any(is_at_rest) =>
             {
-                self.done(false)
+                self.done(false, "the change was seen")
             }
             (Some(component), Some(workload)) => {
                 waiting(format!("pods ready {} of {}", workload.ready_pods, component.replicas(self.holder)))
@@ -252,7 +252,7 @@ impl Pass<'_> {
         if !self.is_observed() || !conditions::is_ready(self.holder) {
             return waiting(format!("pods ready {ready} of {wanted}; waiting for the reconciliation to end"));
         }
-        self.done(groups.iter().any(is_rewritten))
+        self.done(groups.iter().any(is_rewritten), &format!("pods ready {ready} of {wanted}"))
     }
 
     fn awaits_storage(&self, group: &Group, accepted: &Value) -> bool {

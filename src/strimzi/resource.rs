@@ -96,6 +96,11 @@ impl Resource {
         self.annotation(name).is_some_and(|set| set.eq_ignore_ascii_case(value))
     }
 
+    /// The manifest that `kubectl apply` last sent, before the server pruned it.
+    pub fn last_applied(&self) -> Option<Value> {
+        serde_json::from_str(self.annotation(LAST_APPLIED)?).ok().filter(Value::is_object)
+    }
+
     pub fn label(&self, name: &str) -> Option<&str> {
         self.at("metadata.labels")[name].as_str()
     }

@@ -110,7 +110,9 @@ fn observe_group(group: &GroupSpec, kafka: Option<&Resource>, facts: &Facts, rul
         (Some(ids), ..) => (ids, Evidence::PoolStatus),
         (None, Some(workload), _) if group.is_pool() => return Running::adopted(workload, roles),
         (None, Some(workload), _) => (workload.nodes.clone(), Evidence::Workload),
-        (None, None, Some(record)) => {
+        (None, None, Some(record))
+            if !group.is_pool() || kafka.is_some_and(|kafka| has_had_nodes(kafka, facts)) =>
+        {
             let paused = kafka.is_some_and(Resource::is_paused);
             (record.previous_nodes(), Evidence::Record { place: record.place, paused })
         }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::Timestamp;
 
 use super::Rehearsed;
-use crate::cluster::write::{self, Write};
+use crate::cluster::write::{self, Method, Write};
 use crate::cluster::{ApiError, Session};
 use crate::failure::{Failure, Result};
 use crate::history::{Database, Entry, Place, Record, State, annotation};
@@ -160,7 +160,7 @@ impl<'a> Journal<'a> {
     }
 
     /// The write is made, so from here on trouble is a notice and not a failure.
-    async fn complete(&mut self, write: &Write, mut result: Resource, records: Vec<Record>) {
+    async fn complete(&mut self, write: &Write, result: Resource, records: Vec<Record>) {
         if let Err(failure) = self
             .in_database(&records, |database, record| database.set_state(&record.entry.id, State::Applied))
         {
@@ -175,16 +175,23 @@ impl<'a> Journal<'a> {
                 result.id
             ));
         }
-        if !records.is_empty() && write.is_server_side() {
-            match write::append_receipt(self.session, result.clone(), &records).await {
-                Ok(annotated) => result = annotated,
-                Err(error) => terminal::notice(&format!(
-                    "could not add the record to {}: {}",
-                    result.id,
-                    error.message()
-                )),
-            }
+        let mut tidied = Ok(result.clone());
+        if write.is_server_side() {
+            tidied = write::unguard_last_applied(self.session, result.clone()).await;
         }
+        if let Ok(resource) = &tidied
+            && !records.is_empty()
+            && !matches!(write.method, Method::Patch)
+        {
+            tidied = write::secure_receipt(self.session, resource.clone(), &records).await;
+        }
+        tidied.err().into_iter().for_each(|error| {
+            terminal::notice(&format!(
+                "{} was written, but its annotations could not be updated: {}",
+                result.id,
+                error.message()
+            ))
+        });
         let raised_generation =
             write.live.as_ref().is_none_or(|live| live.generation() < result.generation());
         self.sent.push(Sent { result, raised_generation, records });

@@ -154,7 +154,7 @@ impl Rehearsed {
             // The schema check says the same with a line number, unless it missed it or was allowed.
             let is_explained = found.list.iter().any(|finding| {
                 finding.resource == *id
-                    && finding.code.is_about_syntax()
+                    && finding.code.is_always_refused()
                     && finding.blocks()
                     && !judge.allow.contains(&finding.code)
             });

@@ -1,0 +1,37 @@
+//! The commands, run through real `kubectl` against real API servers.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod apply;
+mod connection;
+mod docs;
+mod faults;
+mod files;
+mod history;
+mod patch;
+mod plan;
+mod scale;
+mod scale_checks;
+mod schema;
+mod status;
+mod templates;
+mod undo;
+mod upgrade;
+mod wait;
+mod warnings;
+
+/// What nearly every test file uses.
+mod prelude {
+    pub use insta::assert_snapshot;
+    pub use serde_json::{Value, json};
+
+    pub use crate::support::Strimzi::*;
+    pub use crate::support::fixtures::*;
+    pub use crate::support::proxy::{Fault, Proxy, Request};
+    pub use crate::support::server::eventually;
+    pub use crate::support::shell::finding;
+    pub use crate::support::{Run, Sandbox, Shell, Strimzi};
+
+    pub const NONE: [&str; 0] = [];
+}

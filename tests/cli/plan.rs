@@ -1,0 +1,266 @@
+use crate::prelude::*;
+
+/// Plans one set of resources against another, with no cluster.
+fn offline(version: &str, old: &[Value], new: &[Value]) -> Shell {
+    let shell = Shell::offline();
+    for (name, resources) in [("old.json", old), ("new.json", new)] {
+        let versioned = resources.iter().map(|resource| {
+            with(resource.clone(), json!({"apiVersion": format!("kafka.strimzi.io/{version}")}))
+        });
+        shell.write_all(name, &versioned.collect::<Vec<_>>());
+    }
+    shell
+}
+
+const PLAN: &str = "plan --from old.json -f new.json";
+
+#[test]
+fn the_example_as_text_and_as_a_comment() {
+    let shell = Shell::offline();
+    for name in ["before.yaml", "after.yaml"] {
+        shell.write(name, std::fs::read(example(name)).unwrap());
+    }
+    assert_snapshot!(shell.run("plan --from before.yaml -f after.yaml"), @"
+    RESOURCE               COMPONENT  PREVIOUS  NEW  JOINING  LEAVING
+    KafkaNodePool/brokers  pool       3         4    6        -
+
+    ~ KafkaNodePool/brokers
+        ~ spec.replicas: 3 -> 4
+        ~ spec.storage.class: standard -> fast
+        ~ spec.storage.size: 100Gi -> 200Gi
+        ~ spec.template: added
+        + 1 claim created (100Gi, class standard): data-events-brokers-6
+        ~ effective kafkaContainer gains kafkaContainer.env[TZ]; loses
+          kafkaContainer.env[AWS_ROLE_ARN] (pods roll)
+
+    error[storage-rejected] KafkaNodePool/brokers
+      at spec.storage.class (after.yaml:35:5)
+      The operator discards the whole storage edit, because of: class from standard
+      to fast (this field cannot change). Valid edits lost with it: size from 100Gi
+      to 200Gi. It still adds node 6, on the old storage (class standard).
+      Next: Keep the accepted value. For different storage, add a JBOD volume or a
+            node pool, move the data, then remove the old one.
+      To go ahead anyway: --allow storage-rejected
+
+    warning[template-hidden] KafkaNodePool/brokers
+      at spec.template.kafkaContainer (after.yaml:37:5)
+      The pool's kafkaContainer replaces the Kafka's whole, so it loses:
+      kafkaContainer.env[AWS_ROLE_ARN].
+      Next: Repeat what the pool needs under its spec.template.kafkaContainer.
+
+    Judged as Strimzi 0.49 to 1.2 (from the content of the files).
+    Evidence for KafkaNodePool/brokers: nodes 0-2 assumed, as in a fresh install of
+      the old files.
+    Skipped schema: no CRDs to check against; pass --crds PATH.
+    Skipped claims, storage-class: no cluster was read.
+    Verdict: refused, with 1 error, 1 warning.
+    --- exit 1
+    ");
+    assert_snapshot!(shell.run("plan --from before.yaml -f after.yaml -o markdown --fail-on never"), @r"
+    ### Strimzi plan
+
+    **Verdict: refused, with 1 error, 1 warning.**
+
+    | Resource | Component | Previous | New | Joining | Leaving |
+    |---|---|---|---|---|---|
+    | KafkaNodePool/brokers | pool | 3 | 4 | 6 |  |
+
+    ```diff
+    ~ KafkaNodePool/brokers
+    ~     spec.replicas: 3 -> 4
+    ~     spec.storage.class: standard -> fast
+    ~     spec.storage.size: 100Gi -> 200Gi
+    ~     spec.template: added
+    +     1 claim created (100Gi, class standard): data-events-brokers-6
+    ~     effective kafkaContainer gains kafkaContainer.env[TZ]; loses kafkaContainer.env[AWS_ROLE_ARN] (pods roll)
+    ```
+
+    - **error** `storage-rejected` in KafkaNodePool/brokers, spec.storage.class, after.yaml:35:5<br>The operator discards the whole storage edit, because of: class from standard to fast (this field cannot change). Valid edits lost with it: size from 100Gi to 200Gi. It still adds node 6, on the old storage (class standard). Keep the accepted value. For different storage, add a JBOD volume or a node pool, move the data, then remove the old one.
+
+    - **warning** `template-hidden` in KafkaNodePool/brokers, spec.template.kafkaContainer, after.yaml:37:5<br>The pool's kafkaContainer replaces the Kafka's whole, so it loses: kafkaContainer.env\[AWS\_ROLE\_ARN\]. Repeat what the pool needs under its spec.template.kafkaContainer.
+
+    <sub>Judged as Strimzi 0.49 to 1.2 (from the content of the files).<br>Evidence for KafkaNodePool/brokers: nodes 0-2 assumed, as in a fresh install of the old files.<br>Skipped schema: no CRDs to check against; pass --crds PATH.<br>Skipped claims, storage-class: no cluster was read.</sub>
+    --- exit 0
+    ");
+}
+
+#[test]
+fn four_ways_to_make_one_edit_give_the_same_findings() {
+    let cluster = Sandbox::on(V0_45);
+    let kafka =
+        with(kraft_kafka(), json!({"spec": {"kafka": {"config": {"default.replication.factor": 3}}}}));
+    cluster.create([kafka.clone(), brokers(3), controllers()]);
+    cluster.reconcile();
+    cluster.sh("kubectl get kafkas,kafkanodepools -o yaml > old.yaml").exits(0);
+    let overridden =
+        json!({"volumes": [with(volume(0), json!({"overrides": [{"broker": 0, "class": "fast"}]}))]});
+
+    for (name, flags, spec) in [
+        ("brokers", "--replicas 2", json!({"replicas": 2})),
+        ("brokers", "--replicas 4 --override 0=fast", json!({"replicas": 4, "storage": overridden})),
+        ("controllers", "--replicas 5", json!({"replicas": 5})),
+    ] {
+        let edited = |pool: Value| {
+            if pool["metadata"]["name"] == name { with(pool, json!({"spec": spec})) } else { pool }
+        };
+        cluster.save("new.json", [kafka.clone(), edited(brokers(3)), edited(controllers())]);
+        let verdicts = [
+            format!("scale {name} {flags} --dry-run"),
+            format!("patch {name} -p '{}' --dry-run", json!({"spec": spec})),
+            "plan -f new.json".to_owned(),
+            format!("plan --from old.yaml -f new.json -n {}", cluster.namespace),
+        ]
+        .map(|arguments| {
+            let report = cluster.json(1, &arguments);
+            let findings = report["findings"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|finding| with(finding.clone(), json!({"source": null})));
+            (findings.collect::<Vec<_>>(), report["changes"].clone())
+        });
+        verdicts.iter().for_each(|verdict| assert_eq!(verdict, &verdicts[0], "{flags}"));
+    }
+}
+
+#[test]
+fn node_ids_come_from_an_old_status_or_else_a_fresh_install() {
+    let new = [kraft_kafka(), brokers(2), controllers()];
+    offline("v1", &[kraft_kafka(), brokers(3), controllers()], &new)
+        .run(PLAN)
+        .exits(0)
+        .says("pool 3 2 - 2")
+        .says("as in a fresh install");
+    let with_status = with(brokers(3), json!({"status": {"nodeIds": [10, 11, 12]}}));
+    offline("v1", &[kraft_kafka(), with_status, controllers()], &new)
+        .run(PLAN)
+        .exits(0)
+        .says("pool 3 2 - 12");
+}
+
+#[test]
+fn sees_what_shows_only_across_resources() {
+    let old = [kraft_kafka(), brokers(3), controllers(), pool("extra", &["broker"], 1), topic("orders", 1)];
+    let asking = |name| {
+        with(
+            pool(name, &["broker"], 1),
+            json!({"metadata": {"annotations": {"strimzi.io/next-node-ids": "[20-29]"}}}),
+        )
+    };
+    let plus = |more: &[Value]| [&old[..], more].concat();
+    for (new, expected) in [
+        (old[..3].to_vec(), &["error pool-removed", "warning resource-removed"][..]),
+        (plus(&[pool("voters", &["controller"], 2)]), &["error quorum-change"]),
+        (plus(&[asking("x"), asking("y")]), &["warning node-id-conflict"]),
+        (old[4..].to_vec(), &["error resource-removed"]),
+    ] {
+        assert_eq!(
+            offline("v1", &old, &new).problems(i32::from(expected[0].starts_with("error")), PLAN),
+            expected
+        );
+    }
+    assert_eq!(offline("v1", &old, &old[..1]).problems(0, &format!("{PLAN} --no-prune")), NONE);
+    assert_eq!(offline("v1", &[], &old).problems(0, PLAN), NONE, "a new cluster changes no quorum");
+}
+
+#[test]
+fn the_move_to_node_pools_must_keep_name_ids_and_storage() {
+    let single = json!({"type": "persistent-claim", "size": "100Gi"});
+    let plain = with(zookeeper_kafka(), json!({"spec": {"kafka": {"storage": null}}}));
+    let plain = with(plain, json!({"spec": {"kafka": {"replicas": 3, "storage": single}}}));
+    let pooled =
+        with(plain.clone(), json!({"metadata": {"annotations": {"strimzi.io/node-pools": "enabled"}}}));
+    let heir = |name: &str| {
+        member("KafkaNodePool", name, json!({"replicas": 3, "roles": ["broker"], "storage": single}))
+    };
+
+    let cluster = Sandbox::on(V0_45);
+    cluster.create([plain.clone()]);
+    cluster.reconcile();
+    cluster.save("old.json", [plain]);
+    for (pools, expected) in [
+        (vec![heir("kafka")], &NONE[..]),
+        (vec![heir("brokers")], &["error pool-migration"]),
+        (vec![pool("kafka", &["broker"], 3)], &["error storage-rejected"]),
+        (vec![heir("kafka"), pool("earlier", &["broker"], 1)], &["error pool-migration"]),
+    ] {
+        cluster.save("new.json", [pooled.clone()].into_iter().chain(pools));
+        for plan in ["plan -f new.json", &format!("{PLAN} --strimzi-version 0.45")] {
+            assert_eq!(cluster.problems(i32::from(!expected.is_empty()), plan), expected, "{plan}");
+        }
+    }
+
+    let migrating =
+        with(pooled.clone(), json!({"metadata": {"annotations": {"strimzi.io/kraft": "migration"}}}));
+    let first_controllers =
+        offline("v1beta2", &[pooled, heir("kafka")], &[migrating, heir("kafka"), controllers()]);
+    assert_eq!(first_controllers.problems(0, &format!("{PLAN} --strimzi-version 0.45")), NONE);
+}
+
+#[test]
+fn says_where_the_answer_depends_on_the_release() {
+    let overriding = |node: u32| {
+        with(
+            brokers(4),
+            json!({"spec": {"storage": {"volumes": [with(volume(0), json!({"overrides": [{"broker": node, "class": "a"}]}))]}}}),
+        )
+    };
+    let plan = |node| {
+        offline(
+            "v1beta2",
+            &[kraft_kafka(), brokers(3), controllers()],
+            &[kraft_kafka(), overriding(node), controllers()],
+        )
+        .run(PLAN)
+    };
+    plan(6).exits(0).says("warning[override-ignored]").says("On Strimzi 0.46 to 0.51");
+    plan(0).exits(1).says("On Strimzi 0.40 to 0.45: The operator discards");
+}
+
+#[test]
+fn against_the_cluster_it_writes_nothing_and_needs_only_read_rights() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.create([pool("extra", &["broker"], 1)]);
+    cluster.reconcile();
+    cluster.save("new.json", [kraft_kafka(), brokers(4), controllers()]);
+    let proxy = Proxy::start(&cluster, |_| Fault::None);
+    assert_eq!(cluster.problems(1, &format!("plan -f new.json {}", proxy.flag)), ["error pool-removed"]);
+    assert_eq!(proxy.count(Request::is_write), 0);
+
+    let reader = cluster.user_with(&["get", "list"], &["kafkas", "kafkanodepools", "strimzipodsets"]);
+    cluster.run(&format!("plan -f new.json --no-prune {reader}")).exits(0).says("Skipped server dry run");
+    let before = proxy.requests().len();
+    cluster.run(&format!("plan --from new.json -f new.json {}", proxy.flag)).exits(0).says("no change");
+    cluster.run(&format!("templates -f new.json {}", proxy.flag)).exits(0);
+    assert_eq!(proxy.requests().len(), before);
+}
+
+#[test]
+fn text_stays_text_in_markdown_and_secrets_stay_out() {
+    let hostile = with(
+        kraft_kafka(),
+        json!({
+            "metadata": {"annotations": {"strimzi.io/kraft": "<img src=x> [a](b) | ``` @team"}},
+            "spec": {"kafka": {"config": {"ssl.key.password": "hunter2"}}},
+        }),
+    );
+    let old = with(kraft_kafka(), json!({"spec": {"kafka": {"config": {"ssl.key.password": "hunter1"}}}}));
+    let shell = offline("v1", &[old], &[hostile]);
+    assert_snapshot!(shell.run(&format!("{PLAN} -o markdown")), @r#"
+    ### Strimzi plan
+
+    **Verdict: accepted, with 1 warning. 1 resource to change.**
+
+    ````diff
+    ~ Kafka/my-cluster
+    ~     metadata.annotations["strimzi.io/kraft"]: enabled -> <img src=x> [a](b) | ``` @team
+    ~     spec.kafka.config["ssl.key.password"]: changed
+    ````
+
+    - **warning** `invalid-annotation` in Kafka/my-cluster, metadata.annotations\["strimzi.io/kraft"\], new.json:6:7<br>The operator does not understand strimzi.io/kraft: "&lt;img src=x&gt; \[a\](b) \| \`\`\` @&#8203;team". Write one of: enabled, disabled, migration, rollback.
+
+    <sub>Judged as Strimzi 0.49 to 1.2 (from the content of the files).<br>Skipped schema: no CRDs to check against; pass --crds PATH.</sub>
+    --- exit 0
+    "#);
+    shell.run(&format!("{PLAN} -o json")).never_says("hunter");
+}

@@ -1,0 +1,13 @@
+//! A real API server, a sandbox on it for each test, and stand-ins for the operator and for faults.
+
+pub mod crds;
+pub mod fixtures;
+pub mod operator;
+pub mod proxy;
+pub mod sandbox;
+pub mod server;
+pub mod shell;
+
+pub use crds::Strimzi;
+pub use sandbox::Sandbox;
+pub use shell::{Run, Shell};
