@@ -9,13 +9,9 @@ echo "Building the plugin and starting an API server. The first build takes a fe
 cargo build --quiet --locked
 
 work=$(mktemp -d)
-mkfifo "$work/hold" "$work/ready"
-tests/support/apiserver.sh "$tools" <"$work/hold" >"$work/ready" &
-exec 3>"$work/hold"
-trap 'exec 3>&-; wait; rm -rf "$work"' EXIT
-read -r KUBECONFIG <"$work/ready"
+source tests/support/with-apiserver.sh
 ln -s "$tools/kubectl" "$(cd "${CARGO_TARGET_DIR:-target}" && pwd)/debug/kubectl-strimzi" "$work"
-export KUBECONFIG KUBECACHEDIR=$work/cache KUBECTL_STRIMZI_HOME=$work/history PATH=$work:$PATH
+export KUBECTL_STRIMZI_HOME=$work/history PATH=$work:$PATH
 
 # No operator runs here, so this writes what one would: the PodSets, then the Kafka's status.
 reconcile() {

@@ -89,6 +89,11 @@ impl Code {
         *self != SERVER_REFUSED && *self != COUNT_CHANGED
     }
 
+    /// While one of these holds, the operator does nothing with an edit.
+    pub fn voids_edits(&self) -> bool {
+        [&status::PAUSED, &pools::ORPHAN_POOL].contains(&self)
+    }
+
     /// The API server refuses these whatever we allow.
     pub fn is_always_refused(&self) -> bool {
         [&fields::INVALID_VALUE, &fields::MISSING_FIELD, &fields::UNSERVED_API].contains(&self)

@@ -10,12 +10,11 @@ use kube::Client;
 use kube::client::Body;
 use serde_json::Value;
 
-use super::{ApiError, Connection, ConnectionOptions, credentials};
+use super::{ApiError, Connection, ConnectionOptions, credentials, transport};
 use crate::failure::{Failure, Result};
 use crate::output::terminal;
 
 pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(20);
-const NO_DEADLINE: Duration = Duration::from_secs(365 * 24 * 3600);
 const MOST_RETRIES: u32 = 4;
 /// Credentials younger than this were refused on their merits, not because they expired.
 const FRESH_CREDENTIALS: Duration = Duration::from_secs(10);
@@ -93,16 +92,15 @@ fn client_for(connection: &Connection) -> Result<(Client, Instant)> {
         Failure::new(format!("cannot set up the connection: {cause}"))
             .hint("Check the certificates and keys in the kubeconfig.")
     };
-    Ok((Client::try_from(config).map_err(unusable)?, Instant::now()))
+    Ok((transport::client(config).map_err(unusable)?, Instant::now()))
 }
 
 impl Api {
     pub fn new(connection: Connection, options: &ConnectionOptions) -> Result<Self> {
-        let deadline = options.request_timeout.unwrap_or(DEFAULT_DEADLINE);
         Ok(Self {
             client: RefCell::new(client_for(&connection)?),
             connection,
-            deadline: if deadline.is_zero() { NO_DEADLINE } else { deadline },
+            deadline: options.request_timeout.map_or(DEFAULT_DEADLINE, super::options::zero_as_unlimited),
             is_verbose: options.verbose.is_some_and(|level| level > 0),
             shown_warnings: RefCell::default(),
         })

@@ -9,6 +9,7 @@ mod listing;
 pub mod options;
 pub mod read;
 pub mod session;
+mod transport;
 pub mod wait;
 mod watch;
 pub mod write;

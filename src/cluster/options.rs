@@ -60,10 +60,16 @@ pub struct ConnectionOptions {
     pub verbose: Option<u8>,
 }
 
+const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+
+pub fn zero_as_unlimited(limit: Duration) -> Duration {
+    if limit.is_zero() { A_YEAR } else { limit }
+}
+
 /// A duration as kubectl takes it: with units, or as whole seconds.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
     let duration = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
-    let within_a_year = duration.ok().filter(|duration| duration.as_secs() <= 365 * 24 * 3600);
+    let within_a_year = duration.ok().filter(|duration| *duration <= A_YEAR);
     within_a_year.ok_or_else(|| "expected a duration such as 30s, 5m or 1h".to_owned())
 }
 

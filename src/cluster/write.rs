@@ -9,7 +9,7 @@ use super::{ApiError, Session, kubectl_apply};
 use crate::history::{Record, annotation, condition};
 use crate::json::{FieldPath, Json, merge_patch, merged};
 use crate::strimzi::Resource;
-use crate::strimzi::effects::authored;
+use crate::strimzi::authored::authored;
 
 const OUR_MANAGER: &str = "kubectl-strimzi";
 

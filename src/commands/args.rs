@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 
 use super::Globals;
 use crate::checks::{Code, Findings, Severity, code_named};
-use crate::cluster::options::parse_duration;
+use crate::cluster::options::{parse_duration, zero_as_unlimited};
 use crate::failure::Result;
 use crate::manifests::Manifests;
 use crate::output::report::Report;
@@ -75,7 +75,7 @@ pub struct WriteArgs {
     /// Follow the operator until it has finished, or failed
     #[arg(long)]
     pub wait: bool,
-    /// How long to wait; also caps each request [default: 15m]
+    /// How long --wait may take; 0 for no limit [default: 15m]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub timeout: Option<Duration>,
     /// Record the change nowhere: no database row, annotation or condition
@@ -93,7 +93,7 @@ impl WriteArgs {
     }
 
     pub fn wait_limit(&self) -> Duration {
-        self.timeout.unwrap_or(Duration::from_secs(15 * 60))
+        self.timeout.map_or(Duration::from_secs(15 * 60), zero_as_unlimited)
     }
 }
 

@@ -87,6 +87,8 @@ fn against_files(args: &PlanArgs, globals: &Globals) -> Result<Report> {
     if old.strimzi.is_empty() {
         new = new.require_strimzi()?;
         terminal::notice("the old files hold no Strimzi resource, so everything is taken as new");
+    } else if new.strimzi.is_empty() {
+        terminal::notice("the new files hold no Strimzi resource at all; check that they were rendered");
     }
     let mut facts =
         Facts { source: Source::Baseline, release_flag: args.judge.release(), ..Facts::default() };

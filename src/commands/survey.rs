@@ -115,7 +115,9 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
     {
         upgrade.iter_mut().for_each(|upgrade| upgrade.include(resource, resources));
         releases.extend(
-            (resource.reconciled_with().kind == Kind::Kafka)
+            resources
+                .get(&resource.reconciled_with())
+                .is_some_and(|holder| holder.id.kind == Kind::Kafka)
                 .then(|| detect(&resource.reconciled_with(), &[resources], facts)),
         );
         checked += 1;

@@ -3,12 +3,11 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::placeholders;
 use super::yaml::{self, Document};
 use crate::failure::{Failure, Result};
 
 const LARGEST_FILE: u64 = 64 << 20;
-pub const RENDER_FIRST: &str =
-    "Render it first, for example: helm template . | kubectl strimzi warnings -f -";
 
 /// The files that `-f` arguments stand for. As in kubectl, a folder gives its YAML and JSON files.
 pub fn expand(paths: &[PathBuf], recursive: bool) -> Result<Vec<PathBuf>> {
@@ -68,24 +67,13 @@ pub fn read(path: &Path) -> Result<Vec<Document>> {
 }
 
 pub fn parse(name: &str, text: &str) -> Result<Vec<Document>> {
-    yaml::parse(text).map_err(|error| {
-        let is_template =
-            |line: &str| !line.trim_start().starts_with('#') && (line.contains("{{") || line.contains("{%"));
+    yaml::parse(text).map_err(|yaml::SyntaxError { position, message }| {
         // The parser trips on a template's line, or on one of the next few.
-        let lines = text.lines().zip(1..).skip((error.position.line as usize).saturating_sub(3)).take(3);
-        match lines
-            .into_iter()
-            .find(|(line, _)| is_template(line) && line.contains('}') && !error.message.contains("limit"))
-        {
-            Some((_, number)) => {
-                Failure::new(format!("{name}:{number}: this is an unrendered template, not a manifest"))
-                    .hint(RENDER_FIRST)
-            }
-            None => Failure::new(format!(
-                "{name}:{}:{}: {}",
-                error.position.line, error.position.column, error.message
-            ))
-            .hint("Correct the YAML or JSON at that place."),
+        let mut nearby = text.lines().zip(1..).skip((position.line as usize).saturating_sub(3)).take(3);
+        match nearby.find(|(line, _)| placeholders::is_template_line(line) && !message.contains("limit")) {
+            Some((_, number)) => placeholders::unrendered(format!("{name}:{number}")),
+            None => Failure::new(format!("{name}:{}:{}: {message}", position.line, position.column))
+                .hint("Correct the YAML or JSON at that place."),
         }
     })
 }

@@ -2,6 +2,7 @@
 
 pub mod input;
 mod origin;
+mod placeholders;
 mod scalar;
 mod yaml;
 
@@ -28,7 +29,7 @@ pub struct Manifests {
     pub strimzi: Vec<Resource>,
     pub others: Vec<Resource>,
     /// Documents with no `kind`, such as Helm values.
-    pub unrecognised: usize,
+    kindless: Vec<Location>,
     names: Vec<String>,
 }
 
@@ -39,8 +40,16 @@ impl Manifests {
             Self { names: paths.iter().map(|path| input::name(path)).collect(), ..Self::default() };
         for path in input::expand(paths, recursive)? {
             let file = Rc::from(input::name(&path));
+            let (strimzi, kindless) = (manifests.strimzi.len(), manifests.kindless.len());
             for document in input::read(&path)? {
                 manifests.add(&file, document, namespace)?;
+            }
+            // Beside manifests, such a document is likely the second half of one.
+            if let Some(place) =
+                manifests.kindless.get(kindless).filter(|_| manifests.strimzi.len() > strimzi)
+            {
+                return Err(Failure::new(format!("{place}: this document has no kind"))
+                    .hint("Add one, or remove a stray --- above it."));
             }
         }
         Ok(manifests)
@@ -55,7 +64,7 @@ impl Manifests {
         let is_strimzi =
             is_strimzi(&value).map_err(|failure| failure.during(origin.locate(&FieldPath::default())))?;
         if value["kind"].text().is_empty() {
-            self.unrecognised += 1;
+            self.kindless.push(origin.locate(&FieldPath::default()));
             return Ok(());
         }
         if value["metadata"].is_object() && value.at("metadata.namespace").is_blank() {
@@ -63,7 +72,7 @@ impl Manifests {
         }
         let resource = Resource { origin: Some(Rc::new(origin)), ..Resource::new(value) };
         if is_strimzi {
-            refuse_placeholders(&resource)?;
+            placeholders::refuse(&resource)?;
             self.strimzi.push(resource);
         } else {
             self.others.push(resource);
@@ -86,8 +95,8 @@ impl Manifests {
 
     pub fn describe_others(&self) -> Option<String> {
         let others = self.others.iter().map(|other| other.id.to_string());
-        let kindless = (self.unrecognised > 0)
-            .then(|| format!("{} with no kind", words::count(self.unrecognised, "document")));
+        let kindless = (!self.kindless.is_empty())
+            .then(|| format!("{} with no kind", words::count(self.kindless.len(), "document")));
         Some(words::some_of(kindless.into_iter().chain(others), 12)).filter(|list| !list.is_empty())
     }
 
@@ -202,19 +211,5 @@ fn is_strimzi(document: &Value) -> Result<bool> {
             .hint(format!("Write apiVersion: {KAFKA_GROUP}/v1, or v1beta2 before Strimzi 0.49.")))
     } else {
         Ok(is_ours)
-    }
-}
-
-/// A quoted placeholder is valid YAML, but no name can hold one. Elsewhere it may be meant.
-fn refuse_placeholders(resource: &Resource) -> Result<()> {
-    let names =
-        [&resource.id.name, &resource.id.namespace, resource.label(CLUSTER_LABEL).unwrap_or_default()];
-    match &resource.origin {
-        Some(origin) if names.iter().any(|name| name.contains("{{") || name.contains("${")) => {
-            let place = origin.locate(&FieldPath::dotted("metadata"));
-            Err(Failure::new(format!("{place}: this is an unrendered template, not a manifest"))
-                .hint(input::RENDER_FIRST))
-        }
-        _ => Ok(()),
     }
 }

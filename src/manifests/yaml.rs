@@ -94,8 +94,6 @@ impl Builder {
         };
         let mut options = Options::default();
         options.set_emit_comments(false);
-        // These make block scalars end, and flow nesting be refused, where kubectl's parser does.
-        options.block_scalar_eof_without_line_feed = true;
         options.flow_nesting_limit = DEEPEST + 1;
         for event in Parser::new_from_str_with_options(text, options) {
             let (event, span) = event.map_err(|error| {

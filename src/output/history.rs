@@ -6,10 +6,10 @@ use crate::history::Record;
 
 pub fn render(records: &[Record], view: View, shows_namespace: bool) -> String {
     let is_wide = view.format == Format::Wide;
-    // At 80 columns the user gives way to the counts. A pipe and -o wide always have it.
-    let is_roomy = is_wide || terminal::width().is_none_or(|width| width >= 100);
+    // A narrow terminal gets the outcome in place of the state, and no user. A pipe gets all.
+    let is_roomy = is_wide || terminal::width().is_none_or(|width| width >= 120);
     type Column = (&'static str, bool, fn(&Record) -> String);
-    let columns: [Column; 11] = [
+    let columns: [Column; 13] = [
         ("TIME (UTC)", true, |record| record.entry.time.strftime("%Y-%m-%dT%H:%M").to_string()),
         ("NAMESPACE", shows_namespace, |record| record.resource.namespace.clone()),
         ("RESOURCE", true, |record| record.resource.to_string()),
@@ -18,9 +18,11 @@ pub fn render(records: &[Record], view: View, shows_namespace: bool) -> String {
             format!("{} -> {}", record.entry.previous_replicas, record.entry.replicas)
         }),
         ("NODES", true, node_change),
-        ("STATE", true, |record| {
+        ("STATE", !is_roomy, |record| {
             record.outcome.map_or(record.state.to_string(), |outcome| outcome.to_string())
         }),
+        ("STATE", is_roomy, |record| record.state.to_string()),
+        ("OUTCOME", is_roomy, |record| crate::words::list(record.outcome)),
         ("USER", is_roomy, |record| record.entry.user.clone()),
         ("COMMAND", is_roomy, |record| record.entry.command.clone()),
         ("GENERATION", is_wide, |record| record.entry.generation.to_string()),

@@ -133,7 +133,10 @@ pub fn node_rows(report: &Report) -> Vec<[String; 6]> {
 /// What the verdict rests on, and what it could not cover.
 pub fn basis(report: &Report) -> Vec<String> {
     let name = namer(report);
-    let releases = report.effects.releases.iter().map(|release| format!("Judged as {release}."));
+    let releases = Some(some_of(&report.effects.releases, 4))
+        .filter(|list| !list.is_empty())
+        .map(|list| format!("Judged as {list}."))
+        .into_iter();
     let evidence = report.effects.evidence.iter().map(|basis| {
         let part = if basis.resource.kind == Kind::Kafka {
             format!(" ({})", basis.component)
@@ -209,7 +212,7 @@ pub fn split_findings(report: &Report, shows_all: bool) -> (Vec<&Finding>, Optio
         !shows_all
             && finding.preexisting
             && finding.severity != Severity::Error
-            && finding.code.name != "paused"
+            && !finding.code.voids_edits()
     };
     let (background, shown): (Vec<_>, Vec<_>) = report.findings.iter().partition(is_background);
     let codes = words::list(background.iter().map(|finding| finding.code.name).collect::<BTreeSet<_>>());

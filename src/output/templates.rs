@@ -72,7 +72,7 @@ impl PoolTemplate {
             }
         }
         text + &self.comparison.as_ref().map_or_else(
-            || data::indented_yaml(&self.as_spec, "    "),
+            || "  Effective:\n".to_owned() + &data::indented_yaml(&self.as_spec, "    "),
             |comparison| self.compared(comparison),
         )
     }

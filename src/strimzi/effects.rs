@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::authored::{self, FieldChange};
 use super::claims::{self, ClaimChange};
 use super::detect::{Detected, detect};
 use super::facts::Snapshot;
 use super::running::Evidence;
 use super::template::{Effective, PartChange};
 use super::topology::{Cluster, Group};
-use super::{Component, NodeIds, Resource, ResourceId, Resources};
-use crate::json::{FieldPath, Json, describe, differences};
+use super::{Component, Kind, NodeIds, Resource, ResourceId, Resources};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -27,13 +27,6 @@ pub struct ResourceChange {
     pub resource: ResourceId,
     pub action: Action,
     pub fields: Vec<FieldChange>,
-}
-
-/// Free text is left out, since it can be a credential and a plan gets posted in public.
-#[derive(Debug, Serialize)]
-pub struct FieldChange {
-    pub path: FieldPath,
-    pub summary: String,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -74,52 +67,6 @@ pub struct Effects {
     pub releases: BTreeSet<Detected>,
 }
 
-const SAFE_TO_SHOW: [&str; 9] =
-    ["size", "class", "type", "version", "metadataVersion", "image", "roles", "state", "apiVersion"];
-
-/// The part of a resource that its author controls.
-pub fn authored(body: &Value) -> Value {
-    let mut kept = body.clone();
-    let Some(fields) = kept.as_object_mut() else { return kept };
-    fields.retain(|key, _| !["status", "apiVersion"].contains(&key.as_str()));
-    let bookkeeping = [super::resource::LAST_APPLIED, crate::history::annotation::NAME];
-    let own = |section: &str| -> Value {
-        let entries =
-            body["metadata"][section].entries().filter(|(key, _)| !bookkeeping.contains(&key.as_str()));
-        entries.map(|(key, value)| (key.clone(), value.clone())).collect()
-    };
-    let mut metadata = serde_json::json!({"labels": own("labels"), "annotations": own("annotations")});
-    for list in
-        ["finalizers", "ownerReferences"].into_iter().filter(|list| !body["metadata"][list].is_blank())
-    {
-        metadata[list] = body["metadata"][list].clone();
-    }
-    fields.insert("metadata".to_owned(), metadata);
-    kept
-}
-
-fn field_changes(old: &Resource, new: &Resource) -> Vec<FieldChange> {
-    let (old, new) = (authored(&old.body), authored(&new.body));
-    let change = |path: FieldPath| {
-        let (from, to) = (path.find(&old), path.find(&new));
-        let is_safe = |value: &Value| match value {
-            Value::String(_) => {
-                SAFE_TO_SHOW.contains(&path.last_key()) || path.last_key().starts_with("strimzi.io/")
-            }
-            Value::Array(_) | Value::Object(_) => false,
-            _ => !path.last_key().contains("password"),
-        };
-        let summary = match (from, to) {
-            _ if is_safe(from) && is_safe(to) => format!("{} -> {}", describe(from), describe(to)),
-            (Value::Null, _) => "added".to_owned(),
-            (_, Value::Null) => "removed".to_owned(),
-            _ => "changed".to_owned(),
-        };
-        FieldChange { path, summary }
-    };
-    differences(&old, &new).into_iter().map(change).collect()
-}
-
 impl Effects {
     pub fn of(before: &Snapshot, after: &Resources, edited: &BTreeSet<ResourceId>) -> Self {
         let mut effects = Self::default();
@@ -132,7 +79,7 @@ impl Effects {
                 old.iter()
                     .chain(&new)
                     .map(|resource| resource.reconciled_with())
-                    .filter(|id| id.kind == super::Kind::Kafka),
+                    .filter(|id| id.kind == Kind::Kafka),
             );
         }
         for id in clusters {
@@ -144,6 +91,7 @@ impl Effects {
             }
             effects.releases.insert(release);
         }
+        edited.iter().for_each(|id| effects.add_bare_count(id, before.resources.get(id), after.get(id)));
         if let Some(id) = edited.first().filter(|_| effects.releases.is_empty()) {
             effects.releases.insert(detect(id, &states, &before.facts));
         }
@@ -162,14 +110,24 @@ impl Effects {
 
     fn add_resource(&mut self, id: &ResourceId, old: Option<&Resource>, new: Option<&Resource>) {
         let (action, fields) = match (old, new) {
-            (Some(old), Some(new)) => (Action::Update, field_changes(old, new)),
+            (Some(old), Some(new)) => (Action::Update, authored::changes(&old.body, &new.body)),
             (None, _) => (Action::Create, Vec::new()),
             (_, None) => (Action::Delete, Vec::new()),
         };
         if action != Action::Update || !fields.is_empty() {
             self.resources.push(ResourceChange { resource: id.clone(), action, fields });
         }
-        let Some(component) = Component::stateless(id.kind) else { return };
+    }
+
+    /// For a count with no node IDs behind it: a stateless kind's, or that of a pool which no Kafka uses.
+    fn add_bare_count(&mut self, id: &ResourceId, old: Option<&Resource>, new: Option<&Resource>) {
+        let is_unused_pool = id.kind == Kind::NodePool
+            && old.zip(new).is_some()
+            && self.changes.iter().all(|change| change.resource != *id);
+        let Some(component) = Component::stateless(id.kind).or(is_unused_pool.then_some(Component::Pool))
+        else {
+            return;
+        };
         let [previous_replicas, replicas] =
             [old, new].map(|resource| resource.map_or(0, |found| component.replicas(found)));
         if previous_replicas != replicas {

@@ -159,10 +159,11 @@ impl<'a> Layout<'a> {
         } else {
             kafka.map(|kafka| GroupSpec::new(cluster, kafka, Component::Kafka)).into_iter().collect()
         };
-        let uses_kraft = if rules.kraft_by_annotation {
-            opted_in(annotations::KRAFT)
-        } else {
-            groups.iter().any(|group| group.roles.controller)
+        // Outside a migration the operator keeps to its own record, whatever the annotation says.
+        let uses_kraft = match kafka.map(|kafka| kafka.at("status.kafkaMetadataState").text()) {
+            Some(state @ ("KRaft" | "ZooKeeper")) => state == "KRaft",
+            _ if rules.kraft_by_annotation => opted_in(annotations::KRAFT),
+            _ => groups.iter().any(|group| group.roles.controller),
         };
         let zookeeper = kafka
             .filter(|kafka| rules.runs_zookeeper && !uses_kraft && kafka.at("spec.zookeeper").is_object());

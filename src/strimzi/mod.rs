@@ -1,6 +1,7 @@
 //! What the Strimzi operator does. No I/O.
 
 pub mod annotations;
+pub mod authored;
 pub mod claims;
 pub mod conditions;
 pub mod deprecations;

@@ -12,10 +12,10 @@ use serde_json::Value;
 use super::claims;
 use super::conditions::{self, conditions};
 use super::detect::detect;
-use super::facts::Snapshot;
+use super::facts::{Snapshot, Workload};
 use super::storage::Size;
 use super::topology::{Cluster, Group};
-use super::{Component, Kind, Resource, ResourceId};
+use super::{Component, Kind, Resource};
 use crate::history;
 use crate::json::Json;
 
@@ -53,7 +53,7 @@ pub struct Expectation {
     pub raised_generation: bool,
     /// The conditions of the resource that reports the outcome. None when nothing was written.
     pub earlier_conditions: Option<Value>,
-    pub earlier_workloads: BTreeMap<String, i64>,
+    pub earlier_workloads: BTreeMap<String, Workload>,
     pub grows_claims: bool,
 }
 
@@ -217,31 +217,29 @@ impl Pass<'_> {
 
         let workload = |group: &Group| facts.workload(&self.holder.id, &group.spec.workload);
         let is_rewritten = |group: &&Group| {
-            workload(group).is_some_and(|found| {
-                self.expectation.earlier_workloads.get(&group.spec.workload) != Some(&found.generation)
-            })
+            let earlier = self.expectation.earlier_workloads.get(&group.spec.workload);
+            workload(group).map(|now| (now.generation, &now.storage))
+                != earlier.map(|then| (then.generation, &then.storage))
         };
-        let has_started = self.is_observed() || groups.iter().any(is_rewritten);
-        if !has_started {
+        if !self.is_observed() && !groups.iter().any(is_rewritten) {
             return waiting("accepted; waiting for the operator");
         }
-        // A Kafka's own status comes last in a pass, so it can speak for workloads that we cannot see.
-        let speaks_for_pods = self.has_reported() && self.is_observed();
         let is_finished = |group: &&Group| match workload(group) {
+            // A pool's own pending change is no part of an edit to its Kafka.
+            Some(found) if group.resource().id != self.resource.id => found.is_settled,
             Some(found) => {
-                let is_held = group.resource().id != self.resource.id;
-                found.is_settled
-                    && (is_held
-                        || (found.nodes == group.wanted
-                            && found.storage.iter().all(|accepted| !self.awaits_storage(group, accepted))))
+                found.is_settled && found.nodes == group.wanted && group.diff.allowed().next().is_none()
             }
-            None => speaks_for_pods || group.wanted.is_empty(),
+            // The Kafka's status comes last in a pass, so it can speak for workloads that we cannot see.
+            None => (self.has_reported() && self.is_observed()) || group.wanted.is_empty(),
         };
-        let ready: usize =
-            groups.iter().filter_map(|group| workload(group)).map(|found| found.ready_pods).sum();
+        let ready: Option<usize> =
+            groups.iter().filter_map(|group| Some(workload(group)?.ready_pods)).reduce(|a, b| a + b);
         let wanted: usize = groups.iter().map(|group| group.wanted.len()).sum();
+        let so_far =
+            ready.map_or("the change was seen".to_owned(), |ready| format!("pods ready {ready} of {wanted}"));
         if !groups.iter().all(is_finished) {
-            return waiting(format!("pods ready {ready} of {wanted}"));
+            return waiting(so_far);
         }
         if let Some(resizing) = self.resizing(&groups) {
             return resizing;
@@ -250,13 +248,11 @@ impl Pass<'_> {
             return waiting("rebalancing");
         }
         if !self.is_observed() || !conditions::is_ready(self.holder) {
-            return waiting(format!("pods ready {ready} of {wanted}; waiting for the reconciliation to end"));
+            return waiting(format!("{so_far}; waiting for the reconciliation to end"));
         }
-        self.done(groups.iter().any(is_rewritten), &format!("pods ready {ready} of {wanted}"))
-    }
-
-    fn awaits_storage(&self, group: &Group, accepted: &Value) -> bool {
-        group.spec.storage != accepted && group.diff.allowed().next().is_some()
+        // An auto-rebalance starts only after the pods are ready.
+        let may_rebalance = !self.holder.at("spec.cruiseControl.autoRebalance").is_blank();
+        self.done(groups.iter().any(is_rewritten) && !may_rebalance, &so_far)
     }
 
     /// The operator's word that it will not do, or is not yet doing, what the group asks.
@@ -319,10 +315,4 @@ impl Pass<'_> {
             None => waiting(format!("claims resized {resized} of {}", grown.len())),
         })
     }
-}
-
-/// The generation of each workload in a namespace, to tell later which ones were rewritten.
-pub fn workload_generations(snapshot: &Snapshot, beside: &ResourceId) -> BTreeMap<String, i64> {
-    let own = snapshot.facts.workloads.values().filter(|workload| workload.id.namespace == beside.namespace);
-    own.map(|workload| (workload.id.name.clone(), workload.generation)).collect()
 }

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::prelude::*;
 
-fn on_the_write(cluster: &Sandbox, fault: fn() -> Fault) -> Proxy {
+type MakeFault = fn() -> Fault;
+
+fn on_the_write(cluster: &Sandbox, fault: MakeFault) -> Proxy {
     Proxy::start(cluster, move |request| if request.is_spec_write() { fault() } else { Fault::None })
 }
 
@@ -90,7 +92,7 @@ fn another_writer_causes_a_new_judgement() {
 #[test]
 fn a_server_in_trouble_ends_with_a_clear_message() {
     let cluster = kraft_cluster(V1_2);
-    let faults: [(fn() -> Fault, &str); 4] = [
+    let faults: [(MakeFault, &str); 4] = [
         (|| Fault::Answer(429, ""), "throttling requests (429)"),
         (|| Fault::Answer(503, ""), "unavailable (503)"),
         (|| Fault::Hang, "did not answer within 3s"),

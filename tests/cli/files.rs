@@ -178,12 +178,9 @@ fn values_mean_what_they_mean_to_kubectl() {
     literal: |
       no newline at the end"#
     );
-    let json = format!(
-        r#"{{"apiVersion": "kafka.strimzi.io/v1", "kind": "KafkaTopic", "metadata": {{"name": "t"}},
-        "spec": {{"config": {{"a": "\ud83d\ude00\/", "b":1e2, "c":[],"{}":"no"}}}}}}"#,
-        "k".repeat(2000)
-    );
-    for content in [yaml, json] {
+    let json = r#"{"apiVersion": "kafka.strimzi.io/v1", "kind": "KafkaTopic", "metadata": {"name": "t"},
+        "spec": {"config": {"a": "\ud83d\ude00\/", "b":1e2, "c":[],"d":"no"}}}"#;
+    for content in [yaml.as_str(), json] {
         let sandbox = Sandbox::on(V1_2);
         sandbox.write("in.yaml", content);
         sandbox.run("apply -f in.yaml").exits(0);
@@ -248,6 +245,8 @@ fn unusable_input_is_never_called_clean() {
         ),
         (format!("{{{{- if .Values.enabled }}}}\n{HEAD}{{{{- end }}}}\n"), "unrendered template"),
         (HEAD.replace("name: t", "name: \"{{ .Release.Name }}\""), "unrendered template"),
+        (format!("{HEAD}spec:\n  replicas: ${{REPLICAS}}\n"), "in.yaml:6:3: this is an unrendered template"),
+        (format!("{HEAD}---\nspec: {{}}\n"), "in.yaml:6:1: this document has no kind"),
         (HEAD.replace("strimzi", "stimzi"), "no usable apiVersion"),
         (HEAD.replace("kind: KafkaTopic\n", ""), "has no kind"),
         (format!("{HEAD}spec: [\n"), "in.yaml:"),

@@ -21,9 +21,9 @@ fn merges_teammates_records_with_our_own() {
     as_teammate(&cluster, &format!("scale brokers --replicas 4 {}", cluster.strimzi_admin())).exits(0);
     insta::with_settings!({filters => vec![(r"\d{4}-\d\d-\d\dT\d\d:\d\d", "YYYY-MM-DDTHH:MM")]}, {
         assert_snapshot!(cluster.run_unwrapped("history kafka/my-cluster").to_string(), @"
-        TIME (UTC)        RESOURCE               COMPONENT  REPLICAS  NODES   STATE    USER   COMMAND
-        YYYY-MM-DDTHH:MM  KafkaNodePool/brokers  pool       5 -> 4    -[7]    applied  7-11   scale
-        YYYY-MM-DDTHH:MM  KafkaNodePool/brokers  pool       3 -> 5    +[6,7]  applied  admin  scale
+        TIME (UTC)        RESOURCE               COMPONENT  REPLICAS  NODES   STATE    OUTCOME  USER   COMMAND
+        YYYY-MM-DDTHH:MM  KafkaNodePool/brokers  pool       5 -> 4    -[7]    applied  -        7-11   scale
+        YYYY-MM-DDTHH:MM  KafkaNodePool/brokers  pool       3 -> 5    +[6,7]  applied  -        admin  scale
         --- exit 0
         ");
     });
@@ -127,9 +127,9 @@ fn the_first_database_format_opens() {
         .execute("UPDATE scaling_records SET server = ?", [proxy.flag.trim_start_matches("--server ")])
         .unwrap();
     assert_snapshot!(cluster.run_unwrapped(&format!("history -n kafka -o wide {}", proxy.flag)), @"
-    TIME (UTC)        RESOURCE          COMPONENT  REPLICAS  NODES   STATE      USER   COMMAND  GENERATION  ID
-    2026-12-25T19:51  Kafka/my-cluster  kafka      3 -> 5    +[3,4]  timed-out  admin  undo     3           79f059e7-f3ba-42a6-916b-9938b11254b7
-    2026-12-25T19:51  Kafka/my-cluster  kafka      5 -> 3    -[3,4]  applied    admin  scale    2           74d78c78-219a-4370-99b1-5c227fd3d561
+    TIME (UTC)        RESOURCE          COMPONENT  REPLICAS  NODES   STATE    OUTCOME    USER   COMMAND  GENERATION  ID
+    2026-12-25T19:51  Kafka/my-cluster  kafka      3 -> 5    +[3,4]  applied  timed-out  admin  undo     3           79f059e7-f3ba-42a6-916b-9938b11254b7
+    2026-12-25T19:51  Kafka/my-cluster  kafka      5 -> 3    -[3,4]  applied  -          admin  scale    2           74d78c78-219a-4370-99b1-5c227fd3d561
     --- exit 0
     ");
     let oldest = cluster.json(0, &format!("history -n kafka {}", proxy.flag))["items"][1].clone();

@@ -20,7 +20,7 @@ fn a_refusal_names_the_cause_the_loss_and_the_way_out() {
         ~ spec.replicas: 3 -> 4
         ~ spec.storage.volumes[0].size: 100Gi -> 50Gi
         ~ spec.storage.volumes[0].deleteClaim: unset -> true
-        ~ spec.storage.volumes[1]: added
+        ~ spec.storage.volumes[1]: added (id 1)
         + 1 claim created (100Gi, class standard): data-0-my-cluster-brokers-6
 
     error[storage-rejected] KafkaNodePool/brokers
@@ -168,9 +168,8 @@ fn a_merge_patch_that_drops_a_volume() {
     cluster.write("grow.yaml", "spec:\n  storage:\n    volumes:\n    - {id: 1, type: persistent-claim, size: 200Gi, class: standard}\n");
     assert_snapshot!(cluster.run("patch brokers --patch-file grow.yaml"), @"
     ~ KafkaNodePool/brokers
-        ~ spec.storage.volumes[0].id: 0 -> 1
+        ~ spec.storage.volumes[0]: removed (id 0)
         ~ spec.storage.volumes[0].size: 100Gi -> 200Gi
-        ~ spec.storage.volumes[1]: removed
         ~ 3 claims grown (100Gi -> 200Gi, class standard):
           data-1-my-cluster-brokers-0, data-1-my-cluster-brokers-1,
           data-1-my-cluster-brokers-2

@@ -20,8 +20,8 @@ fn the_story_in_one_step_each_way() {
 
     ~ Kafka/my-cluster
         ~ spec.kafka.replicas: 5 -> 3
-        ~ spec.kafka.storage.volumes[0].overrides[3]: removed
-        ~ spec.kafka.storage.volumes[0].overrides[4]: removed
+        ~ spec.kafka.storage.volumes[0].overrides[3]: removed (broker 3)
+        ~ spec.kafka.storage.volumes[0].overrides[4]: removed (broker 4)
         = 1 claim kept (100Gi, class zone-a): data-0-my-cluster-kafka-3
         = 1 claim kept (100Gi, class zone-b): data-0-my-cluster-kafka-4
 
@@ -180,6 +180,14 @@ fn scales_connect_mirror_maker_and_bridge() {
         .run("scale same --replicas 1")
         .exits(2)
         .says("KafkaConnect/same, KafkaMirrorMaker2/same, KafkaBridge/same");
+}
+
+#[test]
+fn a_pool_that_no_kafka_uses_is_scaled_with_a_warning() {
+    let cluster = zookeeper_cluster(V0_45);
+    cluster.create([brokers(3)]);
+    cluster.run("scale brokers --replicas 4").exits(0).says("so the operator ignores the pool");
+    assert_eq!(cluster.history(""), ["3>4 applied"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Files against CRD schemas, with the real API server as the referee.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::prelude::*;
 use crate::support::crds::read_with_kubectl;
@@ -41,7 +41,7 @@ fn examples(sandbox: &Sandbox) -> Vec<PathBuf> {
     with_strimzi.chain([sandbox.path("own.json")]).collect()
 }
 
-fn strimzi_documents(path: &PathBuf) -> impl Iterator<Item = Value> + use<> {
+fn strimzi_documents(path: &Path) -> impl Iterator<Item = Value> + use<> {
     read_with_kubectl(path)
         .into_iter()
         .filter(|document| document["apiVersion"].as_str().unwrap().starts_with("kafka.strimzi.io"))
@@ -125,7 +125,7 @@ fn our_verdict_on_mutated_manifests_is_the_servers() {
         let sandbox = sandbox_with_crds(release);
         let documents: Vec<Value> = examples(&sandbox)
             .iter()
-            .flat_map(strimzi_documents)
+            .flat_map(|path| strimzi_documents(path))
             .map(|document| with(document, json!({"metadata": {"namespace": null}})))
             .collect();
         let mut random = fastrand::Rng::with_seed(release as u64);

@@ -44,6 +44,7 @@ fn from_0_49_each_section_comes_whole_from_one_side() {
     Pool brokers
       Hidden from the Kafka:
         persistentVolumeClaim.metadata.annotations["argocd.argoproj.io/sync-options"]
+      Effective:
         jvmOptions:
           -Xmx: 2g
         template:
@@ -55,6 +56,7 @@ fn from_0_49_each_section_comes_whole_from_one_side() {
             priorityClassName: high
 
     Pool controllers
+      Effective:
         jvmOptions:
           -Xmx: 2g
         template:

@@ -13,8 +13,8 @@ fn brings_back_the_count_and_the_pruned_overrides() {
 
     ~ Kafka/my-cluster
         ~ spec.kafka.replicas: 3 -> 5
-        ~ spec.kafka.storage.volumes[0].overrides[3]: added
-        ~ spec.kafka.storage.volumes[0].overrides[4]: added
+        ~ spec.kafka.storage.volumes[0].overrides[3]: added (broker 3)
+        ~ spec.kafka.storage.volumes[0].overrides[4]: added (broker 4)
         + 1 claim created (100Gi, class zone-a): data-0-my-cluster-kafka-3
         + 1 claim created (100Gi, class zone-b): data-0-my-cluster-kafka-4
 

@@ -193,7 +193,6 @@ fn follows_claims_as_they_grow() {
     capacity(0, "200Gi");
     waiting.sees("claims resized 1 of 2");
     capacity(1, "200Gi");
-    cluster.write_kafka_status(&[with(ready(), json!({"lastTransitionTime": "2030-01-01T00:00:00Z"}))]);
     waiting.finish().exits(0);
 
     let waiting = start(&cluster, &grow("300Gi"));

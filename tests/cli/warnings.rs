@@ -125,7 +125,6 @@ fn one_table_worst_first() {
     KafkaUser/app          may do anything.
                            Set spec.kafka.authorization on the Kafka.
 
-    Judged as Strimzi 1.0 to 1.2 (from the shape of the CRDs).
     Judged as Strimzi 1.2.0 (from the Kafka's status).
     6 errors, 6 warnings in 12 resources.
     --- exit 1

@@ -12,7 +12,7 @@ use crate::output::report::Report;
 use crate::output::terminal;
 use crate::strimzi::Resource;
 use crate::strimzi::claims::Fate;
-use crate::strimzi::progress::{self, Expectation, Outcome};
+use crate::strimzi::progress::{Expectation, Outcome};
 
 pub fn is_success(ending: &Ending) -> bool {
     ending.outcome == Some(Outcome::Done)
@@ -27,12 +27,14 @@ fn expectation(written: &Resource, journal: &Journal, rehearsed: &Rehearsed, rep
         .get(&id)
         .or(Some(written).filter(|_| written.id == id))
         .or(rehearsed.before.resources.get(&id));
+    let workloads =
+        rehearsed.before.facts.workloads.values().filter(|workload| workload.id.namespace == id.namespace);
     Expectation {
         written: written.clone(),
         raised_generation: sent.is_some_and(|sent| sent.raised_generation),
         earlier_conditions: is_changed
             .then(|| holder.map(|holder| holder.at("status.conditions").clone()).unwrap_or_default()),
-        earlier_workloads: progress::workload_generations(&rehearsed.before, &written.id),
+        earlier_workloads: workloads.map(|workload| (workload.id.name.clone(), workload.clone())).collect(),
         grows_claims: report
             .effects
             .claims

@@ -13,8 +13,8 @@ pub use rehearsal::{Purpose, rehearse, verdict};
 use super::args::{WriteArgs, notice_unknown_releases};
 use super::{Exit, Globals};
 use crate::checks::Finding;
-use crate::cluster::Session;
 use crate::cluster::write::Write;
+use crate::cluster::{DEFAULT_DEADLINE, Session};
 use crate::failure::{Failure, Result};
 use crate::history::{Database, Record};
 use crate::output::report::{Report, Verdict};
@@ -25,6 +25,7 @@ use crate::strimzi::{ResourceId, Resources};
 
 /// Each conflict means that another writer finished, so this many can race and all get through.
 const MOST_ATTEMPTS: u64 = 30;
+const SHORTEST_DEADLINE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Default)]
 pub struct Proposal {
@@ -49,8 +50,9 @@ pub trait Edit {
 
 pub async fn connect(args: &WriteArgs, globals: &Globals) -> Result<Session> {
     let mut options = globals.connection.clone();
-    let cap = args.timeout.filter(|timeout| *timeout < crate::cluster::DEFAULT_DEADLINE);
-    options.request_timeout = options.request_timeout.or(cap);
+    // Whoever sets a short --timeout does not want to sit through a hung request either.
+    let patience = args.wait_limit().clamp(SHORTEST_DEADLINE, DEFAULT_DEADLINE);
+    options.request_timeout.get_or_insert(patience);
     Session::connect(&options).await
 }
 
