@@ -12,4 +12,4 @@ krew/render.sh "file://$dist" "$archive" >"$dist/strimzi.yaml"
 if kubectl krew list 2>/dev/null | grep -E '(^|/)strimzi( |$)' >/dev/null; then
   kubectl krew uninstall strimzi
 fi
-kubectl krew install --manifest="$dist/strimzi.yaml" --archive="$archive"
+kubectl krew install --manifest="$dist/strimzi.yaml" --archive="$archive" </dev/null

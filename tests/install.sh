@@ -25,6 +25,18 @@ kubectl create -f tests/support/crds.yaml >/dev/null
 kubectl wait --for=condition=Established crd --all >/dev/null
 kubectl create -f examples/zookeeper-cluster.yaml >/dev/null
 
+commit() {
+  git -C "$work/index" add plugins
+  git -C "$work/index" -c user.name=test -c user.email=test@example.invalid commit --quiet -m "$1"
+}
+git init --quiet "$work/index"
+mkdir "$work/index/plugins"
+touch "$work/index/plugins/.keep"
+commit "Start an index"
+# krew insists on a default index, and would otherwise fetch its own.
+git clone --quiet "$work/index" "$work/empty-index"
+kubectl krew index add default "$work/empty-index"
+
 echo "== krew, from the archive"
 krew/install.sh
 expect "Installed plugin: strimzi" krew/install.sh
@@ -37,12 +49,9 @@ archive=$(krew/package.sh)
 kubectl proxy --port=0 --www="$(dirname "$archive")" --www-prefix=/dist/ >"$work/address" &
 helpers+=($!)
 for _ in $(seq 100); do [[ -s $work/address ]] || sleep 0.1; done
-git init --quiet "$work/index"
-mkdir "$work/index/plugins"
 publish() {
   VERSION=$1 krew/render.sh "http://$(awk '{print $NF}' "$work/address")/dist" "$archive" >"$work/index/plugins/strimzi.yaml"
-  git -C "$work/index" add plugins
-  git -C "$work/index" -c user.name=test -c user.email=test@example.invalid commit --quiet -m "Publish $1"
+  commit "Publish $1"
 }
 publish v0.0.1
 kubectl krew index add local "$work/index"
@@ -61,7 +70,8 @@ expect "5 -> 3" plugin history
 install_with_cargo() {
   (cd "$work" && cargo install --quiet --debug --locked --force --root "$work/cargo" --target-dir "$build" "$@")
   expect "storage-rejected" "$work/cargo/bin/kubectl-strimzi" explain
-  rm "$work/cargo/bin/kubectl-strimzi"
+  expect "scale" "$work/cargo/bin/kubectl_complete-strimzi" sc
+  rm "$work"/cargo/bin/*
 }
 build=$(cd "${CARGO_TARGET_DIR:-target}" && pwd)
 

@@ -66,6 +66,10 @@ pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
                 check_sizes(scene, cluster, group, real, out);
                 check_reuse(cluster, group, &changes, out);
                 check_class_drift(cluster, group, real, out);
+                // A list that lacks even the running nodes' claims proves nothing about leftovers.
+                if !claims::wanted(group).iter().any(|(name, ..)| real.contains_key(name)) {
+                    check_reuse_by_history(scene, cluster, group, out);
+                }
             }
             Err(reason) => {
                 out.skip("claims", reason);
@@ -177,11 +181,16 @@ fn report_reuse(
         } else {
             "that likely fails the reconciliation"
         };
-        message += &format!(" Claim {}; {result}.", some_of(classes, NAMES_SHOWN));
+        message += &format!(" {}; {result}.", some_of(classes, NAMES_SHOWN));
     }
     let finding = CLAIM_REUSED.at(group.resource(), group.spec.component.path("replicas"), message);
     // Once a scale-up is under way, the claims that it has just made look like leftovers.
-    out.add(finding.hint("To start clean, delete them first.").stakes(names()).when_old(WhenOld::Drop));
+    out.add(
+        finding
+            .hint("Go ahead to get that data back, or delete them first to start clean.")
+            .stakes(names())
+            .when_old(WhenOld::Drop),
+    );
 }
 
 fn check_reuse(cluster: &Cluster, group: &Group, changes: &[ClaimChange], out: &mut Findings) {

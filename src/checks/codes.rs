@@ -4,6 +4,7 @@ use super::{
     Code, Severity, claims, deprecations, fields, metadata, nodes, per_node, pools, scale_down, security,
     status, storage, templates, upgrade,
 };
+use crate::words;
 
 pub static SERVER_REFUSED: Code = Code {
     name: "server-refused",
@@ -76,7 +77,7 @@ pub static ALL_CODES: &[&Code] = &[
 
 pub fn code_named(name: &str) -> Result<&'static Code, String> {
     ALL_CODES.iter().copied().find(|code| code.name == name).ok_or_else(|| {
-        match crate::words::nearest(name, ALL_CODES.iter().map(|code| code.name)) {
+        match words::nearest(name, ALL_CODES.iter().map(|code| code.name)) {
             Some(code) => format!("no such finding code; did you mean {code}?"),
             None => "no such finding code; `kubectl strimzi explain` lists them".to_owned(),
         }

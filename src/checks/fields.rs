@@ -104,7 +104,10 @@ fn check_duplicates(resource: &Resource, out: &mut Findings) {
 fn check_authored(scene: &Scene, resource: &Resource, out: &mut Findings) -> BTreeMap<FieldPath, Finding> {
     let (kind, written) = (resource.id.kind, resource.as_written());
     let schema = schema_of(scene, resource, out);
-    let mut violations = schema.map(|schema| schema.violations(written)).unwrap_or_default();
+    let mut violations = match schema {
+        Some(schema) => schema.violations(written),
+        None => Schema::essentials(kind).map(|essentials| essentials.violations(written)).unwrap_or_default(),
+    };
     // The server ignores a status that comes with a spec.
     violations.retain(|violation| violation.path.keys().next() != Some("status"));
     // Where it has taken the resource in a dry run, it is the authority on what is valid.

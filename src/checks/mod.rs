@@ -20,6 +20,7 @@ mod storage;
 mod templates;
 pub mod upgrade;
 
+pub use claims::CLAIM_REUSED;
 pub use codes::{ALL_CODES, COUNT_CHANGED, DATA_NOT_RESTORED, SERVER_REFUSED, code_named};
 pub use finding::{Code, Finding, Findings, Severity, Skipped, command_on};
 use finding::{WhenOld, patch_command};

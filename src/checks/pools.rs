@@ -1,7 +1,7 @@
 //! How pools relate to their Kafka: joining it, leaving it, and replacing its plain brokers.
 
 use super::{Code, Findings, Scene, Severity};
-use crate::json::FieldPath;
+use crate::json::{FieldPath, differences};
 use crate::strimzi::resource::CLUSTER_LABEL;
 use crate::strimzi::rules::Pools;
 use crate::strimzi::topology::Cluster;
@@ -42,14 +42,15 @@ pub static IGNORED_FIELD: Code = Code {
     severity: Severity::Error,
     summary: "The edit changes a field that this cluster does not use",
     explanation: "With node pools the operator ignores spec.kafka.replicas and spec.kafka.storage, and under KRaft it \
-        ignores spec.zookeeper. Edit the pool instead. Removing such a field is always fine.",
+        ignores spec.zookeeper. Edit the pool instead. Removing such a field is fine.",
 };
 
 pub static CLUSTER_INVALID: Code = Code {
     name: "cluster-invalid",
     severity: Severity::Error,
     summary: "The operator cannot reconcile this combination of Kafka and pools",
-    explanation: "A ZooKeeper cluster takes controller pools only during a migration. A cluster cannot lose its last \
+    explanation: "A ZooKeeper cluster needs its zookeeper section, and takes controller pools only during a migration. \
+        A Kafka without pools needs replicas and storage. A cluster cannot lose its last \
         broker. Strimzi 0.46 and 0.47 fail, without writing any status, on a Kafka that lacks strimzi.io/kraft: enabled \
         or strimzi.io/node-pools: enabled.",
 };
@@ -182,7 +183,7 @@ fn check_ignored_fields(scene: &Scene, cluster: &Cluster, kafka: &Resource, out:
         ("spec.zookeeper.storage", !cluster.uses_zookeeper, "uses KRaft"),
     ] {
         let (was, is) = (old.at(field), kafka.at(field));
-        let only_removes = || crate::json::differences(was, is).iter().all(|path| path.find(is).is_null());
+        let only_removes = || differences(was, is).iter().all(|path| path.find(is).is_null());
         if is_ignored && !only_removes() {
             let finding = IGNORED_FIELD.at(
                 kafka,
@@ -208,6 +209,30 @@ fn check_combination(cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
                     .hint("Add the annotation, if the cluster does use KRaft and node pools."),
             );
         }
+    }
+    for group in cluster.groups.iter().filter(|group| group.spec.component == Component::Kafka) {
+        for path in ["replicas", "storage"]
+            .map(|field| group.spec.component.path(field))
+            .into_iter()
+            .filter(|path| path.find(&kafka.body).is_null())
+        {
+            let message =
+                format!("Without node pools the operator needs {path}, so every reconciliation fails.");
+            out.add(
+                CLUSTER_INVALID
+                    .at(kafka, path, message)
+                    .hint(format!("Set it, or use pools with {}: enabled.", annotations::NODE_POOLS)),
+            );
+        }
+    }
+    let drops_zookeeper = cluster.dropped.iter().any(|group| group.spec.component == Component::ZooKeeper);
+    if drops_zookeeper && !kafka.annotation_is(annotations::KRAFT, "enabled") {
+        let finding = CLUSTER_INVALID.at(
+            kafka,
+            FieldPath::dotted("spec.zookeeper"),
+            "The cluster still uses ZooKeeper, so without this section every reconciliation fails.",
+        );
+        out.add(finding.hint("Remove it only after the KRaft migration has finished."));
     }
     let migrates =
         ["migration", "rollback"].iter().any(|phase| kafka.annotation_is(annotations::KRAFT, phase));

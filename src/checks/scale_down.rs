@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{Code, Finding, Findings, Scene, Severity};
 use crate::json::{FieldPath, Json};
+use crate::strimzi::resource::CLUSTER_LABEL;
 use crate::strimzi::rules::PartitionCheck;
 use crate::strimzi::topology::{Cluster, Group};
 use crate::strimzi::{Kind, NodeIds, Resource, annotations};
@@ -170,7 +171,7 @@ fn drain_advice(cluster: &Cluster, kafka: &Resource, group: &Group, retiring: &N
     let name = format!("{}-drain-{}", kafka.id.name, retiring.to_string().replace(',', "-"));
     let rebalance = json!({
         "apiVersion": kafka.body["apiVersion"], "kind": "KafkaRebalance",
-        "metadata": {"name": name, "labels": {crate::strimzi::resource::CLUSTER_LABEL: kafka.id.name}},
+        "metadata": {"name": name, "labels": {CLUSTER_LABEL: kafka.id.name}},
         "spec": {"mode": "remove-brokers", "brokers": retiring},
     });
     let command = format!(

@@ -98,7 +98,7 @@ pub fn misplaced(kind: Kind, body: &Value) -> Vec<FieldPath> {
 
 /// The listener that a path leads through.
 fn listener_of(path: &FieldPath) -> Option<FieldPath> {
-    path.pattern().starts_with("spec.kafka.listeners[]").then(|| FieldPath(path.0[..4].to_vec()))
+    Some(FieldPath(path.0.get(..4)?.to_vec())).filter(|start| start.pattern() == "spec.kafka.listeners[]")
 }
 
 pub fn home_of(kind: Kind, path: &FieldPath) -> Option<String> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Code, Finding, Findings, Scene, Severity, WhenOld, patch_command};
-use crate::json::Json;
+use crate::json::{FieldPath, Json};
 use crate::strimzi::rules::Overrides;
 use crate::strimzi::storage::diff::{Change, Ruling};
 use crate::strimzi::storage::{self, overrides, validity};
@@ -97,7 +97,7 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
             ),
         }
     }
-    let volumes = crate::json::FieldPath::dotted("volumes");
+    let volumes = FieldPath::dotted("volumes");
     let is_kraft = cluster.uses_pools && !cluster.uses_zookeeper && cluster.kafka.is_some();
     if is_kraft && storage::volumes(group.spec.storage).len() > 1 && !supports_kraft_jbod(cluster) {
         invalid(

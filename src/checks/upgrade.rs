@@ -6,11 +6,11 @@ use super::deprecations::{DEPRECATED_FIELD, first_uses};
 use super::storage::OVERRIDE_IGNORED;
 use super::{Code, Finding, Findings, Severity};
 use crate::json::{FieldPath, Json};
-use crate::strimzi::deprecations::GoneFrom;
 use crate::strimzi::facts::Facts;
 use crate::strimzi::rules::{self, Overrides};
 use crate::strimzi::storage::overrides;
 use crate::strimzi::{Kind, Release, Resource, ResourceId, Resources, Rules, annotations};
+use crate::words;
 
 pub static UPGRADE_BLOCKER: Code = Code {
     name: "upgrade-blocker",
@@ -175,13 +175,13 @@ impl Upgrade {
         }
         let required = REQUIRED_IN_V1
             .iter()
-            .filter(|(kind, _)| *kind == resource.id.kind && GoneFrom::V1.release() <= Some(target));
+            .filter(|(kind, _)| *kind == resource.id.kind && target >= rules::V1BETA2_REMOVED);
         let missing: Vec<_> = required
             .flat_map(|(_, fields)| *fields)
             .filter(|field| resource.body["spec"][field].is_null())
             .collect();
         if let Some(first) = missing.first() {
-            let message = format!("API version v1 requires, under spec: {}.", crate::words::list(&missing));
+            let message = format!("API version v1 requires, under spec: {}.", words::list(&missing));
             self.block(
                 Step::Api,
                 resource,
@@ -254,7 +254,7 @@ impl Upgrade {
             kept.len() > 1 && (name.starts_with("kafkatopics.") || name.starts_with("kafkausers."))
         };
         for (name, versions) in crds.iter().filter(|(name, _)| !keeps_all(name)) {
-            let old = crate::words::list(versions.iter().filter(|version| !kept.contains(&version.as_str())));
+            let old = words::list(versions.iter().filter(|version| !kept.contains(&version.as_str())));
             if !old.is_empty() {
                 let crd = ResourceId::new(Kind::Unfamiliar("CustomResourceDefinition"), "", name);
                 let message = format!(

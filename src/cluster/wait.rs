@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::read::Needs;
 use super::session::CLAIM;
 use super::{Doorbell, Session};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::output::progress::Display;
 use crate::strimzi::detect::NamedRelease;
 use crate::strimzi::facts::Snapshot;
@@ -157,7 +157,7 @@ async fn read(session: &Session, scopes: &[Option<&str>], kinds: &[Kind], needs:
     surroundings.add_to(&mut snapshot);
     // A resource that cannot be listed would look deleted.
     match kinds.iter().find_map(|kind| snapshot.facts.unlisted.get(kind)) {
-        Some(reason) => Err(crate::failure::Failure::new(reason)),
+        Some(reason) => Err(Failure::new(reason)),
         None => Ok(snapshot),
     }
 }

@@ -3,7 +3,6 @@ use std::collections::BTreeSet;
 use clap::Args;
 
 use super::args::{FileArgs, WriteArgs};
-use super::patch::refuse_absurd_counts;
 use super::pipeline::{self, Edit, Proposal};
 use super::{Exit, Globals};
 use crate::checks::{COUNT_CHANGED, Finding, POOL_REMOVED, Severity};
@@ -15,6 +14,7 @@ use crate::json::FieldPath;
 use crate::output::terminal;
 use crate::strimzi::facts::Snapshot;
 use crate::strimzi::{Kind, Resource, Resources};
+use crate::words;
 
 /// Apply manifests as kubectl does, after judging all of them together
 ///
@@ -72,7 +72,7 @@ pub fn load(files: &FileArgs, namespace: &str, globals: &Globals) -> Result<Reso
         .iter()
         .filter(|resource| resource.id.kind == Kind::PodSet)
         .map(|resource| resource.id.to_string());
-    let left_alone = crate::words::list(manifests.describe_others().into_iter().chain(pod_sets));
+    let left_alone = words::list(manifests.describe_others().into_iter().chain(pod_sets));
     if !left_alone.is_empty() {
         terminal::notice(&format!(
             "left alone, as this command is only for the Strimzi kinds that users write: {left_alone}"
@@ -89,7 +89,7 @@ pub fn load(files: &FileArgs, namespace: &str, globals: &Globals) -> Result<Reso
         ))
         .hint("Leave out -n, or correct the file."));
     }
-    set.iter().try_for_each(refuse_absurd_counts)?;
+    set.iter().try_for_each(pipeline::refuse_absurd_counts)?;
     Ok(set)
 }
 

@@ -2,10 +2,9 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use clap::Args;
-use serde_json::json;
 
 use super::args::OutputArg;
-use super::pipeline::local_records;
+use super::local_history;
 use super::target::{self, Target};
 use super::{Exit, Globals};
 use crate::cluster::session::Scope;
@@ -48,7 +47,7 @@ pub async fn run(args: HistoryArgs, globals: &Globals) -> Result<Exit> {
     let live = read_cluster(connection, scope, &kinds, globals).await;
     let nothing = Resources::default();
     let resources = live.as_ref().map_or(&nothing, |snapshot| &snapshot.resources);
-    let mut records = local_records(&server, scope, resources)?;
+    let mut records = local_history::records(&server, scope, resources)?;
     add_teammates(&mut records, resources);
     if let Some(target) = &target {
         let is_of_cluster =
@@ -75,7 +74,7 @@ pub async fn run(args: HistoryArgs, globals: &Globals) -> Result<Exit> {
     }
     newest_first(&mut records);
 
-    match data::render(&json!({"items": records}), args.output.output) {
+    match data::render_items(&records, args.output.output) {
         Some(text) => terminal::print(&text)?,
         None if records.is_empty() => terminal::log(&format!(
             "No scaling records in {}.",

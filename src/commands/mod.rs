@@ -5,6 +5,7 @@ mod args;
 mod completion;
 mod explain;
 mod history;
+mod local_history;
 mod patch;
 mod pipeline;
 mod plan;

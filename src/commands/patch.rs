@@ -13,7 +13,6 @@ use crate::failure::{Failure, Result};
 use crate::json::{Json, merged};
 use crate::manifests::input;
 use crate::strimzi::facts::Snapshot;
-use crate::strimzi::{Component, Resource, node_ids::MOST_REPLICAS};
 
 /// Patch a resource, unless the operator would discard the result
 ///
@@ -126,22 +125,7 @@ impl Edit for Patch {
             .hint("Leave it out of the patch."));
         }
         let write = Write::patch(live, body);
-        refuse_absurd_counts(&write.wanted)?;
+        pipeline::refuse_absurd_counts(&write.wanted)?;
         Ok(Proposal { writes: vec![write], is_free_text: true, ..Proposal::default() })
-    }
-}
-
-pub fn refuse_absurd_counts(resource: &Resource) -> Result<()> {
-    match [Component::Kafka, Component::ZooKeeper, Component::Pool]
-        .into_iter()
-        .find(|component| component.replicas(resource) > MOST_REPLICAS)
-    {
-        Some(component) => Err(Failure::new(format!(
-            "{} of {} is over the limit of {MOST_REPLICAS}",
-            component.path("replicas"),
-            resource.id
-        ))
-        .hint("Check the count.")),
-        None => Ok(()),
     }
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use super::apply::{self, AbsentPools, Apply};
 use super::args::{CheckArgs, FileArgs, JudgeArgs, formats, notice_unknown_releases};
 use super::pipeline::{self, Edit, Purpose};
-use super::{Exit, Globals};
+use super::{Exit, Globals, local_history};
 use crate::checks::judge_edit;
 use crate::cluster::Session;
 use crate::failure::{Failure, Result};
@@ -66,7 +66,7 @@ async fn against_cluster(args: &PlanArgs, globals: &Globals) -> Result<Report> {
         let mut before = edit.read(&session).await?;
         before.facts.release_flag = args.judge.release();
         args.check.crds.iter().try_for_each(|crds| manifests::read_crds(crds, &mut before.facts))?;
-        pipeline::notice_unread_history(pipeline::add_local_records(&session, &mut before));
+        local_history::notice_if_unread(local_history::add_to(&session, &mut before));
         if let Some(mut rehearsed) =
             pipeline::rehearse(&session, edit.propose(&before)?, before, Purpose::Plan).await?
         {
@@ -96,14 +96,13 @@ fn against_files(args: &PlanArgs, globals: &Globals) -> Result<Report> {
     args.check.crds.iter().try_for_each(|crds| manifests::read_crds(crds, &mut facts))?;
 
     let (before, files) = (Snapshot { resources: old.to_set()?, facts }, new.to_set()?);
-    files.iter().try_for_each(super::patch::refuse_absurd_counts)?;
+    files.iter().try_for_each(pipeline::refuse_absurd_counts)?;
     let mut after = if args.no_prune { before.resources.clone() } else { Default::default() };
     after.extend(files.iter().cloned());
     let removed = before.resources.iter().filter(|old| after.get(&old.id).is_none());
     let edited: BTreeSet<_> = files.iter().chain(removed).map(|resource| resource.id.clone()).collect();
 
     let mut report = args.judge.report(judge_edit(&before, &after, &edited), globals);
-    report.effects = Effects::of(&before, &after, &edited);
-    report.verdict = Some(pipeline::verdict(&report));
+    report.conclude(Effects::of(&before, &after, &edited));
     Ok(report)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use futures::future::try_join_all;
 
-use super::pipeline::add_local_records;
+use super::local_history;
 use super::target::Target;
 use crate::checks::upgrade::Upgrade;
 use crate::checks::{Findings, Survey};
@@ -96,7 +96,7 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
         return Err(Failure::new(format!("you may not list any Strimzi kind {place}"))
             .hint("Choose a namespace with -n, or ask for that right."));
     }
-    super::pipeline::notice_unread_history(add_local_records(session, &mut snapshot));
+    local_history::notice_if_unread(local_history::add_to(session, &mut snapshot));
 
     let matching: HashSet<ResourceId> =
         matching.into_iter().flatten().flatten().map(|resource| resource.id).collect();

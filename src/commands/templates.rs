@@ -1,5 +1,4 @@
 use clap::Args;
-use serde_json::json;
 
 use super::args::{FileArgs, OutputArg, ReleaseArg, notice_unknown_releases};
 use super::target::{self, Target};
@@ -14,7 +13,7 @@ use crate::strimzi::effects::template_of;
 use crate::strimzi::facts::Snapshot;
 use crate::strimzi::template::{self, Effective};
 use crate::strimzi::topology::{Cluster, Group};
-use crate::strimzi::{Component, Kind, Rules};
+use crate::strimzi::{Component, Kind, Release, Rules};
 
 /// Show the template that each node pool really gets
 ///
@@ -94,7 +93,7 @@ pub async fn run(args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
             .hint("Check the namespace (-n), or give the Kafka together with its pools."));
     }
     notice_unknown_releases(pools.iter().map(|pool| &pool.release));
-    let text = data::render(&json!({"items": pools}), args.output.output);
+    let text = data::render_items(&pools, args.output.output);
     terminal::print(
         &text.unwrap_or_else(|| output::templates::render(&pools, globals.view(args.output.output))),
     )?;
@@ -102,7 +101,7 @@ pub async fn run(args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
 }
 
 /// Of a range, the newest rules. A comparison starts from the oldest, so that it misses no change.
-fn era_to_show(release: &Detected, is_compared: bool) -> (crate::strimzi::Release, Rules) {
+fn era_to_show(release: &Detected, is_compared: bool) -> (Release, Rules) {
     let shown = if is_compared { release.range.oldest } else { release.range.newest };
     (shown, Rules::of(shown))
 }

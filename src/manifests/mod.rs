@@ -1,5 +1,6 @@
 //! Manifest files as resources, with the position of every field.
 
+mod crds;
 pub mod input;
 mod origin;
 mod placeholders;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+pub use crds::read_crds;
 pub use origin::{Location, Origin};
 use serde_json::Value;
 use yaml::Document;
@@ -19,7 +21,6 @@ use crate::json::{FieldPath, Json, Step};
 use crate::strimzi::facts::{Claim, Facts};
 use crate::strimzi::kind::{CORE_GROUP, KAFKA_GROUP};
 use crate::strimzi::resource::CLUSTER_LABEL;
-use crate::strimzi::schema::Schemas;
 use crate::strimzi::{Kind, Resource, Resources};
 use crate::words;
 
@@ -152,31 +153,6 @@ impl Manifests {
             }
         }
     }
-}
-
-/// Reads the CRDs under `path` into `facts`.
-pub fn read_crds(path: &PathBuf, facts: &mut Facts) -> Result<()> {
-    let manifests = Manifests::read(std::slice::from_ref(path), true, "")?;
-    let is_ours = |crd: &&Resource| [KAFKA_GROUP, CORE_GROUP].contains(&crd.at("spec.group").text());
-    let crds: Vec<_> = manifests
-        .others
-        .iter()
-        .filter(|crd| crd.id.kind.name() == "CustomResourceDefinition")
-        .filter(is_ours)
-        .collect();
-    if crds.is_empty() {
-        return Err(Failure::new(format!("no Strimzi CRD in {}", input::name(path)))
-            .hint("Point --crds at a release's CRD files, or at the output of: kubectl get crd -o yaml"));
-    }
-    let mut schemas = Schemas::default();
-    facts.served = Default::default();
-    crds.iter().for_each(|crd| schemas.add_crd(&crd.body, &mut facts.served));
-    facts.schemas = Some(Ok(schemas));
-    if crds.iter().any(|crd| !crd.at("status.storedVersions").is_blank()) {
-        facts.stored_versions =
-            Some(Ok(crds.iter().map(|crd| crate::strimzi::facts::stored_versions(&crd.body)).collect()));
-    }
-    Ok(())
 }
 
 fn list_items(list: Document) -> impl Iterator<Item = Document> {

@@ -50,6 +50,11 @@ pub fn render(data: &impl Serialize, format: Format) -> Option<String> {
     }
 }
 
+/// A list under `items`, with each item's fields in their declared order.
+pub fn render_items<T: Serialize>(items: &[T], format: Format) -> Option<String> {
+    render(&std::collections::BTreeMap::from([("items", items)]), format)
+}
+
 fn sounds_secret(name: &str) -> bool {
     let name = name.to_lowercase();
     let is_a_reference = ["name", "path", "file", "uri", "url"].iter().any(|ending| name.ends_with(ending));

@@ -3,16 +3,19 @@
 use super::table::{Table, cell};
 use super::{Format, View, terminal};
 use crate::history::Record;
+use crate::words;
 
 pub fn render(records: &[Record], view: View, shows_namespace: bool) -> String {
     let is_wide = view.format == Format::Wide;
-    // A narrow terminal gets the outcome in place of the state, and no user. A pipe gets all.
+    // A narrow terminal gets short forms, the outcome in place of the state, and no user. A pipe gets all.
     let is_roomy = is_wide || terminal::width().is_none_or(|width| width >= 120);
     type Column = (&'static str, bool, fn(&Record) -> String);
-    let columns: [Column; 13] = [
-        ("TIME (UTC)", true, |record| record.entry.time.strftime("%Y-%m-%dT%H:%M").to_string()),
+    let columns: [Column; 15] = [
+        ("TIME (UTC)", !is_roomy, |record| record.entry.time.strftime("%m-%d %H:%M").to_string()),
+        ("TIME (UTC)", is_roomy, |record| record.entry.time.strftime("%Y-%m-%dT%H:%M").to_string()),
         ("NAMESPACE", shows_namespace, |record| record.resource.namespace.clone()),
-        ("RESOURCE", true, |record| record.resource.to_string()),
+        ("NAME", !is_roomy, |record| record.resource.name.clone()),
+        ("RESOURCE", is_roomy, |record| record.resource.to_string()),
         ("COMPONENT", true, |record| record.entry.component.to_string()),
         ("REPLICAS", true, |record| {
             format!("{} -> {}", record.entry.previous_replicas, record.entry.replicas)
@@ -22,7 +25,7 @@ pub fn render(records: &[Record], view: View, shows_namespace: bool) -> String {
             record.outcome.map_or(record.state.to_string(), |outcome| outcome.to_string())
         }),
         ("STATE", is_roomy, |record| record.state.to_string()),
-        ("OUTCOME", is_roomy, |record| crate::words::list(record.outcome)),
+        ("OUTCOME", is_roomy, |record| words::list(record.outcome)),
         ("USER", is_roomy, |record| record.entry.user.clone()),
         ("COMMAND", is_roomy, |record| record.entry.command.clone()),
         ("GENERATION", is_wide, |record| record.entry.generation.to_string()),

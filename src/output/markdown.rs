@@ -3,6 +3,7 @@
 use super::plan;
 use super::report::{self, Report};
 use super::terminal::safe;
+use crate::words;
 
 /// Text that cannot become markup, a link, a mention or a table's edge.
 fn text(raw: &str) -> String {
@@ -57,7 +58,7 @@ pub fn render(report: &Report) -> String {
             Some(finding.path.to_string()),
             finding.source.as_ref().map(ToString::to_string),
         ];
-        let place = text(&crate::words::list(place.into_iter().flatten().filter(|part| !part.is_empty())));
+        let place = text(&words::list(place.into_iter().flatten().filter(|part| !part.is_empty())));
         let body = text(&format!("{} {}", finding.message, report::advice(finding)));
         let command = finding
             .command

@@ -7,13 +7,15 @@ use super::table::{Table, cell};
 use super::terminal::{paragraph, safe, style_of};
 use super::{Format, View, data};
 use crate::checks::{Finding, Severity};
+use crate::cluster::wait::Ending;
 use crate::strimzi::claims::Fate;
-use crate::strimzi::effects::{Action, Effects};
-use crate::strimzi::gitops::AUTOSCALER;
+use crate::strimzi::effects::{Action, Effects, ReplicaChange};
+use crate::strimzi::gitops::{AUTOSCALER, Manager};
 use crate::strimzi::{Kind, ResourceId};
 use crate::words::{self, count, some_of};
 
 const FIELDS_SHOWN: usize = 12;
+const NAMES_SHOWN: usize = 6;
 
 /// One resource's changes. Each line has a sign: `+`, `-`, `~` or `=`.
 pub struct Section {
@@ -54,7 +56,7 @@ pub fn sections(report: &Report, shows_all: bool) -> Vec<Section> {
             Section { sign, title: name(&change.resource) + verb, lines: fields.chain(rest).collect() },
         );
     }
-    for (id, sign, text) in consequences(effects, most.min(if shows_all { most } else { 6 })) {
+    for (id, sign, text) in consequences(effects, if shows_all { usize::MAX } else { NAMES_SHOWN }) {
         by_resource
             .entry(id)
             .or_insert_with(|| Section { sign: '~', title: name(id), lines: Vec::new() })
@@ -116,7 +118,7 @@ pub const NODE_HEADERS: [&str; 6] = ["RESOURCE", "COMPONENT", "PREVIOUS", "NEW",
 
 pub fn node_rows(report: &Report) -> Vec<[String; 6]> {
     let name = namer(report);
-    let row = |change: &crate::strimzi::effects::ReplicaChange| {
+    let row = |change: &ReplicaChange| {
         let cells: [&dyn ToString; 6] = [
             &name(&change.resource),
             &change.component,
@@ -237,7 +239,7 @@ pub fn render(report: &Report, view: View, is_plan: bool) -> String {
     let (shown, background) = split_findings(report, is_wide);
     blocks.extend(shown.into_iter().map(|finding| finding_block(finding, &name(&finding.resource))));
     for managed in &report.managed_by {
-        let tool = |manager: &crate::strimzi::gitops::Manager| {
+        let tool = |manager: &Manager| {
             manager.name.as_ref().map_or(manager.tool.to_owned(), |name| format!("{} ({name})", manager.tool))
         };
         let is_autoscaled = managed.managers.iter().any(|manager| manager.tool == AUTOSCALER);
@@ -262,7 +264,7 @@ pub fn render(report: &Report, view: View, is_plan: bool) -> String {
 
 /// How each wait ended.
 pub fn endings(report: &Report) -> String {
-    let line = |ending: &crate::cluster::wait::Ending| {
+    let line = |ending: &Ending| {
         let outcome =
             ending.outcome.map_or("interrupted".to_owned(), |outcome| outcome.to_string().replace('-', " "));
         let cancel = ending

@@ -3,9 +3,10 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::checks::{Code, Finding, Findings, Severity, Skipped};
+use crate::checks::{CLAIM_REUSED, Code, Finding, Findings, Severity, Skipped};
 use crate::cluster::wait::Ending;
 use crate::strimzi::ResourceId;
+use crate::strimzi::claims::Fate;
 use crate::strimzi::effects::Effects;
 use crate::strimzi::gitops::Manager;
 use crate::words;
@@ -67,6 +68,25 @@ impl Report {
         Self { findings, skipped: found.skipped.into_iter().collect(), ..Self::default() }
     }
 
+    /// Adds what the edit changes, and with that the verdict before any write.
+    pub fn conclude(&mut self, mut effects: Effects) {
+        // Where only the history shows that a claim is left over, its line must not say "created".
+        let leftovers = self.findings.iter().filter(|finding| finding.code == &CLAIM_REUSED);
+        for name in leftovers.flat_map(|finding| finding.stakes.iter().flatten()) {
+            for claim in effects
+                .claims
+                .iter_mut()
+                .filter(|claim| claim.item.action == Fate::Created && claim.item.name == *name)
+            {
+                (claim.item.action, claim.item.class) = (Fate::Reused, None);
+            }
+        }
+        let if_allowed = if effects.resources.is_empty() { Verdict::Unchanged } else { Verdict::Accepted };
+        self.verdict =
+            Some(if self.findings.iter().any(Finding::blocks) { Verdict::Refused } else { if_allowed });
+        self.effects = effects;
+    }
+
     pub fn stop_midway(&mut self, mut unsent: Vec<ResourceId>, unconfirmed: Option<ResourceId>) {
         unsent.retain(|id| Some(id) != unconfirmed.as_ref());
         (self.verdict, self.not_written, self.unconfirmed) = (Some(Verdict::Incomplete), unsent, unconfirmed);
@@ -74,10 +94,6 @@ impl Report {
 
     pub fn fails_at(&self, level: Option<Severity>) -> bool {
         level.is_some_and(|level| self.findings.iter().any(|finding| finding.counts_at(level)))
-    }
-
-    pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.blocks())
     }
 
     /// `2 errors, 1 warning`; empty when there is nothing.

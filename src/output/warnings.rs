@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use k8s_openapi::jiff::Timestamp;
+
 use super::report::{self, Report};
 use super::table::{Table, cell, coloured, lines};
 use super::terminal::{self, paragraph, safe};
 use super::{Format, View};
 use crate::checks::Finding;
+use crate::strimzi::Kind;
 use crate::words::{self, some_of};
 
 /// Fewer alike than this stay as rows of their own.
@@ -20,7 +23,7 @@ fn fold(findings: &[Finding], is_wide: bool) -> Vec<Vec<&Finding>> {
     let mut row_of = HashMap::new();
     for finding in findings {
         let Finding { resource, message, .. } = finding;
-        let is_about_nodes = resource.kind <= crate::strimzi::Kind::NodePool;
+        let is_about_nodes = resource.kind <= Kind::NodePool;
         let gist =
             message.split_inclusive(|c: char| !c.is_alphanumeric() && !"-._".contains(c)).filter(|word| {
                 let word = word.trim_end_matches(|c: char| !c.is_alphanumeric());
@@ -162,7 +165,7 @@ pub fn update(earlier: &Report, later: &Report, view: View, shows_namespace: boo
         one.findings.iter().filter(|finding| !known.contains(&identity(finding))).cloned().collect()
     };
     let (new, resolved) = (only_in(later, earlier), only_in(earlier, later));
-    let time = k8s_openapi::jiff::Timestamp::now().strftime("%H:%M:%SZ");
+    let time = Timestamp::now().strftime("%H:%M:%SZ");
     let resolved_line = |row: Vec<&Finding>| {
         let names = some_of(
             row.iter().map(|finding| format!("{} in {}", finding.resource, finding.resource.namespace)),

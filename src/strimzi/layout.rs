@@ -54,8 +54,8 @@ impl Component {
             Self::Bridge | Self::MirrorMaker => 1,
             Self::Kafka | Self::ZooKeeper | Self::Pool => 0,
         };
-        let set = self.path("replicas").find(&resource.body).as_u64();
-        set.map_or(default, |count| u32::try_from(count).unwrap_or(u32::MAX))
+        let set = self.path("replicas").find(&resource.body).number();
+        set.map_or(default, |count| u32::try_from(count.max(0)).unwrap_or(u32::MAX))
     }
 }
 

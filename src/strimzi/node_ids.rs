@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::json::Json;
+use crate::words;
 
 /// More nodes than this in one group is taken for a typing mistake.
 pub const MOST_REPLICAS: u32 = 1000;
@@ -79,7 +80,7 @@ impl NodeIds {
 
     /// `node 3`, `nodes 3,4`.
     pub fn named(&self, noun: &str) -> String {
-        format!("{} {self}", crate::words::plural(self.len(), noun))
+        format!("{} {self}", words::plural(self.len(), noun))
     }
 }
 
@@ -189,7 +190,7 @@ mod tests {
             (vec![pool("0-4", 3, "", "[2147483647-0]")], "0-2"),
             (vec![pool("0-2", 1, "", ""), pool("3", 2, "[2]", "")], "0, 3,4"),
         ] {
-            assert_eq!(crate::words::list(assign(&pools)), expected, "{pools:?}");
+            assert_eq!(words::list(assign(&pools)), expected, "{pools:?}");
         }
     }
 

@@ -18,6 +18,7 @@ use super::topology::{Cluster, Group};
 use super::{Component, Kind, Resource};
 use crate::history;
 use crate::json::Json;
+use crate::words;
 
 /// These names are stored in the history.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -289,7 +290,7 @@ impl Pass<'_> {
             .flatten()
             .flat_map(conditions)
             .any(|condition| condition.rejected_storage() == name);
-        let changes = crate::words::list(group.diff.forbidden());
+        let changes = words::list(group.diff.forbidden());
         let cause = if changes.is_empty() { changes } else { format!(", because of: {changes}") };
         is_rejected.then(|| {
             ended(Outcome::StorageRejected, format!("the operator discarded the storage edit{cause}"))

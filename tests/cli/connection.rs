@@ -187,6 +187,12 @@ fn completes_commands_flags_codes_and_live_names() {
 }
 
 #[test]
+fn the_completion_program_that_cargo_installs_works_too() {
+    let run = Shell::offline().sh("kubectl __complete strimzi explain quo").exits(0);
+    assert_eq!(run.stdout, "quorum-change\n:4\n");
+}
+
+#[test]
 fn a_closed_pipe_is_quiet_and_no_color_is_honoured() {
     let shell = Shell::offline();
     let (reader, writer) = std::io::pipe().unwrap();

@@ -27,6 +27,7 @@ fn merges_teammates_records_with_our_own() {
         --- exit 0
         ");
     });
+    cluster.run("history").says("brokers pool 3 -> 5 +[6,7] applied");
     assert_eq!(cluster.history("knp/controllers"), NONE);
     assert!(cluster.history("-A").contains(&"3>5 applied".to_owned()));
     cluster.run("history nothing").exits(2).says("found no Strimzi resource named");

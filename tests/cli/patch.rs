@@ -242,6 +242,17 @@ fn refuses_an_edit_of_what_pools_have_replaced() {
 }
 
 #[test]
+fn refuses_to_drop_what_the_crd_leaves_optional_but_the_operator_needs() {
+    let cluster = zookeeper_cluster(V0_45);
+    for patch in ["{kafka: {replicas: null}}", "{kafka: {storage: null}}", "{zookeeper: null}"] {
+        assert_eq!(
+            cluster.problems(1, &format!("patch my-cluster -p 'spec: {patch}'")),
+            ["error cluster-invalid"]
+        );
+    }
+}
+
+#[test]
 fn a_patch_that_changes_counts_is_recorded() {
     let cluster = zookeeper_cluster(V0_45);
     cluster.run("patch my-cluster -p 'spec: {kafka: {replicas: 4}, zookeeper: {replicas: 3}}'").exits(0);

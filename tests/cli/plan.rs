@@ -139,6 +139,15 @@ fn node_ids_come_from_an_old_status_or_else_a_fresh_install() {
 }
 
 #[test]
+fn a_count_that_is_not_a_number_is_refused_even_with_no_schema() {
+    for (replicas, code) in [(json!("4"), "error invalid-value"), (json!(null), "error missing-field")] {
+        let shell =
+            offline("v1", &[brokers(3)], &[with(brokers(3), json!({"spec": {"replicas": replicas}}))]);
+        assert_eq!(shell.problems(1, PLAN)[0], code);
+    }
+}
+
+#[test]
 fn sees_what_shows_only_across_resources() {
     let old = [kraft_kafka(), brokers(3), controllers(), pool("extra", &["broker"], 1), topic("orders", 1)];
     let asking = |name| {

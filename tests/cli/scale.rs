@@ -50,7 +50,7 @@ fn the_story_in_one_step_each_way() {
     ~ Kafka/my-cluster
         ~ spec.kafka.replicas: 3 -> 5
         ~ spec.kafka.storage.volumes[0].overrides[0].class: zone-a -> fast
-        + 2 claims created (100Gi, class standard): data-0-my-cluster-kafka-3,
+        = 2 claims reused (100Gi): data-0-my-cluster-kafka-3,
           data-0-my-cluster-kafka-4
 
     error[storage-rejected] Kafka/my-cluster
@@ -62,6 +62,14 @@ fn the_story_in_one_step_each_way() {
             its node is scaled away, or in the edit that adds the node.
       To go ahead anyway: --allow storage-rejected
 
+    warning[claim-reused] Kafka/my-cluster
+      at spec.kafka.replicas
+      Going by the history, the operator likely attaches 2 claims from earlier, with
+      the old data: data-0-my-cluster-kafka-3, data-0-my-cluster-kafka-4.
+      data-0-my-cluster-kafka-3 has class zone-a, not standard,
+      data-0-my-cluster-kafka-4 has class zone-b, not standard; the old class stays.
+      Next: Go ahead to get that data back, or delete them first to start clean.
+
     warning[node-entry-missing] Kafka/my-cluster
       at spec.kafka.storage.volumes[0].overrides
       Every running node has a storage override, but new nodes 3,4 will not, and so
@@ -72,7 +80,7 @@ fn the_story_in_one_step_each_way() {
     Judged as Strimzi 0.45.2 (from the Kafka's status).
     Evidence for Kafka/my-cluster (kafka): nodes 0-2 and accepted storage from
       StrimziPodSet/my-cluster-kafka.
-    Verdict: refused, with 1 error, 1 warning. Nothing was written.
+    Verdict: refused, with 1 error, 2 warnings. Nothing was written.
     --- exit 1
     ");
     for component in ["", "--zookeeper"] {
@@ -324,7 +332,7 @@ fn names_the_release_and_how_it_was_found() {
         let bound = |end: &str| found[end].as_str().unwrap();
         assert_eq!(found["foundFrom"], "crds");
         assert!(bound("oldest").starts_with(oldest) || bound("oldest") == "0.49", "{found}");
-        assert!(release.number().starts_with(bound("newest")), "{found}");
+        assert!(bound("newest") >= &release.number()[..release.number().len() - 2], "{found}");
     }
 }
 

@@ -140,6 +140,10 @@ fn the_history_stands_in_for_claims_that_cannot_be_listed() {
             .says("Going by the history")
             .says("data-0-my-cluster-kafka-4 has class zone-b, not fast");
     }
+
+    cluster.create([claim("data-0-my-cluster-kafka-0", "100Gi", "zone-a", false)]);
+    let after_deleting_it = cluster.problems(0, "scale my-cluster --replicas 5 --override 4=fast");
+    assert_eq!(after_deleting_it, NONE, "real claims overrule the history");
 }
 
 #[test]

@@ -15,8 +15,14 @@ fn brings_back_the_count_and_the_pruned_overrides() {
         ~ spec.kafka.replicas: 3 -> 5
         ~ spec.kafka.storage.volumes[0].overrides[3]: added (broker 3)
         ~ spec.kafka.storage.volumes[0].overrides[4]: added (broker 4)
-        + 1 claim created (100Gi, class zone-a): data-0-my-cluster-kafka-3
-        + 1 claim created (100Gi, class zone-b): data-0-my-cluster-kafka-4
+        = 2 claims reused (100Gi): data-0-my-cluster-kafka-3,
+          data-0-my-cluster-kafka-4
+
+    warning[claim-reused] Kafka/my-cluster
+      at spec.kafka.replicas
+      Going by the history, the operator likely attaches 2 claims from earlier, with
+      the old data: data-0-my-cluster-kafka-3, data-0-my-cluster-kafka-4.
+      Next: Go ahead to get that data back, or delete them first to start clean.
 
     note[data-not-restored] Kafka/my-cluster
       at spec.kafka.replicas
@@ -27,7 +33,7 @@ fn brings_back_the_count_and_the_pruned_overrides() {
     Judged as Strimzi 0.45.2 (from the Kafka's status).
     Evidence for Kafka/my-cluster (kafka): nodes 0-2 and accepted storage from
       StrimziPodSet/my-cluster-kafka.
-    Verdict: applied. 1 resource changed.
+    Verdict: applied, with 1 warning. 1 resource changed.
     --- exit 0
     ");
     cluster.run("undo my-cluster --zookeeper").exits(0);

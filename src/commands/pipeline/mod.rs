@@ -8,20 +8,20 @@ use std::time::Duration;
 
 use commit::{Journal, Stop};
 use rehearsal::Rehearsed;
-pub use rehearsal::{Purpose, rehearse, verdict};
+pub use rehearsal::{Purpose, rehearse};
 
 use super::args::{WriteArgs, notice_unknown_releases};
-use super::{Exit, Globals};
+use super::{Exit, Globals, local_history};
 use crate::checks::Finding;
 use crate::cluster::write::Write;
 use crate::cluster::{DEFAULT_DEADLINE, Session};
 use crate::failure::{Failure, Result};
-use crate::history::{Database, Record};
 use crate::output::report::{Report, Verdict};
 use crate::output::{self, terminal};
 use crate::strimzi::effects::Effects;
 use crate::strimzi::facts::Snapshot;
-use crate::strimzi::{ResourceId, Resources};
+use crate::strimzi::node_ids::MOST_REPLICAS;
+use crate::strimzi::{Component, Resource, ResourceId};
 
 /// Each conflict means that another writer finished, so this many can race and all get through.
 const MOST_ATTEMPTS: u64 = 30;
@@ -56,23 +56,19 @@ pub async fn connect(args: &WriteArgs, globals: &Globals) -> Result<Session> {
     Session::connect(&options).await
 }
 
-/// The local records, without creating a database.
-pub fn local_records(server: &str, namespace: Option<&str>, live: &Resources) -> Result<Vec<Record>> {
-    Database::open_existing(server)?
-        .map_or(Ok(Vec::new()), |database| database.settled_records(namespace, live))
-}
-
-/// Returns what is wrong with the database instead of failing, as the cluster holds records too.
-pub fn add_local_records(session: &Session, snapshot: &mut Snapshot) -> Option<Failure> {
-    local_records(session.server(), None, &snapshot.resources)
-        .map(|records| snapshot.facts.records = records)
-        .err()
-}
-
-pub fn notice_unread_history(problem: Option<Failure>) {
-    problem
+pub fn refuse_absurd_counts(resource: &Resource) -> Result<()> {
+    match [Component::Kafka, Component::ZooKeeper, Component::Pool]
         .into_iter()
-        .for_each(|problem| terminal::notice(&format!("going on without the local history: {problem}")));
+        .find(|component| component.replicas(resource) > MOST_REPLICAS)
+    {
+        Some(component) => Err(Failure::new(format!(
+            "{} of {} is over the limit of {MOST_REPLICAS}",
+            component.path("replicas"),
+            resource.id
+        ))
+        .hint("Check the count.")),
+        None => Ok(()),
+    }
 }
 
 pub async fn run(session: &Session, edit: &impl Edit, args: &WriteArgs, globals: &Globals) -> Result<Exit> {
@@ -140,7 +136,7 @@ async fn judge_and_write(
         tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=40 * conflicts.min(10)))).await;
         let mut before = edit.read(session).await?;
         before.facts.release_flag = args.judge.release();
-        let unread_history = add_local_records(session, &mut before).filter(|_| !args.no_history);
+        let unread_history = local_history::add_to(session, &mut before).filter(|_| !args.no_history);
         let Some(mut rehearsed) = rehearse(session, edit.propose(&before)?, before, Purpose::Write).await?
         else {
             continue;
@@ -152,7 +148,7 @@ async fn judge_and_write(
             if is_to_write { journal.commit(&rehearsed, &report.effects).await? } else { Stop::Finished };
         report.effects.carry_over(earlier, &written_earlier);
         if !matches!(stop, Stop::Conflict) {
-            notice_unread_history(unread_history);
+            local_history::notice_if_unread(unread_history);
             return Ok(Attempt { rehearsed, report, stop });
         }
         earlier = report.effects;

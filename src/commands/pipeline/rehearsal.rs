@@ -131,14 +131,6 @@ pub async fn rehearse(
     Ok(Some(Rehearsed { before, after, proposal, autoscalers, objections, found, purpose }))
 }
 
-pub fn verdict(report: &Report) -> Verdict {
-    match report.blocking().next() {
-        Some(_) => Verdict::Refused,
-        None if report.effects.resources.is_empty() => Verdict::Unchanged,
-        None => Verdict::Accepted,
-    }
-}
-
 impl Rehearsed {
     /// The writes to send, each with what the server said it would store.
     pub fn needed(&self) -> impl Iterator<Item = (&Write, &Resource)> {
@@ -169,8 +161,7 @@ impl Rehearsed {
             }
         }
         let mut report = judge.report(found, globals);
-        report.effects = Effects::of(&self.before, &self.after, &edited);
-        report.verdict = Some(verdict(&report));
+        report.conclude(Effects::of(&self.before, &self.after, &edited));
         if self.purpose == Purpose::Write && report.verdict != Some(Verdict::Refused) {
             report.managed_by =
                 self.needed().filter_map(|(write, result)| self.managed(write, result)).collect();

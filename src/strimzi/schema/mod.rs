@@ -11,9 +11,9 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 pub use validate::{Fault, Violation};
 
-use super::Kind;
 use super::facts::Served;
-use crate::json::{FieldPath, Json, Step};
+use super::{Component, Kind};
+use crate::json::{FieldPath, Json, Step, merged};
 
 /// The part of OpenAPI that Strimzi's CRDs use.
 #[derive(Debug, Default, Deserialize)]
@@ -59,8 +59,13 @@ struct Rule {
 }
 
 impl Schema {
-    /// Adds what every Kubernetes object has and a CRD leaves out.
-    fn for_resource(mut self) -> Self {
+    /// Adds what the API server enforces beyond the CRD's own schema.
+    fn for_resource(mut self, kind: Kind) -> Self {
+        // The count behind a scale subresource cannot be negative.
+        let count = self.properties.get_mut("spec").and_then(|spec| spec.properties.get_mut("replicas"));
+        if let Some(count) = count.filter(|_| Component::stateless(kind).is_some()) {
+            count.minimum.get_or_insert(0.0);
+        }
         let text = json!({"type": "string"});
         let labels = json!({"type": "object", "additionalProperties": {"type": "string", "nullable": true}});
         let free = json!({"x-kubernetes-preserve-unknown-fields": true});
@@ -73,6 +78,29 @@ impl Schema {
         }}});
         self.properties.extend(serde_json::from_value::<BTreeMap<_, _>>(envelope).unwrap_or_default());
         self
+    }
+
+    /// The few fields that a verdict on nodes rests on, for when no CRD is at hand.
+    pub fn essentials(kind: Kind) -> Option<Self> {
+        let open = |required: &[&str], fields: Value| json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "required": required, "properties": fields});
+        let nodes = |required: &[&str]| {
+            let roles = json!({"type": "array", "items": {"enum": ["broker", "controller"]}});
+            let volume = json!({"size": {"type": "string"}, "id": {"type": "integer"}, "deleteClaim": {"type": "boolean"}});
+            let storage = merged(
+                &volume,
+                &json!({"volumes": {"type": "array", "items": open(&["type"], volume.clone())}}),
+            );
+            open(
+                required,
+                json!({"replicas": {"type": "integer", "minimum": 0}, "roles": roles, "storage": open(&["type"], storage)}),
+            )
+        };
+        let spec = match kind {
+            Kind::NodePool => nodes(&["replicas", "roles", "storage"]),
+            Kind::Kafka => open(&[], json!({"kafka": nodes(&[]), "zookeeper": nodes(&[])})),
+            _ => return None,
+        };
+        serde_json::from_value(open(&[], json!({"spec": spec}))).ok()
     }
 
     /// Whether a field exists. None when it would sit where any field is allowed.
@@ -161,7 +189,9 @@ impl Schemas {
     pub fn get(&self, kind: Kind, version: &str) -> Option<&Schema> {
         let lazy = self.0.get(&kind)?.get(version)?;
         lazy.parsed
-            .get_or_init(|| serde_json::from_str(lazy.text.get()).ok().map(Schema::for_resource))
+            .get_or_init(|| {
+                serde_json::from_str(lazy.text.get()).ok().map(|schema: Schema| schema.for_resource(kind))
+            })
             .as_ref()
     }
 

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Additional, Rule, Schema};
-use crate::json::{FieldPath, Step, describe};
+use crate::json::{FieldPath, Step, describe, merged};
 use crate::words;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -189,8 +189,9 @@ impl Rule {
         let Some(program) = self.compiled.get_or_init(|| cel::Program::compile(&self.rule).ok()) else {
             return false;
         };
+        // Merging into nothing drops the null fields, as the server does first.
         let mut context = cel::Context::default();
-        context.add_variable("self", value).is_ok()
+        context.add_variable("self", merged(&Value::Null, value)).is_ok()
             && matches!(
                 program.execute(&context),
                 Ok(cel::Value::Bool(false)) | Err(cel::ExecutionError::NoSuchKey(_))

@@ -1,0 +1,25 @@
+//! Reading the local history, which several commands can do without.
+
+use crate::cluster::Session;
+use crate::failure::{Failure, Result};
+use crate::history::{Database, Record};
+use crate::output::terminal;
+use crate::strimzi::Resources;
+use crate::strimzi::facts::Snapshot;
+
+/// The local records, without creating a database.
+pub fn records(server: &str, namespace: Option<&str>, live: &Resources) -> Result<Vec<Record>> {
+    Database::open_existing(server)?
+        .map_or(Ok(Vec::new()), |database| database.settled_records(namespace, live))
+}
+
+/// Returns what is wrong with the database instead of failing, as the cluster holds records too.
+pub fn add_to(session: &Session, snapshot: &mut Snapshot) -> Option<Failure> {
+    records(session.server(), None, &snapshot.resources).map(|records| snapshot.facts.records = records).err()
+}
+
+pub fn notice_if_unread(problem: Option<Failure>) {
+    problem
+        .into_iter()
+        .for_each(|problem| terminal::notice(&format!("going on without the local history: {problem}")));
+}
