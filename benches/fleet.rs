@@ -150,7 +150,7 @@ fn files(cluster: &Sandbox) {
             .for_each(|number| file.write_all(document(number).as_bytes()).unwrap());
         drop(file);
         let lines = ["kubectl-strimzi warnings -f big.yaml", "kubectl label --local -f big.yaml a=b"];
-        row(&format!("`warnings -f`, {megabytes} MB"), measure(cluster, 3, lines));
+        row(&format!("`warnings -f`, {megabytes} MB"), measure(cluster, 5, lines));
     }
 }
 

@@ -7,7 +7,7 @@ use super::fields::UNKNOWN_FIELD;
 use super::storage::STORAGE_REJECTED;
 use super::{Code, Finding, Findings, Scene, Severity};
 use crate::json::FieldPath;
-use crate::strimzi::conditions::{Condition, FieldWarning, conditions};
+use crate::strimzi::conditions::{Condition, FieldWarning, conditions, reports_pause};
 use crate::strimzi::{Component, Kind, Resource, annotations};
 
 pub static NOT_READY: Code = Code {
@@ -53,8 +53,7 @@ pub static STATUS_STALE: Code = Code {
 };
 
 pub fn check(scene: &Scene, resource: &Resource, out: &mut Findings) {
-    let is_paused = resource.is_paused()
-        || (!scene.is_edit && scene.is_live() && conditions(resource).any(|c| c.is("ReconciliationPaused")));
+    let is_paused = resource.is_paused() || (!scene.is_edit && scene.is_live() && reports_pause(resource));
     if is_paused {
         let finding = PAUSED.at(
             resource,

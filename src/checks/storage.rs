@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Code, Finding, Findings, Scene, Severity, WhenOld, patch_command};
 use crate::json::{FieldPath, Json};
 use crate::strimzi::rules::Overrides;
-use crate::strimzi::storage::diff::{Change, Ruling};
+use crate::strimzi::storage::diff::{Change, Ruling, StorageDiff};
 use crate::strimzi::storage::{self, overrides, validity};
 use crate::strimzi::topology::{Cluster, Group};
 use crate::strimzi::{Rules, annotations};
@@ -59,6 +59,7 @@ pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
     for group in &cluster.groups {
         check_validity(cluster, group, out);
         out.list.extend(rejection(scene, cluster, group));
+        out.list.extend(rejection_after_creation(cluster.rules, group));
         check_removed_volumes(cluster, group, out);
         out.list.extend(ignored_overrides(cluster.rules, group));
     }
@@ -194,6 +195,21 @@ fn rejection(scene: &Scene, cluster: &Cluster, group: &Group) -> Option<Finding>
         }
         _ => finding.hint(way_out(cluster, forbidden[0])),
     })
+}
+
+/// The list of volumes is checked only against an accepted one, so a bad list gets in once.
+fn rejection_after_creation(rules: Rules, group: &Group) -> Option<Finding> {
+    let storage = group.running.storage.is_none().then_some(group.spec.storage)?;
+    let second_pass = StorageDiff::between(storage, storage, &group.wanted, rules);
+    let flaw = second_pass
+        .forbidden()
+        .find(|change| matches!(change.ruling, Ruling::DuplicateId | Ruling::SecondMetadataVolume))?;
+    let message = format!(
+        "This passes at creation, but from then on the operator discards every storage edit: {flaw} ({}).",
+        why(flaw)
+    );
+    let finding = STORAGE_REJECTED.at(group.resource(), group.spec.storage_path().join(&flaw.path), message);
+    Some(finding.severity(Severity::Warning).hint("Correct the list of volumes."))
 }
 
 fn way_out(cluster: &Cluster, change: &Change) -> &'static str {

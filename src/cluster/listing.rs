@@ -2,10 +2,12 @@
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::api::Call;
 use super::session::Scope;
 use super::{ApiError, Session};
+use crate::json::Json;
 use crate::strimzi::{Kind, Resource};
 
 /// Kept as text, which is a tenth the size of the parsed values.
@@ -18,7 +20,12 @@ pub struct Listing {
 struct List<'a> {
     #[serde(borrow)]
     items: Option<Vec<&'a RawValue>>,
+    #[serde(default)]
+    metadata: Value,
 }
+
+/// Small enough that a page from etcd arrives well within the deadline.
+const PAGE: &str = "5000";
 
 impl Session {
     async fn fetch(&self, kind: Kind, call: Call) -> Result<Listing, ApiError> {
@@ -47,22 +54,58 @@ impl Session {
         scope: Scope<'_>,
         selector: Option<&str>,
     ) -> Result<Vec<Resource>, ApiError> {
-        let listing =
-            self.fetch(kind, Call::get(self.collection(kind, None, scope)).selecting(selector)).await?;
         let mut resources = Vec::new();
-        listing.for_each(|resource| resources.push(resource)).map_err(|error| self.api.garbled(&error))?;
+        self.visit_pages(kind, scope, selector, |resource| resources.push(resource)).await?;
         Ok(resources)
+    }
+
+    /// Only the names, labels and specs, which is all that a check needs of thousands of topics.
+    pub async fn list_specs(
+        &self,
+        kind: Kind,
+        scope: Scope<'_>,
+        selector: Option<&str>,
+    ) -> Result<Vec<Resource>, ApiError> {
+        let mut resources = Vec::new();
+        let slim = |full: Resource| {
+            let body = json!({"apiVersion": full.at("apiVersion"), "metadata": {"labels": full.at("metadata.labels")}, "spec": full.at("spec")});
+            resources.push(full.with_body(body));
+        };
+        self.visit_pages(kind, scope, selector, slim).await?;
+        Ok(resources)
+    }
+
+    async fn visit_pages(
+        &self,
+        kind: Kind,
+        scope: Scope<'_>,
+        selector: Option<&str>,
+        mut visit: impl FnMut(Resource),
+    ) -> Result<(), ApiError> {
+        let first = Call::get(self.collection(kind, None, scope)).selecting(selector).with("limit", PAGE);
+        let mut next = Some(first.clone());
+        while let Some(call) = next {
+            let token = self
+                .fetch(kind, call)
+                .await?
+                .for_each(&mut visit)
+                .map_err(|error| self.api.garbled(&error))?;
+            next = token.map(|token| first.clone().with("continue", token));
+        }
+        Ok(())
     }
 }
 
 impl Listing {
-    pub fn for_each(&self, mut visit: impl FnMut(Resource)) -> serde_json::Result<()> {
-        for item in serde_json::from_slice::<List>(&self.text)?.items.unwrap_or_default() {
+    /// Returns the token for the next page, if there is one.
+    pub fn for_each(&self, mut visit: impl FnMut(Resource)) -> serde_json::Result<Option<String>> {
+        let List { items, metadata } = serde_json::from_slice(&self.text)?;
+        for item in items.unwrap_or_default() {
             let mut resource = Resource::new(serde_json::from_str(item.get())?);
             // The items of a built-in list do not say their kind.
             resource.id.kind = self.kind;
             visit(resource);
         }
-        Ok(())
+        Ok(Some(metadata["continue"].text().to_owned()).filter(|token| !token.is_empty()))
     }
 }

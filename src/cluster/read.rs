@@ -119,7 +119,8 @@ impl Session {
         let members =
             each(needs.members.iter().filter(|(_, kind)| self.served.has(*kind)), async |(kafka, kind)| {
                 let selector = format!("{CLUSTER_LABEL}={}", kafka.name);
-                Ok((*kind, self.list_if_allowed(*kind, Some(&kafka.namespace), Some(&selector)).await?))
+                let specs = self.list_specs(*kind, Some(&kafka.namespace), Some(&selector)).await;
+                Ok((*kind, unless_denied(specs, &format!("{kind} resources"))?))
             });
         let autoscalers = each(&needs.autoscalers, async |namespace| {
             self.list_if_allowed(AUTOSCALER, Some(namespace), None).await

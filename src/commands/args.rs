@@ -10,11 +10,12 @@ use super::Globals;
 use crate::checks::{Code, Findings, Severity, code_named};
 use crate::cluster::options::{parse_duration, zero_as_unlimited};
 use crate::failure::Result;
-use crate::manifests::Manifests;
+use crate::manifests::{Manifests, read_crds};
 use crate::output::report::Report;
 use crate::output::{Format, terminal};
 use crate::strimzi::Release;
 use crate::strimzi::detect::{Detected, NamedRelease};
+use crate::strimzi::facts::Facts;
 
 /// The four formats that every command has, and `extra`.
 pub fn formats(extra: &[Format]) -> impl TypedValueParser<Value = Format> + use<> {
@@ -121,10 +122,29 @@ enum Level {
 }
 
 #[derive(Debug, Args)]
-pub struct CheckArgs {
-    /// Check files against the CRDs in this file or folder
+pub struct SchemaArgs {
+    /// Take the CRDs from this file or folder
     #[arg(long, value_name = "PATH", requires = "files")]
-    pub crds: Option<PathBuf>,
+    crds: Option<PathBuf>,
+    /// Never contact a cluster
+    #[arg(long, requires = "files")]
+    local: bool,
+}
+
+impl SchemaArgs {
+    pub fn may_ask_cluster(&self) -> bool {
+        !self.local && self.crds.is_none()
+    }
+
+    pub fn add_to(&self, facts: &mut Facts) -> Result<()> {
+        self.crds.iter().try_for_each(|crds| read_crds(crds, facts))
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct CheckArgs {
+    #[command(flatten)]
+    pub schemas: SchemaArgs,
     /// The lowest severity that gives exit status 1
     #[arg(long, value_name = "LEVEL", default_value = "error")]
     fail_on: Level,

@@ -10,7 +10,7 @@ use super::{Exit, Globals, local_history};
 use crate::checks::judge_edit;
 use crate::cluster::Session;
 use crate::failure::{Failure, Result};
-use crate::manifests::{self, Manifests, input};
+use crate::manifests::{Manifests, input};
 use crate::output::report::Report;
 use crate::output::{self, Format, terminal};
 use crate::strimzi::effects::Effects;
@@ -22,7 +22,7 @@ const MOST_READS: usize = 5;
 ///
 /// Compares the files with the cluster or, with --from, with older files and no cluster at all.
 #[derive(Debug, Args)]
-#[command(mut_arg("files", |files| files.required(true)), after_help = "\
+#[command(mut_arg("files", |files| files.required(true)), mut_arg("local", |local| local.requires("from")), after_help = "\
 Examples:
   kubectl strimzi plan -f cluster.yaml
   kubectl strimzi plan --from old.yaml -f new.yaml -o markdown")]
@@ -65,7 +65,7 @@ async fn against_cluster(args: &PlanArgs, globals: &Globals) -> Result<Report> {
     for _ in 0..MOST_READS {
         let mut before = edit.read(&session).await?;
         before.facts.release_flag = args.judge.release();
-        args.check.crds.iter().try_for_each(|crds| manifests::read_crds(crds, &mut before.facts))?;
+        args.check.schemas.add_to(&mut before.facts)?;
         local_history::notice_if_unread(local_history::add_to(&session, &mut before));
         if let Some(mut rehearsed) =
             pipeline::rehearse(&session, edit.propose(&before)?, before, Purpose::Plan).await?
@@ -93,7 +93,7 @@ fn against_files(args: &PlanArgs, globals: &Globals) -> Result<Report> {
     let mut facts =
         Facts { source: Source::Baseline, release_flag: args.judge.release(), ..Facts::default() };
     old.add_evidence(&mut facts);
-    args.check.crds.iter().try_for_each(|crds| manifests::read_crds(crds, &mut facts))?;
+    args.check.schemas.add_to(&mut facts)?;
 
     let (before, files) = (Snapshot { resources: old.to_set()?, facts }, new.to_set()?);
     files.iter().try_for_each(pipeline::refuse_absurd_counts)?;

@@ -1,6 +1,6 @@
 use clap::Args;
 
-use super::args::{FileArgs, OutputArg, ReleaseArg, notice_unknown_releases};
+use super::args::{FileArgs, OutputArg, ReleaseArg, SchemaArgs, notice_unknown_releases};
 use super::target::{self, Target};
 use super::{Exit, Globals};
 use crate::cluster::Session;
@@ -29,6 +29,8 @@ pub struct TemplatesArgs {
     target: Vec<String>,
     #[command(flatten)]
     files: FileArgs,
+    #[command(flatten)]
+    schemas: SchemaArgs,
     /// Show what an upgrade to this release would change
     #[arg(long, value_name = "RELEASE")]
     compare_to: Option<NamedRelease>,
@@ -53,6 +55,7 @@ pub async fn run(args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
         target = target.map(|target| target.in_namespace(session.namespace()));
     } else {
         snapshot.resources = args.files.read(globals.offline_namespace())?.to_set()?;
+        args.schemas.add_to(&mut snapshot.facts)?;
     }
     if let Some(reason) =
         [Kind::Kafka, Kind::NodePool].iter().find_map(|kind| snapshot.facts.unlisted.get(kind))

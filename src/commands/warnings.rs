@@ -12,7 +12,7 @@ use crate::checks::{Findings, Survey};
 use crate::cluster::read::Needs;
 use crate::cluster::{Connection, ConnectionOptions, Doorbell, Session};
 use crate::failure::{Failure, Result};
-use crate::manifests::{self, Manifests};
+use crate::manifests::Manifests;
 use crate::output::report::Report;
 use crate::output::{self, Format, terminal};
 use crate::strimzi::detect::detect;
@@ -49,9 +49,6 @@ pub struct WarningsArgs {
     watch: bool,
     #[command(flatten)]
     files: FileArgs,
-    /// Do not ask the cluster for schemas
-    #[arg(long, requires = "files")]
-    local: bool,
     /// First list what blocks an upgrade to this release, in order
     #[arg(long, value_name = "RELEASE")]
     upgrade_to: Option<Release>,
@@ -154,10 +151,10 @@ async fn watch(
 }
 
 async fn from_files(args: &WarningsArgs, globals: &Globals) -> Result<Surveyed> {
-    let connection = if args.local || args.check.crds.is_some() {
-        Ok(None)
-    } else {
+    let connection = if args.check.schemas.may_ask_cluster() {
         Connection::find(&globals.connection).await
+    } else {
+        Ok(None)
     };
     let namespace =
         connection.iter().flatten().next().map_or(globals.offline_namespace(), Connection::namespace);
@@ -175,7 +172,7 @@ async fn from_files(args: &WarningsArgs, globals: &Globals) -> Result<Surveyed> 
         None => Facts::default(),
     };
     facts.release_flag = args.judge.release();
-    args.check.crds.iter().try_for_each(|crds| manifests::read_crds(crds, &mut facts))?;
+    args.check.schemas.add_to(&mut facts)?;
     manifests.add_evidence(&mut facts);
 
     let (checked, mut found, mut releases) = (manifests.strimzi.len(), Findings::default(), BTreeSet::new());

@@ -20,6 +20,10 @@ pub fn is_ready(resource: &Resource) -> bool {
     conditions(resource).any(|condition| condition.is("Ready"))
 }
 
+pub fn reports_pause(resource: &Resource) -> bool {
+    conditions(resource).any(|condition| condition.is("ReconciliationPaused"))
+}
+
 pub fn failure(resource: &Resource) -> Option<Condition<'_>> {
     conditions(resource).find(|condition| condition.is_failure())
 }

@@ -95,7 +95,7 @@ impl Overview {
             resource.observed_generation() > 0 && resource.observed_generation() < resource.generation()
         };
         let state = match failure {
-            _ if kafka.is_paused() => "Paused",
+            _ if kafka.is_paused() || conditions::reports_pause(kafka) => "Paused",
             Some(_) => "NotReady",
             None if conditions(kafka).any(|condition| condition.is_creating()) => "Creating",
             None if !conditions::is_ready(kafka) => "Unknown",

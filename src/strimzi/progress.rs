@@ -103,7 +103,9 @@ impl Expectation {
         {
             return ended(Outcome::Superseded, "someone else has changed the count since");
         }
-        if holder.is_paused() {
+        // The condition of a pause that this very write ends stays until the next reconciliation.
+        let is_news = self.earlier_conditions.as_ref() != Some(holder.at("status.conditions"));
+        if holder.is_paused() || (is_news && conditions::reports_pause(holder)) {
             return ended(
                 Outcome::Paused,
                 format!(

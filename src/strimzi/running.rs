@@ -87,11 +87,11 @@ impl Running {
 pub fn observe(layout: &Layout, facts: &Facts, rules: Rules) -> Vec<Running> {
     let mut running: Vec<_> =
         layout.groups.iter().map(|group| observe_group(group, layout.kafka, facts, rules)).collect();
-    // The IDs of a fresh install depend on all the pools together.
+    // Assumed IDs depend on all the pools together.
     let pools = layout.groups.iter().zip(&running).filter(|(group, _)| group.is_pool());
     let requests: Vec<_> = pools.map(|(group, running)| group.request(running.counted.clone())).collect();
     for (running, ids) in running.iter_mut().zip(node_ids::assign(&requests)) {
-        if running.evidence == Evidence::FreshInstall {
+        if matches!(running.evidence, Evidence::FreshInstall | Evidence::Spec) {
             running.counted = ids.clone();
             running.nodes = ids;
         }
@@ -120,6 +120,7 @@ fn observe_group(group: &GroupSpec, kafka: Option<&Resource>, facts: &Facts, rul
             (NodeIds::default(), Evidence::FreshInstall)
         }
         _ if facts.source == Source::Baseline => (NodeIds::first(group.replicas), Evidence::FreshInstall),
+        _ if group.is_pool() && resource.observed_generation() > 0 => (NodeIds::default(), Evidence::Spec),
         _ if !group.is_pool() && has_had_nodes(resource, facts) => {
             (NodeIds::first(group.replicas), Evidence::Spec)
         }

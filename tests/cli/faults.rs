@@ -130,6 +130,21 @@ fn a_passing_429_is_waited_out() {
 }
 
 #[test]
+fn a_list_is_followed_past_its_first_page() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.create([topic("narrow", 1), topic("wide", 3)]);
+    let first_page: &str = cluster.get("kafkatopics?limit=1").to_string().leak();
+    let proxy = Proxy::start(&cluster, move |request| {
+        let is_first = request.line.contains("kafkatopics") && !request.line.contains("continue=");
+        if is_first { Fault::Answer(200, first_page) } else { Fault::None }
+    });
+    cluster
+        .run(&format!("scale brokers --replicas 2 {}", proxy.flag))
+        .exits(1)
+        .says("KafkaTopic/wide needs 3");
+}
+
+#[test]
 fn the_number_of_requests_does_not_grow_with_the_pools() {
     let cluster = kraft_cluster(V1_2);
     let requests = || {

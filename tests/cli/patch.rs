@@ -133,6 +133,8 @@ fn a_cluster_that_never_ran_takes_any_valid_storage() {
     cluster.create([kraft_kafka(), brokers(3), controllers()]);
     cluster.run(&first_volume("size", json!("1Gi"))).exits(0).says("never reconciled");
     cluster.run("scale controllers --replicas 5").exits(0);
+    let twice = format!("patch brokers --dry-run {}", set("/spec/storage/volumes/-", volume(0)));
+    assert_eq!(cluster.problems(0, &twice), ["warning storage-rejected"]);
     assert_eq!(cluster.problems(1, &first_volume("size", json!("1k"))), ["error storage-invalid"]);
 }
 
