@@ -61,6 +61,26 @@ pub fn removals(live: &Resource, file: &Value) -> Value {
     half(&merge_patch(&manifest(&last), &with_last_applied(file)), true)
 }
 
+/// The patch that drops what a tool which keeps no last applied manifest once set, going by
+/// `managedFields`, and the file no longer has. Labels are left out, as those tools add their own.
+pub fn removals_by_owner(live: &Resource, file: &Value) -> Value {
+    fn skeleton(fields: &Value) -> Value {
+        let named =
+            fields.entries().filter_map(|(key, inner)| Some((key.strip_prefix("f:")?, skeleton(inner))));
+        named.collect()
+    }
+    let deployers =
+        [SERVER_SIDE_MANAGER, "argocd-controller", "kustomize-controller", "helm-controller", "helm"];
+    let entries = live.at("metadata.managedFields").items().iter().filter(|_| live.last_applied().is_none());
+    let entries = entries.filter(|entry| deployers.contains(&entry["manager"].text()));
+    let owned = entries.fold(json!({}), |all, entry| merged(&all, &skeleton(&entry["fieldsV1"])));
+    let annotations =
+        owned.at("metadata.annotations").entries().filter(|(name, _)| name.starts_with("strimzi.io/"));
+    let annotations: Value = annotations.map(|(name, _)| (name.as_str(), "")).collect();
+    let last = json!({"spec": owned["spec"], "metadata": {"annotations": annotations}});
+    half(&merge_patch(&merged(&Value::Null, &last), &with_last_applied(file)), true)
+}
+
 /// The three-way merge of the last applied manifest, the live resource and the new manifest.
 pub fn client_side(live: &Resource, manifest: &Value) -> Value {
     let additions = half(&merge_patch(&live.body, &with_last_applied(manifest)), false);

@@ -10,7 +10,7 @@ use crate::cluster::write::{Method, Write};
 use crate::cluster::{Session, kubectl_apply};
 use crate::failure::{Failure, Result};
 use crate::history::SERVER_SIDE_APPLY;
-use crate::json::FieldPath;
+use crate::json::{FieldPath, merged};
 use crate::output::terminal;
 use crate::strimzi::facts::Snapshot;
 use crate::strimzi::{Kind, Resource, Resources};
@@ -42,12 +42,12 @@ pub struct Apply {
     pub files: Resources,
     pub server_side: bool,
     pub force_conflicts: bool,
-    pub absent_pools: AbsentPools,
+    pub omissions: Omissions,
 }
 
-/// What to make of a live pool that the files leave out.
+/// What to make of a live pool, or a field that a deployment tool set, which the files leave out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum AbsentPools {
+pub enum Omissions {
     Removed,
     Mentioned,
     Ignored,
@@ -60,7 +60,7 @@ pub async fn run(args: ApplyArgs, globals: &Globals) -> Result<Exit> {
         files,
         server_side: args.server_side,
         force_conflicts: args.force_conflicts,
-        absent_pools: AbsentPools::Mentioned,
+        omissions: Omissions::Mentioned,
     };
     pipeline::run(&session, &edit, &args.write, globals).await
 }
@@ -127,9 +127,9 @@ impl Edit for Apply {
         let live_pools =
             whole_clusters.flat_map(|kafka| snapshot.resources.members(&kafka.id, Kind::NodePool));
         for pool in live_pools.filter(|pool| self.files.get(&pool.id).is_none()) {
-            match self.absent_pools {
-                AbsentPools::Removed => proposal.removals.push(pool.id.clone()),
-                AbsentPools::Mentioned => {
+            match self.omissions {
+                Omissions::Removed => proposal.removals.push(pool.id.clone()),
+                Omissions::Mentioned => {
                     let message = "The pool is not in the files. It is left running, but a tool that prunes would delete it with no check for partitions.";
                     proposal.findings.push(
                         POOL_REMOVED
@@ -138,7 +138,7 @@ impl Edit for Apply {
                             .hint("Add it to the files, or scale it to 0 first."),
                     );
                 }
-                AbsentPools::Ignored => {}
+                Omissions::Ignored => {}
             }
         }
         Ok(proposal)
@@ -152,6 +152,10 @@ impl Apply {
             || kubectl_apply::with_last_applied(&manifest),
             |live| kubectl_apply::client_side(live, &manifest),
         );
+        let body = match live.filter(|_| self.omissions == Omissions::Removed) {
+            Some(live) => merged(&body, &kubectl_apply::removals_by_owner(live, &manifest)),
+            None => body,
+        };
         let method = if self.server_side {
             Method::ServerSideApply { manifest, force_conflicts: self.force_conflicts }
         } else {

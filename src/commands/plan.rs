@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::apply::{self, AbsentPools, Apply};
+use super::apply::{self, Apply, Omissions};
 use super::args::{CheckArgs, FileArgs, JudgeArgs, formats, notice_unknown_releases};
 use super::pipeline::{self, Edit, Purpose};
 use super::{Exit, Globals, local_history};
@@ -60,8 +60,8 @@ pub async fn run(args: PlanArgs, globals: &Globals) -> Result<Exit> {
 async fn against_cluster(args: &PlanArgs, globals: &Globals) -> Result<Report> {
     let session = Session::connect(&globals.connection).await?;
     let files = apply::load(&args.files, session.namespace(), globals)?;
-    let absent_pools = if args.no_prune { AbsentPools::Ignored } else { AbsentPools::Removed };
-    let edit = Apply { files, server_side: false, force_conflicts: false, absent_pools };
+    let omissions = if args.no_prune { Omissions::Ignored } else { Omissions::Removed };
+    let edit = Apply { files, server_side: false, force_conflicts: false, omissions };
     for _ in 0..MOST_READS {
         let mut before = edit.read(&session).await?;
         before.facts.release_flag = args.judge.release();

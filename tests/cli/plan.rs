@@ -245,6 +245,24 @@ fn against_the_cluster_it_writes_nothing_and_needs_only_read_rights() {
 }
 
 #[test]
+fn a_field_that_a_gitops_tool_set_and_the_files_drop_is_removed() {
+    let cluster = Sandbox::on(V1_2);
+    let single = |storage: Value| {
+        member("KafkaNodePool", "brokers", json!({"replicas": 3, "roles": ["broker"], "storage": storage}))
+    };
+    let classless = json!({"type": "persistent-claim", "size": "1Gi"});
+    cluster.save("old.json", [kraft_kafka(), single(with(classless.clone(), json!({"class": "fast"})))]);
+    cluster.sh("kubectl apply --server-side --field-manager kustomize-controller -f old.json").exits(0);
+    cluster.edit(BROKERS, json!({"spec": {"jvmOptions": {"-Xmx": "1g"}}}));
+    cluster.reconcile();
+    cluster.run("plan -f old.json").exits(0).says("no change");
+
+    cluster.save("new.json", [kraft_kafka(), single(classless)]);
+    cluster.run("plan -f new.json").exits(1).says("class from fast to unset").never_says("jvmOptions");
+    cluster.run("plan -f new.json --no-prune").exits(0).says("no change");
+}
+
+#[test]
 fn text_stays_text_in_markdown_and_secrets_stay_out() {
     let hostile = with(
         kraft_kafka(),

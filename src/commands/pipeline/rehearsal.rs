@@ -96,8 +96,16 @@ pub async fn rehearse(
         !resource.id.name.is_empty()
             && session.served.versions(resource.id.kind).iter().any(|served| served == resource.version())
     };
-    let sendable: Vec<&Write> =
-        proposal.writes.iter().filter(|write| write.is_needed() && has_an_address(&write.wanted)).collect();
+    // A plan need not try a write that would only renew the last applied manifest.
+    let is_worth_trying = |write: &Write| match (purpose, &write.live) {
+        (Purpose::Plan, Some(live)) => authored(&live.body) != authored(&write.wanted.body),
+        _ => write.is_needed(),
+    };
+    let sendable: Vec<&Write> = proposal
+        .writes
+        .iter()
+        .filter(|write| is_worth_trying(write) && has_an_address(&write.wanted))
+        .collect();
     let dry_runs =
         stream::iter(&sendable).map(|write| write.rehearse(session)).buffered(AT_ONCE).collect::<Vec<_>>();
     let (surroundings, answers) = futures::join!(session.surroundings(&needs), dry_runs);
