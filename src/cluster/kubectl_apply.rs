@@ -69,9 +69,12 @@ pub fn removals_by_owner(live: &Resource, file: &Value) -> Value {
             fields.entries().filter_map(|(key, inner)| Some((key.strip_prefix("f:")?, skeleton(inner))));
         named.collect()
     }
+    if live.last_applied().is_some() {
+        return json!({});
+    }
     let deployers =
         [SERVER_SIDE_MANAGER, "argocd-controller", "kustomize-controller", "helm-controller", "helm"];
-    let entries = live.at("metadata.managedFields").items().iter().filter(|_| live.last_applied().is_none());
+    let entries = live.at("metadata.managedFields").items().iter();
     let entries = entries.filter(|entry| deployers.contains(&entry["manager"].text()));
     let owned = entries.fold(json!({}), |all, entry| merged(&all, &skeleton(&entry["fieldsV1"])));
     let annotations =

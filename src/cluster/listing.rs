@@ -54,9 +54,7 @@ impl Session {
         scope: Scope<'_>,
         selector: Option<&str>,
     ) -> Result<Vec<Resource>, ApiError> {
-        let mut resources = Vec::new();
-        self.visit_pages(kind, scope, selector, |resource| resources.push(resource)).await?;
-        Ok(resources)
+        self.list_pages(kind, scope, selector, |whole| whole).await
     }
 
     /// Only the names, labels and specs, which is all that a check needs of thousands of topics.
@@ -66,33 +64,32 @@ impl Session {
         scope: Scope<'_>,
         selector: Option<&str>,
     ) -> Result<Vec<Resource>, ApiError> {
-        let mut resources = Vec::new();
         let slim = |full: Resource| {
             let body = json!({"apiVersion": full.at("apiVersion"), "metadata": {"labels": full.at("metadata.labels")}, "spec": full.at("spec")});
-            resources.push(full.with_body(body));
+            full.with_body(body)
         };
-        self.visit_pages(kind, scope, selector, slim).await?;
-        Ok(resources)
+        self.list_pages(kind, scope, selector, slim).await
     }
 
-    async fn visit_pages(
+    async fn list_pages(
         &self,
         kind: Kind,
         scope: Scope<'_>,
         selector: Option<&str>,
-        mut visit: impl FnMut(Resource),
-    ) -> Result<(), ApiError> {
+        keep: fn(Resource) -> Resource,
+    ) -> Result<Vec<Resource>, ApiError> {
+        let mut resources = Vec::new();
         let first = Call::get(self.collection(kind, None, scope)).selecting(selector).with("limit", PAGE);
         let mut next = Some(first.clone());
         while let Some(call) = next {
             let token = self
                 .fetch(kind, call)
                 .await?
-                .for_each(&mut visit)
+                .for_each(|resource| resources.push(keep(resource)))
                 .map_err(|error| self.api.garbled(&error))?;
             next = token.map(|token| first.clone().with("continue", token));
         }
-        Ok(())
+        Ok(resources)
     }
 }
 

@@ -156,7 +156,7 @@ async fn read(session: &Session, scopes: &[Option<&str>], kinds: &[Kind], needs:
         futures::try_join!(session.read(scopes, kinds), session.surroundings(needs))?;
     surroundings.add_to(&mut snapshot);
     // A resource that cannot be listed would look deleted.
-    match kinds.iter().find_map(|kind| snapshot.facts.unlisted.get(kind)) {
+    match snapshot.facts.why_unlisted(kinds) {
         Some(reason) => Err(Failure::new(reason)),
         None => Ok(snapshot),
     }

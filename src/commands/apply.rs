@@ -103,7 +103,7 @@ impl Edit for Apply {
             self.files.iter().map(|resource| Some(resource.id.namespace.as_str())).collect();
         let kinds: BTreeSet<_> = self.files.iter().map(|resource| resource.id.kind).collect();
         let snapshot = session.read(&Vec::from_iter(scopes), &Vec::from_iter(kinds.clone())).await?;
-        match kinds.iter().find_map(|kind| snapshot.facts.unlisted.get(kind)) {
+        match snapshot.facts.why_unlisted(&kinds) {
             Some(reason) => Err(Failure::new(format!("cannot compare the files with the cluster: {reason}"))
                 .hint("Check the namespace, or ask for that right.")),
             None => Ok(snapshot),

@@ -81,7 +81,7 @@ impl Target {
     }
 
     pub fn find<'a>(&self, snapshot: &'a Snapshot) -> Result<&'a Resource> {
-        let unlisted = self.kinds.iter().find_map(|kind| snapshot.facts.unlisted.get(kind));
+        let unlisted = snapshot.facts.why_unlisted(&self.kinds);
         self.find_among(&snapshot.resources).map_err(|failure| match unlisted {
             Some(reason) => Failure::new(format!("{reason} in namespace {}", self.namespace))
                 .hint("Check the namespace, or ask for that right."),

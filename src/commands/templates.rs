@@ -57,9 +57,7 @@ pub async fn run(args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
         snapshot.resources = args.files.read(globals.offline_namespace())?.to_set()?;
         args.schemas.add_to(&mut snapshot.facts)?;
     }
-    if let Some(reason) =
-        [Kind::Kafka, Kind::NodePool].iter().find_map(|kind| snapshot.facts.unlisted.get(kind))
-    {
+    if let Some(reason) = snapshot.facts.why_unlisted(&[Kind::Kafka, Kind::NodePool]) {
         return Err(Failure::new(reason).hint("Check the namespace, or ask for that right."));
     }
     snapshot.facts.release_flag = args.release.strimzi_version.clone();

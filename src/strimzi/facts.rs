@@ -61,6 +61,11 @@ impl Facts {
         self.schemas.as_ref()?.as_ref().ok()?.get(kind, version)
     }
 
+    /// The reason for the first of these kinds that could not be listed.
+    pub fn why_unlisted<'k>(&self, kinds: impl IntoIterator<Item = &'k Kind>) -> Option<&str> {
+        kinds.into_iter().find_map(|kind| self.unlisted.get(kind)).map(String::as_str)
+    }
+
     pub fn claims(&self, namespace: &str) -> Known<&BTreeMap<String, Claim>> {
         read(self.claims.get(namespace))
     }

@@ -21,7 +21,7 @@ use crate::output::{self, terminal};
 use crate::strimzi::effects::Effects;
 use crate::strimzi::facts::Snapshot;
 use crate::strimzi::node_ids::MOST_REPLICAS;
-use crate::strimzi::{Component, Resource, ResourceId};
+use crate::strimzi::{Component, Resource, ResourceId, Resources};
 
 /// Each conflict means that another writer finished, so this many can race and all get through.
 const MOST_ATTEMPTS: u64 = 30;
@@ -38,6 +38,16 @@ pub struct Proposal {
     /// The user wrote the content, so it may hold any field.
     pub is_free_text: bool,
     pub undoes: Option<String>,
+}
+
+impl Proposal {
+    /// The resources as they would be, before the server has had its say.
+    fn applied_to(&self, before: &Resources) -> Resources {
+        let mut after = before.clone();
+        after.extend(self.writes.iter().map(|write| write.wanted.clone()));
+        self.removals.iter().for_each(|id| after.remove(id));
+        after
+    }
 }
 
 /// What one command adds to the pipeline. Both steps run again after a conflict.

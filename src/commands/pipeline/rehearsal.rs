@@ -44,14 +44,11 @@ fn changes_count(write: &Write) -> bool {
 }
 
 fn needs_of(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<Needs> {
-    let mut draft = before.resources.clone();
-    draft.extend(proposal.writes.iter().map(|write| write.wanted.clone()));
-    proposal.removals.iter().for_each(|id| draft.remove(id));
+    let draft = proposal.applied_to(&before.resources);
 
     let mut needs = Needs::default();
     for write in &proposal.writes {
         let (id, holder) = (&write.wanted.id, write.wanted.reconciled_with());
-        let release = detect(&holder, &[&before.resources, &draft], &before.facts);
         if proposal.is_free_text {
             needs.schema_versions.insert(write.wanted.version().to_owned());
         }
@@ -61,12 +58,11 @@ fn needs_of(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<
         if holder.kind != Kind::Kafka {
             continue;
         }
-        if let Some(reason) =
-            [Kind::Kafka, Kind::NodePool].iter().find_map(|kind| before.facts.unlisted.get(kind))
-        {
+        if let Some(reason) = before.facts.why_unlisted(&[Kind::Kafka, Kind::NodePool]) {
             return Err(Failure::new(format!("cannot judge {id}: {reason}"))
                 .hint("A verdict needs the Kafka and all its pools; ask for that right."));
         }
+        let release = detect(&holder, &[&before.resources, &draft], &before.facts);
         if release.found_from == Clue::Crds {
             needs.schema_versions.extend(before.facts.served.versions(Kind::Kafka).first().cloned());
         }
@@ -111,9 +107,8 @@ pub async fn rehearse(
     let (surroundings, answers) = futures::join!(session.surroundings(&needs), dry_runs);
     let autoscalers = surroundings?.add_to(&mut before);
 
-    let (mut after, mut found, mut objections) = (before.resources.clone(), Findings::default(), Vec::new());
-    after.extend(proposal.writes.iter().map(|write| write.wanted.clone()));
-    proposal.removals.iter().for_each(|id| after.remove(id));
+    let mut after = proposal.applied_to(&before.resources);
+    let (mut found, mut objections) = (Findings::default(), Vec::new());
     for (write, answer) in sendable.into_iter().zip(answers) {
         let id = &write.wanted.id;
         match answer {
