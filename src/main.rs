@@ -1,23 +1,25 @@
 //! `kubectl strimzi`. docs/architecture.md is the map.
 
+mod base;
+mod catalog;
 mod checks;
+mod cli;
 mod cluster;
-mod commands;
-mod failure;
+mod files;
 mod history;
-mod json;
-mod manifests;
+mod model;
+mod observe;
+mod operator;
+mod ops;
 mod output;
-mod strimzi;
-mod words;
 
 use std::process::ExitCode;
 
-use commands::Exit;
+use cli::Exit;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let code = match commands::run().await {
+    let code = match cli::run().await {
         Ok(Exit::Clean) => 0,
         Ok(Exit::Flagged) => 1,
         Err(failure) => {

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Code, Findings, Scene, Severity, WhenOld, patch_command};
-use crate::history;
-use crate::strimzi::claims::{self, ClaimChange, Fate};
-use crate::strimzi::facts::{Claim, Source};
-use crate::strimzi::storage::{self, overrides};
-use crate::strimzi::topology::{Cluster, Group};
-use crate::words::{count, plural, some_of};
+use super::finding::{WhenOld, patch_command};
+use super::{Code, Context, Findings, Severity};
+use crate::base::words::{count, plural, some_of};
+use crate::model::record;
+use crate::model::snapshot::{Claim, Source};
+use crate::operator::claims::{self, ClaimChange, Fate};
+use crate::operator::storage::{self, overrides};
+use crate::operator::topology::{Cluster, Group};
 
 pub static CLAIM_LARGER_THAN_SPEC: Code = Code {
     name: "claim-larger-than-spec",
@@ -51,32 +52,32 @@ pub static STORAGE_CLASS: Code = Code {
 
 const NAMES_SHOWN: usize = 4;
 
-pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
-    if scene.facts.source == Source::Files && scene.facts.claims.is_empty() {
+pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
+    if context.facts.source == Source::Files && context.facts.claims.is_empty() {
         return;
     }
-    let real = scene.facts.claims(&cluster.id.namespace);
+    let real = context.facts.claims(&cluster.id.namespace);
     for group in cluster
         .all_groups()
         .filter(|group| !storage::persistent_volumes(group.effective_storage()).is_empty())
     {
-        let changes = claims::changes(group, real.as_ref().ok().copied(), cluster.rules);
+        let changes = claims::changes(group, real.as_ref().ok().copied(), cluster.behaviour);
         match &real {
             Ok(real) => {
-                check_sizes(scene, cluster, group, real, out);
+                check_sizes(context, cluster, group, real, out);
                 check_reuse(cluster, group, &changes, out);
                 check_class_drift(cluster, group, real, out);
                 // A list that lacks even the running nodes' claims proves nothing about leftovers.
                 if !claims::wanted(group).iter().any(|(name, ..)| real.contains_key(name)) {
-                    check_reuse_by_history(scene, cluster, group, out);
+                    check_reuse_by_history(context, cluster, group, out);
                 }
             }
             Err(reason) => {
                 out.skip("claims", reason);
-                check_reuse_by_history(scene, cluster, group, out);
+                check_reuse_by_history(context, cluster, group, out);
             }
         }
-        check_classes(scene, cluster, group, &changes, out);
+        check_classes(context, cluster, group, &changes, out);
         let deleted = names(&changes, Fate::Deleted);
         if !deleted.is_empty() {
             let message = format!(
@@ -88,7 +89,7 @@ pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
             out.add(
                 finding
                     .hint("To keep them, set deleteClaim: false in an edit of its own first.")
-                    .stakes(deleted),
+                    .subjects(deleted),
             );
         }
     }
@@ -99,7 +100,7 @@ fn names(changes: &[ClaimChange], fate: Fate) -> Vec<&str> {
 }
 
 fn check_sizes(
-    scene: &Scene,
+    context: &Context,
     cluster: &Cluster,
     group: &Group,
     real: &BTreeMap<String, Claim>,
@@ -120,7 +121,7 @@ fn check_sizes(
             continue;
         }
         let can_expand =
-            scene.facts.classes().ok().and_then(|classes| classes.get(largest.class.as_ref()?).copied());
+            context.facts.classes().ok().and_then(|classes| classes.get(largest.class.as_ref()?).copied());
         let (severity, consequence) = match can_expand {
             Some(false) => {
                 (Severity::Warning, "Its class cannot resize, so the operator leaves it and warns")
@@ -135,20 +136,22 @@ fn check_sizes(
             format!("Claim {name} is {size}, but the spec says {}. {consequence}.", volume.size_text());
         let claim_names = || larger.iter().map(|(name, _)| name);
         let finding = CLAIM_LARGER_THAN_SPEC.at(group.resource(), path.clone(), message).severity(severity);
-        let finding = finding.stakes(
+        let finding = finding.subjects(
             claim_names()
                 .map(|name| name.to_string())
                 .chain(group.joining().iter().map(|node| node.to_string())),
         );
         let finding = finding.symptoms(&cluster.id, claim_names());
-        out.add(match scene.before.get(&group.resource().id).filter(|_| !scene.is_edit && scene.is_live()) {
-            Some(live) => finding.hint(format!("Set the size to {size}:")).command(patch_command(
-                live,
-                &path,
-                &size.as_str().into(),
-            )),
-            None => finding.hint(format!("Set the size to {size}.")),
-        });
+        out.add(
+            match context.before.get(&group.resource().id).filter(|_| !context.is_edit && context.is_live()) {
+                Some(live) => finding.hint(format!("Set the size to {size}:")).command(patch_command(
+                    live,
+                    &path,
+                    &size.as_str().into(),
+                )),
+                None => finding.hint(format!("Set the size to {size}.")),
+            },
+        );
     }
 }
 
@@ -176,7 +179,7 @@ fn report_reuse(
     if !differing.is_empty() {
         let classes =
             differing.iter().map(|(name, old, wanted)| format!("{name} has class {old}, not {wanted}"));
-        let result = if cluster.rules.keeps_class_of_reused_claim {
+        let result = if cluster.behaviour.keeps_class_of_reused_claim {
             "the old class stays"
         } else {
             "that likely fails the reconciliation"
@@ -188,7 +191,7 @@ fn report_reuse(
     out.add(
         finding
             .hint("Go ahead to get that data back, or delete them first to start clean.")
-            .stakes(names())
+            .subjects(names())
             .when_old(WhenOld::Drop),
     );
 }
@@ -196,14 +199,14 @@ fn report_reuse(
 fn check_reuse(cluster: &Cluster, group: &Group, changes: &[ClaimChange], out: &mut Findings) {
     let reused = claims::wanted(group).into_iter().filter_map(|(name, node, volume)| {
         let change = changes.iter().find(|change| change.action == Fate::Reused && change.name == name)?;
-        Some((name, change.class.as_deref(), volume.class_for(node, cluster.rules)))
+        Some((name, change.class.as_deref(), volume.class_for(node, cluster.behaviour)))
     });
     report_reuse(cluster, group, "The operator attaches", &reused.collect::<Vec<_>>(), out);
 }
 
-fn check_reuse_by_history(scene: &Scene, cluster: &Cluster, group: &Group, out: &mut Findings) {
-    let (Some(live), joining) = (scene.before.get(&group.resource().id), group.joining()) else { return };
-    let records = history::applied(live, group.spec.component, None, &scene.facts.records);
+fn check_reuse_by_history(context: &Context, cluster: &Cluster, group: &Group, out: &mut Findings) {
+    let (Some(live), joining) = (context.before.get(&group.resource().id), group.joining()) else { return };
+    let records = record::applied(live, group.spec.component, None, &context.facts.records);
     let departures: Vec<_> = records
         .iter()
         .rev()
@@ -222,7 +225,7 @@ fn check_reuse_by_history(scene: &Scene, cluster: &Cluster, group: &Group, out: 
         let old = storage::persistent_volumes(storage)
             .into_iter()
             .find(|old| old.id == volume.id && !old.deletes_claim())?;
-        Some((name, old.class_for(node, cluster.rules), volume.class_for(node, cluster.rules)))
+        Some((name, old.class_for(node, cluster.behaviour), volume.class_for(node, cluster.behaviour)))
     });
     report_reuse(
         cluster,
@@ -234,13 +237,14 @@ fn check_reuse_by_history(scene: &Scene, cluster: &Cluster, group: &Group, out: 
 }
 
 fn check_class_drift(cluster: &Cluster, group: &Group, real: &BTreeMap<String, Claim>, out: &mut Findings) {
-    if cluster.rules.keeps_class_of_reused_claim {
+    if cluster.behaviour.keeps_class_of_reused_claim {
         return;
     }
     let in_use = claims::wanted(group).into_iter().filter(|(_, node, _)| group.running.nodes.contains(*node));
     let drifted: Vec<_> = in_use
         .filter_map(|(name, node, volume)| {
-            let (actual, wanted) = (real.get(&name)?.class.as_ref()?, volume.class_for(node, cluster.rules)?);
+            let (actual, wanted) =
+                (real.get(&name)?.class.as_ref()?, volume.class_for(node, cluster.behaviour)?);
             (actual != wanted).then(|| format!("{name} has class {actual}, not {wanted}"))
         })
         .collect();
@@ -258,7 +262,7 @@ fn check_class_drift(cluster: &Cluster, group: &Group, real: &BTreeMap<String, C
 }
 
 fn check_classes(
-    scene: &Scene,
+    context: &Context,
     cluster: &Cluster,
     group: &Group,
     changes: &[ClaimChange],
@@ -272,7 +276,7 @@ fn check_classes(
             .for_each(|class| by_class.entry((class, change.action)).or_default().push(&change.name));
     }
     for ((class, fate), names) in by_class {
-        let can_expand = match scene.facts.classes() {
+        let can_expand = match context.facts.classes() {
             Ok(classes) => classes.get(class),
             Err(reason) => return out.skip(STORAGE_CLASS.name, reason),
         };

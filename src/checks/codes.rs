@@ -4,7 +4,7 @@ use super::{
     Code, Severity, claims, deprecations, fields, metadata, nodes, per_node, pools, scale_down, security,
     status, storage, templates, upgrade,
 };
-use crate::words;
+use crate::base::words;
 
 pub static SERVER_REFUSED: Code = Code {
     name: "server-refused",

@@ -1,11 +1,11 @@
 //! Fields that the running release deprecates.
 
-use super::{Code, Finding, Findings, Scene, Severity};
-use crate::json::FieldPath;
-use crate::strimzi::Resource;
-use crate::strimzi::deprecations::{self, Deprecation};
-use crate::strimzi::detect::Clue;
-use crate::words;
+use super::{Code, Context, Finding, Findings, Severity};
+use crate::base::path::FieldPath;
+use crate::base::words;
+use crate::catalog::deprecations::{self, Deprecation};
+use crate::model::Resource;
+use crate::operator::detect::Clue;
 
 pub static DEPRECATED_FIELD: Code = Code {
     name: "deprecated-field",
@@ -30,9 +30,9 @@ pub fn advice(replacement: Option<&str>) -> String {
     })
 }
 
-pub fn check(scene: &Scene, resource: &Resource, out: &mut Findings) {
+pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
     for (path, deprecation, uses) in first_uses(resource) {
-        let (release, gone_from) = (scene.release(&resource.id), deprecation.gone_from);
+        let (release, gone_from) = (context.release(&resource.id), deprecation.gone_from);
         let is_future = deprecation.since > release.range.newest;
         let is_already_gone = gone_from.covers(resource.version());
         if (is_already_gone && deprecation.is_whole_field())
@@ -51,11 +51,11 @@ pub fn check(scene: &Scene, resource: &Resource, out: &mut Findings) {
             deprecation.subject(&path),
             deprecation.since
         );
-        let stake = path.pattern();
+        let subject = path.pattern();
         let finding = DEPRECATED_FIELD
             .at(resource, path, message)
             .hint(advice(deprecation.replacement))
-            .stakes([stake]);
+            .subjects([subject]);
         let finding = finding.severity(if is_future { Severity::Note } else { Severity::Warning });
         out.add(Finding { replacement: deprecation.replacement.map(str::to_owned), ..finding });
     }

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Code, Finding, Findings, Scene, Severity, security};
-use crate::json::{FieldPath, Json, differences};
-use crate::strimzi::schema::{Fault, Schema, Violation};
-use crate::strimzi::{Kind, Resource, deprecations, unions};
-use crate::words;
+use super::{Code, Context, Finding, Findings, Severity, security};
+use crate::base::json::{Json, differences};
+use crate::base::path::FieldPath;
+use crate::base::words;
+use crate::catalog::{deprecations, unions};
+use crate::model::schema::{Fault, Schema, Violation};
+use crate::model::{Kind, Resource};
 
 pub static UNKNOWN_FIELD: Code = Code {
     name: "unknown-field",
@@ -54,17 +56,17 @@ pub static UNSERVED_API: Code = Code {
         release: v1 arrived in Strimzi 0.49, and is the only version from 1.0.",
 };
 
-pub fn check(scene: &Scene, resource: &Resource, out: &mut Findings) {
+pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
     // What the server stores has passed its schema, so only a user's own text needs validating.
     let is_authored = resource.origin.is_some() || resource.submitted.is_some();
     let mut unknown = BTreeMap::new();
     if is_authored {
         check_duplicates(resource, out);
-        unknown = check_authored(scene, resource, out);
-    } else if !scene.is_edit {
-        unknown = pruned_on_apply(scene, resource, out);
+        unknown = check_authored(context, resource, out);
+    } else if !context.is_edit {
+        unknown = pruned_on_apply(context, resource, out);
     }
-    let is_own_text = is_authored || scene.is_edit;
+    let is_own_text = is_authored || context.is_edit;
     for foreign in unions::foreign_fields(resource.id.kind, resource.as_written()) {
         let message = format!(
             "{} belongs to type {}, so the operator ignores it on type {}.",
@@ -93,7 +95,7 @@ fn check_duplicates(resource: &Resource, out: &mut Findings) {
         let finding = DUPLICATE_KEY
             .at(resource, duplicate.path.clone(), message)
             .hint("Merge the two.")
-            .stakes([&duplicate.path]);
+            .subjects([&duplicate.path]);
         let finding =
             finding.severity(if duplicate.same_value { Severity::Warning } else { Severity::Error });
         out.add(Finding { source: Some(origin.at(duplicate.last)), ..finding });
@@ -101,9 +103,13 @@ fn check_duplicates(resource: &Resource, out: &mut Findings) {
 }
 
 /// Reports what the server would refuse, and returns what it would prune.
-fn check_authored(scene: &Scene, resource: &Resource, out: &mut Findings) -> BTreeMap<FieldPath, Finding> {
+fn check_authored(
+    context: &Context,
+    resource: &Resource,
+    out: &mut Findings,
+) -> BTreeMap<FieldPath, Finding> {
     let (kind, written) = (resource.id.kind, resource.as_written());
-    let schema = schema_of(scene, resource, out);
+    let schema = schema_of(context, resource, out);
     let mut violations = match schema {
         Some(schema) => schema.violations(written),
         None => Schema::essentials(kind).map(|essentials| essentials.violations(written)).unwrap_or_default(),
@@ -176,7 +182,7 @@ fn check_authored(scene: &Scene, resource: &Resource, out: &mut Findings) -> BTr
         }
     }
     // CRDs that do not prune can hold old typos, which are not this edit's doing.
-    if let Some(live) = scene.before.get(&resource.id).filter(|_| resource.submitted.is_some()) {
+    if let Some(live) = context.before.get(&resource.id).filter(|_| resource.submitted.is_some()) {
         unknown.retain(|path, _| {
             path.find(&live.body) != path.find(&resource.body) || path.find(&live.body).is_null()
         });
@@ -184,13 +190,13 @@ fn check_authored(scene: &Scene, resource: &Resource, out: &mut Findings) -> BTr
     unknown
 }
 
-fn schema_of<'a>(scene: &Scene<'a>, resource: &Resource, out: &mut Findings) -> Option<&'a Schema> {
-    let (kind, version, served) = (resource.id.kind, resource.version(), &scene.facts.served);
+fn schema_of<'a>(context: &Context<'a>, resource: &Resource, out: &mut Findings) -> Option<&'a Schema> {
+    let (kind, version, served) = (resource.id.kind, resource.version(), &context.facts.served);
     let versions = served.versions(kind);
     let spelling =
         words::nearest(kind.name(), Kind::familiar().map(Kind::name)).filter(|name| *name != kind.name());
     // A few CRD files say nothing about the kinds that they leave out.
-    let knows_all_kinds = scene.is_live() || served.has(Kind::Kafka) && served.has(Kind::Topic);
+    let knows_all_kinds = context.is_live() || served.has(Kind::Kafka) && served.has(Kind::Topic);
     if versions.is_empty() && (knows_all_kinds || spelling.is_some()) {
         let hint = spelling.map_or("Check the kind against your Strimzi release.".to_owned(), |name| {
             format!("Did you mean {name}?")
@@ -207,16 +213,16 @@ fn schema_of<'a>(scene: &Scene<'a>, resource: &Resource, out: &mut Findings) -> 
             format!("{kind} is not served in API version {version}."),
         );
         out.add(finding.hint(format!("Use one of: {}.", words::list(versions))));
-    } else if let Some(schema) = scene.facts.schema(kind, version) {
+    } else if let Some(schema) = context.facts.schema(kind, version) {
         return Some(schema);
     } else if resource.submitted.is_none() {
-        skip_schema(scene, kind, out);
+        skip_schema(context, kind, out);
     }
     None
 }
 
-fn skip_schema(scene: &Scene, kind: Kind, out: &mut Findings) {
-    match &scene.facts.schemas {
+fn skip_schema(context: &Context, kind: Kind, out: &mut Findings) {
+    match &context.facts.schemas {
         Some(Ok(_)) => out.skip("schema", format!("found no schema for {kind}")),
         Some(Err(reason)) => out.skip("schema", reason),
         None => out.skip("schema", "no CRDs to check against; pass --crds PATH"),
@@ -224,12 +230,16 @@ fn skip_schema(scene: &Scene, kind: Kind, out: &mut Findings) {
 }
 
 /// Fields that a lenient `kubectl apply` sent and the server dropped.
-fn pruned_on_apply(scene: &Scene, resource: &Resource, out: &mut Findings) -> BTreeMap<FieldPath, Finding> {
+fn pruned_on_apply(
+    context: &Context,
+    resource: &Resource,
+    out: &mut Findings,
+) -> BTreeMap<FieldPath, Finding> {
     let Some(applied) = resource.last_applied() else {
         return BTreeMap::new();
     };
     // A field that is merely gone may have been patched away since, so the schema decides.
-    let schema = scene.facts.schema(resource.id.kind, resource.version());
+    let schema = context.facts.schema(resource.id.kind, resource.version());
     let candidates = match schema {
         Some(schema) => schema
             .violations(&applied)
@@ -238,7 +248,7 @@ fn pruned_on_apply(scene: &Scene, resource: &Resource, out: &mut Findings) -> BT
             .map(|found| found.path)
             .collect(),
         None => {
-            skip_schema(scene, resource.id.kind, out);
+            skip_schema(context, resource.id.kind, out);
             security::misplaced(resource.id.kind, &applied)
         }
     };

@@ -7,10 +7,10 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use crate::json::FieldPath;
-use crate::manifests::Location;
-use crate::strimzi::{Resource, ResourceId};
-use crate::words::shell_word;
+use crate::base::path::FieldPath;
+use crate::base::words::shell_word;
+use crate::model::origin::Location;
+use crate::model::{Resource, ResourceId};
 
 /// A kind of problem. Its name is part of the command-line contract.
 #[derive(Debug)]
@@ -93,7 +93,7 @@ pub struct Finding {
     pub allowed: bool,
     /// What is at risk. An edit makes a problem worse when it adds to this set.
     #[serde(skip)]
-    pub stakes: Option<BTreeSet<String>>,
+    pub subjects: Option<BTreeSet<String>>,
     #[serde(skip)]
     pub when_old: WhenOld,
     /// Words by which this resource's conditions would report the same problem.
@@ -128,7 +128,7 @@ impl Code {
             step: None,
             preexisting: false,
             allowed: false,
-            stakes: None,
+            subjects: None,
             when_old: WhenOld::Keep,
             symptoms: None,
         }
@@ -152,8 +152,8 @@ impl Finding {
         Self { when_old, ..self }
     }
 
-    pub fn stakes(self, stakes: impl IntoIterator<Item = impl ToString>) -> Self {
-        Self { stakes: Some(stakes.into_iter().map(|stake| stake.to_string()).collect()), ..self }
+    pub fn subjects(self, subjects: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self { subjects: Some(subjects.into_iter().map(|subject| subject.to_string()).collect()), ..self }
     }
 
     pub fn symptoms(self, holder: &ResourceId, words: impl IntoIterator<Item = impl ToString>) -> Self {

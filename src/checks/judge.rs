@@ -2,26 +2,28 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Finding, Findings, Scene, Severity, WhenOld, pools, status};
-use crate::strimzi::facts::{Facts, Snapshot};
-use crate::strimzi::{Kind, Releases, Resource, ResourceId, Resources, Rules};
+use super::finding::WhenOld;
+use super::{Context, Finding, Findings, Severity, pools, status};
+use crate::model::snapshot::{Facts, Snapshot};
+use crate::model::{Kind, Releases, Resource, ResourceId, Resources};
+use crate::operator::Behaviour;
 
 /// The judge with no edit.
 pub struct Survey<'a> {
-    scene: Scene<'a>,
+    context: Context<'a>,
     found: Findings,
 }
 
 impl<'a> Survey<'a> {
     pub fn of(resources: &'a Resources, facts: &'a Facts) -> Self {
-        let scene = Scene { before: resources, after: resources, facts, is_edit: false };
+        let context = Context { before: resources, after: resources, facts, is_edit: false };
         let mut found = Findings::default();
         for id in resources.clusters() {
-            found.append(across_releases(scene.release(&id).range, |rules| {
-                standing(scene.check_cluster(&id, rules))
+            found.append(across_releases(context.release(&id).range, |behaviour| {
+                standing(context.check_cluster(&id, behaviour))
             }));
         }
-        let mut survey = Self { scene, found };
+        let mut survey = Self { context, found };
         resources.iter().for_each(|resource| survey.include(resource));
         survey
     }
@@ -29,7 +31,7 @@ impl<'a> Survey<'a> {
     /// Checks a resource without keeping it, so that a fleet of topics need not fit in memory.
     pub fn include(&mut self, resource: &Resource) {
         let mut found = Findings::default();
-        self.scene.check_resource(resource, &mut found);
+        self.context.check_resource(resource, &mut found);
         self.found.append(standing(found));
     }
 
@@ -41,8 +43,8 @@ impl<'a> Survey<'a> {
 
 /// Judges the step from `before` to `after`. `edited` names the resources that the edit is about.
 pub fn judge_edit(before: &Snapshot, after: &Resources, edited: &BTreeSet<ResourceId>) -> Findings {
-    let new = Scene { before: &before.resources, after, facts: &before.facts, is_edit: true };
-    let old = Scene { after: new.before, ..new };
+    let new = Context { before: &before.resources, after, facts: &before.facts, is_edit: true };
+    let old = Context { after: new.before, ..new };
 
     // Old problems are worth repeating only on what the edit touches, and on its Kafka and pools.
     let mut concerned = edited.clone();
@@ -59,13 +61,17 @@ pub fn judge_edit(before: &Snapshot, after: &Resources, edited: &BTreeSet<Resour
 
     let mut found = Findings::default();
     for id in &clusters {
-        let judge = |rules| blame(old.check_cluster(id, rules), new.check_cluster(id, rules));
+        let judge = |behaviour| blame(old.check_cluster(id, behaviour), new.check_cluster(id, behaviour));
         found.append(across_releases(new.release(id).range, judge));
     }
     for id in concerned.union(&users) {
-        let [was, mut is] = [old, new].map(|scene| {
+        let [was, mut is] = [old, new].map(|context| {
             let mut found = Findings::default();
-            scene.after.get(id).into_iter().for_each(|resource| scene.check_resource(resource, &mut found));
+            context
+                .after
+                .get(id)
+                .into_iter()
+                .for_each(|resource| context.check_resource(resource, &mut found));
             found
         });
         if let (Some(removed), None) = (new.before.get(id), after.get(id)) {
@@ -97,7 +103,7 @@ fn blame(old: Findings, mut new: Findings) -> Findings {
         earlier.entry((finding.code.name, &finding.resource, finding.severity)).or_default().push(finding);
     }
     new.list.retain_mut(|finding| {
-        let covers = |old: &&Finding| match (&old.stakes, &finding.stakes) {
+        let covers = |old: &&Finding| match (&old.subjects, &finding.subjects) {
             (Some(old), Some(new)) => old.is_superset(new),
             _ => {
                 old.message == finding.message && old.path.without_indices() == finding.path.without_indices()
@@ -114,12 +120,12 @@ fn blame(old: Findings, mut new: Findings) -> Findings {
 }
 
 /// Judges under each set of rules in the range, and says so where the answers differ.
-fn across_releases(range: Releases, judge: impl Fn(Rules) -> Findings) -> Findings {
+fn across_releases(range: Releases, judge: impl Fn(Behaviour) -> Findings) -> Findings {
     let mut merged = Findings::default();
     let mut spans = BTreeMap::new();
     let mut always_an_error = true;
-    for (era, rules) in Rules::across(range) {
-        let found = judge(rules);
+    for (era, behaviour) in Behaviour::across(range) {
+        let found = judge(behaviour);
         merged.skipped.extend(found.skipped);
         always_an_error &= found.list.iter().any(Finding::blocks);
         for finding in found.list {

@@ -1,10 +1,11 @@
 //! The values of the operator's annotations.
 
 use super::{Code, Findings, Severity};
-use crate::json::{FieldPath, Json};
-use crate::strimzi::annotations::{self, Grammar};
-use crate::strimzi::{Kind, Resource};
-use crate::words;
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words;
+use crate::catalog::annotations::{Grammar, USER_SET};
+use crate::model::{Kind, Resource, annotations};
 
 pub static INVALID_ANNOTATION: Code = Code {
     name: "invalid-annotation",
@@ -22,7 +23,7 @@ pub fn check(resource: &Resource, out: &mut Findings) {
     let ours =
         resource.at("metadata.annotations").entries().filter(|(name, _)| name.starts_with("strimzi.io/"));
     for (name, value) in ours.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))) {
-        let (message, hint) = match annotations::USER_SET.iter().find(|(known, _)| *known == name) {
+        let (message, hint) = match USER_SET.iter().find(|(known, _)| *known == name) {
             Some(_) if resource.id.kind == Kind::NodePool && ON_THE_KAFKA.contains(&name) => {
                 (format!("{name} does nothing on a pool."), "Put it on the Kafka.".to_owned())
             }
@@ -35,7 +36,7 @@ pub fn check(resource: &Resource, out: &mut Findings) {
             ),
             Some(_) => continue,
             None => {
-                let known = annotations::USER_SET.iter().map(|(known, _)| *known);
+                let known = USER_SET.iter().map(|(known, _)| *known);
                 let Some(meant) = words::nearest(name, known) else { continue };
                 (format!("The operator has no annotation {name}."), format!("Did you mean {meant}?"))
             }

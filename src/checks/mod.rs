@@ -20,21 +20,21 @@ mod storage;
 mod templates;
 pub mod upgrade;
 
+use crate::model::snapshot::{Facts, Source};
+use crate::model::{Resource, ResourceId, Resources};
+use crate::operator::Behaviour;
+use crate::operator::detect::{Detected, detect};
+use crate::operator::topology::Cluster;
 pub use claims::CLAIM_REUSED;
 pub use codes::{ALL_CODES, COUNT_CHANGED, DATA_NOT_RESTORED, SERVER_REFUSED, code_named};
 pub use finding::{Code, Finding, Findings, Severity, Skipped, command_on};
-use finding::{WhenOld, patch_command};
+
 pub use judge::{Survey, judge_edit};
 pub use pools::POOL_REMOVED;
 
-use crate::strimzi::detect::{Detected, detect};
-use crate::strimzi::facts::{Facts, Source};
-use crate::strimzi::topology::Cluster;
-use crate::strimzi::{Resource, ResourceId, Resources, Rules};
-
 /// One state under judgement.
 #[derive(Clone, Copy)]
-struct Scene<'a> {
+struct Context<'a> {
     /// What the cluster holds, or is taken to hold.
     before: &'a Resources,
     /// The state being checked. The same as `before` when nothing is edited.
@@ -43,7 +43,7 @@ struct Scene<'a> {
     is_edit: bool,
 }
 
-impl Scene<'_> {
+impl Context<'_> {
     fn release(&self, id: &ResourceId) -> Detected {
         detect(id, &[self.before, self.after], self.facts)
     }
@@ -61,8 +61,8 @@ impl Scene<'_> {
         status::check(self, resource, out);
     }
 
-    fn check_cluster(&self, id: &ResourceId, rules: Rules) -> Findings {
-        let cluster = Cluster::new(id, self.before, self.after, self.facts, rules);
+    fn check_cluster(&self, id: &ResourceId, behaviour: Behaviour) -> Findings {
+        let cluster = Cluster::new(id, self.before, self.after, self.facts, behaviour);
         let mut out = Findings::default();
         storage::check(self, &cluster, &mut out);
         claims::check(self, &cluster, &mut out);

@@ -1,10 +1,11 @@
 //! Which nodes a cluster has: the quorum, the minimums and the IDs.
 
-use super::{Code, Findings, Scene, Severity, WhenOld};
-use crate::json::FieldPath;
-use crate::strimzi::topology::{Cluster, Group};
-use crate::strimzi::{NodeIds, annotations};
-use crate::words;
+use super::finding::WhenOld;
+use super::{Code, Context, Findings, Severity};
+use crate::base::path::FieldPath;
+use crate::base::words;
+use crate::model::{NodeIds, annotations};
+use crate::operator::topology::{Cluster, Group};
 
 pub static QUORUM_CHANGE: Code = Code {
     name: "quorum-change",
@@ -36,9 +37,9 @@ pub static NODE_ID_CONFLICT: Code = Code {
         Give each pool a range of its own.",
 };
 
-pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
+pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
     check_quorum(cluster, out);
-    check_zero(scene, cluster, out);
+    check_zero(context, cluster, out);
     for pool in cluster.pools() {
         check_ids(cluster, pool, out);
     }
@@ -74,13 +75,13 @@ fn check_quorum(cluster: &Cluster, out: &mut Findings) {
         out.add(
             finding
                 .hint("Keep the controllers as they are, and scale a pool that has only the broker role.")
-                .stakes(moved.iter().flat_map(NodeIds::iter)),
+                .subjects(moved.iter().flat_map(NodeIds::iter)),
         );
     }
 }
 
-fn check_zero(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
-    let existed = |group: &&Group| scene.before.get(&group.resource().id).is_some();
+fn check_zero(context: &Context, cluster: &Cluster, out: &mut Findings) {
+    let existed = |group: &&Group| context.before.get(&group.resource().id).is_some();
     for group in
         cluster.groups.iter().filter(|group| group.spec.replicas == 0 && group.spec.is_pool()).filter(existed)
     {
@@ -108,7 +109,7 @@ fn check_zero(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
         let finding = finding
             .hint("To stop it, pause the Kafka's reconciliation and delete its StrimziPodSets.")
             .severity(severity);
-        out.add(if severity == Severity::Error && scene.is_live() {
+        out.add(if severity == Severity::Error && context.is_live() {
             finding
         } else {
             finding.when_old(WhenOld::Drop)

@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Code, Findings, Scene, Severity};
-use crate::json::{FieldPath, Json};
-use crate::strimzi::facts::Source;
-use crate::strimzi::storage::{self, overrides};
-use crate::strimzi::topology::Cluster;
-use crate::strimzi::{NodeIds, Resource};
+use super::{Code, Context, Findings, Severity};
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::model::snapshot::Source;
+use crate::model::{NodeIds, Resource};
+use crate::operator::storage::{self, overrides};
+use crate::operator::topology::Cluster;
 
 pub static NODE_ENTRY_MISSING: Code = Code {
     name: "node-entry-missing",
@@ -39,8 +40,8 @@ fn odd_ones_out(entries: &Value, staying: &NodeIds, joining: &NodeIds) -> Option
         .filter(|odd| !odd.is_empty() && !staying.is_empty() && staying.without(&listed).is_empty())
 }
 
-pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
-    for group in cluster.groups.iter().filter(|_| cluster.rules.overrides.are_honoured()) {
+pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
+    for group in cluster.groups.iter().filter(|_| cluster.behaviour.overrides.are_honoured()) {
         let volumes = storage::persistent_volumes(group.spec.storage);
         let lacking = volumes.iter().find_map(|volume| {
             Some((volume, odd_ones_out(&volume.json["overrides"], &group.staying(), &group.joining())?))
@@ -64,7 +65,8 @@ pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
     let Some(kafka) = cluster.kafka else { return };
     for (path, entries) in kafka.body.select("spec.kafka.listeners[].configuration.brokers") {
         // The IDs of pools cannot be told from files that may hold only some of them.
-        if scene.facts.source == Source::Files && cluster.uses_pools && cluster.running_brokers().is_empty() {
+        if context.facts.source == Source::Files && cluster.uses_pools && cluster.running_brokers().is_empty()
+        {
             return out.skip(UNKNOWN_NODE.name, "the files do not say which node IDs the pools have");
         }
         check_listener(cluster, kafka, path, entries, out);
@@ -98,6 +100,6 @@ fn check_listener(cluster: &Cluster, kafka: &Resource, path: FieldPath, entries:
         let finding = UNKNOWN_NODE
             .at(kafka, path.index(first.unwrap_or(0)).key("broker"), message)
             .hint("Correct the ID, or remove the entry.");
-        out.add(finding.stakes(unknown.iter().map(|node| format!("{listener} {node}"))));
+        out.add(finding.subjects(unknown.iter().map(|node| format!("{listener} {node}"))));
     }
 }

@@ -1,12 +1,13 @@
 //! How pools relate to their Kafka: joining it, leaving it, and replacing its plain brokers.
 
-use super::{Code, Findings, Scene, Severity};
-use crate::json::{FieldPath, differences};
-use crate::strimzi::resource::CLUSTER_LABEL;
-use crate::strimzi::rules::Pools;
-use crate::strimzi::topology::Cluster;
-use crate::strimzi::{Component, Kind, Resource, annotations};
-use crate::words;
+use super::{Code, Context, Findings, Severity};
+use crate::base::json::differences;
+use crate::base::path::FieldPath;
+use crate::base::words;
+use crate::model::resource::CLUSTER_LABEL;
+use crate::model::{Component, Kind, Resource, annotations};
+use crate::operator::behaviour::Pools;
+use crate::operator::topology::Cluster;
 
 pub static POOL_REMOVED: Code = Code {
     name: "pool-removed",
@@ -63,21 +64,21 @@ pub static RESOURCE_REMOVED: Code = Code {
         is an error here. Deleting a KafkaTopic deletes the topic's data, which is a warning; renaming one does the same.",
 };
 
-pub fn check_label(scene: &Scene, pool: &Resource, out: &mut Findings) {
+pub fn check_label(context: &Context, pool: &Resource, out: &mut Findings) {
     let Some(kafka) =
-        pool.kafka_id().filter(|kafka| pool.id.kind == Kind::NodePool && scene.after.get(kafka).is_none())
+        pool.kafka_id().filter(|kafka| pool.id.kind == Kind::NodePool && context.after.get(kafka).is_none())
     else {
         return;
     };
     let neighbours =
-        scene.after.in_namespace(Kind::Kafka, &kafka.namespace).map(|kafka| kafka.id.name.as_str());
+        context.after.in_namespace(Kind::Kafka, &kafka.namespace).map(|kafka| kafka.id.name.as_str());
     let neighbours = words::some_of(neighbours.take(100), 5);
-    let message = match scene.facts.unlisted.get(&Kind::Kafka) {
+    let message = match context.facts.unlisted.get(&Kind::Kafka) {
         _ if kafka.name.is_empty() => {
             format!("The pool has no {CLUSTER_LABEL} label, so the operator ignores it.")
         }
         Some(reason) => return out.skip(ORPHAN_POOL.name, reason),
-        None if scene.is_live() => {
+        None if context.is_live() => {
             format!("No Kafka in this namespace is named {}, so the operator ignores the pool.", kafka.name)
         }
         None if neighbours.is_empty() => {
@@ -109,8 +110,8 @@ pub fn check_removal(removed: &Resource, out: &mut Findings) {
     out.add(finding.severity(severity).hint("Put it back, unless that is meant."));
 }
 
-pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
-    let is_deleted = cluster.kafka.is_none() && scene.before.get(&cluster.id).is_some();
+pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
+    let is_deleted = cluster.kafka.is_none() && context.before.get(&cluster.id).is_some();
     for pool in cluster.dropped.iter().filter(|group| group.spec.is_pool() && !is_deleted) {
         let message = format!(
             "The pool leaves the cluster, and with it {}, at once. That bypasses the operator's check for partitions.",
@@ -124,9 +125,10 @@ pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
     }
     let Some(kafka) = cluster.kafka else { return };
     check_migration(cluster, kafka, out);
-    check_ignored_fields(scene, cluster, kafka, out);
+    check_ignored_fields(context, cluster, kafka, out);
     check_combination(cluster, kafka, out);
-    for pool in scene.after.members(&cluster.id, Kind::NodePool).into_iter().filter(|_| !cluster.uses_pools) {
+    for pool in context.after.members(&cluster.id, Kind::NodePool).into_iter().filter(|_| !cluster.uses_pools)
+    {
         let message = format!(
             "{} lacks the annotation {}: enabled, so the operator ignores the pool.",
             kafka.id,
@@ -173,8 +175,8 @@ fn check_migration(cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
     }
 }
 
-fn check_ignored_fields(scene: &Scene, cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
-    let Some(old) = scene.before.get(&kafka.id) else { return };
+fn check_ignored_fields(context: &Context, cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
+    let Some(old) = context.before.get(&kafka.id) else { return };
     let pooled = cluster.uses_pools && cluster.used_pools;
     for (field, is_ignored, why) in [
         ("spec.kafka.replicas", pooled, "uses node pools"),
@@ -196,7 +198,7 @@ fn check_ignored_fields(scene: &Scene, cluster: &Cluster, kafka: &Resource, out:
 }
 
 fn check_combination(cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
-    if cluster.rules.pools == Pools::RequiredAndAnnotated {
+    if cluster.behaviour.pools == Pools::RequiredAndAnnotated {
         for name in [annotations::KRAFT, annotations::NODE_POOLS]
             .into_iter()
             .filter(|name| !kafka.annotation_is(name, "enabled"))

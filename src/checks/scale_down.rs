@@ -2,13 +2,14 @@
 
 use serde_json::json;
 
-use super::{Code, Finding, Findings, Scene, Severity};
-use crate::json::{FieldPath, Json};
-use crate::strimzi::resource::CLUSTER_LABEL;
-use crate::strimzi::rules::PartitionCheck;
-use crate::strimzi::topology::{Cluster, Group};
-use crate::strimzi::{Kind, NodeIds, Resource, annotations};
-use crate::words::{count, shell_word, some_of};
+use super::{Code, Context, Finding, Findings, Severity};
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words::{count, shell_word, some_of};
+use crate::model::resource::CLUSTER_LABEL;
+use crate::model::{Kind, NodeIds, Resource, annotations};
+use crate::operator::behaviour::PartitionCheck;
+use crate::operator::topology::{Cluster, Group};
 
 pub static TOO_FEW_BROKERS: Code = Code {
     name: "too-few-brokers",
@@ -48,14 +49,14 @@ const BROKER_SETTINGS: [&str; 7] = [
     "share.coordinator.state.topic.min.isr",
 ];
 
-pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
+pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
     let Some(kafka) = cluster.kafka else { return };
-    check_broker_count(scene, cluster, kafka, out);
+    check_broker_count(context, cluster, kafka, out);
     for group in &cluster.groups {
         let retiring = group.retiring_brokers();
         if !retiring.is_empty() {
             out.list.extend(unchecked(cluster, kafka, group, &retiring));
-            out.add(drain_advice(cluster, kafka, group, &retiring).stakes(retiring.iter()));
+            out.add(drain_advice(cluster, kafka, group, &retiring).subjects(retiring.iter()));
         }
     }
 }
@@ -64,12 +65,12 @@ fn cause(group: &Group) -> FieldPath {
     group.spec.component.path(if group.spec.roles.broker { "replicas" } else { "roles" })
 }
 
-fn check_broker_count(scene: &Scene, cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
+fn check_broker_count(context: &Context, cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
     let brokers = cluster.wanted_brokers().len();
     let is_falling = brokers < cluster.running_brokers().len();
     let shrinking = cluster.all_groups().find(|group| is_falling && !group.retiring_brokers().is_empty());
     // Files may hold only some of the pools, and a new Kafka may come before any of them.
-    if shrinking.is_none() && (!scene.is_live() || brokers == 0) {
+    if shrinking.is_none() && (!context.is_live() || brokers == 0) {
         return;
     }
     let mut report = |resource, path, needs: Vec<(String, i64)>, hint: &str| {
@@ -85,7 +86,7 @@ fn check_broker_count(scene: &Scene, cluster: &Cluster, kafka: &Resource, out: &
                 TOO_FEW_BROKERS
                     .at(resource, path, format!("That makes {}, but {listed}.", count(brokers, "broker")))
                     .hint(hint)
-                    .stakes(missing),
+                    .subjects(missing),
             );
         }
     };
@@ -105,12 +106,12 @@ fn check_broker_count(scene: &Scene, cluster: &Cluster, kafka: &Resource, out: &
         needed.map(|needed| (topic.id.to_string(), needed))
     };
     let (topics, hint) = (
-        scene.after.members(&cluster.id, Kind::Topic),
+        context.after.members(&cluster.id, Kind::Topic),
         "Keep more brokers, or lower the replicas and minimum ISR of these topics first.",
     );
     if shrinking.is_some() {
         report(kafka, FieldPath::default(), topics.into_iter().filter_map(needs).collect(), hint);
-        if let Some(reason) = scene.facts.unlisted.get(&Kind::Topic) {
+        if let Some(reason) = context.facts.unlisted.get(&Kind::Topic) {
             out.skip(format!("{} against topics", TOO_FEW_BROKERS.name), reason);
         }
     } else {
@@ -121,12 +122,12 @@ fn check_broker_count(scene: &Scene, cluster: &Cluster, kafka: &Resource, out: &
 }
 
 fn is_checked(cluster: &Cluster, kafka: &Resource) -> bool {
-    cluster.rules.partition_check != PartitionCheck::Absent
+    cluster.behaviour.partition_check != PartitionCheck::Absent
         && !kafka.annotation_is(annotations::SKIP_SCALE_DOWN_CHECK, "true")
 }
 
 fn unchecked(cluster: &Cluster, kafka: &Resource, group: &Group, retiring: &NodeIds) -> Option<Finding> {
-    let why = match cluster.rules.partition_check {
+    let why = match cluster.behaviour.partition_check {
         _ if is_checked(cluster, kafka) => return None,
         PartitionCheck::Absent => "This release has no partition check".to_owned(),
         _ => format!("{} switches the partition check off", annotations::SKIP_SCALE_DOWN_CHECK),
@@ -139,14 +140,14 @@ fn unchecked(cluster: &Cluster, kafka: &Resource, group: &Group, retiring: &Node
     Some(
         finding
             .hint("Move the partitions off first, and confirm it with Kafka's own tools.")
-            .stakes(retiring.iter()),
+            .subjects(retiring.iter()),
     )
 }
 
 fn drain_advice(cluster: &Cluster, kafka: &Resource, group: &Group, retiring: &NodeIds) -> Finding {
     let drains_itself =
         cluster.drains_automatically() && is_checked(cluster, kafka) && group.spec.roles.broker;
-    let if_occupied = match cluster.rules.partition_check {
+    let if_occupied = match cluster.behaviour.partition_check {
         _ if !is_checked(cluster, kafka) => "they lose a replica",
         _ if drains_itself => "auto-rebalance moves them first, which can take long",
         PartitionCheck::FailsThePass => "every reconciliation fails until they are moved",
@@ -165,7 +166,7 @@ fn drain_advice(cluster: &Cluster, kafka: &Resource, group: &Group, retiring: &N
     if drains_itself {
         return finding.hint("Follow it with --wait.");
     }
-    if kafka.at("spec.cruiseControl").is_null() || !cluster.rules.rebalances_by_broker {
+    if kafka.at("spec.cruiseControl").is_null() || !cluster.behaviour.rebalances_by_broker {
         return finding.hint("Move them with kafka-reassign-partitions.sh.");
     }
     let name = format!("{}-drain-{}", kafka.id.name, retiring.to_string().replace(',', "-"));

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Code, Findings, Scene, Severity};
-use crate::json::{FieldPath, Json, Step};
-use crate::strimzi::{Kind, Resource};
-use crate::words;
+use super::{Code, Context, Findings, Severity};
+use crate::base::json::Json;
+use crate::base::path::{FieldPath, Step};
+use crate::base::words;
+use crate::model::{Kind, Resource};
 
 pub static ACLS_NOT_ENFORCED: Code = Code {
     name: "acls-not-enforced",
@@ -140,11 +141,11 @@ pub fn exposure(resource: &Resource, path: &FieldPath, lost: &Value) -> Option<S
         .then(|| format!("Security is off: there is no authentication on listener {open}."))
 }
 
-pub fn check_acls(scene: &Scene, user: &Resource, out: &mut Findings) {
+pub fn check_acls(context: &Context, user: &Resource, out: &mut Findings) {
     if user.id.kind != Kind::User || user.at("spec.authorization.acls").is_blank() {
         return;
     }
-    match (user.kafka_id().and_then(|id| scene.after.get(&id)), scene.facts.unlisted.get(&Kind::Kafka)) {
+    match (user.kafka_id().and_then(|id| context.after.get(&id)), context.facts.unlisted.get(&Kind::Kafka)) {
         (Some(kafka), _) if kafka.at("spec.kafka.authorization").is_null() => {
             let message = format!(
                 "{} has no authorizer, so these ACLs are not enforced: any client may do anything.",

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use super::deprecations::{DEPRECATED_FIELD, advice};
 use super::fields::UNKNOWN_FIELD;
 use super::storage::STORAGE_REJECTED;
-use super::{Code, Finding, Findings, Scene, Severity};
-use crate::json::FieldPath;
-use crate::strimzi::conditions::{Condition, FieldWarning, conditions, reports_pause};
-use crate::strimzi::{Component, Kind, Resource, annotations};
+use super::{Code, Context, Finding, Findings, Severity};
+use crate::base::path::FieldPath;
+use crate::model::conditions::{Condition, FieldWarning};
+use crate::model::{Component, Kind, Resource, annotations};
 
 pub static NOT_READY: Code = Code {
     name: "not-ready",
@@ -52,8 +52,9 @@ pub static STATUS_STALE: Code = Code {
         update, or not watching this namespace or label. A resource with no status at all is a note.",
 };
 
-pub fn check(scene: &Scene, resource: &Resource, out: &mut Findings) {
-    let is_paused = resource.is_paused() || (!scene.is_edit && scene.is_live() && reports_pause(resource));
+pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
+    let is_paused =
+        resource.is_paused() || (!context.is_edit && context.is_live() && resource.reports_pause());
     if is_paused {
         let finding = PAUSED.at(
             resource,
@@ -63,10 +64,10 @@ pub fn check(scene: &Scene, resource: &Resource, out: &mut Findings) {
         out.add(finding.hint("Remove the annotation to resume."));
     }
     // A status in a file is a stale copy, and is no part of what the file means.
-    if !scene.is_live() {
+    if !context.is_live() {
         return;
     }
-    for condition in conditions(resource) {
+    for condition in resource.conditions() {
         // An edit may be about to clear a warning, but a failure is worth knowing beforehand.
         let findings = if condition.is_failure() {
             vec![
@@ -74,7 +75,7 @@ pub fn check(scene: &Scene, resource: &Resource, out: &mut Findings) {
                     .at(resource, FieldPath::default(), condition.summary())
                     .hint("See the operator's log for more."),
             ]
-        } else if scene.is_edit {
+        } else if context.is_edit {
             continue;
         } else if condition.is_creating() || condition.is("Unmanaged") {
             vec![
@@ -83,7 +84,7 @@ pub fn check(scene: &Scene, resource: &Resource, out: &mut Findings) {
                     .severity(Severity::Note),
             ]
         } else if condition.is("Warning") {
-            warning(scene, resource, condition)
+            warning(context, resource, condition)
         } else {
             continue;
         };
@@ -94,15 +95,15 @@ pub fn check(scene: &Scene, resource: &Resource, out: &mut Findings) {
         };
         out.list.extend(findings.into_iter().map(reported));
     }
-    if !scene.is_edit
+    if !context.is_edit
         && !is_paused
-        && !scene.after.get(&resource.reconciled_with()).is_some_and(Resource::is_paused)
+        && !context.after.get(&resource.reconciled_with()).is_some_and(Resource::is_paused)
     {
-        out.list.extend(staleness(scene, resource));
+        out.list.extend(staleness(context, resource));
     }
 }
 
-fn staleness(scene: &Scene, resource: &Resource) -> Option<Finding> {
+fn staleness(context: &Context, resource: &Resource) -> Option<Finding> {
     let (observed, generation) = (resource.observed_generation(), resource.generation());
     let path = FieldPath::dotted("status.observedGeneration");
     let hint = "If this lasts, check that the operator runs and watches this resource.";
@@ -112,7 +113,7 @@ fn staleness(scene: &Scene, resource: &Resource) -> Option<Finding> {
     }
     let expects_status = match resource.id.kind {
         Kind::PodSet | Kind::Rebalance => false,
-        Kind::NodePool => scene.after.get(&resource.reconciled_with()).is_some(),
+        Kind::NodePool => context.after.get(&resource.reconciled_with()).is_some(),
         _ => true,
     };
     let finding = || {
@@ -125,8 +126,8 @@ fn staleness(scene: &Scene, resource: &Resource) -> Option<Finding> {
 }
 
 /// The resource and component behind a group's name in a message.
-fn group_named<'a>(scene: &Scene<'a>, holder: &'a Resource, name: &str) -> (&'a Resource, Component) {
-    let pool = scene
+fn group_named<'a>(context: &Context<'a>, holder: &'a Resource, name: &str) -> (&'a Resource, Component) {
+    let pool = context
         .after
         .get(&holder.id.sibling(Kind::NodePool, name))
         .filter(|pool| pool.reconciled_with() == holder.id);
@@ -138,16 +139,17 @@ fn group_named<'a>(scene: &Scene<'a>, holder: &'a Resource, name: &str) -> (&'a 
     }
 }
 
-fn warning<'a>(scene: &Scene<'a>, resource: &'a Resource, condition: Condition) -> Vec<Finding> {
-    let pools = || scene.after.members(&resource.id, Kind::NodePool).into_iter();
-    let is_copy = |pool| {
-        conditions(pool).any(|own| (own.reason(), own.message()) == (condition.reason(), condition.message()))
+fn warning<'a>(context: &Context<'a>, resource: &'a Resource, condition: Condition) -> Vec<Finding> {
+    let pools = || context.after.members(&resource.id, Kind::NodePool).into_iter();
+    let is_copy = |pool: &Resource| {
+        pool.conditions()
+            .any(|own| (own.reason(), own.message()) == (condition.reason(), condition.message()))
     };
     if resource.id.kind == Kind::Kafka && pools().any(is_copy) {
         return Vec::new();
     }
     if let Some(name) = condition.rejected_storage() {
-        let (owner, component) = group_named(scene, resource, name);
+        let (owner, component) = group_named(context, resource, name);
         let finding = STORAGE_REJECTED.at(
             owner,
             component.path("storage"),
@@ -160,7 +162,7 @@ fn warning<'a>(scene: &Scene<'a>, resource: &'a Resource, condition: Condition) 
         return vec![finding.hint(hint)];
     }
     if let Some(name) = condition.held_back() {
-        let (owner, component) = group_named(scene, resource, name);
+        let (owner, component) = group_named(context, resource, name);
         let message = format!(
             "{}. Brokers still hold partitions; the change stays pending until they do not.",
             condition.message().trim_end_matches('.')
@@ -172,13 +174,13 @@ fn warning<'a>(scene: &Scene<'a>, resource: &'a Resource, condition: Condition) 
         ];
     }
     match condition.field_warning() {
-        Some(fields) => field_warnings(scene, resource, condition, fields),
+        Some(fields) => field_warnings(context, resource, condition, fields),
         None => vec![OPERATOR_WARNING.at(resource, FieldPath::default(), condition.summary())],
     }
 }
 
 fn field_warnings<'a>(
-    scene: &Scene<'a>,
+    context: &Context<'a>,
     holder: &'a Resource,
     condition: Condition,
     mut fields: FieldWarning,
@@ -186,7 +188,7 @@ fn field_warnings<'a>(
     let mut owner = holder;
     if let Some((Kind::NodePool, name)) = &fields.subject {
         let component;
-        (owner, component) = group_named(scene, holder, name);
+        (owner, component) = group_named(context, holder, name);
         // Without pools the operator checks an imaginary one, whose spec is the Kafka's spec.kafka.
         if component == Component::Kafka {
             fields.paths.iter_mut().for_each(|path| *path = path.replacen("spec.", "spec.kafka.", 1));

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::{Code, Finding, Findings, Scene, Severity, WhenOld, patch_command};
-use crate::json::{FieldPath, Json};
-use crate::strimzi::rules::Overrides;
-use crate::strimzi::storage::diff::{Change, Ruling, StorageDiff};
-use crate::strimzi::storage::{self, overrides, validity};
-use crate::strimzi::topology::{Cluster, Group};
-use crate::strimzi::{Rules, annotations};
-use crate::words;
+use super::finding::{WhenOld, patch_command};
+use super::{Code, Context, Finding, Findings, Severity};
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words;
+use crate::model::annotations;
+use crate::operator::Behaviour;
+use crate::operator::behaviour::Overrides;
+use crate::operator::storage::diff::{Change, Ruling, StorageDiff};
+use crate::operator::storage::{self, overrides, validity};
+use crate::operator::topology::{Cluster, Group};
 
 pub static STORAGE_REJECTED: Code = Code {
     name: "storage-rejected",
@@ -55,13 +58,13 @@ pub static OVERRIDE_IGNORED: Code = Code {
         upgrading to 1.0.",
 };
 
-pub fn check(scene: &Scene, cluster: &Cluster, out: &mut Findings) {
+pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
     for group in &cluster.groups {
         check_validity(cluster, group, out);
-        out.list.extend(rejection(scene, cluster, group));
-        out.list.extend(rejection_after_creation(cluster.rules, group));
+        out.list.extend(rejection(context, cluster, group));
+        out.list.extend(rejection_after_creation(cluster.behaviour, group));
         check_removed_volumes(cluster, group, out);
-        out.list.extend(ignored_overrides(cluster.rules, group));
+        out.list.extend(ignored_overrides(cluster.behaviour, group));
     }
 }
 
@@ -78,7 +81,7 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
         out.add(
             finding
                 .hint(remedy)
-                .stakes(joining.iter().map(String::as_str).chain([problem]))
+                .subjects(joining.iter().map(String::as_str).chain([problem]))
                 .symptoms(&cluster.id, symptoms),
         );
     };
@@ -116,7 +119,7 @@ fn supports_kraft_jbod(cluster: &Cluster) -> bool {
         version.split(['.', '-']).take(2).filter_map(|number| number.parse().ok()).collect();
     let is_too_old =
         (numbers.len() == 2 && numbers < vec![3, 7]) || ["3.7-IV0", "3.7-IV1"].contains(&version);
-    cluster.rules.kraft_jbod && !is_too_old
+    cluster.behaviour.kraft_jbod && !is_too_old
 }
 
 fn why(change: &Change) -> &'static str {
@@ -130,7 +133,7 @@ fn why(change: &Change) -> &'static str {
     }
 }
 
-fn rejection(scene: &Scene, cluster: &Cluster, group: &Group) -> Option<Finding> {
+fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Finding> {
     let all: Vec<&Change> =
         group.diff.forbidden().filter(|change| change.ruling != Ruling::Crashes).collect();
     let path = group.spec.storage_path().join(&all.first()?.path);
@@ -151,7 +154,7 @@ fn rejection(scene: &Scene, cluster: &Cluster, group: &Group) -> Option<Finding>
             "Remove the overrides from the {} annotation of StrimziPodSet/{workload}.",
             annotations::STORAGE
         );
-        return Some(STORAGE_REJECTED.at(group.resource(), path, message).hint(hint).stakes(lost));
+        return Some(STORAGE_REJECTED.at(group.resource(), path, message).hint(hint).subjects(lost));
     }
 
     let reasons: Vec<_> = forbidden.iter().map(|change| format!("{change} ({})", why(change))).collect();
@@ -175,15 +178,15 @@ fn rejection(scene: &Scene, cluster: &Cluster, group: &Group) -> Option<Finding>
         scale_consequence(cluster, group)
     );
     let joining = group.joining().iter().map(|node| node.to_string()).collect::<Vec<_>>();
-    // Taking back one of two forbidden changes must pass, so each is a stake of its own.
+    // Taking back one of two forbidden changes must pass, so each is a subject of its own.
     let finding = STORAGE_REJECTED
         .at(group.resource(), path, message)
-        .stakes(reasons.iter().chain(&lost).chain(&joining));
+        .subjects(reasons.iter().chain(&lost).chain(&joining));
 
-    let live = scene
+    let live = context
         .before
         .get(&group.resource().id)
-        .filter(|live| scene.is_live() && group.spec.storage_path().find(&live.body) == group.spec.storage);
+        .filter(|live| context.is_live() && group.spec.storage_path().find(&live.body) == group.spec.storage);
     Some(match (live, &group.running.storage) {
         (Some(live), Some(accepted)) => {
             let repair = patch_command(
@@ -198,9 +201,9 @@ fn rejection(scene: &Scene, cluster: &Cluster, group: &Group) -> Option<Finding>
 }
 
 /// The list of volumes is checked only against an accepted one, so a bad list gets in once.
-fn rejection_after_creation(rules: Rules, group: &Group) -> Option<Finding> {
+fn rejection_after_creation(behaviour: Behaviour, group: &Group) -> Option<Finding> {
     let storage = group.running.storage.is_none().then_some(group.spec.storage)?;
-    let second_pass = StorageDiff::between(storage, storage, &group.wanted, rules);
+    let second_pass = StorageDiff::between(storage, storage, &group.wanted, behaviour);
     let flaw = second_pass
         .forbidden()
         .find(|change| matches!(change.ruling, Ruling::DuplicateId | Ruling::SecondMetadataVolume))?;
@@ -235,7 +238,7 @@ fn scale_consequence(cluster: &Cluster, group: &Group) -> String {
     let volumes = storage::persistent_volumes(group.effective_storage());
     let classes = joining
         .iter()
-        .flat_map(|node| volumes.iter().filter_map(move |volume| volume.class_for(node, cluster.rules)));
+        .flat_map(|node| volumes.iter().filter_map(move |volume| volume.class_for(node, cluster.behaviour)));
     let classes = words::list(classes.collect::<BTreeSet<_>>());
     let on_class = if classes.is_empty() { classes } else { format!(" (class {classes})") };
     format!(" It still adds {}, on the old storage{on_class}.", joining.named("node"))
@@ -261,7 +264,7 @@ fn check_removed_volumes(cluster: &Cluster, group: &Group, out: &mut Findings) {
         let finding = VOLUME_REMOVED
             .at(group.resource(), group.spec.storage_path().join(&change.path), if is_rejected { format!("Once the rest is accepted: {message}") } else { message })
             .hint("A merge patch replaces the whole volumes list: name every volume, or use --type json. If you mean it, move the partitions off first.")
-            .stakes([volume.name()]);
+            .subjects([volume.name()]);
         out.add(if is_rejected || group.running.storage_is_doubtful {
             finding.severity(Severity::Warning)
         } else {
@@ -270,11 +273,11 @@ fn check_removed_volumes(cluster: &Cluster, group: &Group, out: &mut Findings) {
     }
 }
 
-fn ignored_overrides(rules: Rules, group: &Group) -> Option<Finding> {
+fn ignored_overrides(behaviour: Behaviour, group: &Group) -> Option<Finding> {
     let written = group.spec.storage_path().find(group.resource().as_written());
     let first =
         storage::volumes(written).into_iter().find(|volume| !volume.json["overrides"].items().is_empty())?;
-    let fate = match rules.overrides {
+    let fate = match behaviour.overrides {
         Overrides::Ignored | Overrides::Removed => {
             "Storage overrides have no effect from Strimzi 0.46: a new claim gets its volume's class."
         }
@@ -289,7 +292,7 @@ fn ignored_overrides(rules: Rules, group: &Group) -> Option<Finding> {
     Some(
         finding
             .hint("Remove them, and use one node pool for each storage class.")
-            .stakes(entries)
+            .subjects(entries)
             .when_old(WhenOld::Lower(Severity::Warning)),
     )
 }

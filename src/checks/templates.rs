@@ -1,10 +1,10 @@
 //! Settings of the Kafka's template that a pool's template hides.
 
 use super::{Code, Findings, Severity};
-use crate::json::FieldPath;
-use crate::strimzi::template::{Effective, Provider};
-use crate::strimzi::topology::Cluster;
-use crate::words;
+use crate::base::path::FieldPath;
+use crate::base::words;
+use crate::operator::template::{Effective, Provider};
+use crate::operator::topology::Cluster;
 
 pub static TEMPLATE_HIDDEN: Code = Code {
     name: "template-hidden",
@@ -20,7 +20,7 @@ pub static TEMPLATE_HIDDEN: Code = Code {
 pub fn check(cluster: &Cluster, out: &mut Findings) {
     for pool in cluster.pools() {
         let effective =
-            Effective::of(cluster.kafka_field("spec.kafka"), pool.resource().at("spec"), cluster.rules);
+            Effective::of(cluster.kafka_field("spec.kafka"), pool.resource().at("spec"), cluster.behaviour);
         for part in effective.sections.iter().filter(|part| !part.hidden.is_empty()) {
             let (section, lost) = (part.name, words::some_of(&part.hidden, 8));
             let template = FieldPath::dotted("spec.template");
@@ -44,7 +44,7 @@ pub fn check(cluster: &Cluster, out: &mut Findings) {
                 finding
                     .severity(severity)
                     .hint(format!("Repeat what the pool needs under its spec.template.{section}."))
-                    .stakes(&part.hidden),
+                    .subjects(&part.hidden),
             );
         }
     }

@@ -5,12 +5,14 @@ use std::collections::HashSet;
 use super::deprecations::{DEPRECATED_FIELD, first_uses};
 use super::storage::OVERRIDE_IGNORED;
 use super::{Code, Finding, Findings, Severity};
-use crate::json::{FieldPath, Json};
-use crate::strimzi::facts::Facts;
-use crate::strimzi::rules::{self, Overrides};
-use crate::strimzi::storage::overrides;
-use crate::strimzi::{Kind, Release, Resource, ResourceId, Resources, Rules, annotations};
-use crate::words;
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words;
+use crate::model::snapshot::Facts;
+use crate::model::{Kind, Release, Resource, ResourceId, Resources, annotations, milestones};
+use crate::operator::Behaviour;
+use crate::operator::behaviour::Overrides;
+use crate::operator::storage::overrides;
 
 pub static UPGRADE_BLOCKER: Code = Code {
     name: "upgrade-blocker",
@@ -70,7 +72,7 @@ impl Upgrade {
         if resource.id.kind == Kind::Kafka {
             self.check_layout(resource, all);
         }
-        if resource.id.kind == Kind::MirrorMaker && !Rules::of(self.target).runs_zookeeper {
+        if resource.id.kind == Kind::MirrorMaker && !Behaviour::of(self.target).runs_zookeeper {
             let message = format!("Strimzi {} has no MirrorMaker 1.", self.target);
             return self.block(
                 Step::Api,
@@ -85,8 +87,8 @@ impl Upgrade {
     }
 
     fn check_layout(&mut self, kafka: &Resource, all: &Resources) {
-        let (target, rules) = (self.target, Rules::of(self.target));
-        if rules.runs_zookeeper {
+        let (target, behaviour) = (self.target, Behaviour::of(self.target));
+        if behaviour.runs_zookeeper {
             return;
         }
         let opted_in = |name| kafka.annotation_is(name, "enabled");
@@ -132,10 +134,12 @@ impl Upgrade {
         let (version, target) = (written.version(), self.target);
         let (gone_in, successor) = match version {
             "v1" | "" => return,
-            _ if target >= rules::V1BETA2_REMOVED => (rules::V1BETA2_REMOVED, "v1, on Strimzi 0.49 to 0.51"),
+            _ if target >= milestones::V1BETA2_REMOVED => {
+                (milestones::V1BETA2_REMOVED, "v1, on Strimzi 0.49 to 0.51")
+            }
             "v1beta2" => return,
             _ if resource.id.kind.is_numerous() => return,
-            _ => (rules::V1BETA1_REMOVED, "v1beta2, on Strimzi 0.22"),
+            _ => (milestones::V1BETA1_REMOVED, "v1beta2, on Strimzi 0.22"),
         };
         if target >= gone_in {
             let message = format!("{what} API version {version}, which Strimzi {target} does not serve.");
@@ -175,7 +179,7 @@ impl Upgrade {
         }
         let required = REQUIRED_IN_V1
             .iter()
-            .filter(|(kind, _)| *kind == resource.id.kind && target >= rules::V1BETA2_REMOVED);
+            .filter(|(kind, _)| *kind == resource.id.kind && target >= milestones::V1BETA2_REMOVED);
         let missing: Vec<_> = required
             .flat_map(|(_, fields)| *fields)
             .filter(|field| resource.body["spec"][field].is_null())
@@ -193,13 +197,13 @@ impl Upgrade {
     }
 
     fn check_overrides(&mut self, resource: &Resource, path: FieldPath) {
-        let rules = Rules::of(self.target);
-        let (severity, result) = match rules.overrides {
+        let behaviour = Behaviour::of(self.target);
+        let (severity, result) = match behaviour.overrides {
             Overrides::Removed => (
                 Severity::Error,
                 "has no storage overrides, and likely rejects every storage change while the accepted storage lists them",
             ),
-            Overrides::Ignored if !rules.keeps_class_of_reused_claim => (
+            Overrides::Ignored if !behaviour.keeps_class_of_reused_claim => (
                 Severity::Warning,
                 "ignores storage overrides, and likely fails on the claims that they gave another class",
             ),
@@ -219,11 +223,11 @@ impl Upgrade {
     }
 
     fn check_accepted_storage(&mut self, facts: &Facts) {
-        let rules = Rules::of(self.target);
+        let behaviour = Behaviour::of(self.target);
         let leftovers = facts.workloads.values().filter(|workload| {
             workload.storage.as_ref().is_some_and(|storage| !overrides::all(storage).is_empty())
         });
-        for workload in leftovers.filter(|_| rules.overrides == Overrides::Removed) {
+        for workload in leftovers.filter(|_| behaviour.overrides == Overrides::Removed) {
             let message = format!(
                 "Its accepted storage still lists overrides, so Strimzi {} likely rejects every storage change.",
                 self.target
@@ -241,8 +245,8 @@ impl Upgrade {
     fn check_stored_versions(&mut self, facts: &Facts) {
         let target = self.target;
         let kept: &[&str] = match target {
-            _ if target >= rules::V1BETA2_REMOVED => &["v1"],
-            _ if target >= rules::V1BETA1_REMOVED => &["v1", "v1beta2"],
+            _ if target >= milestones::V1BETA2_REMOVED => &["v1"],
+            _ if target >= milestones::V1BETA1_REMOVED => &["v1", "v1beta2"],
             _ => return,
         };
         let crds = match facts.stored_versions() {

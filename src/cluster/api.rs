@@ -11,7 +11,7 @@ use kube::client::Body;
 use serde_json::Value;
 
 use super::{ApiError, Connection, ConnectionOptions, credentials, transport};
-use crate::failure::{Failure, Result};
+use crate::base::failure::{Failure, Result};
 use crate::output::terminal;
 
 pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(20);

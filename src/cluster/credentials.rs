@@ -8,8 +8,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
 use serde_json::{Value, json};
 
-use crate::failure::{Failure, Result};
-use crate::json::Json;
+use crate::base::failure::{Failure, Result};
+use crate::base::json::Json;
 
 pub fn resolve(user: &mut AuthInfo) -> Result<()> {
     if let Some(path) = user.token_file.take() {

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::failure::Failure;
-use crate::json::Json;
+use crate::base::failure::Failure;
+use crate::base::json::Json;
 
 #[derive(Debug, Clone)]
 pub enum ApiError {

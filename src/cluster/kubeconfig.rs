@@ -11,7 +11,7 @@ use kube::config::{
 use secrecy::ExposeSecret;
 
 use super::ConnectionOptions;
-use crate::failure::{Failure, Result};
+use crate::base::failure::{Failure, Result};
 
 #[derive(Clone)]
 pub struct Connection {

@@ -2,10 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::history::annotation::NAME as HISTORY;
-use crate::json::{FieldPath, Json, merge_patch, merged};
-use crate::strimzi::Resource;
-use crate::strimzi::resource::LAST_APPLIED;
+use crate::base::json::{Json, merge_patch, merged};
+use crate::base::path::FieldPath;
+use crate::model::Resource;
+use crate::model::record::annotation::NAME as HISTORY;
+use crate::model::resource::LAST_APPLIED;
 
 /// kubectl's own names, because a field is dropped only by the manager that set it.
 pub const CLIENT_SIDE_MANAGER: &str = "kubectl-client-side-apply";

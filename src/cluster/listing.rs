@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::api::Call;
 use super::session::Scope;
 use super::{ApiError, Session};
-use crate::json::Json;
-use crate::strimzi::{Kind, Resource};
+use crate::base::json::Json;
+use crate::model::{Kind, Resource};
 
 /// Kept as text, which is a tenth the size of the parsed values.
 pub struct Listing {

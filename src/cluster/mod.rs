@@ -10,7 +10,7 @@ pub mod options;
 pub mod read;
 pub mod session;
 mod transport;
-pub mod wait;
+
 mod watch;
 pub mod write;
 
@@ -19,4 +19,4 @@ pub use error::ApiError;
 pub use kubeconfig::Connection;
 pub use options::ConnectionOptions;
 pub use session::Session;
-pub use watch::Doorbell;
+pub use watch::Watcher;

@@ -9,12 +9,12 @@ use futures::{StreamExt, join, stream};
 use super::api::Call;
 use super::session::{AUTOSCALER, CLAIM, STATEFUL_SET, STORAGE_CLASS, Scope};
 use super::{ApiError, Session};
-use crate::failure::{Failure, Result};
-use crate::strimzi::facts::{self, Claim, Facts, Known, Snapshot, Source};
-use crate::strimzi::kind::KAFKA_GROUP;
-use crate::strimzi::resource::CLUSTER_LABEL;
-use crate::strimzi::schema::Schemas;
-use crate::strimzi::{Kind, Resource, ResourceId};
+use crate::base::failure::{Failure, Result};
+use crate::model::kind::KAFKA_GROUP;
+use crate::model::resource::CLUSTER_LABEL;
+use crate::model::schema::Schemas;
+use crate::model::snapshot::{self, Claim, Facts, Known, Snapshot, Source};
+use crate::model::{Kind, Resource, ResourceId};
 
 /// HTTP/1.1 needs a connection for each request in flight.
 pub const AT_ONCE: usize = 6;
@@ -172,7 +172,7 @@ impl Session {
                 kind.group()
             );
             Ok(unless_denied(self.api.json(&Call::get(path)).await, "CustomResourceDefinitions")?
-                .map(|crd| facts::stored_versions(&crd)))
+                .map(|crd| snapshot::stored_versions(&crd)))
         });
         let crds = crds.await?;
         Ok(is_needed.then(|| crds.into_iter().collect()))

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::api::{Api, Call};
 use super::{ApiError, Connection, ConnectionOptions};
-use crate::failure::{Failure, Result};
-use crate::json::Json;
-use crate::strimzi::facts::Served;
-use crate::strimzi::kind::{CORE_GROUP, KAFKA_GROUP};
-use crate::strimzi::{Kind, Resource, ResourceId};
+use crate::base::failure::{Failure, Result};
+use crate::base::json::Json;
+use crate::model::kind::{CORE_GROUP, KAFKA_GROUP};
+use crate::model::snapshot::Served;
+use crate::model::{Kind, Resource, ResourceId};
 
 pub const CLAIM: Kind = Kind::Unfamiliar("PersistentVolumeClaim");
 pub const STORAGE_CLASS: Kind = Kind::Unfamiliar("StorageClass");

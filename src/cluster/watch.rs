@@ -1,7 +1,7 @@
 //! Tells when something may have changed, so that the caller reads again.
 //!
-//! Watches are only a doorbell. Since every answer comes from a fresh read, a dropped connection
-//! or a 410 cannot lose an event: it rings once more and starts over.
+//! A watch only says when to read. Since every answer comes from a fresh read, a dropped connection
+//! or a 410 cannot lose an event: it counts as one more change, and starts over.
 
 use std::time::Duration;
 
@@ -13,22 +13,22 @@ use kube::client::Body;
 use super::api::Call;
 use super::session::Scope;
 use super::{ApiError, Session};
-use crate::json::Json;
-use crate::strimzi::Kind;
+use crate::base::json::Json;
+use crate::model::Kind;
 
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 const DENIED_PAUSE: Duration = Duration::from_secs(15);
 /// The server ends each watch after this long, which also replaces one that has silently died.
 const WATCH_SECONDS: u64 = 240;
 
-pub struct Doorbell<'a>(SelectAll<LocalBoxStream<'a, ()>>);
+pub struct Watcher<'a>(SelectAll<LocalBoxStream<'a, ()>>);
 
 enum State {
     Starting(Duration),
     Watching(Body),
 }
 
-impl<'a> Doorbell<'a> {
+impl<'a> Watcher<'a> {
     pub fn new(session: &'a Session, scope: Scope, kinds: impl IntoIterator<Item = Kind>) -> Self {
         let watch = |kind| {
             let path = session.collection(kind, None, scope);
@@ -40,8 +40,8 @@ impl<'a> Doorbell<'a> {
         Self(stream::select_all(kinds.into_iter().map(watch)))
     }
 
-    /// Returns after a ring and a `settle` time that takes in a burst, or else after `longest`.
-    pub async fn ring(&mut self, settle: Duration, longest: Duration) {
+    /// Returns after a change and a `settle` time that takes in a burst, or else after `longest`.
+    pub async fn wait_for_change(&mut self, settle: Duration, longest: Duration) {
         if tokio::time::timeout(longest, self.0.next()).await.is_ok() {
             let drain = async { while self.0.next().await.is_some() {} };
             futures::join!(tokio::time::timeout(settle, drain), tokio::time::sleep(settle)).0.ok();

@@ -1,15 +1,16 @@
-//! One write: rehearsed as a dry run, then sent once, guarded by `resourceVersion`.
+//! One write: tried as a dry run, then sent once, guarded by `resourceVersion`.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::api::{APPLY_PATCH, Call, JSON_PATCH, MERGE_PATCH};
 use super::{ApiError, Session, kubectl_apply};
-use crate::history::{Record, annotation, condition};
-use crate::json::{FieldPath, Json, merge_patch, merged};
-use crate::strimzi::Resource;
-use crate::strimzi::authored::authored;
+use crate::base::json::{Json, merge_patch, merged};
+use crate::base::path::FieldPath;
+use crate::model::Resource;
+use crate::model::authored::authored;
+use crate::model::record::{Record, annotation, condition};
 
 const OUR_MANAGER: &str = "kubectl-strimzi";
 
@@ -76,7 +77,7 @@ impl Write {
     }
 
     /// What the server would store.
-    pub async fn rehearse(&self, session: &Session) -> Result<Resource, ApiError> {
+    pub async fn dry_run(&self, session: &Session) -> Result<Resource, ApiError> {
         let mut body =
             session.api.json(&self.call(session, self.live.as_ref(), &[]).with("dryRun", "All")).await?;
         let mut submitted = self.wanted.body.clone();
@@ -87,7 +88,7 @@ impl Write {
             }
             submitted = merged(&body, manifest);
         }
-        Ok(Resource { submitted: Some(Rc::new(submitted)), ..self.wanted.with_body(body) })
+        Ok(Resource { submitted: Some(Arc::new(submitted)), ..self.wanted.with_body(body) })
     }
 
     /// Never repeated here: after an unclear answer, `has_arrived` finds out instead.
@@ -105,7 +106,7 @@ impl Write {
         Ok(Resource::new(session.api.json(&self.call(session, guard.as_ref(), records)).await?))
     }
 
-    /// The resource, if it shows that this write was stored. `expected` is the rehearsal's result.
+    /// The resource, if it shows that this write was stored. `expected` is the dry run's result.
     pub async fn has_arrived(
         &self,
         session: &Session,

@@ -8,12 +8,12 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Row, TransactionBehavior, param
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Entry, Place, Record, State, annotation};
-use crate::failure::{Failure, Result};
-use crate::json::Json;
-use crate::strimzi::progress::Outcome;
-use crate::strimzi::storage::overrides;
-use crate::strimzi::{ResourceId, Resources};
+use crate::base::failure::{Failure, Result};
+use crate::base::json::Json;
+use crate::model::outcome::Outcome;
+use crate::model::record::{Entry, Place, Record, State, annotation};
+use crate::model::{ResourceId, Resources};
+use crate::operator::storage::overrides;
 
 /// Added to, never edited. The position of the last one applied is SQLite's `user_version`.
 const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/0001_scaling_records.sql")];

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::report::{self, Report};
 use super::terminal::safe;
 use crate::checks::{ALL_CODES, Finding, Severity};
+use crate::ops::report::{self, Report};
 
 fn full_message(finding: &Finding) -> String {
     let at = if finding.path.0.is_empty() { String::new() } else { format!(" {}", finding.path) };
@@ -56,7 +56,7 @@ fn uri(file: &str) -> String {
 
 pub fn sarif(report: &Report) -> Value {
     let used = ALL_CODES.iter().filter(|code| report.findings.iter().any(|finding| finding.code == **code));
-    let rules = used.map(|code| json!({"id": code.name, "shortDescription": {"text": code.summary}, "help": {"text": code.explanation}}));
+    let behaviour = used.map(|code| json!({"id": code.name, "shortDescription": {"text": code.summary}, "help": {"text": code.explanation}}));
     let result = |finding: &Finding| {
         let name = format!("{}/{}", finding.resource.namespace, finding.resource);
         let mut location = json!({"logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}]});
@@ -69,7 +69,7 @@ pub fn sarif(report: &Report) -> Value {
     };
     let skipped = report.skipped.iter().map(|skipped| json!({"level": "note", "message": {"text": format!("Skipped {}: {}", skipped.check, skipped.reason)}}));
     json!({"version": "2.1.0", "runs": [{
-        "tool": {"driver": {"name": "kubectl-strimzi", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()}},
+        "tool": {"driver": {"name": "kubectl-strimzi", "version": env!("CARGO_PKG_VERSION"), "rules": behaviour.collect::<Vec<_>>()}},
         "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": skipped.collect::<Vec<_>>()}],
         "columnKind": "unicodeCodePoints",
         "results": report.findings.iter().map(result).collect::<Vec<_>>(),

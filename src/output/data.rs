@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Format;
 use super::terminal::is_unsafe;
-use crate::json::Json;
+use crate::base::json::Json;
 
 /// Outside strings these formats have no unsafe character but the newline. Inside, `\u` escapes
 /// keep the value and protect the terminal.

@@ -2,8 +2,8 @@
 
 use super::table::{Table, cell};
 use super::{Format, View, terminal};
-use crate::history::Record;
-use crate::words;
+use crate::base::words;
+use crate::model::record::Record;
 
 pub fn render(records: &[Record], view: View, shows_namespace: bool) -> String {
     let is_wide = view.format == Format::Wide;

@@ -1,9 +1,9 @@
 //! A plan as a pull-request comment.
 
 use super::plan;
-use super::report::{self, Report};
 use super::terminal::safe;
-use crate::words;
+use crate::base::words;
+use crate::ops::report::{self, Report};
 
 /// Text that cannot become markup, a link, a mention or a table's edge.
 fn text(raw: &str) -> String {

@@ -6,7 +6,7 @@ pub mod history;
 pub mod markdown;
 pub mod plan;
 pub mod progress;
-pub mod report;
+
 pub mod status;
 pub mod table;
 pub mod templates;
@@ -14,7 +14,8 @@ pub mod terminal;
 pub mod warnings;
 
 use clap::ValueEnum;
-use report::Report;
+
+use crate::ops::report::Report;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::report::{self, Report, Verdict};
 use super::table::{Table, cell};
 use super::terminal::{paragraph, safe, style_of};
 use super::{Format, View, data};
+use crate::base::words::{self, count, some_of};
 use crate::checks::{Finding, Severity};
-use crate::cluster::wait::Ending;
-use crate::strimzi::claims::Fate;
-use crate::strimzi::effects::{Action, Effects, ReplicaChange};
-use crate::strimzi::gitops::{AUTOSCALER, Manager};
-use crate::strimzi::{Kind, ResourceId};
-use crate::words::{self, count, some_of};
+use crate::model::gitops::{AUTOSCALER, Manager};
+use crate::model::{Kind, ResourceId};
+use crate::operator::claims::Fate;
+use crate::operator::effects::{Action, Effects, ReplicaChange};
+use crate::ops::report::{self, Report, Verdict};
+use crate::ops::wait::Ending;
 
 const FIELDS_SHOWN: usize = 12;
 const NAMES_SHOWN: usize = 6;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::terminal::{self, safe};
-use crate::strimzi::ResourceId;
+use crate::model::ResourceId;
 
 pub struct Display {
     live: Option<MultiProgress>,

@@ -3,8 +3,8 @@
 use super::View;
 use super::table::{Table, cell};
 use super::terminal::paragraph;
-use crate::strimzi::overview::{GroupOverview, Overview, Scale, VolumeState};
-use crate::words::{count, list};
+use crate::base::words::{count, list};
+use crate::observe::overview::{GroupOverview, Overview, Scale, VolumeState};
 
 fn scale(group: &GroupOverview) -> Option<String> {
     let Scale { previous_replicas, replicas, stage, .. } = group.scale.as_ref()?;

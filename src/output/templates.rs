@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::table::{Table, cell};
 use super::terminal::{paragraph, safe};
 use super::{View, data};
-use crate::json::Json;
-use crate::strimzi::detect::Detected;
-use crate::strimzi::template::{BESIDE_TEMPLATE, PartChange, Provider, SECTIONS};
-use crate::words;
+use crate::base::json::Json;
+use crate::base::words;
+use crate::operator::detect::Detected;
+use crate::operator::template::{BESIDE_TEMPLATE, PartChange, Provider, SECTIONS};
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 
+use crate::base::failure::{Failure, Result};
 use crate::checks::Severity;
-use crate::failure::{Failure, Result};
 
 static READER_LEFT: AtomicBool = AtomicBool::new(false);
 

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::report::{self, Report};
 use super::table::{Table, cell, coloured, lines};
 use super::terminal::{self, paragraph, safe};
 use super::{Format, View};
+use crate::base::words::{self, some_of};
 use crate::checks::Finding;
-use crate::strimzi::Kind;
-use crate::words::{self, some_of};
+use crate::model::Kind;
+use crate::ops::report::{self, Report};
 
 /// Fewer alike than this stay as rows of their own.
 const FOLDED_FROM: usize = 4;

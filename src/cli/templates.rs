@@ -1,0 +1,159 @@
+use clap::Args;
+
+use super::args::{FileArgs, OutputArg, ReleaseArg, SchemaArgs, notice_unknown_releases};
+use super::{Exit, Globals};
+use crate::base::failure::{Failure, Result};
+use crate::cluster::Session;
+use crate::cluster::read::Needs;
+use crate::model::release::NamedRelease;
+use crate::model::snapshot::Snapshot;
+use crate::model::{Component, Kind, Release};
+use crate::operator::Behaviour;
+use crate::operator::detect::{Detected, detect};
+use crate::operator::effects::template_of;
+use crate::operator::template::{self, Effective};
+use crate::operator::topology::{Cluster, Group};
+use crate::ops::target::{self, Target};
+use crate::output::templates::{Beside, Comparison, PoolTemplate};
+use crate::output::{self, data, terminal};
+
+/// Show the template that each node pool really gets
+///
+/// A pool's template and its Kafka's are never merged field by field, and how they combine changed in Strimzi 0.49. Values that look like credentials are masked, except in -o json and -o yaml.
+#[derive(Debug, Args)]
+#[command(after_help = "\
+Examples:
+  kubectl strimzi templates kafka/my-cluster
+  kubectl strimzi templates knp/brokers -o yaml
+  kubectl strimzi templates -f kafka.yaml --strimzi-version 0.48 --compare-to 1.0")]
+pub struct TemplatesArgs {
+    #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP)]
+    target: Vec<String>,
+    #[command(flatten)]
+    files: FileArgs,
+    #[command(flatten)]
+    schemas: SchemaArgs,
+    /// Show what an upgrade to this release would change
+    #[arg(long, value_name = "RELEASE")]
+    compare_to: Option<NamedRelease>,
+    #[command(flatten)]
+    release: ReleaseArg,
+    #[command(flatten)]
+    output: OutputArg,
+}
+
+pub async fn run(args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
+    let mut target = Target::optional(&args.target, &[Kind::Kafka, Kind::NodePool])?;
+    let mut snapshot = Snapshot::default();
+    if args.files.files.is_empty() {
+        let session = Session::connect(&globals.connection).await?;
+        let (scope, needs) = (
+            [Some(session.namespace())],
+            Needs { schema_versions: session.preferred_versions(), ..Needs::default() },
+        );
+        let schemas;
+        (snapshot, schemas) = futures::try_join!(session.read(&scope, &[]), session.surroundings(&needs))?;
+        schemas.add_to(&mut snapshot);
+        target = target.map(|target| target.in_namespace(session.namespace()));
+    } else {
+        snapshot.resources = args.files.read(globals.offline_namespace())?.to_set()?;
+        args.schemas.add_to(&mut snapshot.facts)?;
+    }
+    if let Some(reason) = snapshot.facts.why_unlisted(&[Kind::Kafka, Kind::NodePool]) {
+        return Err(Failure::new(reason).hint("Check the namespace, or ask for that right."));
+    }
+    snapshot.facts.release_flag = args.release.strimzi_version.clone();
+    let chosen = target.map(|target| target.find(&snapshot)).transpose()?;
+
+    let Snapshot { resources, facts } = &snapshot;
+    let mut pools = Vec::new();
+    for id in
+        resources.clusters().iter().filter(|id| chosen.is_none_or(|chosen| chosen.reconciled_with() == **id))
+    {
+        let release = detect(id, &[resources], facts);
+        let (span, behaviour) = era_to_show(&release, args.compare_to.is_some());
+        let cluster = Cluster::new(id, resources, resources, facts, behaviour);
+        if cluster.kafka.is_none() {
+            terminal::notice(&format!("{id} was not found, so its pools are shown with nothing to inherit"));
+        }
+        let groups = cluster.groups.iter().filter(|group| group.spec.component != Component::ZooKeeper);
+        for group in groups
+            .filter(|group| chosen.is_none_or(|chosen| chosen.id == *id || chosen.id == group.resource().id))
+        {
+            if Behaviour::across(release.range).iter().any(|(_, other)| {
+                !template_of(&cluster, group).changes_to(&under(*other, &cluster, group)).is_empty()
+            }) {
+                terminal::notice(&format!(
+                    "the result for {} differs within Strimzi {}; shown for {span}. Pass --strimzi-version",
+                    group.spec.name, release.version
+                ));
+            }
+            pools.push(describe(&cluster, group, &release, args.compare_to.as_ref()));
+        }
+    }
+    if pools.is_empty() {
+        return Err(Failure::new("found no Kafka or node pool in use")
+            .hint("Check the namespace (-n), or give the Kafka together with its pools."));
+    }
+    notice_unknown_releases(pools.iter().map(|pool| &pool.release));
+    let text = data::render_items(&pools, args.output.output);
+    terminal::print(
+        &text.unwrap_or_else(|| output::templates::render(&pools, globals.view(args.output.output))),
+    )?;
+    Ok(Exit::Clean)
+}
+
+/// Of a range, the newest rules. A comparison starts from the oldest, so that it misses no change.
+fn era_to_show(release: &Detected, is_compared: bool) -> (Release, Behaviour) {
+    let shown = if is_compared { release.range.oldest } else { release.range.newest };
+    (shown, Behaviour::of(shown))
+}
+
+fn under<'a>(behaviour: Behaviour, cluster: &Cluster<'a>, group: &Group<'a>) -> Effective<'a> {
+    template_of(&Cluster { behaviour, ..cluster.clone() }, group)
+}
+
+fn describe(
+    cluster: &Cluster,
+    group: &Group,
+    release: &Detected,
+    compare_to: Option<&NamedRelease>,
+) -> PoolTemplate {
+    let today = template_of(cluster, group);
+    let compare = |other: &NamedRelease| {
+        let later = under(Behaviour::of(other.release), cluster, group);
+        let changes = today.changes_to(&later);
+        Comparison {
+            release: other.spelling.clone(),
+            template: later.template(),
+            rolls_pods: changes.iter().any(|change| change.rolls_pods),
+            changes,
+            patch: today.patch_to_keep(&later),
+            as_spec: later.as_spec(),
+        }
+    };
+    PoolTemplate {
+        pool: group.spec.name.to_owned(),
+        cluster: cluster.id.name.clone(),
+        namespace: cluster.id.namespace.clone(),
+        release: release.clone(),
+        template: today.template(),
+        sources: today.sections.iter().map(|part| (part.name, part.provider)).collect(),
+        hidden: today
+            .sections
+            .iter()
+            .filter(|part| !part.hidden.is_empty() || !part.overridden.is_empty())
+            .map(|part| part.name)
+            .collect(),
+        hidden_settings: today.parts().flat_map(|part| part.hidden.clone()).collect(),
+        overridden_settings: today.parts().flat_map(|part| part.overridden.clone()).collect(),
+        cluster_wide: template::cluster_wide(cluster.kafka_field("spec.kafka")),
+        beside: today
+            .beside
+            .iter()
+            .map(|part| (part.name, Beside { source: part.provider, value: part.value.clone() }))
+            .collect(),
+        comparison: compare_to.map(compare),
+        as_spec: today.as_spec(),
+    }
+}

@@ -1,0 +1,10 @@
+//! The `strimzi.io/*` annotations that the model reads.
+
+pub const PAUSE: &str = "strimzi.io/pause-reconciliation";
+pub const NODE_POOLS: &str = "strimzi.io/node-pools";
+pub const KRAFT: &str = "strimzi.io/kraft";
+pub const NEXT_NODE_IDS: &str = "strimzi.io/next-node-ids";
+pub const REMOVE_NODE_IDS: &str = "strimzi.io/remove-node-ids";
+pub const SKIP_SCALE_DOWN_CHECK: &str = "strimzi.io/skip-broker-scaledown-check";
+pub const STORAGE: &str = "strimzi.io/storage";
+pub const DELETE_CLAIM: &str = "strimzi.io/delete-claim";

@@ -1,0 +1,52 @@
+//! Other tools that own what a write changes, and will change it back.
+
+use serde::Serialize;
+
+use super::Resource;
+use crate::base::json::Json;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Manager {
+    pub tool: &'static str,
+    /// Its application, release or object, where the resource names it.
+    pub name: Option<String>,
+}
+
+pub const AUTOSCALER: &str = "HPA";
+
+pub fn managers(resource: &Resource) -> Vec<Manager> {
+    let has_written = |names: &[&str]| {
+        resource
+            .at("metadata.managedFields")
+            .items()
+            .iter()
+            .any(|entry| names.contains(&entry["manager"].text()))
+    };
+    let argo = resource.annotation("argocd.argoproj.io/tracking-id").and_then(|id| id.split(':').next());
+    let argo = argo.or(resource.label("argocd.argoproj.io/instance"));
+    let flux =
+        resource.label("kustomize.toolkit.fluxcd.io/name").or(resource.label("helm.toolkit.fluxcd.io/name"));
+    let helm = resource.annotation("meta.helm.sh/release-name");
+    let candidates = [
+        ("Argo CD", argo, has_written(&["argocd-controller", "argocd-application-controller"])),
+        ("Flux", flux, has_written(&["kustomize-controller", "helm-controller"])),
+        ("Helm", helm, resource.label("app.kubernetes.io/managed-by") == Some("Helm")),
+    ];
+    let found = candidates.into_iter().filter(|(_, name, is_marked)| name.is_some() || *is_marked);
+    found.map(|(tool, name, _)| Manager { tool, name: name.map(str::to_owned) }).collect()
+}
+
+/// The HorizontalPodAutoscalers among `autoscalers` that set this resource's count.
+pub fn autoscalers_of(resource: &Resource, autoscalers: &[Resource]) -> Vec<Manager> {
+    let targets = |autoscaler: &&Resource| {
+        let target = autoscaler.at("spec.scaleTargetRef");
+        autoscaler.id.namespace == resource.id.namespace
+            && target["kind"] == resource.id.kind.name()
+            && target["name"] == resource.id.name
+    };
+    autoscalers
+        .iter()
+        .filter(targets)
+        .map(|autoscaler| Manager { tool: AUTOSCALER, name: Some(autoscaler.id.name.clone()) })
+        .collect()
+}

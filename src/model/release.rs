@@ -1,0 +1,131 @@
+//! Strimzi release numbers, and ranges of them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Serialize, Serializer};
+
+/// Patch releases never change the operator's rules, so only the first two numbers are kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release(pub u16, pub u16);
+
+impl Release {
+    pub const OLDEST: Self = Self(0, 12);
+    pub const NEWEST: Self = Self(1, 2);
+    const LAST_BEFORE_ONE: Self = Self(0, 51);
+
+    fn next(self) -> Self {
+        if self == Self::LAST_BEFORE_ONE { Self(1, 0) } else { Self(self.0, self.1.saturating_add(1)) }
+    }
+
+    pub fn previous(self) -> Self {
+        if self.1 == 0 { Self::LAST_BEFORE_ONE } else { Self(self.0, self.1 - 1) }
+    }
+}
+
+impl FromStr for Release {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut numbers = text.trim().trim_start_matches('v').split(['.', '-', '+']).map(str::parse);
+        match (numbers.next(), numbers.next()) {
+            (Some(Ok(major)), Some(Ok(minor))) if Self(major, minor) >= Self::OLDEST => {
+                Ok(Self(major, minor))
+            }
+            _ => Err(format!("expected a Strimzi release from {} on, such as 0.45.2", Self::OLDEST)),
+        }
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+impl Serialize for Release {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// An inclusive range of releases.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Releases {
+    pub oldest: Release,
+    pub newest: Release,
+}
+
+impl Releases {
+    pub const ALL: Self = Self { oldest: Release::OLDEST, newest: Release::NEWEST };
+
+    pub fn only(release: Release) -> Self {
+        Self { oldest: release, newest: release }
+    }
+
+    /// Narrows the range. A clue that contradicts the stronger ones before it is ignored.
+    pub fn at_least(&mut self, release: Release) {
+        if release <= self.newest {
+            self.oldest = self.oldest.max(release);
+        }
+    }
+
+    /// Narrows the range, as `at_least` does.
+    pub fn before(&mut self, release: Release) {
+        if release > self.oldest {
+            self.newest = self.newest.min(release.previous());
+        }
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Release> {
+        std::iter::successors(Some(self.oldest), move |release| {
+            (*release < self.newest).then(|| release.next())
+        })
+    }
+}
+
+impl fmt::Display for Releases {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.oldest == self.newest {
+            self.oldest.fmt(f)
+        } else {
+            write!(f, "{} to {}", self.oldest, self.newest)
+        }
+    }
+}
+
+/// A release as it was spelled, for showing it back.
+#[derive(Debug, Clone)]
+pub struct NamedRelease {
+    pub release: Release,
+    pub spelling: String,
+}
+
+impl std::str::FromStr for NamedRelease {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Ok(Self { release: text.parse()?, spelling: text.to_owned() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parses_vendor_and_candidate_spellings() {
+        for text in ["0.45", "v0.45.2", "0.45.0.redhat-00001", "0.45.0-rc1", "0.45-SNAPSHOT"] {
+            assert_eq!(text.parse(), Ok(Release(0, 45)), "{text}");
+        }
+        for text in ["", "latest", "1", "0.5", "0.99999"] {
+            assert!(text.parse::<Release>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_range_steps_from_0_51_to_1_0() {
+        let range = Releases { oldest: Release(0, 50), newest: Release(1, 1) };
+        assert_eq!(crate::base::words::list(range.iter()), "0.50, 0.51, 1.0, 1.1");
+    }
+}

@@ -1,0 +1,197 @@
+//! What is known beside the Strimzi resources themselves.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::record::Record;
+use super::release::NamedRelease;
+use super::schema::{Schema, Schemas};
+use super::size::Size;
+use super::{Kind, NodeId, NodeIds, Resource, ResourceId, Resources, annotations};
+use crate::base::json::Json;
+
+/// A value, or the reason why it could not be read.
+pub type Known<T> = Result<T, String>;
+
+const NO_CLUSTER: &str = "no cluster was read";
+
+#[derive(Debug, Clone, Default)]
+pub struct Snapshot {
+    pub resources: Resources,
+    pub facts: Facts,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Source {
+    Cluster,
+    /// Files that stand for what is running.
+    Baseline,
+    /// Files that may never have been applied, and may be only part of a cluster.
+    #[default]
+    Files,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Facts {
+    pub source: Source,
+    pub release_flag: Option<NamedRelease>,
+    pub served: Served,
+    pub schemas: Option<Known<Schemas>>,
+    /// Kinds that could not be listed, with the reason.
+    pub unlisted: BTreeMap<Kind, String>,
+    /// By namespace and name.
+    pub workloads: BTreeMap<(String, String), Workload>,
+    /// By namespace, then name.
+    pub claims: BTreeMap<String, Known<BTreeMap<String, Claim>>>,
+    /// Whether each storage class allows expansion.
+    pub classes: Option<Known<BTreeMap<String, bool>>>,
+    /// The `storedVersions` of each CRD, by its name.
+    pub stored_versions: Option<Known<BTreeMap<String, Vec<String>>>>,
+    /// Applied records from the local database.
+    pub records: Vec<Record>,
+}
+
+fn read<T>(known: Option<&Known<T>>) -> Known<&T> {
+    known.ok_or(NO_CLUSTER)?.as_ref().map_err(String::clone)
+}
+
+impl Facts {
+    pub fn schema(&self, kind: Kind, version: &str) -> Option<&Schema> {
+        self.schemas.as_ref()?.as_ref().ok()?.get(kind, version)
+    }
+
+    /// The reason for the first of these kinds that could not be listed.
+    pub fn why_unlisted<'k>(&self, kinds: impl IntoIterator<Item = &'k Kind>) -> Option<&str> {
+        kinds.into_iter().find_map(|kind| self.unlisted.get(kind)).map(String::as_str)
+    }
+
+    pub fn claims(&self, namespace: &str) -> Known<&BTreeMap<String, Claim>> {
+        read(self.claims.get(namespace))
+    }
+
+    pub fn classes(&self) -> Known<&BTreeMap<String, bool>> {
+        read(self.classes.as_ref())
+    }
+
+    pub fn stored_versions(&self) -> Known<&BTreeMap<String, Vec<String>>> {
+        read(self.stored_versions.as_ref())
+    }
+
+    pub fn workload(&self, beside: &ResourceId, name: &str) -> Option<&Workload> {
+        self.workloads.get(&(beside.namespace.clone(), name.to_owned()))
+    }
+
+    /// Takes in a StrimziPodSet or a StatefulSet. Where both exist, the PodSet counts.
+    pub fn add_workload(&mut self, resource: &Resource) {
+        let key = (resource.id.namespace.clone(), resource.id.name.clone());
+        if resource.id.kind == Kind::PodSet || !self.workloads.contains_key(&key) {
+            self.workloads.insert(key, Workload::of(resource));
+        }
+    }
+}
+
+/// The API versions of each kind, in the order in which to use them.
+#[derive(Debug, Clone, Default)]
+pub struct Served(BTreeMap<Kind, Vec<String>>);
+
+impl Served {
+    /// v1beta2 comes before v1: where both are served there is no conversion, so reading or
+    /// writing through v1 would silently drop the fields that only v1beta2 has.
+    pub const PREFERENCE: [&str; 4] = ["v1beta2", "v1", "v1beta1", "v1alpha1"];
+
+    pub fn add(&mut self, kind: Kind, version: &str) {
+        let versions = self.0.entry(kind).or_default();
+        versions.push(version.to_owned());
+        versions.sort_by_key(|version| {
+            Self::PREFERENCE.iter().position(|known| known == version).unwrap_or(usize::MAX)
+        });
+        versions.dedup();
+    }
+
+    pub fn versions(&self, kind: Kind) -> &[String] {
+        self.0.get(&kind).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn has(&self, kind: Kind) -> bool {
+        self.0.contains_key(&kind)
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = Kind> + '_ {
+        self.0.keys().copied()
+    }
+}
+
+/// The StrimziPodSet or StatefulSet that runs a group of nodes.
+#[derive(Debug, Clone)]
+pub struct Workload {
+    pub id: ResourceId,
+    pub generation: i64,
+    pub nodes: NodeIds,
+    /// The last storage that the operator accepted.
+    pub storage: Option<Value>,
+    pub ready_pods: usize,
+    /// Every pod exists, is ready and runs the current revision.
+    pub is_settled: bool,
+}
+
+impl Workload {
+    fn of(resource: &Resource) -> Self {
+        let count = |path| resource.at(path).as_u64().unwrap_or(0) as usize;
+        let (nodes, counts): (NodeIds, _) = if resource.id.kind == Kind::PodSet {
+            let names = resource.at("spec.pods").items().iter().map(|pod| pod.at("metadata.name").text());
+            let nodes = names.filter_map(|name| NodeId::parse(name.rsplit('-').next()?)).collect();
+            (nodes, ["status.readyPods", "status.pods", "status.currentPods"].map(count))
+        } else {
+            let nodes = NodeIds::first(count("spec.replicas") as u32);
+            (nodes, ["status.readyReplicas", "status.replicas", "status.updatedReplicas"].map(count))
+        };
+        Self {
+            id: resource.id.clone(),
+            generation: resource.generation(),
+            storage: resource
+                .annotation(annotations::STORAGE)
+                .and_then(|text| serde_json::from_str(text).ok()),
+            ready_pods: counts[0],
+            is_settled: resource.observed_generation() >= resource.generation() && counts == [nodes.len(); 3],
+            nodes,
+        }
+    }
+}
+
+/// A PersistentVolumeClaim.
+#[derive(Debug, Clone)]
+pub struct Claim {
+    pub class: Option<String>,
+    pub requested: String,
+    pub capacity: Option<String>,
+    /// The claim's own annotation decides, not the spec.
+    pub deleted_with_node: bool,
+}
+
+impl Claim {
+    pub fn of(resource: &Resource) -> Self {
+        let text = |path| resource.at(path).as_str().map(str::to_owned);
+        Self {
+            class: text("spec.storageClassName").filter(|class| !class.is_empty()),
+            requested: text("spec.resources.requests.storage").unwrap_or_default(),
+            capacity: text("status.capacity.storage"),
+            deleted_with_node: resource.annotation_is(annotations::DELETE_CLAIM, "true"),
+        }
+    }
+
+    pub fn requested_size(&self) -> Option<Size> {
+        Size::parse(&self.requested)
+    }
+
+    /// What the volume offers now, which trails the request during a resize.
+    pub fn actual(&self) -> &str {
+        self.capacity.as_deref().unwrap_or(&self.requested)
+    }
+}
+
+/// A CRD's name, and the API versions in which objects may still be stored.
+pub fn stored_versions(crd: &Value) -> (String, Vec<String>) {
+    let versions = crd.at("status.storedVersions").items().iter().map(|version| version.text().to_owned());
+    (crd.at("metadata.name").text().to_owned(), versions.collect())
+}

@@ -1,0 +1,197 @@
+//! One cluster at a glance: what is wanted, what was accepted and what exists.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+
+use super::progress;
+use crate::base::json::Json;
+use crate::model::outcome::Outcome;
+use crate::model::snapshot::{Facts, Snapshot};
+use crate::model::volume::VolumeId;
+use crate::model::{Component, NodeIds, Resource, ResourceId, record};
+use crate::operator::detect::{Detected, detect};
+use crate::operator::running::Evidence;
+use crate::operator::storage::{self, Volume};
+use crate::operator::topology::{Cluster, Group};
+
+/// Pods that are unready later than this after a scale have some other problem.
+const RECENT: SignedDuration = SignedDuration::from_hours(1);
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    pub resource: ResourceId,
+    pub release: Detected,
+    pub state: &'static str,
+    pub reason: Option<String>,
+    /// Where the cluster keeps its metadata.
+    pub metadata: &'static str,
+    #[serde(rename = "pools")]
+    pub groups: Vec<GroupOverview>,
+    pub errors: usize,
+    pub warnings: usize,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GroupOverview {
+    pub name: String,
+    pub component: Component,
+    pub roles: Vec<&'static str>,
+    pub replicas: u32,
+    pub node_ids: NodeIds,
+    pub ready_pods: Option<usize>,
+    #[serde(rename = "acceptedStorageKnown")]
+    pub is_accepted_storage_known: bool,
+    pub volumes: Vec<VolumeOverview>,
+    pub scale: Option<Scale>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct VolumeOverview {
+    pub id: Option<VolumeId>,
+    pub wanted: Option<VolumeState>,
+    pub accepted: Option<VolumeState>,
+    /// The distinct states among the real claims. None when those could not be read.
+    pub actual: Option<BTreeSet<VolumeState>>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct VolumeState {
+    /// `ephemeral` for a volume that has no claim.
+    pub size: String,
+    pub class: Option<String>,
+}
+
+impl fmt::Display for VolumeState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.size)?;
+        self.class.iter().try_for_each(|class| write!(f, " {class}"))
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Scale {
+    pub previous_replicas: u32,
+    pub replicas: u32,
+    pub added_node_ids: NodeIds,
+    pub removed_node_ids: NodeIds,
+    pub stage: &'static str,
+}
+
+impl Overview {
+    pub fn of(kafka: &Resource, snapshot: &Snapshot, errors: usize, warnings: usize) -> Self {
+        let Snapshot { resources, facts } = snapshot;
+        let release = detect(&kafka.id, &[resources], facts);
+        let cluster = Cluster::new(&kafka.id, resources, resources, facts, release.behaviour());
+        let groups: Vec<_> =
+            cluster.groups.iter().map(|group| GroupOverview::of(group, kafka, facts)).collect();
+        let failure = kafka.failure();
+        let is_behind = |resource: &Resource| {
+            resource.observed_generation() > 0 && resource.observed_generation() < resource.generation()
+        };
+        let state = match failure {
+            _ if kafka.is_paused() || kafka.reports_pause() => "Paused",
+            Some(_) => "NotReady",
+            None if kafka.conditions().any(|condition| condition.is_creating()) => "Creating",
+            None if !kafka.is_ready() => "Unknown",
+            // That Ready is older than the last edit.
+            None if is_behind(kafka) || cluster.pools().any(|pool| is_behind(pool.resource())) => {
+                "Reconciling"
+            }
+            None => "Ready",
+        };
+        let metadata = if cluster.uses_zookeeper { "ZooKeeper" } else { "KRaft" };
+        Self {
+            resource: kafka.id.clone(),
+            release,
+            state,
+            reason: failure.map(|failure| failure.summary()),
+            metadata,
+            groups,
+            errors,
+            warnings,
+        }
+    }
+}
+
+impl GroupOverview {
+    fn of(group: &Group, kafka: &Resource, facts: &Facts) -> Self {
+        let workload = facts.workload(&kafka.id, &group.spec.workload);
+        let wanted = storage::volumes(group.spec.storage);
+        let accepted =
+            workload.and_then(|found| found.storage.as_ref()).map(storage::volumes).unwrap_or_default();
+        let volume = |id: Option<VolumeId>| {
+            let state = |volumes: &[Volume]| {
+                let volume = volumes.iter().find(|volume| volume.id == id)?;
+                let size =
+                    if volume.is_persistent() { volume.size_text() } else { volume.json["type"].text() };
+                Some(VolumeState {
+                    size: size.to_owned(),
+                    class: volume.json["class"].as_str().map(str::to_owned),
+                })
+            };
+            let names = wanted.iter().chain(&accepted).filter(|volume| volume.id == id).flat_map(|volume| {
+                group.running.nodes.iter().map(|node| volume.claim_name(&group.pod(node)))
+            });
+            let actual = facts.claims(&kafka.id.namespace).ok().map(|claims| {
+                names
+                    .filter_map(|name| claims.get(&name))
+                    .map(|claim| VolumeState { size: claim.actual().to_owned(), class: claim.class.clone() })
+                    .collect()
+            });
+            VolumeOverview { id, wanted: state(&wanted), accepted: state(&accepted), actual }
+        };
+        let ids: BTreeSet<_> = wanted.iter().chain(&accepted).map(|volume| volume.id).collect();
+        Self {
+            name: group.spec.name.to_owned(),
+            component: group.spec.component,
+            roles: group.spec.roles.names(),
+            replicas: group.spec.replicas,
+            node_ids: group.running.nodes.clone(),
+            ready_pods: workload.map(|found| found.ready_pods),
+            is_accepted_storage_known: !accepted.is_empty(),
+            volumes: ids.into_iter().map(volume).collect(),
+            scale: scale_in_flight(group, kafka, facts),
+        }
+    }
+}
+
+fn scale_in_flight(group: &Group, kafka: &Resource, facts: &Facts) -> Option<Scale> {
+    let scale = |from: &NodeIds, stage| Scale {
+        previous_replicas: from.len() as u32,
+        replicas: group.spec.replicas,
+        added_node_ids: group.wanted.without(from),
+        removed_node_ids: from.without(&group.wanted),
+        stage,
+    };
+    if group.running.evidence != Evidence::NeverReconciled && group.running.nodes != group.wanted {
+        let is_held = kafka.conditions().any(|condition| {
+            condition.held_back() == Some(group.spec.name) || condition.refuses_scale_down()
+        });
+        let stage = match is_held {
+            _ if progress::is_rebalancing(kafka) => "rebalancing",
+            true => "held back",
+            false => "requested",
+        };
+        return Some(scale(&group.running.nodes, stage));
+    }
+    let workload = facts.workload(&kafka.id, &group.spec.workload)?;
+    if workload.nodes != group.wanted {
+        return Some(scale(&workload.nodes, "starting"));
+    }
+    let record =
+        record::applied(group.resource(), group.spec.component, Some(kafka), &facts.records).pop()?;
+    let is_current = record.entry.replicas == group.spec.replicas && record.outcome != Some(Outcome::Done);
+    let is_recent = Timestamp::now().duration_since(record.entry.time) < RECENT;
+    let stage = if progress::is_rebalancing(kafka) {
+        Some("rebalancing")
+    } else {
+        (!workload.is_settled && is_recent).then_some("starting")
+    };
+    Some(scale(&record.previous_nodes(), stage.filter(|_| is_current)?))
+}

@@ -1,0 +1,96 @@
+//! What the next reconciliation does to each PersistentVolumeClaim.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Behaviour;
+use super::storage::{self, Volume};
+use super::topology::Group;
+use crate::model::NodeId;
+use crate::model::size::Size;
+use crate::model::snapshot::Claim;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    Created,
+    /// Left by an earlier node, and attached again with its data.
+    Reused,
+    Grown,
+    /// No longer used, but not deleted.
+    Kept,
+    Deleted,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClaimChange {
+    pub name: String,
+    pub node_id: NodeId,
+    pub action: Fate,
+    pub size: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous_size: Option<String>,
+    pub class: Option<String>,
+}
+
+/// Each claim that a group wants, with its node and volume.
+pub fn wanted<'a>(group: &'a Group) -> Vec<(String, NodeId, Volume<'a>)> {
+    let volumes = storage::persistent_volumes(group.effective_storage());
+    let for_node =
+        |node| volumes.iter().map(move |volume| (volume.claim_name(&group.pod(node)), node, volume.clone()));
+    group.wanted.iter().flat_map(for_node).collect()
+}
+
+/// `real` holds the claims that exist. Without it they are inferred from the accepted storage.
+pub fn changes(
+    group: &Group,
+    real: Option<&BTreeMap<String, Claim>>,
+    behaviour: Behaviour,
+) -> Vec<ClaimChange> {
+    let accepted = group.running.storage.as_ref().map(storage::persistent_volumes).unwrap_or_default();
+    let mut in_use = BTreeMap::new();
+    for node in group.running.nodes.iter() {
+        in_use.extend(accepted.iter().map(|volume| (volume.claim_name(&group.pod(node)), (node, volume))));
+    }
+    let change = |name: &str, node_id, volume: &Volume, action, previous_size: Option<&str>| {
+        let existing = real.and_then(|claims| claims.get(name));
+        ClaimChange {
+            name: name.to_owned(),
+            node_id,
+            action,
+            size: existing
+                .filter(|_| action != Fate::Grown)
+                .map_or(volume.size_text(), Claim::actual)
+                .to_owned(),
+            previous_size: previous_size.map(str::to_owned),
+            class: existing.map_or_else(
+                || volume.class_for(node_id, behaviour).map(str::to_owned),
+                |claim| claim.class.clone(),
+            ),
+        }
+    };
+
+    let mut changes = Vec::new();
+    for (name, node, volume) in wanted(group) {
+        let existing = real.and_then(|claims| claims.get(&name));
+        match in_use.remove(&name) {
+            Some((_, old)) => {
+                let size = existing.map_or(old.size_text(), |claim| &claim.requested);
+                if Size::parse(size).is_some_and(|size| Some(size) < volume.size()) {
+                    changes.push(change(&name, node, &volume, Fate::Grown, Some(size)));
+                }
+            }
+            None if existing.is_none() => changes.push(change(&name, node, &volume, Fate::Created, None)),
+            None if group.running.storage.is_none() && group.running.nodes.contains(node) => {}
+            None => changes.push(change(&name, node, &volume, Fate::Reused, None)),
+        }
+    }
+    for (name, (node, volume)) in in_use {
+        let existing = real.and_then(|claims| claims.get(&name));
+        let deleted = existing.map_or(volume.deletes_claim(), |claim| claim.deleted_with_node);
+        changes.push(change(&name, node, volume, if deleted { Fate::Deleted } else { Fate::Kept }, None));
+    }
+    changes
+}

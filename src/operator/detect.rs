@@ -1,0 +1,169 @@
+//! Which release is running, from the best clue available.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::behaviour::Behaviour;
+use super::storage;
+use crate::base::json::Json;
+use crate::model::release::NamedRelease;
+use crate::model::snapshot::Facts;
+use crate::model::{Kind, Release, Releases, Resource, ResourceId, Resources, annotations, milestones};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Clue {
+    Flag,
+    Status,
+    Crds,
+    Manifests,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Detected {
+    pub version: String,
+    #[serde(flatten)]
+    pub range: Releases,
+    pub found_from: Clue,
+}
+
+impl Detected {
+    /// The rules of the newest candidate, for output that can show only one answer.
+    pub fn behaviour(&self) -> Behaviour {
+        Behaviour::of(self.range.newest)
+    }
+
+    pub fn is_newer_than_known(&self) -> bool {
+        self.range.oldest > Release::NEWEST
+    }
+}
+
+impl fmt::Display for Detected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let clue = match self.found_from {
+            Clue::Flag => "--strimzi-version",
+            Clue::Status => "the Kafka's status",
+            Clue::Crds => "the shape of the CRDs",
+            Clue::Manifests => "the content of the files",
+        };
+        write!(f, "Strimzi {} (from {clue})", self.version)
+    }
+}
+
+impl NamedRelease {
+    fn detected(self, found_from: Clue) -> Detected {
+        Detected { version: self.spelling, range: Releases::only(self.release), found_from }
+    }
+}
+
+pub fn reported_release(kafka: &Resource) -> Option<NamedRelease> {
+    kafka.at("status.operatorLastSuccessfulVersion").text().parse().ok()
+}
+
+/// Fields of the Kafka CRD, with the release that added each.
+const CRD_MARKERS: [(&str, Release); 10] = [
+    ("status.operatorLastSuccessfulVersion", Release(0, 37)),
+    ("status.kafkaMetadataVersion", Release(0, 39)),
+    ("status.kafkaMetadataState", Release(0, 40)),
+    ("spec.kafka.storage.kraftMetadata", Release(0, 41)),
+    ("status.registeredNodeIds", Release(0, 43)),
+    ("status.autoRebalance", Release(0, 44)),
+    ("spec.kafka.template.pod.dnsPolicy", Release(0, 46)),
+    ("spec.kafka.metricsConfig.values", Release(0, 47)),
+    ("spec.entityOperator.template.podDisruptionBudget", Release(0, 48)),
+    ("spec.kafka.template.pod.hostUsers", Release(0, 50)),
+];
+
+fn from_crds(facts: &Facts) -> Option<Releases> {
+    let versions = facts.served.versions(Kind::Kafka);
+    let mut range = Releases::ALL;
+    let mut bound = |present: bool, since| if present { range.at_least(since) } else { range.before(since) };
+    let serves = |version| versions.iter().any(|served| served == version);
+    let newest_before_v1 = versions.first()?;
+    bound(serves("v1"), milestones::V1_ADDED);
+    bound(serves("v1") && !serves("v1beta2"), milestones::V1BETA2_REMOVED);
+    bound(serves("v1") || serves("v1beta2"), milestones::V1BETA2_ADDED);
+    bound(!serves("v1beta1"), milestones::V1BETA1_REMOVED);
+    bound(facts.served.has(Kind::NodePool), milestones::POOLS_ADDED);
+    if let Some(schema) = facts.schema(Kind::Kafka, newest_before_v1) {
+        for (field, since) in CRD_MARKERS {
+            schema.declares(field).into_iter().for_each(|present| bound(present, since));
+        }
+    }
+    Some(range)
+}
+
+fn narrow_by_version(range: &mut Releases, resource: &Resource) {
+    match resource.version() {
+        "v1" => range.at_least(milestones::V1_ADDED),
+        "v1beta2" => {
+            range.at_least(milestones::V1BETA2_ADDED);
+            range.before(milestones::V1BETA2_REMOVED);
+        }
+        _ if resource.id.kind.is_numerous() => range.before(milestones::V1BETA2_REMOVED),
+        _ => range.before(milestones::V1BETA1_REMOVED),
+    }
+}
+
+/// Assumes that the cluster works: nobody runs ZooKeeper on a release that has none.
+fn narrow_by_content(range: &mut Releases, cluster: &ResourceId, resources: &Resources) {
+    let pools = resources.members(cluster, Kind::NodePool);
+    if let Some(kafka) = resources.get(cluster) {
+        let kraft = kafka.annotation_is(annotations::KRAFT, "enabled");
+        let has_zookeeper = !kafka.at("spec.zookeeper").is_null();
+        if has_zookeeper && !kraft {
+            range.before(milestones::ZOOKEEPER_REMOVED);
+        }
+        if !has_zookeeper {
+            let opted_in = kraft && kafka.annotation_is(annotations::NODE_POOLS, "enabled");
+            range.at_least(if opted_in { Release(0, 40) } else { milestones::POOL_ANNOTATIONS_IGNORED });
+        }
+    }
+    for pool in pools {
+        range.at_least(milestones::POOLS_ADDED);
+        let volumes = storage::volumes(pool.at("spec.storage"));
+        if volumes.len() > 1 && pool.at("spec.roles").items().iter().any(|role| role == "controller") {
+            range.at_least(Release(0, 41));
+        }
+        for (field, since) in
+            [("kraftMetadata", Release(0, 41)), ("volumeAttributesClass", milestones::V1_ADDED)]
+        {
+            if volumes.iter().any(|volume| !volume.json[field].is_blank()) {
+                range.at_least(since);
+            }
+        }
+    }
+}
+
+/// The release that reconciles `id`. `states` holds the resources before an edit, then after it.
+pub fn detect(id: &ResourceId, states: &[&Resources], facts: &Facts) -> Detected {
+    if let Some(named) = &facts.release_flag {
+        return named.clone().detected(Clue::Flag);
+    }
+    let versions = || states.iter().filter_map(|state| state.get(id));
+    let cluster = versions().find_map(Resource::kafka_id).unwrap_or_else(|| id.clone());
+    let own = states.iter().filter_map(|state| state.get(&cluster));
+    // One operator nearly always serves a whole namespace, so a neighbour's release stands in.
+    let kafkas = states.iter().filter(|_| id.kind != Kind::Kafka && id.kind != Kind::NodePool);
+    let neighbours = kafkas.flat_map(|state| state.in_namespace(Kind::Kafka, &id.namespace).take(8));
+    if let Some(named) = own.chain(neighbours).find_map(reported_release) {
+        return named.detected(Clue::Status);
+    }
+
+    let (mut range, found_from) =
+        from_crds(facts).map_or((Releases::ALL, Clue::Manifests), |r| (r, Clue::Crds));
+    for state in states {
+        let related = state.get(id).into_iter().chain(state.members(id, Kind::NodePool));
+        related.for_each(|resource| narrow_by_version(&mut range, resource));
+    }
+    // What an edit proposes is no evidence about a cluster that already exists.
+    let has_cluster = |state: &&&Resources| {
+        state.get(&cluster).is_some() || !state.members(&cluster, Kind::NodePool).is_empty()
+    };
+    if let Some(state) = states.iter().find(has_cluster).filter(|_| cluster.kind == Kind::Kafka) {
+        narrow_by_content(&mut range, &cluster, state);
+    }
+    Detected { version: range.to_string(), range, found_from }
+}

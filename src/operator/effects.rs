@@ -1,0 +1,199 @@
+//! What an edit changes: resources, nodes, claims and templates.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::claims::{self, ClaimChange};
+use super::detect::{Detected, detect};
+use super::running::Evidence;
+use super::template::{Effective, PartChange};
+use super::topology::{Cluster, Group};
+use crate::model::authored::{self, FieldChange};
+use crate::model::snapshot::Snapshot;
+use crate::model::{Component, Kind, NodeIds, Resource, ResourceId, Resources};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Create,
+    Update,
+    Delete,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ResourceChange {
+    pub resource: ResourceId,
+    pub action: Action,
+    pub fields: Vec<FieldChange>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ReplicaChange {
+    pub resource: ResourceId,
+    pub component: Component,
+    pub previous_replicas: u32,
+    pub replicas: u32,
+    /// Against the nodes that run, which trail the previous spec while a scale is in flight.
+    pub added_node_ids: NodeIds,
+    pub removed_node_ids: NodeIds,
+    pub previous_node_ids: NodeIds,
+    pub node_ids: NodeIds,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ForGroup<T> {
+    pub resource: ResourceId,
+    pub component: Component,
+    #[serde(flatten)]
+    pub item: T,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Basis {
+    pub message: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Effects {
+    pub changes: Vec<ReplicaChange>,
+    pub resources: Vec<ResourceChange>,
+    pub claims: Vec<ForGroup<ClaimChange>>,
+    pub templates: Vec<ForGroup<PartChange>>,
+    /// What the running nodes and the accepted storage were learned from.
+    pub evidence: Vec<ForGroup<Basis>>,
+    pub releases: BTreeSet<Detected>,
+}
+
+impl Effects {
+    pub fn of(before: &Snapshot, after: &Resources, edited: &BTreeSet<ResourceId>) -> Self {
+        let mut effects = Self::default();
+        let mut clusters = BTreeSet::new();
+        let states = [&before.resources, after];
+        for id in edited {
+            let [old, new] = states.map(|state| state.get(id));
+            effects.add_resource(id, old, new);
+            clusters.extend(
+                old.iter()
+                    .chain(&new)
+                    .map(|resource| resource.reconciled_with())
+                    .filter(|id| id.kind == Kind::Kafka),
+            );
+        }
+        for id in clusters {
+            let release = detect(&id, &states, &before.facts);
+            let [old, new] = states
+                .map(|state| Cluster::new(&id, &before.resources, state, &before.facts, release.behaviour()));
+            for group in new.all_groups() {
+                effects.add_group(before, &old, &new, group);
+            }
+            effects.releases.insert(release);
+        }
+        edited.iter().for_each(|id| effects.add_bare_count(id, before.resources.get(id), after.get(id)));
+        if let Some(id) = edited.first().filter(|_| effects.releases.is_empty()) {
+            effects.releases.insert(detect(id, &states, &before.facts));
+        }
+        effects
+    }
+
+    /// Adds what an earlier attempt had found for the resources that it went on to write.
+    pub fn carry_over(&mut self, earlier: Self, written: &[ResourceId]) {
+        self.changes.extend(earlier.changes.into_iter().filter(|change| written.contains(&change.resource)));
+        self.resources
+            .extend(earlier.resources.into_iter().filter(|change| written.contains(&change.resource)));
+        self.claims.extend(earlier.claims.into_iter().filter(|change| written.contains(&change.resource)));
+        self.templates
+            .extend(earlier.templates.into_iter().filter(|change| written.contains(&change.resource)));
+    }
+
+    fn add_resource(&mut self, id: &ResourceId, old: Option<&Resource>, new: Option<&Resource>) {
+        let (action, fields) = match (old, new) {
+            (Some(old), Some(new)) => (Action::Update, authored::changes(&old.body, &new.body)),
+            (None, _) => (Action::Create, Vec::new()),
+            (_, None) => (Action::Delete, Vec::new()),
+        };
+        if action != Action::Update || !fields.is_empty() {
+            self.resources.push(ResourceChange { resource: id.clone(), action, fields });
+        }
+    }
+
+    /// For a count with no node IDs behind it: a stateless kind's, or that of a pool which no Kafka uses.
+    fn add_bare_count(&mut self, id: &ResourceId, old: Option<&Resource>, new: Option<&Resource>) {
+        let is_unused_pool = id.kind == Kind::NodePool
+            && old.zip(new).is_some()
+            && self.changes.iter().all(|change| change.resource != *id);
+        let Some(component) = Component::stateless(id.kind).or(is_unused_pool.then_some(Component::Pool))
+        else {
+            return;
+        };
+        let [previous_replicas, replicas] =
+            [old, new].map(|resource| resource.map_or(0, |found| component.replicas(found)));
+        if previous_replicas != replicas {
+            let none = NodeIds::default;
+            self.changes.push(ReplicaChange {
+                resource: id.clone(),
+                component,
+                previous_replicas,
+                replicas,
+                added_node_ids: none(),
+                removed_node_ids: none(),
+                previous_node_ids: none(),
+                node_ids: none(),
+            });
+        }
+    }
+
+    fn add_group(&mut self, before: &Snapshot, old: &Cluster, new: &Cluster, group: &Group) {
+        let (resource, component) = (&group.resource().id, group.spec.component);
+        let earlier = old.groups.iter().find(|earlier| earlier.spec.workload == group.spec.workload);
+        let is_dropped = new.dropped.iter().any(|dropped| dropped.spec.workload == group.spec.workload);
+        let previous_node_ids = earlier.map(|earlier| earlier.wanted.clone()).unwrap_or_default();
+        let has_run = group.running.evidence != Evidence::NeverReconciled;
+
+        let is_scaled = previous_node_ids != group.wanted;
+        if is_scaled {
+            let base = if has_run { &group.running.nodes } else { &previous_node_ids };
+            self.changes.push(ReplicaChange {
+                resource: resource.clone(),
+                component,
+                previous_replicas: earlier.map_or(0, |earlier| earlier.spec.replicas),
+                replicas: if is_dropped { 0 } else { group.spec.replicas },
+                added_node_ids: group.wanted.without(base),
+                removed_node_ids: base.without(&group.wanted),
+                previous_node_ids,
+                node_ids: group.wanted.clone(),
+            });
+        }
+        let label = |item| ForGroup { resource: resource.clone(), component, item };
+        let is_judged = is_scaled
+            || earlier.is_some_and(|earlier| {
+                earlier.spec.storage != group.spec.storage || earlier.resource().id != *resource
+            });
+        if is_judged {
+            let real = before.facts.claims(&resource.namespace).ok();
+            self.claims.extend(claims::changes(group, real, new.behaviour).into_iter().map(label));
+        }
+        if is_judged && earlier.is_some() {
+            self.evidence.push(ForGroup {
+                resource: resource.clone(),
+                component,
+                item: Basis { message: group.running.describe() },
+            });
+        }
+        if let Some(earlier) = earlier.filter(|_| !is_dropped && component != Component::ZooKeeper) {
+            let changes = template_of(old, earlier).changes_to(&template_of(new, group));
+            self.templates.extend(changes.into_iter().map(|item| ForGroup {
+                resource: resource.clone(),
+                component,
+                item,
+            }));
+        }
+    }
+}
+
+pub fn template_of<'a>(cluster: &Cluster<'a>, group: &Group<'a>) -> Effective<'a> {
+    let pool = if group.spec.is_pool() { group.spec.resource.at("spec") } else { &Value::Null };
+    Effective::of(cluster.kafka_field("spec.kafka"), pool, cluster.behaviour)
+}

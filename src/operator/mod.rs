@@ -1,0 +1,15 @@
+//! What the operator will do. No I/O.
+
+pub mod behaviour;
+pub mod claims;
+pub mod detect;
+pub mod effects;
+pub mod id_assignment;
+pub mod layout;
+pub mod rescale;
+pub mod running;
+pub mod storage;
+pub mod template;
+pub mod topology;
+
+pub use behaviour::Behaviour;

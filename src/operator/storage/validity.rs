@@ -1,0 +1,75 @@
+//! Storage that fails the reconciliation, whatever came before it.
+
+use serde_json::Value;
+
+use super::{is_jbod, persistent_volumes, volumes};
+use crate::base::path::FieldPath;
+
+pub struct Flaw {
+    /// Relative to the storage section.
+    pub path: FieldPath,
+    pub problem: String,
+    pub remedy: &'static str,
+}
+
+pub fn flaws(storage: &Value) -> Vec<Flaw> {
+    let mut found = Vec::new();
+    let mut flaw = |path, problem, remedy| found.push(Flaw { path, problem, remedy });
+    if is_jbod(storage) && volumes(storage).is_empty() {
+        flaw(
+            FieldPath::dotted("volumes"),
+            "JBOD storage has no volumes".to_owned(),
+            "List at least one volume.",
+        );
+    }
+    for volume in persistent_volumes(storage) {
+        if is_jbod(storage) && volume.json["id"].is_null() {
+            let problem = "a persistent JBOD volume has no id".to_owned();
+            flaw(volume.path.key("id"), problem, "Give each volume its own id, from 0 up.");
+        }
+        // A size of the wrong type is for the schema check to report.
+        let size = &volume.json["size"];
+        if size.is_null() || size == "" {
+            flaw(
+                volume.path.key("size"),
+                format!("{} has no size", volume.name()),
+                "Set one, such as 100Gi.",
+            );
+        } else if size.is_string() && volume.size().is_none() {
+            let problem = format!("{} has the unusable size {size}", volume.name());
+            flaw(
+                volume.path.key("size"),
+                problem,
+                "Write a number and one of M, G, T, P, Ki, Mi, Gi, Ti or Pi, such as 100Gi.",
+            );
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn finds_what_fails_the_pass() {
+        for (storage, paths) in [
+            (json!({"type": "ephemeral"}), ""),
+            (json!({"type": "persistent-claim"}), "size"),
+            (json!({"type": "persistent-claim", "size": "1GB"}), "size"),
+            (json!({"type": "jbod", "volumes": []}), "volumes"),
+            (
+                json!({"type": "jbod", "volumes": [{"type": "persistent-claim", "size": "1Gi"}]}),
+                "volumes[0].id",
+            ),
+        ] {
+            assert_eq!(
+                crate::base::words::list(flaws(&storage).iter().map(|flaw| &flaw.path)),
+                paths,
+                "{storage}"
+            );
+        }
+    }
+}

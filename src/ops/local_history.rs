@@ -1,0 +1,26 @@
+//! Reading the local history, which several commands can do without.
+
+use crate::base::failure::{Failure, Result};
+use crate::cluster::Session;
+use crate::history::Database;
+use crate::model::Resources;
+use crate::model::record::Record;
+use crate::model::snapshot::Snapshot;
+use crate::output::terminal;
+
+/// The local records, without creating a database.
+pub fn records(server: &str, namespace: Option<&str>, live: &Resources) -> Result<Vec<Record>> {
+    Database::open_existing(server)?
+        .map_or(Ok(Vec::new()), |database| database.settled_records(namespace, live))
+}
+
+/// Returns what is wrong with the database instead of failing, as the cluster holds records too.
+pub fn add_to(session: &Session, snapshot: &mut Snapshot) -> Option<Failure> {
+    records(session.server(), None, &snapshot.resources).map(|records| snapshot.facts.records = records).err()
+}
+
+pub fn notice_if_unread(problem: Option<Failure>) {
+    problem
+        .into_iter()
+        .for_each(|problem| terminal::notice(&format!("going on without the local history: {problem}")));
+}

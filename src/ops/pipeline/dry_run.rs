@@ -1,0 +1,189 @@
+//! Everything before the first write: the server's dry runs, the remaining reads, and the judge.
+
+use std::collections::BTreeSet;
+
+use futures::{StreamExt, stream};
+
+use super::Proposal;
+use crate::base::failure::{Failure, Result};
+use crate::base::json::merge_patch;
+use crate::base::path::FieldPath;
+use crate::checks::{Findings, SERVER_REFUSED, judge_edit};
+use crate::cli::Globals;
+use crate::cli::args::JudgeArgs;
+use crate::cluster::read::{AT_ONCE, Needs};
+use crate::cluster::write::{Method, Write};
+use crate::cluster::{ApiError, Session};
+use crate::model::authored::authored;
+use crate::model::snapshot::Snapshot;
+use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
+use crate::operator::detect::{Clue, detect};
+use crate::operator::effects::Effects;
+use crate::operator::topology::Cluster;
+use crate::ops::report::{Managed, Report, Verdict};
+use crate::output::data::masked;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Write,
+    /// Often run with read-only rights, so it can do without the dry run.
+    Plan,
+}
+
+pub struct DryRun {
+    pub before: Snapshot,
+    pub after: Resources,
+    pub proposal: Proposal,
+    autoscalers: Vec<Resource>,
+    objections: Vec<(ResourceId, ApiError)>,
+    found: Findings,
+    purpose: Purpose,
+}
+
+fn changes_count(write: &Write) -> bool {
+    write.live.as_ref().is_some_and(|live| live.at("spec.replicas") != write.wanted.at("spec.replicas"))
+}
+
+fn needs_of(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<Needs> {
+    let draft = proposal.applied_to(&before.resources);
+
+    let mut needs = Needs::default();
+    for write in &proposal.writes {
+        let (id, holder) = (&write.wanted.id, write.wanted.reconciled_with());
+        if proposal.is_free_text {
+            needs.schema_versions.insert(write.wanted.version().to_owned());
+        }
+        if purpose == Purpose::Write && changes_count(write) {
+            needs.autoscalers.insert(id.namespace.clone());
+        }
+        if holder.kind != Kind::Kafka {
+            continue;
+        }
+        if let Some(reason) = before.facts.why_unlisted(&[Kind::Kafka, Kind::NodePool]) {
+            return Err(Failure::new(format!("cannot judge {id}: {reason}"))
+                .hint("A verdict needs the Kafka and all its pools; ask for that right."));
+        }
+        let release = detect(&holder, &[&before.resources, &draft], &before.facts);
+        if release.found_from == Clue::Crds {
+            needs.schema_versions.extend(before.facts.served.versions(Kind::Kafka).first().cloned());
+        }
+        needs.claims.insert(id.namespace.clone());
+        let cluster = Cluster::new(&holder, &before.resources, &draft, &before.facts, release.behaviour());
+        if cluster.wanted_brokers().len() < cluster.running_brokers().len() {
+            needs.members.insert((holder.clone(), Kind::Topic));
+        }
+        if write.live.as_ref().is_some_and(|live| {
+            live.at("spec.kafka.authorization") != write.wanted.at("spec.kafka.authorization")
+        }) {
+            needs.members.insert((holder, Kind::User));
+        }
+    }
+    Ok(needs)
+}
+
+/// None when the cluster has changed since it was read.
+pub async fn dry_run(
+    session: &Session,
+    mut proposal: Proposal,
+    mut before: Snapshot,
+    purpose: Purpose,
+) -> Result<Option<DryRun>> {
+    let needs = needs_of(&proposal, &before, purpose)?;
+    let has_an_address = |resource: &Resource| {
+        !resource.id.name.is_empty()
+            && session.served.versions(resource.id.kind).iter().any(|served| served == resource.version())
+    };
+    // A plan need not try a write that would only renew the last applied manifest.
+    let is_worth_trying = |write: &Write| match (purpose, &write.live) {
+        (Purpose::Plan, Some(live)) => authored(&live.body) != authored(&write.wanted.body),
+        _ => write.is_needed(),
+    };
+    let sendable: Vec<&Write> = proposal
+        .writes
+        .iter()
+        .filter(|write| is_worth_trying(write) && has_an_address(&write.wanted))
+        .collect();
+    let dry_runs =
+        stream::iter(&sendable).map(|write| write.dry_run(session)).buffered(AT_ONCE).collect::<Vec<_>>();
+    let (surroundings, answers) = futures::join!(session.surroundings(&needs), dry_runs);
+    let autoscalers = surroundings?.add_to(&mut before);
+
+    let mut after = proposal.applied_to(&before.resources);
+    let (mut found, mut objections) = (Findings::default(), Vec::new());
+    for (write, answer) in sendable.into_iter().zip(answers) {
+        let id = &write.wanted.id;
+        match answer {
+            Ok(result) => after.insert(result),
+            Err(error) if error.is_stale_read() => return Ok(None),
+            Err(error) if error.is_objection() && !matches!(write.method, Method::Patch) => {
+                objections.push((id.clone(), error))
+            }
+            Err(error) if purpose == Purpose::Plan && error.is_forbidden() => {
+                found.skip("server dry run", format!("you may not write {} resources", id.kind))
+            }
+            Err(error) if purpose == Purpose::Plan && error.is_not_found() => {
+                found.skip("server dry run", error.message())
+            }
+            Err(error) => {
+                return Err(Failure::from(error).during(format!("cannot write {id}; nothing was changed")));
+            }
+        }
+    }
+    let unaddressed = proposal.writes.iter().filter(|write| !has_an_address(&write.wanted));
+    objections.extend(unaddressed.map(|write| (write.wanted.id.clone(), ApiError::from_answer(404, &[]))));
+    found.list.append(&mut proposal.findings);
+    Ok(Some(DryRun { before, after, proposal, autoscalers, objections, found, purpose }))
+}
+
+impl DryRun {
+    /// The writes to send, each with what the server said it would store.
+    pub fn needed(&self) -> impl Iterator<Item = (&Write, &Resource)> {
+        let needed = self.proposal.writes.iter().filter(|write| write.is_needed());
+        needed.filter_map(|write| Some((write, self.after.get(&write.wanted.id)?)))
+    }
+
+    pub fn report(&mut self, judge: &JudgeArgs, globals: &Globals) -> Report {
+        let written = self.proposal.writes.iter().map(|write| &write.wanted.id);
+        let edited: BTreeSet<ResourceId> = written.chain(&self.proposal.removals).cloned().collect();
+        let mut found = judge_edit(&self.before, &self.after, &edited);
+        found.append(std::mem::take(&mut self.found));
+        for (id, error) in &self.objections {
+            // The schema check says the same with a line number, unless it missed it or was allowed.
+            let is_explained = found.list.iter().any(|finding| {
+                finding.resource == *id
+                    && finding.code.is_always_refused()
+                    && finding.blocks()
+                    && !judge.allow.contains(&finding.code)
+            });
+            if let Some(resource) = self.after.get(id).filter(|_| !is_explained) {
+                let hint = if error.code() == Some(409) {
+                    "Pass --force-conflicts to take those fields over."
+                } else {
+                    "Correct the manifest."
+                };
+                found.add(SERVER_REFUSED.at(resource, FieldPath::default(), error.message()).hint(hint));
+            }
+        }
+        let mut report = judge.report(found, globals);
+        report.conclude(Effects::of(&self.before, &self.after, &edited));
+        if self.purpose == Purpose::Write && report.verdict != Some(Verdict::Refused) {
+            report.managed_by =
+                self.needed().filter_map(|(write, result)| self.managed(write, result)).collect();
+        }
+        report
+    }
+
+    fn managed(&self, write: &Write, result: &Resource) -> Option<Managed> {
+        let live = write.live.as_ref()?;
+        let mut managers = gitops::managers(live);
+        if changes_count(write) {
+            managers.extend(gitops::autoscalers_of(live, &self.autoscalers));
+        }
+        let (old, new) = (authored(&live.body), authored(&result.body));
+        (!managers.is_empty() && old != new).then(|| Managed {
+            resource: live.id.clone(),
+            managers,
+            change: masked(&merge_patch(&old, &new)),
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! TARGET: how it is spelled, read and resolved.
+
+use futures::future::join_all;
+
+use crate::base::failure::{Failure, Result};
+use crate::base::words;
+use crate::cluster::Session;
+use crate::model::snapshot::Snapshot;
+use crate::model::{Component, Kind, Resource, ResourceId, Resources};
+use crate::operator::detect::detect;
+use crate::operator::layout::Layout;
+
+pub const HELP: &str = "KIND/NAME, KIND NAME, or a name that only one resource has";
+
+#[derive(Debug, Clone)]
+pub struct Target {
+    /// The one kind that was named, or all that the command takes.
+    kinds: Vec<Kind>,
+    pub name: String,
+    namespace: String,
+}
+
+impl Target {
+    pub fn optional(words: &[String], accepted: &[Kind]) -> Result<Option<Self>> {
+        (!words.is_empty()).then(|| Self::parse(words, accepted)).transpose()
+    }
+
+    pub fn parse(words: &[String], accepted: &[Kind]) -> Result<Self> {
+        let spelled = words.join("/");
+        let (kind, name) =
+            spelled.split_once('/').map_or((None, spelled.as_str()), |(kind, name)| (Some(kind), name));
+        if name.is_empty() || name.contains('/') || name.starts_with('.') {
+            return Err(Failure::new(format!("\"{}\" is not one resource", words.join(" ")))
+                .hint("Write it as kafka/my-cluster, or as: knp brokers"));
+        }
+        let unfit = |problem| {
+            Failure::new(problem)
+                .hint(format!("Use one of: {}.", words::list(accepted.iter().map(|kind| kind.singular()))))
+        };
+        let kinds = match kind.map(|word| (word, Kind::spelled(word))) {
+            None => accepted.to_vec(),
+            Some((_, Some(kind))) if accepted.contains(&kind) => vec![kind],
+            Some((_, Some(kind))) => return Err(unfit(format!("this command does not take a {kind}"))),
+            Some((word, None)) => return Err(unfit(format!("\"{word}\" is not a Strimzi kind"))),
+        };
+        Ok(Self { kinds, name: name.to_owned(), namespace: String::new() })
+    }
+
+    /// Every kind that users write.
+    pub fn any_kind() -> Vec<Kind> {
+        Kind::familiar().filter(|kind| *kind != Kind::PodSet).collect()
+    }
+
+    pub fn in_namespace(self, namespace: &str) -> Self {
+        Self { namespace: namespace.to_owned(), ..self }
+    }
+
+    pub fn may_be(&self, kind: Kind) -> bool {
+        self.kinds.contains(&kind)
+    }
+
+    pub fn names(&self, id: &ResourceId) -> bool {
+        self.may_be(id.kind) && id.name == self.name
+    }
+
+    /// The namespace's clusters, and whatever else the target could be.
+    pub async fn read(&self, session: &Session) -> Result<Snapshot> {
+        let others = self.kinds.iter().filter(|kind| **kind > Kind::NodePool && session.served.has(**kind));
+        let ids: Vec<_> = others.map(|kind| ResourceId::new(*kind, &self.namespace, &self.name)).collect();
+        let scope = [Some(self.namespace.as_str())];
+        let (snapshot, answers) =
+            futures::join!(session.read(&scope, &[]), join_all(ids.iter().map(|id| session.get(id))));
+        let mut snapshot = snapshot?;
+        for answer in answers {
+            match answer {
+                Err(error) if error.is_forbidden() && self.kinds.len() > 1 => {}
+                answer => snapshot.resources.extend(answer?),
+            }
+        }
+        Ok(snapshot)
+    }
+
+    pub fn find<'a>(&self, snapshot: &'a Snapshot) -> Result<&'a Resource> {
+        let unlisted = snapshot.facts.why_unlisted(&self.kinds);
+        self.find_among(&snapshot.resources).map_err(|failure| match unlisted {
+            Some(reason) => Failure::new(format!("{reason} in namespace {}", self.namespace))
+                .hint("Check the namespace, or ask for that right."),
+            None => failure,
+        })
+    }
+
+    pub fn find_among<'a>(&self, resources: &'a Resources) -> Result<&'a Resource> {
+        let candidates = || self.kinds.iter().flat_map(|kind| resources.of_kind(*kind));
+        let matches: Vec<_> = candidates().filter(|found| found.id.name == self.name).collect();
+        match matches[..] {
+            [only] => Ok(only),
+            [] => {
+                let what = if let [kind] = self.kinds[..] { kind.name() } else { "Strimzi resource" };
+                let place = if self.namespace.is_empty() {
+                    "the files".to_owned()
+                } else {
+                    format!("namespace {}", self.namespace)
+                };
+                let known = words::some_of(candidates().map(|found| &found.id), 6);
+                let hint = if known.is_empty() {
+                    "Check the name, and the namespace (-n).".to_owned()
+                } else {
+                    format!("There is: {known}.")
+                };
+                Err(Failure::new(format!("found no {what} named \"{}\" in {place}", self.name)).hint(hint))
+            }
+            _ => Err(Failure::new(format!("several resources are named \"{}\"", self.name))
+                .hint(format!("Name one of: {}.", words::list(matches.iter().map(|found| &found.id))))),
+        }
+    }
+
+    /// The resource and the component whose count `scale` and `undo` change.
+    pub fn scalable<'a>(&self, snapshot: &'a Snapshot, zookeeper: bool) -> Result<(&'a Resource, Component)> {
+        let resource = self.find(snapshot)?;
+        let id = &resource.id;
+        if zookeeper && id.kind != Kind::Kafka {
+            return Err(Failure::new(format!("--zookeeper needs a Kafka, not {id}")).hint("Name the Kafka."));
+        }
+        if id.kind != Kind::Kafka {
+            return Ok((resource, Component::stateless(id.kind).unwrap_or(Component::Pool)));
+        }
+        let layout = Layout::of(
+            id,
+            &snapshot.resources,
+            detect(id, &[&snapshot.resources], &snapshot.facts).behaviour(),
+        );
+        let broker_only: Vec<_> =
+            layout.groups.iter().filter(|group| group.roles.broker && !group.roles.controller).collect();
+        match broker_only[..] {
+            _ if zookeeper && layout.uses_zookeeper => Ok((resource, Component::ZooKeeper)),
+            _ if zookeeper => {
+                Err(Failure::new(format!("{id} does not use ZooKeeper")).hint("Leave out --zookeeper."))
+            }
+            [only] => Ok((only.resource, only.component)),
+            _ => {
+                let pools = layout.groups.iter().filter(|group| group.is_pool());
+                let pools = words::list(
+                    pools.map(|pool| format!("{} ({})", pool.resource.id, pool.roles.names().join(", "))),
+                );
+                let hint = if pools.is_empty() {
+                    "It has no pool that you can list; create one first.".to_owned()
+                } else {
+                    format!("Name one of: {pools}.")
+                };
+                Err(Failure::new(format!("{id} uses node pools, and has no single broker-only pool"))
+                    .hint(hint))
+            }
+        }
+    }
+}
