@@ -88,29 +88,6 @@ pub fn merge_patch(from: &Value, to: &Value) -> Value {
     Value::Object(patch)
 }
 
-/// The deepest paths at which two documents differ.
-pub fn differences(from: &Value, to: &Value) -> Vec<FieldPath> {
-    fn walk(from: &Value, to: &Value, path: &FieldPath, found: &mut Vec<FieldPath>) {
-        match (from, to) {
-            _ if from == to => {}
-            (Value::Object(old), Value::Object(new)) => {
-                for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
-                    walk(&from[key], &to[key], &path.key(key), found);
-                }
-            }
-            (Value::Array(old), Value::Array(new)) => {
-                for index in 0..old.len().max(new.len()) {
-                    walk(&from[index], &to[index], &path.index(index), found);
-                }
-            }
-            _ => found.push(path.clone()),
-        }
-    }
-    let mut found = Vec::new();
-    walk(from, to, &FieldPath::default(), &mut found);
-    found
-}
-
 /// A value inside a sentence.
 pub fn describe(value: &Value) -> String {
     match value {

@@ -1,8 +1,11 @@
 //! Field paths, JSON, words and failures, which know nothing of Strimzi.
 
+pub mod diff;
 pub mod failure;
 pub mod json;
+pub mod notice;
 pub mod path;
+pub mod secrets;
 pub mod words;
 
 /// A fixed seed, so that a property test fails on every machine or on none.

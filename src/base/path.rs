@@ -5,6 +5,9 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+/// The fields by which an item of a list is known.
+pub const NAMING_FIELDS: [&str; 4] = ["id", "broker", "name", "alias"];
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
     Key(String),
@@ -72,6 +75,25 @@ impl FieldPath {
             }
         }
         pattern
+    }
+
+    /// The path with each list item given by its name, or else by its content, so that it stays
+    /// the same when the items move.
+    pub fn by_names(&self, root: &Value) -> String {
+        let (mut value, mut named) = (root, String::new());
+        for step in &self.0 {
+            named += &match step {
+                Step::Key(key) => {
+                    value = &value[key];
+                    format!(".{key}")
+                }
+                Step::Index(index) => {
+                    value = &value[index];
+                    format!("[{}]", NAMING_FIELDS.iter().find_map(|key| value.get(key)).unwrap_or(value))
+                }
+            };
+        }
+        named
     }
 
     /// As a JSON pointer (RFC 6901).

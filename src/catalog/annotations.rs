@@ -1,7 +1,7 @@
 //! The annotations that users set, and the values that the operator understands.
 
 use crate::model::annotations::{
-    KRAFT, NEXT_NODE_IDS, NODE_POOLS, PAUSE, REMOVE_NODE_IDS, SKIP_SCALE_DOWN_CHECK,
+    KRAFT, MANAGED, NEXT_NODE_IDS, NODE_POOLS, PAUSE, REMOVE_NODE_IDS, SKIP_SCALE_DOWN_CHECK,
 };
 use crate::model::node_ids::IdPreference;
 
@@ -22,10 +22,10 @@ pub const USER_SET: [(&str, Grammar); 14] = [
     ("strimzi.io/use-connector-resources", SWITCH),
     ("strimzi.io/rebalance-auto-approval", SWITCH),
     ("strimzi.io/rebalance-template", SWITCH),
-    ("strimzi.io/managed", SWITCH),
+    (MANAGED, Grammar::Exactly(&["true", "false"])),
     (NODE_POOLS, Grammar::AnyCase(&["enabled", "disabled"])),
     (KRAFT, Grammar::AnyCase(&["enabled", "disabled", "migration", "rollback"])),
-    ("strimzi.io/rebalance", Grammar::Exactly(&["approve", "stop", "refresh", "template"])),
+    ("strimzi.io/rebalance", Grammar::Exactly(&["approve", "stop", "refresh"])),
     ("strimzi.io/connector-offsets", Grammar::Exactly(&["list", "alter", "reset"])),
     ("strimzi.io/restart-task", Grammar::Number),
     (NEXT_NODE_IDS, Grammar::NodeIds),

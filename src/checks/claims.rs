@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use super::finding::{WhenOld, patch_command};
-use super::{Code, Context, Findings, Severity};
+use super::context::Context;
+use super::finding::WhenOld;
+use super::suggestion::patch_command;
+use super::{Code, Findings, Leeway, Severity};
 use crate::base::words::{count, plural, some_of};
-use crate::model::record;
+use crate::model::size::Size;
 use crate::model::snapshot::{Claim, Source};
 use crate::operator::claims::{self, ClaimChange, Fate};
-use crate::operator::storage::{self, overrides};
+use crate::operator::storage;
 use crate::operator::topology::{Cluster, Group};
 
 pub static CLAIM_LARGER_THAN_SPEC: Code = Code {
     name: "claim-larger-than-spec",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "A real claim is bigger than the spec",
     explanation: "After a claim is grown by hand, the operator tries to set it back to the size in the spec. Kubernetes \
         refuses, and the reconciliation fails there every time: no later change is applied, and certificates are not \
@@ -24,6 +27,7 @@ pub static CLAIM_LARGER_THAN_SPEC: Code = Code {
 pub static CLAIM_REUSED: Code = Code {
     name: "claim-reused",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "A new node will attach a claim that an earlier one left",
     explanation: "Claims are found by name, so a node that gets the ID of an earlier one also gets its claim, with the \
         old data and the old storage class. When claims cannot be listed, the scaling history stands in for them.\n\n\
@@ -33,6 +37,7 @@ pub static CLAIM_REUSED: Code = Code {
 pub static CLAIM_DELETED: Code = Code {
     name: "claim-deleted",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "The operator will delete claims, and the data on them",
     explanation: "A claim that is no longer needed is deleted when its own strimzi.io/delete-claim annotation is true. \
         That annotation is refreshed only while the claim is in use, so changing deleteClaim in the same edit does not \
@@ -43,13 +48,16 @@ pub static CLAIM_DELETED: Code = Code {
 pub static STORAGE_CLASS: Code = Code {
     name: "storage-class",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "A storage class is missing, cannot expand, or differs from a claim's",
     explanation: "A new claim of a class that does not exist stays Pending, unless volumes are provisioned by hand.\n\n\
         A claim whose class cannot expand is left as it is, but the operator accepts the new size anyway, and then \
         rejects going back as a shrink. Set allowVolumeExpansion on the class first.\n\n\
-        From Strimzi 0.51 the operator likely fails on a claim whose class is not the one in the spec.",
+        From Strimzi 0.51 the operator fails on a claim whose class is not the one in the spec.",
 };
 
+const UNRESIZED: &str =
+    "will not grow. The new size is accepted anyway, and going back is then rejected as a shrink";
 const NAMES_SHOWN: usize = 4;
 
 pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
@@ -67,16 +75,10 @@ pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
                 check_sizes(context, cluster, group, real, out);
                 check_reuse(cluster, group, &changes, out);
                 check_class_drift(cluster, group, real, out);
-                // A list that lacks even the running nodes' claims proves nothing about leftovers.
-                if !claims::wanted(group).iter().any(|(name, ..)| real.contains_key(name)) {
-                    check_reuse_by_history(context, cluster, group, out);
-                }
             }
-            Err(reason) => {
-                out.skip("claims", reason);
-                check_reuse_by_history(context, cluster, group, out);
-            }
+            Err(reason) => out.skip("claims", reason),
         }
+        check_reuse_by_history(context, cluster, group, out);
         check_classes(context, cluster, group, &changes, out);
         let deleted = names(&changes, Fate::Deleted);
         if !deleted.is_empty() {
@@ -120,12 +122,19 @@ fn check_sizes(
         if !effective.iter().any(|used| used.id == volume.id && used.size() < largest.requested_size()) {
             continue;
         }
-        let can_expand =
-            context.facts.classes().ok().and_then(|classes| classes.get(largest.class.as_ref()?).copied());
+        let can_expand = largest.class.as_ref().map_or(Some(false), |class| {
+            context.facts.classes().ok().map(|classes| classes.get(class) == Some(&true))
+        });
+        // Kubernetes 1.32 and later let an expansion that has not happened be taken back.
+        let can_be_lowered = larger.iter().all(|(_, claim)| Size::parse(claim.actual()) < volume.size());
         let (severity, consequence) = match can_expand {
             Some(false) => {
-                (Severity::Warning, "Its class cannot resize, so the operator leaves it and warns")
+                (Severity::Warning, "It has no class that can resize, so the operator leaves it and warns")
             }
+            _ if can_be_lowered => (
+                Severity::Warning,
+                "It has not grown that far, so the operator lowers the request, which fails before Kubernetes 1.32",
+            ),
             _ => (
                 Severity::Error,
                 "The operator cannot shrink it, so every reconciliation likely fails, certificate renewal included",
@@ -158,13 +167,18 @@ fn check_sizes(
 fn report_reuse(
     cluster: &Cluster,
     group: &Group,
-    how: &str,
+    is_certain: bool,
     reused: &[(String, Option<&str>, Option<&str>)],
     out: &mut Findings,
 ) {
     if reused.is_empty() {
         return;
     }
+    let how = if is_certain {
+        "The operator attaches"
+    } else {
+        "Going by the history, the operator likely attaches"
+    };
     let names = || reused.iter().map(|(name, ..)| name);
     let mut message = format!(
         "{how} {} from earlier, with the old data: {}.",
@@ -182,15 +196,21 @@ fn report_reuse(
         let result = if cluster.behaviour.keeps_class_of_reused_claim {
             "the old class stays"
         } else {
-            "that likely fails the reconciliation"
+            "that fails every reconciliation"
         };
         message += &format!(" {}; {result}.", some_of(classes, NAMES_SHOWN));
     }
+    let fails = is_certain && !differing.is_empty() && !cluster.behaviour.keeps_class_of_reused_claim;
     let finding = CLAIM_REUSED.at(group.resource(), group.spec.component.path("replicas"), message);
     // Once a scale-up is under way, the claims that it has just made look like leftovers.
     out.add(
         finding
-            .hint("Go ahead to get that data back, or delete them first to start clean.")
+            .severity(if fails { Severity::Error } else { Severity::Warning })
+            .hint(if fails {
+                "Delete those claims first, or choose other IDs with --node-ids."
+            } else {
+                "Go ahead to get that data back, or delete them first to start clean."
+            })
             .subjects(names())
             .when_old(WhenOld::Drop),
     );
@@ -201,39 +221,14 @@ fn check_reuse(cluster: &Cluster, group: &Group, changes: &[ClaimChange], out: &
         let change = changes.iter().find(|change| change.action == Fate::Reused && change.name == name)?;
         Some((name, change.class.as_deref(), volume.class_for(node, cluster.behaviour)))
     });
-    report_reuse(cluster, group, "The operator attaches", &reused.collect::<Vec<_>>(), out);
+    report_reuse(cluster, group, true, &reused.collect::<Vec<_>>(), out);
 }
 
 fn check_reuse_by_history(context: &Context, cluster: &Cluster, group: &Group, out: &mut Findings) {
-    let (Some(live), joining) = (context.before.get(&group.resource().id), group.joining()) else { return };
-    let records = record::applied(live, group.spec.component, None, &context.facts.records);
-    let departures: Vec<_> = records
-        .iter()
-        .rev()
-        .map(|record| {
-            let mut storage = record
-                .storage_before
-                .clone()
-                .unwrap_or_else(|| group.spec.storage_path().find(&live.body).clone());
-            overrides::restore(&mut storage, &record.entry.removed_overrides);
-            (record.entry.previous_node_ids.without(&record.entry.node_ids), storage)
-        })
-        .collect();
-    let new_claims = claims::wanted(group).into_iter().filter(|(_, node, _)| joining.contains(*node));
-    let reused = new_claims.filter_map(|(name, node, volume)| {
-        let (_, storage) = departures.iter().find(|(left, _)| left.contains(node))?;
-        let old = storage::persistent_volumes(storage)
-            .into_iter()
-            .find(|old| old.id == volume.id && !old.deletes_claim())?;
-        Some((name, old.class_for(node, cluster.behaviour), volume.class_for(node, cluster.behaviour)))
-    });
-    report_reuse(
-        cluster,
-        group,
-        "Going by the history, the operator likely attaches",
-        &reused.collect::<Vec<_>>(),
-        out,
-    );
+    let leftovers = claims::leftovers_by_history(group, context.before, context.facts, cluster.behaviour);
+    let reused: Vec<_> =
+        leftovers.iter().map(|(name, old, wanted)| (name.clone(), old.as_deref(), *wanted)).collect();
+    report_reuse(cluster, group, false, &reused, out);
 }
 
 fn check_class_drift(cluster: &Cluster, group: &Group, real: &BTreeMap<String, Claim>, out: &mut Findings) {
@@ -250,13 +245,16 @@ fn check_class_drift(cluster: &Cluster, group: &Group, real: &BTreeMap<String, C
         .collect();
     if !drifted.is_empty() {
         let message = format!(
-            "Claim {}. A claim's class cannot change, so the reconciliation likely fails.",
+            "Claim {}. A claim's class cannot change, so every reconciliation fails.",
             some_of(&drifted, NAMES_SHOWN)
         );
         out.add(
             STORAGE_CLASS
                 .at(group.resource(), group.spec.storage_path(), message)
-                .hint("Move those nodes' data to a pool that has the right class."),
+                .hint("Move those nodes' data to a pool that has the right class.")
+                .severity(Severity::Error)
+                .subjects(drifted)
+                .symptoms(&cluster.id, ["spec is immutable"]),
         );
     }
 }
@@ -270,10 +268,34 @@ fn check_classes(
 ) {
     let mut by_class: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for change in changes.iter().filter(|change| matches!(change.action, Fate::Created | Fate::Grown)) {
-        change
-            .class
-            .iter()
-            .for_each(|class| by_class.entry((class, change.action)).or_default().push(&change.name));
+        if let Some(class) = &change.class {
+            by_class.entry((class, change.action)).or_default().push(&change.name);
+        }
+    }
+    let is_classless = |change: &&ClaimChange| change.action == Fate::Grown && change.class.is_none();
+    let real = context.facts.claims(&cluster.id.namespace).ok();
+    // A spec with no class usually gets the default one, so only a real claim can tell.
+    let classless: Vec<_> = changes
+        .iter()
+        .filter(is_classless)
+        .map(|change| &change.name)
+        .filter(|name| real.is_some_and(|real| real.contains_key(*name)))
+        .collect();
+    if !classless.is_empty() {
+        let message = format!(
+            "With no storage class, {} {} {UNRESIZED}.",
+            plural(classless.len(), "claim"),
+            some_of(&classless, NAMES_SHOWN)
+        );
+        let finding = STORAGE_CLASS
+            .at(group.resource(), group.spec.storage_path(), message)
+            .rule("resize-without-class");
+        out.add(
+            finding
+                .hint("Grow the volumes by hand, or move the data to a pool that has a class.")
+                .subjects(&classless)
+                .symptoms(&cluster.id, ["does not use any Storage Class"]),
+        );
     }
     for ((class, fate), names) in by_class {
         let can_expand = match context.facts.classes() {
@@ -281,15 +303,14 @@ fn check_classes(
             Err(reason) => return out.skip(STORAGE_CLASS.name, reason),
         };
         let claims = format!("{} {}", plural(names.len(), "claim"), some_of(&names, NAMES_SHOWN));
-        let unresized =
-            "will not grow. The new size is accepted anyway, and going back is then rejected as a shrink";
+
         let (message, hint) = match (fate, can_expand) {
             (Fate::Grown, Some(false)) => (
-                format!("Storage class {class} cannot expand, so {claims} {unresized}."),
+                format!("Storage class {class} cannot expand, so {claims} {UNRESIZED}."),
                 "Set allowVolumeExpansion: true on the class first.",
             ),
             (Fate::Grown, None) => (
-                format!("Storage class {class} does not exist, so {claims} {unresized}."),
+                format!("Storage class {class} does not exist, so {claims} {UNRESIZED}."),
                 "Create the class, with allowVolumeExpansion: true.",
             ),
             (_, None) => (
@@ -303,6 +324,7 @@ fn check_classes(
             STORAGE_CLASS
                 .at(group.resource(), group.spec.storage_path(), message)
                 .hint(hint)
+                .subjects(names.iter().map(|name| format!("{name} {class}")))
                 .symptoms(&cluster.id, symptoms),
         );
     }

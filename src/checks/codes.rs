@@ -1,14 +1,15 @@
 //! The list of finding codes. Each is defined beside its check, except those that commands raise.
 
 use super::{
-    Code, Severity, claims, deprecations, fields, metadata, nodes, per_node, pools, scale_down, security,
-    status, storage, templates, upgrade,
+    Code, Leeway, Severity, claims, deprecations, fields, metadata, nodes, per_node, pools, scale_down,
+    security, status, storage, templates, upgrade,
 };
 use crate::base::words;
 
 pub static SERVER_REFUSED: Code = Code {
     name: "server-refused",
     severity: Severity::Error,
+    leeway: Leeway::None,
     summary: "The API server turns the resource down in a dry run",
     explanation: "Every resource is sent as a server-side dry run before any is written, so that a schema rule, an \
         admission webhook or a field-manager conflict stops the whole set instead of half of it.\n\n\
@@ -18,6 +19,7 @@ pub static SERVER_REFUSED: Code = Code {
 pub static COUNT_CHANGED: Code = Code {
     name: "count-changed",
     severity: Severity::Error,
+    leeway: Leeway::None,
     summary: "The cluster is no longer as the command expected it",
     explanation: "--current-replicas did not match, someone else has scaled since the record that undo would take \
         back, or a file holds the resourceVersion of an older spec.\n\n\
@@ -27,6 +29,7 @@ pub static COUNT_CHANGED: Code = Code {
 pub static DATA_NOT_RESTORED: Code = Code {
     name: "data-not-restored",
     severity: Severity::Note,
+    leeway: Leeway::Allowable,
     summary: "Undo restores the count, not the data",
     explanation: "A returning node finds its data only if its claims were kept. Deleted claims stay deleted, and \
         partitions that were moved off a broker do not move back by themselves.",
@@ -82,21 +85,4 @@ pub fn code_named(name: &str) -> Result<&'static Code, String> {
             None => "no such finding code; `kubectl strimzi explain` lists them".to_owned(),
         }
     })
-}
-
-impl Code {
-    /// Going ahead is impossible, or would overwrite someone's work.
-    pub fn can_be_allowed(&self) -> bool {
-        *self != SERVER_REFUSED && *self != COUNT_CHANGED
-    }
-
-    /// While one of these holds, the operator does nothing with an edit.
-    pub fn voids_edits(&self) -> bool {
-        [&status::PAUSED, &pools::ORPHAN_POOL].contains(&self)
-    }
-
-    /// The API server refuses these whatever we allow.
-    pub fn is_always_refused(&self) -> bool {
-        [&fields::INVALID_VALUE, &fields::MISSING_FIELD, &fields::UNSERVED_API].contains(&self)
-    }
 }

@@ -1,6 +1,7 @@
 //! Fields that the running release deprecates.
 
-use super::{Code, Context, Finding, Findings, Severity};
+use super::context::Context;
+use super::{Code, Finding, Findings, Leeway, Severity};
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::catalog::deprecations::{self, Deprecation};
@@ -10,6 +11,7 @@ use crate::operator::detect::Clue;
 pub static DEPRECATED_FIELD: Code = Code {
     name: "deprecated-field",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "A field is deprecated",
     explanation: "The field still passes the API server, but a later API version drops it, and some already have no \
         effect. The finding names the replacement, where there is one. When the release is only guessed from files, \

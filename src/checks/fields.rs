@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Code, Context, Finding, Findings, Severity, security};
-use crate::base::json::{Json, differences};
+use super::context::Context;
+use super::{Code, Finding, Findings, Leeway, Severity, security};
+use crate::base::diff::{Pairing, differences};
+use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::catalog::{deprecations, unions};
@@ -15,6 +17,7 @@ use crate::model::{Kind, Resource};
 pub static UNKNOWN_FIELD: Code = Code {
     name: "unknown-field",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "A field is pruned by the server, or foreign to its type",
     explanation: "The API server drops a field that the CRD does not have, and kubectl patch still exits 0. A field that \
         belongs to another type of its section, such as size on ephemeral storage, is kept and then ignored.\n\n\
@@ -26,6 +29,7 @@ pub static UNKNOWN_FIELD: Code = Code {
 pub static INVALID_VALUE: Code = Code {
     name: "invalid-value",
     severity: Severity::Error,
+    leeway: Leeway::ServerRefuses,
     summary: "A value breaks the CRD's schema",
     explanation: "The value has the wrong type, is not among the allowed ones, or is out of range, so the API server \
         refuses the resource.\n\n\
@@ -35,6 +39,7 @@ pub static INVALID_VALUE: Code = Code {
 pub static MISSING_FIELD: Code = Code {
     name: "missing-field",
     severity: Severity::Error,
+    leeway: Leeway::ServerRefuses,
     summary: "A required field is missing",
     explanation: "The CRD requires the field, so the API server refuses the resource. If the field is in the file, it is \
         misspelled or indented wrongly, and is also reported as unknown.",
@@ -43,6 +48,7 @@ pub static MISSING_FIELD: Code = Code {
 pub static DUPLICATE_KEY: Code = Code {
     name: "duplicate-key",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "A map in a file has the same key twice",
     explanation: "kubectl silently keeps the last one, and drops the first with everything under it. Merge the two. When \
         both have the same value it is only a warning.",
@@ -51,6 +57,7 @@ pub static DUPLICATE_KEY: Code = Code {
 pub static UNSERVED_API: Code = Code {
     name: "unserved-api",
     severity: Severity::Error,
+    leeway: Leeway::ServerRefuses,
     summary: "The CRDs do not have this kind or API version",
     explanation: "The API server refuses the resource. The kind may be misspelled, or the file may be for another \
         release: v1 arrived in Strimzi 0.49, and is the only version from 1.0.",
@@ -92,10 +99,7 @@ fn check_duplicates(resource: &Resource, out: &mut Findings) {
         let message = format!(
             "{key} is set on line {first} and again on line {last}. kubectl silently keeps only the last."
         );
-        let finding = DUPLICATE_KEY
-            .at(resource, duplicate.path.clone(), message)
-            .hint("Merge the two.")
-            .subjects([&duplicate.path]);
+        let finding = DUPLICATE_KEY.at(resource, duplicate.path.clone(), message).hint("Merge the two.");
         let finding =
             finding.severity(if duplicate.same_value { Severity::Warning } else { Severity::Error });
         out.add(Finding { source: Some(origin.at(duplicate.last)), ..finding });
@@ -129,8 +133,9 @@ fn check_authored(
         let is_dropped =
             |path: &FieldPath| path.find(&resource.body).is_null() && !path.find(written).is_blank();
         pruned.extend(
-            differences(written, &resource.body)
+            differences(written, &resource.body, Pairing::ByPosition)
                 .into_iter()
+                .map(|found| found.path)
                 .filter(is_dropped)
                 .filter(|path| !matches!(path.keys().next(), Some("metadata" | "status"))),
         );

@@ -5,21 +5,34 @@ use std::fmt;
 
 use k8s_openapi::jiff::Timestamp;
 use serde::{Serialize, Serializer};
-use serde_json::Value;
 
 use crate::base::path::FieldPath;
-use crate::base::words::shell_word;
 use crate::model::origin::Location;
-use crate::model::{Resource, ResourceId};
+use crate::model::snapshot::Facts;
+use crate::model::{Releases, Resource, ResourceId};
 
 /// A kind of problem. Its name is part of the command-line contract.
 #[derive(Debug)]
 pub struct Code {
     pub name: &'static str,
     pub severity: Severity,
+    pub leeway: Leeway,
     pub summary: &'static str,
     /// Paragraphs: what is checked, why it hurts, and what to do.
     pub explanation: &'static str,
+}
+
+/// What a user can do about a code's findings, short of mending them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Leeway {
+    /// `--allow` lets the write go ahead.
+    Allowable,
+    /// `--allow` is taken, but is not offered: the operator does nothing with the edit.
+    Futile,
+    /// `--allow` is taken, but the API server refuses the write anyway.
+    ServerRefuses,
+    /// Going ahead is impossible, or would overwrite someone's work.
+    None,
 }
 
 impl PartialEq for Code {
@@ -53,6 +66,14 @@ impl fmt::Display for Severity {
     }
 }
 
+/// Only a new finding counts toward the verdict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    New,
+    Preexisting,
+    Allowed,
+}
+
 /// What becomes of a finding that no edit introduced.
 #[derive(Debug, Clone, Copy)]
 pub enum WhenOld {
@@ -65,6 +86,8 @@ pub enum WhenOld {
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
     pub code: &'static Code,
+    /// Which of the code's rules found it. A code with a single rule lends it its name.
+    pub rule: &'static str,
     pub severity: Severity,
     pub resource: ResourceId,
     /// The name of the cluster that the resource is, or is labelled for.
@@ -91,9 +114,10 @@ pub struct Finding {
     /// It was there before the edit, and the edit makes it no worse.
     pub preexisting: bool,
     pub allowed: bool,
-    /// What is at risk. An edit makes a problem worse when it adds to this set.
+    /// The things concerned, by name and never by position or wording. With the rule and the
+    /// resource they are the finding's identity. An edit makes a problem worse when it adds one.
     #[serde(skip)]
-    pub subjects: Option<BTreeSet<String>>,
+    pub subjects: BTreeSet<String>,
     #[serde(skip)]
     pub when_old: WhenOld,
     /// Words by which this resource's conditions would report the same problem.
@@ -103,7 +127,11 @@ pub struct Finding {
 
 impl Code {
     pub fn at(&'static self, resource: &Resource, path: FieldPath, message: impl Into<String>) -> Finding {
+        let written = resource.as_written();
+        // Another bad value in the same field is another problem.
+        let value = Some(path.find(written)).filter(|value| !value.is_object() && !value.is_array());
         Finding {
+            subjects: BTreeSet::from([format!("{} {}", path.by_names(written), value.unwrap_or_default())]),
             source: resource.origin.as_ref().map(|origin| origin.locate(&path)),
             cluster: resource.cluster_name().map(str::to_owned),
             path,
@@ -114,6 +142,7 @@ impl Code {
     pub fn about(&'static self, resource: &ResourceId, message: impl Into<String>) -> Finding {
         Finding {
             code: self,
+            rule: self.name,
             severity: self.severity,
             resource: resource.clone(),
             cluster: None,
@@ -128,7 +157,7 @@ impl Code {
             step: None,
             preexisting: false,
             allowed: false,
-            subjects: None,
+            subjects: BTreeSet::new(),
             when_old: WhenOld::Keep,
             symptoms: None,
         }
@@ -138,6 +167,10 @@ impl Code {
 impl Finding {
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: hint.into(), ..self }
+    }
+
+    pub fn rule(self, rule: &'static str) -> Self {
+        Self { rule, ..self }
     }
 
     pub fn severity(self, severity: Severity) -> Self {
@@ -153,7 +186,7 @@ impl Finding {
     }
 
     pub fn subjects(self, subjects: impl IntoIterator<Item = impl ToString>) -> Self {
-        Self { subjects: Some(subjects.into_iter().map(|subject| subject.to_string()).collect()), ..self }
+        Self { subjects: subjects.into_iter().map(|subject| subject.to_string()).collect(), ..self }
     }
 
     pub fn symptoms(self, holder: &ResourceId, words: impl IntoIterator<Item = impl ToString>) -> Self {
@@ -163,9 +196,28 @@ impl Finding {
         }
     }
 
+    /// For a finding that holds in only a part of the range of releases.
+    pub fn only_on(self, span: Releases) -> Self {
+        let message = format!("On Strimzi {span}: {}", self.message);
+        let hint = format!("{} Pass --strimzi-version for a definite answer.", self.hint).trim().to_owned();
+        Self { message, hint, ..self }
+    }
+
+    pub fn standing(&self) -> Standing {
+        match (self.allowed, self.preexisting) {
+            (true, _) => Standing::Allowed,
+            (false, true) => Standing::Preexisting,
+            (false, false) => Standing::New,
+        }
+    }
+
+    pub fn identity(&self) -> (&'static str, &ResourceId, &BTreeSet<String>) {
+        (self.rule, &self.resource, &self.subjects)
+    }
+
     /// Whether this refuses a write, or fails a check at this level.
     pub fn counts_at(&self, level: Severity) -> bool {
-        self.severity <= level && !self.allowed && !self.preexisting
+        self.severity <= level && self.standing() == Standing::New
     }
 
     pub fn blocks(&self) -> bool {
@@ -195,21 +247,20 @@ impl Findings {
         self.skipped.insert(Skipped { check: check.into(), reason: reason.into() });
     }
 
+    pub fn skip_unreadable(&mut self, facts: &Facts) {
+        for Resource { id, .. } in facts.unreadable.iter() {
+            self.skip(format!("{id} in {}", id.namespace), "it is stored in a form that cannot be parsed");
+        }
+    }
+
+    pub fn allow(&mut self, codes: &[&Code]) {
+        for finding in &mut self.list {
+            finding.allowed = finding.code.leeway != Leeway::None && codes.contains(&finding.code);
+        }
+    }
+
     pub fn append(&mut self, other: Self) {
         self.list.extend(other.list);
         self.skipped.extend(other.skipped);
     }
-}
-
-/// The command that sets one field of a live resource, changing as little as possible.
-pub fn patch_command(resource: &Resource, path: &FieldPath, value: &Value) -> String {
-    let mut edited = resource.body.clone();
-    edited.pointer_mut(&path.pointer()).into_iter().for_each(|field| field.clone_from(value));
-    let patch = serde_json::to_string(&json_patch::diff(&resource.body, &edited)).unwrap_or_default();
-    format!("{} --type json -p {}", command_on("patch", &resource.id), shell_word(&patch))
-}
-
-pub fn command_on(verb: &str, id: &ResourceId) -> String {
-    let target = format!("{}/{}", id.kind.singular(), id.name);
-    format!("kubectl strimzi {verb} {} -n {}", shell_word(&target), shell_word(&id.namespace))
 }

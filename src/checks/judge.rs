@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::context::Context;
 use super::finding::WhenOld;
-use super::{Context, Finding, Findings, Severity, pools, status};
+use super::{Code, Finding, Findings, Severity, pools, status};
 use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::{Kind, Releases, Resource, ResourceId, Resources};
 use crate::operator::Behaviour;
@@ -15,16 +16,18 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of(resources: &'a Resources, facts: &'a Facts) -> Self {
-        let context = Context { before: resources, after: resources, facts, is_edit: false };
+    pub fn of(resources: &'a Resources, facts: &'a Facts, allowed: &[&Code]) -> Self {
+        let context = Context::without_edit(resources, facts);
         let mut found = Findings::default();
         for id in resources.clusters() {
-            found.append(across_releases(context.release(&id).range, |behaviour| {
+            found.append(across_releases(context.release(&id).range, allowed, |behaviour| {
                 standing(context.check_cluster(&id, behaviour))
             }));
         }
         let mut survey = Self { context, found };
-        resources.iter().for_each(|resource| survey.include(resource));
+        for resource in resources.iter() {
+            survey.include(resource);
+        }
         survey
     }
 
@@ -42,9 +45,13 @@ impl<'a> Survey<'a> {
 }
 
 /// Judges the step from `before` to `after`. `edited` names the resources that the edit is about.
-pub fn judge_edit(before: &Snapshot, after: &Resources, edited: &BTreeSet<ResourceId>) -> Findings {
-    let new = Context { before: &before.resources, after, facts: &before.facts, is_edit: true };
-    let old = Context { after: new.before, ..new };
+pub fn judge_edit(
+    before: &Snapshot,
+    after: &Resources,
+    edited: &BTreeSet<ResourceId>,
+    allowed: &[&Code],
+) -> Findings {
+    let [old, new] = Context::around_edit(&before.resources, after, &before.facts);
 
     // Old problems are worth repeating only on what the edit touches, and on its Kafka and pools.
     let mut concerned = edited.clone();
@@ -55,23 +62,21 @@ pub fn judge_edit(before: &Snapshot, after: &Resources, edited: &BTreeSet<Resour
             let ids = |kind| after.members(&kafka, kind).into_iter().map(|member| member.id.clone());
             concerned.extend(ids(Kind::NodePool).chain([kafka.clone()]));
             users.extend(ids(Kind::User));
+            clusters.insert(kafka);
         }
-        clusters.insert(kafka);
     }
 
     let mut found = Findings::default();
     for id in &clusters {
         let judge = |behaviour| blame(old.check_cluster(id, behaviour), new.check_cluster(id, behaviour));
-        found.append(across_releases(new.release(id).range, judge));
+        found.append(across_releases(new.release(id).range, allowed, judge));
     }
     for id in concerned.union(&users) {
-        let [was, mut is] = [old, new].map(|context| {
+        let [was, mut is] = [&old, &new].map(|context| {
             let mut found = Findings::default();
-            context
-                .after
-                .get(id)
-                .into_iter()
-                .for_each(|resource| context.check_resource(resource, &mut found));
+            if let Some(resource) = context.after.get(id) {
+                context.check_resource(resource, &mut found);
+            }
             found
         });
         if let (Some(removed), None) = (new.before.get(id), after.get(id)) {
@@ -96,55 +101,65 @@ fn standing(mut found: Findings) -> Findings {
     found
 }
 
-/// Marks the findings of `new` that `old` already had, with at least as much at stake.
+/// Marks the findings of `new` that `old` already had. Each old one answers for one new one.
 fn blame(old: Findings, mut new: Findings) -> Findings {
-    let mut earlier: HashMap<_, Vec<&Finding>> = HashMap::new();
-    for finding in &old.list {
-        earlier.entry((finding.code.name, &finding.resource, finding.severity)).or_default().push(finding);
+    let mut earlier: HashMap<_, Vec<_>> = HashMap::new();
+    for finding in old.list.into_iter().rev() {
+        earlier
+            .entry((finding.rule, finding.resource))
+            .or_default()
+            .push((finding.severity, finding.subjects));
     }
     new.list.retain_mut(|finding| {
-        let covers = |old: &&Finding| match (&old.subjects, &finding.subjects) {
-            (Some(old), Some(new)) => old.is_superset(new),
-            _ => {
-                old.message == finding.message && old.path.without_indices() == finding.path.without_indices()
-            }
+        let Some(unmatched) = earlier.get_mut(&(finding.rule, finding.resource.clone())) else { return true };
+        let covers = |(severity, subjects): &(Severity, BTreeSet<String>)| {
+            *severity <= finding.severity && subjects.is_superset(&finding.subjects)
         };
-        let resource = finding.resource.clone();
-        let is_old = earlier
-            .get(&(finding.code.name, &resource, finding.severity))
-            .is_some_and(|old| old.iter().any(covers));
-        finding.preexisting = is_old;
-        !is_old || age(finding)
+        let Some(position) = unmatched.iter().rposition(covers) else { return true };
+        unmatched.remove(position);
+        finding.preexisting = true;
+        age(finding)
     });
     new
 }
 
-/// Judges under each set of rules in the range, and says so where the answers differ.
-fn across_releases(range: Releases, judge: impl Fn(Behaviour) -> Findings) -> Findings {
-    let mut merged = Findings::default();
-    let mut spans = BTreeMap::new();
-    let mut always_an_error = true;
-    for (era, behaviour) in Behaviour::across(range) {
-        let found = judge(behaviour);
-        merged.skipped.extend(found.skipped);
-        always_an_error &= found.list.iter().any(Finding::blocks);
-        for finding in found.list {
-            let key =
-                (finding.resource.clone(), finding.code.name, finding.path.clone(), finding.message.clone());
-            spans.entry(key).or_insert((finding, era)).1.newest = era.newest;
+/// Judges under each behaviour in the range, and says so where the answers differ.
+fn across_releases(range: Releases, allowed: &[&Code], judge: impl Fn(Behaviour) -> Findings) -> Findings {
+    let mut eras: Vec<_> =
+        Behaviour::across(range).into_iter().map(|(era, behaviour)| (era, judge(behaviour))).collect();
+    if eras.len() == 1 {
+        return eras.remove(0).1;
+    }
+    for (_, found) in &mut eras {
+        found.allow(allowed);
+    }
+    let holds_throughout = |finding: &Finding| {
+        let is_same =
+            |other: &Finding| other.identity() == finding.identity() && other.severity == finding.severity;
+        eras.iter().all(|(_, found)| found.list.iter().any(is_same))
+    };
+    // With some release content, a refusal could be a false alarm. An error that every release
+    // has, or one that was allowed, is another matter and says nothing about this one.
+    let every_release_objects = |finding: &Finding| {
+        let stands_in = |other: &Finding| {
+            other.resource == finding.resource && other.blocks() && !holds_throughout(other)
+        };
+        holds_throughout(finding) || eras.iter().all(|(_, found)| found.list.iter().any(stands_in))
+    };
+
+    let (mut merged, mut spans) = (Findings::default(), BTreeMap::new());
+    for (era, found) in &eras {
+        merged.skipped.extend(found.skipped.iter().cloned());
+        for finding in &found.list {
+            spans.entry((finding.identity(), &finding.message)).or_insert((finding, *era)).1.newest =
+                era.newest;
         }
     }
-    for (mut finding, span) in spans.into_values() {
-        if span != range {
-            finding.message = format!("On Strimzi {span}: {}", finding.message);
-            finding.hint =
-                format!("{} Pass --strimzi-version for a definite answer.", finding.hint).trim().to_owned();
-            // With some release in the range content, a refusal could be a false alarm.
-            if !always_an_error {
-                finding.severity = finding.severity.max(Severity::Warning);
-            }
-        }
-        merged.add(finding);
+    for (finding, span) in spans.into_values() {
+        let least =
+            if span == range || every_release_objects(finding) { Severity::Error } else { Severity::Warning };
+        let finding = finding.clone().severity(finding.severity.max(least));
+        merged.add(if span == range { finding } else { finding.only_on(span) });
     }
     merged
 }

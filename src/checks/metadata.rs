@@ -1,6 +1,6 @@
 //! The values of the operator's annotations.
 
-use super::{Code, Findings, Severity};
+use super::{Code, Findings, Leeway, Severity};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
@@ -10,6 +10,7 @@ use crate::model::{Kind, Resource, annotations};
 pub static INVALID_ANNOTATION: Code = Code {
     name: "invalid-annotation",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "A strimzi.io annotation has a value, name or place that the operator ignores",
     explanation: "Annotations have no schema. The operator reads a switch that is not true as false, and discards a \
         whole list of node IDs for one bad item, with at most a line in its log.\n\n\

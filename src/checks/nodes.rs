@@ -1,7 +1,8 @@
 //! Which nodes a cluster has: the quorum, the minimums and the IDs.
 
+use super::context::Context;
 use super::finding::WhenOld;
-use super::{Code, Context, Findings, Severity};
+use super::{Code, Findings, Leeway, Severity};
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::model::{NodeIds, annotations};
@@ -10,6 +11,7 @@ use crate::operator::topology::{Cluster, Group};
 pub static QUORUM_CHANGE: Code = Code {
     name: "quorum-change",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "The set of KRaft controllers changes",
     explanation: "Strimzi configures a static controller quorum. Adding or removing a controller, by a replica count, a \
         role or a whole pool, is unsupported and can cost the cluster its metadata, yet the operator does not stop it.\n\n\
@@ -20,6 +22,7 @@ pub static QUORUM_CHANGE: Code = Code {
 pub static SCALE_TO_ZERO: Code = Code {
     name: "scale-to-zero",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "Zero replicas is no way to stop a cluster",
     explanation: "A cluster needs a broker and, under KRaft, a controller. Without one, every reconciliation fails and \
         the pods keep running. Emptying one of several pools is a warning: it is a real scale-down, not a pause.\n\n\
@@ -30,6 +33,7 @@ pub static SCALE_TO_ZERO: Code = Code {
 pub static NODE_ID_CONFLICT: Code = Code {
     name: "node-id-conflict",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "Pools compete for node IDs",
     explanation: "Pools take IDs in name order. When strimzi.io/next-node-ids asks for an ID that another pool holds or \
         takes first, the operator silently gives the lowest free one instead. Two pools that list the same ID in their \
@@ -133,6 +137,8 @@ fn check_ids(cluster: &Cluster, pool: &Group, out: &mut Findings) {
             out.add(
                 finding
                     .hint("Restore each pool's status.nodeIds from the pods that it runs.")
+                    .rule("node-id-duplicate")
+                    .subjects(shared.iter())
                     .symptoms(&cluster.id, ["duplicate node ID"]),
             );
         }
@@ -155,7 +161,7 @@ fn check_ids(cluster: &Cluster, pool: &Group, out: &mut Findings) {
             asked.named("ID"),
             denied
         );
-        out.add(NODE_ID_CONFLICT.at(pool.resource(), path, message).hint(hint));
+        out.add(NODE_ID_CONFLICT.at(pool.resource(), path, message).hint(hint).subjects(denied.iter()));
     } else if asked.is_empty() && !new.is_empty() && !cluster.running_brokers().is_empty() {
         let grows_freely = |other: &&Group| {
             other.spec.name < pool.spec.name

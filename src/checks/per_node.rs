@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Code, Context, Findings, Severity};
+use super::context::Context;
+use super::{Code, Findings, Leeway, Severity};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::model::snapshot::Source;
@@ -13,6 +14,7 @@ use crate::operator::topology::Cluster;
 pub static NODE_ENTRY_MISSING: Code = Code {
     name: "node-entry-missing",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "A new node lacks an override or listener entry that all its peers have",
     explanation: "When every running node has a storage override, or an entry in a listener's configuration.brokers, a \
         new node without one is probably an oversight. It gets the default class or address, and an override cannot be \
@@ -23,6 +25,7 @@ pub static NODE_ENTRY_MISSING: Code = Code {
 pub static UNKNOWN_NODE: Code = Code {
     name: "unknown-node",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "A listener has an entry for a broker that does not exist",
     explanation: "The operator silently ignores an entry in configuration.brokers whose ID is not a broker's. With node \
         pools, IDs need not start at 0, so the real brokers may be running without their address.\n\n\
@@ -59,7 +62,11 @@ pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
                 group.spec.storage_path().join(&volume.path).key("overrides"),
                 message,
             );
-            out.add(finding.hint("Add the overrides in the same edit; scale takes --override ID=CLASS."));
+            out.add(
+                finding
+                    .hint("Add the overrides in the same edit; scale takes --override ID=CLASS.")
+                    .subjects(odd.iter()),
+            );
         }
     }
     let Some(kafka) = cluster.kafka else { return };
@@ -84,7 +91,8 @@ fn check_listener(cluster: &Cluster, kafka: &Resource, path: FieldPath, entries:
         out.add(
             NODE_ENTRY_MISSING
                 .at(kafka, path.clone(), message)
-                .hint("Add the entries first, or clients may be unable to reach the new brokers."),
+                .hint("Add the entries first, or clients may be unable to reach the new brokers.")
+                .subjects(odd.iter().map(|node| format!("{listener} {node}"))),
         );
     }
     let unknown = listed(entries).without(&running).without(&wanted);

@@ -1,7 +1,8 @@
 //! How pools relate to their Kafka: joining it, leaving it, and replacing its plain brokers.
 
-use super::{Code, Context, Findings, Severity};
-use crate::base::json::differences;
+use super::context::Context;
+use super::{Code, Findings, Leeway, Severity};
+use crate::base::diff::{Pairing, differences};
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::model::resource::CLUSTER_LABEL;
@@ -12,6 +13,7 @@ use crate::operator::topology::Cluster;
 pub static POOL_REMOVED: Code = Code {
     name: "pool-removed",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "A pool with running nodes is removed, with no partition check",
     explanation: "Deleting a pool, or relabelling it, removes its nodes at once. The check that protects a scale-down \
         does not run.\n\n\
@@ -23,6 +25,7 @@ pub static POOL_REMOVED: Code = Code {
 pub static POOL_MIGRATION: Code = Code {
     name: "pool-migration",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "The move to node pools would replace the running brokers",
     explanation: "Pods and claims are named after their pool and ID. Plain brokers survive the move only in a pool \
         named kafka that has the broker role, gets the same IDs and has the same storage.\n\n\
@@ -32,6 +35,7 @@ pub static POOL_MIGRATION: Code = Code {
 pub static ORPHAN_POOL: Code = Code {
     name: "orphan-pool",
     severity: Severity::Warning,
+    leeway: Leeway::Futile,
     summary: "No Kafka uses this pool",
     explanation: "A pool belongs to the Kafka in its namespace that its strimzi.io/cluster label names. If there is \
         none, or before Strimzi 0.48 that Kafka lacks strimzi.io/node-pools: enabled, the operator ignores the pool and \
@@ -41,6 +45,7 @@ pub static ORPHAN_POOL: Code = Code {
 pub static IGNORED_FIELD: Code = Code {
     name: "ignored-field",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "The edit changes a field that this cluster does not use",
     explanation: "With node pools the operator ignores spec.kafka.replicas and spec.kafka.storage, and under KRaft it \
         ignores spec.zookeeper. Edit the pool instead. Removing such a field is fine.",
@@ -49,6 +54,7 @@ pub static IGNORED_FIELD: Code = Code {
 pub static CLUSTER_INVALID: Code = Code {
     name: "cluster-invalid",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "The operator cannot reconcile this combination of Kafka and pools",
     explanation: "A ZooKeeper cluster needs its zookeeper section, and takes controller pools only during a migration. \
         A Kafka without pools needs replicas and storage. A cluster cannot lose its last \
@@ -59,6 +65,7 @@ pub static CLUSTER_INVALID: Code = Code {
 pub static RESOURCE_REMOVED: Code = Code {
     name: "resource-removed",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "A Kafka or a topic is in the old files but not in the new",
     explanation: "A tool that prunes deletes what is no longer in the files. Deleting a Kafka removes the cluster, which \
         is an error here. Deleting a KafkaTopic deletes the topic's data, which is a warning; renaming one does the same.",
@@ -73,7 +80,7 @@ pub fn check_label(context: &Context, pool: &Resource, out: &mut Findings) {
     let neighbours =
         context.after.in_namespace(Kind::Kafka, &kafka.namespace).map(|kafka| kafka.id.name.as_str());
     let neighbours = words::some_of(neighbours.take(100), 5);
-    let message = match context.facts.unlisted.get(&Kind::Kafka) {
+    let message = match context.facts.why_absent(&kafka) {
         _ if kafka.name.is_empty() => {
             format!("The pool has no {CLUSTER_LABEL} label, so the operator ignores it.")
         }
@@ -100,9 +107,7 @@ pub fn check_label(context: &Context, pool: &Resource, out: &mut Findings) {
 pub fn check_removal(removed: &Resource, out: &mut Findings) {
     let (severity, loss) = match removed.id.kind {
         Kind::Kafka => (Severity::Error, "the whole cluster"),
-        Kind::Topic if !removed.annotation_is("strimzi.io/managed", "false") => {
-            (Severity::Warning, "the topic and its data")
-        }
+        Kind::Topic if removed.is_managed() => (Severity::Warning, "the topic and its data"),
         _ => return,
     };
     let finding = RESOURCE_REMOVED
@@ -185,7 +190,7 @@ fn check_ignored_fields(context: &Context, cluster: &Cluster, kafka: &Resource, 
         ("spec.zookeeper.storage", !cluster.uses_zookeeper, "uses KRaft"),
     ] {
         let (was, is) = (old.at(field), kafka.at(field));
-        let only_removes = || differences(was, is).iter().all(|path| path.find(is).is_null());
+        let only_removes = || differences(was, is, Pairing::ByName).iter().all(|found| found.new.is_null());
         if is_ignored && !only_removes() {
             let finding = IGNORED_FIELD.at(
                 kafka,

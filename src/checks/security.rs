@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Code, Context, Findings, Severity};
+use super::context::Context;
+use super::{Code, Findings, Leeway, Severity};
 use crate::base::json::Json;
 use crate::base::path::{FieldPath, Step};
 use crate::base::words;
@@ -11,6 +12,7 @@ use crate::model::{Kind, Resource};
 pub static ACLS_NOT_ENFORCED: Code = Code {
     name: "acls-not-enforced",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "A KafkaUser has ACLs, but its cluster has no authorizer",
     explanation: "Without spec.kafka.authorization, every client that can connect may do anything, whatever the \
         KafkaUsers say.\n\n\

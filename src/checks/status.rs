@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::context::Context;
 use super::deprecations::{DEPRECATED_FIELD, advice};
 use super::fields::UNKNOWN_FIELD;
 use super::storage::STORAGE_REJECTED;
-use super::{Code, Context, Finding, Findings, Severity};
+use super::{Code, Finding, Findings, Leeway, Severity};
 use crate::base::path::FieldPath;
 use crate::model::conditions::{Condition, FieldWarning};
 use crate::model::{Component, Kind, Resource, annotations};
@@ -13,6 +14,7 @@ use crate::model::{Component, Kind, Resource, annotations};
 pub static NOT_READY: Code = Code {
     name: "not-ready",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "The operator reports a failure",
     explanation: "The resource has NotReady=True, Ready=False or an Error condition. The message is the operator's own. \
         Where the plugin can tell the cause, it shows that finding instead.\n\n\
@@ -22,6 +24,7 @@ pub static NOT_READY: Code = Code {
 pub static SCALE_DOWN_HELD: Code = Code {
     name: "scale-down-held",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "A scale-down is held back because brokers still hold partitions",
     explanation: "The spec has the lower count and the Kafka is Ready, but the brokers keep running. The scale-down stays \
         pending: it happens in the first reconciliation that finds no partitions on them, however much later.\n\n\
@@ -31,6 +34,7 @@ pub static SCALE_DOWN_HELD: Code = Code {
 pub static OPERATOR_WARNING: Code = Code {
     name: "operator-warning",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "Any other warning in a resource's status",
     explanation: "A Warning condition, shown with the operator's own reason and message.",
 };
@@ -38,6 +42,7 @@ pub static OPERATOR_WARNING: Code = Code {
 pub static PAUSED: Code = Code {
     name: "paused",
     severity: Severity::Warning,
+    leeway: Leeway::Futile,
     summary: "Reconciliation is paused",
     explanation: "While strimzi.io/pause-reconciliation is true the operator applies nothing, to a Kafka's pools either, \
         and renews no certificates. Edits wait until the annotation is removed.",
@@ -46,6 +51,7 @@ pub static PAUSED: Code = Code {
 pub static STATUS_STALE: Code = Code {
     name: "status-stale",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "The status is older than the spec",
     explanation: "status.observedGeneration is behind metadata.generation, so the conditions describe an earlier spec. \
         That is normal for a short while after an edit. If it lasts, the operator is down, busy with a long rolling \
@@ -61,7 +67,7 @@ pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
             FieldPath::annotation(annotations::PAUSE),
             "Reconciliation is paused, so the operator applies no change.",
         );
-        out.add(finding.hint("Remove the annotation to resume."));
+        out.add(finding.hint("Remove the annotation to resume.").subjects(["paused"]));
     }
     // A status in a file is a stale copy, and is no part of what the file means.
     if !context.is_live() {
@@ -88,7 +94,8 @@ pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
         } else {
             continue;
         };
-        let reported = |finding| Finding {
+        let reported = |finding: Finding| Finding {
+            subjects: finding.subjects.iter().cloned().chain([condition.summary()]).collect(),
             reason: Some(condition.reason().to_owned()),
             reported_at: condition.time(),
             ..finding
@@ -191,7 +198,9 @@ fn field_warnings<'a>(
         (owner, component) = group_named(context, holder, name);
         // Without pools the operator checks an imaginary one, whose spec is the Kafka's spec.kafka.
         if component == Component::Kafka {
-            fields.paths.iter_mut().for_each(|path| *path = path.replacen("spec.", "spec.kafka.", 1));
+            for path in fields.paths.iter_mut() {
+                *path = path.replacen("spec.", "spec.kafka.", 1);
+            }
         }
     }
     if fields.paths.is_empty() {
@@ -230,7 +239,9 @@ pub fn fold_into_causes(findings: &mut Vec<Finding>) {
     let mut by_holder: HashMap<_, Vec<usize>> = HashMap::new();
     for (index, finding) in computed.iter().enumerate() {
         let holders = finding.symptoms.iter().map(|(holder, _)| holder).chain([&finding.resource]);
-        holders.for_each(|holder| by_holder.entry(holder.clone()).or_default().push(index));
+        for holder in holders {
+            by_holder.entry(holder.clone()).or_default().push(index);
+        }
     }
     let mut seen = HashSet::new();
     for report in reported {

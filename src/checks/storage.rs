@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{WhenOld, patch_command};
-use super::{Code, Context, Finding, Findings, Severity};
+use super::context::Context;
+use super::finding::WhenOld;
+use super::suggestion::patch_command;
+use super::{Code, Finding, Findings, Leeway, Severity};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
@@ -17,6 +19,7 @@ use crate::operator::topology::{Cluster, Group};
 pub static STORAGE_REJECTED: Code = Code {
     name: "storage-rejected",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "The operator will discard the storage edit, or is discarding it now",
     explanation: "The operator compares the storage in the spec with the storage that it last accepted. It allows a \
         larger size, a change of deleteClaim, kraftMetadata or volumeAttributesClass, adding and removing JBOD volumes, \
@@ -30,6 +33,7 @@ pub static STORAGE_REJECTED: Code = Code {
 pub static STORAGE_INVALID: Code = Code {
     name: "storage-invalid",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "The storage will fail the reconciliation",
     explanation: "The API server takes storage that the operator cannot use: a claim with no size or with a unit such \
         as GB, a JBOD with no volumes, a volume with no id, or several volumes on a KRaft version that has one.\n\n\
@@ -40,6 +44,7 @@ pub static STORAGE_INVALID: Code = Code {
 pub static VOLUME_REMOVED: Code = Code {
     name: "volume-removed",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "The edit is accepted, but a JBOD volume and its data go",
     explanation: "The operator removes a JBOD volume without checking what is on it. A partition whose replicas all \
         sit on such volumes is lost.\n\n\
@@ -51,6 +56,7 @@ pub static VOLUME_REMOVED: Code = Code {
 pub static OVERRIDE_IGNORED: Code = Code {
     name: "override-ignored",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "This release no longer honours storage overrides",
     explanation: "From Strimzi 0.46 a new claim always gets its volume's class, and from 1.0 the field is gone. Adding \
         or editing an override is an error; one that was already there is a warning.\n\n\
@@ -86,7 +92,9 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
         );
     };
     let flaws = validity::flaws(group.spec.storage);
-    flaws.iter().for_each(|flaw| invalid(&flaw.path, &flaw.problem, flaw.remedy));
+    for flaw in flaws.iter() {
+        invalid(&flaw.path, &flaw.problem, flaw.remedy);
+    }
     for crash in group.diff.forbidden().filter(|change| change.ruling == Ruling::Crashes) {
         match crash.field.as_str() {
             "type" => invalid(
@@ -154,9 +162,15 @@ fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Find
             "Remove the overrides from the {} annotation of StrimziPodSet/{workload}.",
             annotations::STORAGE
         );
-        return Some(STORAGE_REJECTED.at(group.resource(), path, message).hint(hint).subjects(lost));
+        return Some(
+            STORAGE_REJECTED
+                .at(group.resource(), path, message)
+                .hint(hint)
+                .subjects(group.diff.allowed().map(Change::subject)),
+        );
     }
 
+    let rejected: Vec<_> = forbidden.iter().map(|change| change.subject()).collect();
     let reasons: Vec<_> = forbidden.iter().map(|change| format!("{change} ({})", why(change))).collect();
     if group.running.storage_is_doubtful {
         let message = format!(
@@ -169,7 +183,11 @@ fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Find
             group.spec.workload
         );
         return Some(
-            STORAGE_REJECTED.at(group.resource(), path, message).hint(hint).severity(Severity::Warning),
+            STORAGE_REJECTED
+                .at(group.resource(), path, message)
+                .hint(hint)
+                .severity(Severity::Warning)
+                .subjects(rejected),
         );
     }
     let message = format!(
@@ -181,7 +199,7 @@ fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Find
     // Taking back one of two forbidden changes must pass, so each is a subject of its own.
     let finding = STORAGE_REJECTED
         .at(group.resource(), path, message)
-        .subjects(reasons.iter().chain(&lost).chain(&joining));
+        .subjects(rejected.into_iter().chain(group.diff.allowed().map(Change::subject)).chain(joining));
 
     let live = context
         .before

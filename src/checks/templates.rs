@@ -1,6 +1,6 @@
 //! Settings of the Kafka's template that a pool's template hides.
 
-use super::{Code, Findings, Severity};
+use super::{Code, Findings, Leeway, Severity};
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::operator::template::{Effective, Provider};
@@ -9,6 +9,7 @@ use crate::operator::topology::Cluster;
 pub static TEMPLATE_HIDDEN: Code = Code {
     name: "template-hidden",
     severity: Severity::Warning,
+    leeway: Leeway::Allowable,
     summary: "A pool's template hides part of the Kafka's",
     explanation: "Templates are never merged field by field. From Strimzi 0.49 each section comes whole from the pool if \
         it has that section, and otherwise from the Kafka. Before 0.49 any pool template, even {}, hides all eight \
@@ -42,6 +43,7 @@ pub fn check(cluster: &Cluster, out: &mut Findings) {
             let finding = TEMPLATE_HIDDEN.at(pool.resource(), path, format!("{cause}, so it loses: {lost}."));
             out.add(
                 finding
+                    .rule("template-hidden-by-pool")
                     .severity(severity)
                     .hint(format!("Repeat what the pool needs under its spec.template.{section}."))
                     .subjects(&part.hidden),

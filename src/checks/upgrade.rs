@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::deprecations::{DEPRECATED_FIELD, first_uses};
 use super::storage::OVERRIDE_IGNORED;
-use super::{Code, Finding, Findings, Severity};
+use super::{Code, Finding, Findings, Leeway, Severity};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
@@ -17,6 +17,7 @@ use crate::operator::storage::overrides;
 pub static UPGRADE_BLOCKER: Code = Code {
     name: "upgrade-blocker",
     severity: Severity::Error,
+    leeway: Leeway::Allowable,
     summary: "Something must change before upgrading to the given release",
     explanation: "`warnings --upgrade-to RELEASE` lists these first, in five steps: ZooKeeper; missing node pools; \
         removed fields, kinds and API versions; old storedVersions of the CRDs; and leftover storage overrides.\n\n\

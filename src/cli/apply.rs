@@ -1,20 +1,12 @@
-use std::collections::BTreeSet;
-
 use clap::Args;
 
 use super::args::{FileArgs, WriteArgs};
-use super::{Exit, Globals};
+use super::{Exit, Globals, writing};
 use crate::base::failure::{Failure, Result};
-use crate::base::json::merged;
-use crate::base::path::FieldPath;
 use crate::base::words;
-use crate::checks::{COUNT_CHANGED, Finding, POOL_REMOVED, Severity};
-use crate::cluster::write::{Method, Write};
-use crate::cluster::{Session, kubectl_apply};
-use crate::model::record::SERVER_SIDE_APPLY;
-use crate::model::snapshot::Snapshot;
-use crate::model::{Kind, Resource, Resources};
-use crate::ops::pipeline::{self, Edit, Proposal};
+use crate::model::{Kind, Resources};
+use crate::ops::edits::apply::{Apply, Omissions};
+use crate::ops::edits::refuse_absurd_counts;
 use crate::output::terminal;
 
 /// Apply manifests as kubectl does, after judging all of them together
@@ -38,24 +30,8 @@ pub struct ApplyArgs {
     write: WriteArgs,
 }
 
-/// A set of manifests to lay over the cluster. `plan` judges the same thing.
-pub struct Apply {
-    pub files: Resources,
-    pub server_side: bool,
-    pub force_conflicts: bool,
-    pub omissions: Omissions,
-}
-
-/// What to make of a live pool, or a field that a deployment tool set, which the files leave out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Omissions {
-    Removed,
-    Mentioned,
-    Ignored,
-}
-
 pub async fn run(args: ApplyArgs, globals: &Globals) -> Result<Exit> {
-    let session = pipeline::connect(&args.write, globals).await?;
+    let session = writing::connect(&args.write, globals).await?;
     let files = load(&args.files, session.namespace(), globals)?;
     let edit = Apply {
         files,
@@ -63,7 +39,7 @@ pub async fn run(args: ApplyArgs, globals: &Globals) -> Result<Exit> {
         force_conflicts: args.force_conflicts,
         omissions: Omissions::Mentioned,
     };
-    pipeline::run(&session, &edit, &args.write, globals).await
+    writing::run(&session, &edit, &args.write, globals).await
 }
 
 pub fn load(files: &FileArgs, namespace: &str, globals: &Globals) -> Result<Resources> {
@@ -90,93 +66,6 @@ pub fn load(files: &FileArgs, namespace: &str, globals: &Globals) -> Result<Reso
         ))
         .hint("Leave out -n, or correct the file."));
     }
-    set.iter().try_for_each(pipeline::refuse_absurd_counts)?;
+    set.iter().try_for_each(refuse_absurd_counts)?;
     Ok(set)
-}
-
-impl Edit for Apply {
-    fn command(&self) -> &'static str {
-        if self.server_side { SERVER_SIDE_APPLY } else { "apply" }
-    }
-
-    async fn read(&self, session: &Session) -> Result<Snapshot> {
-        let scopes: BTreeSet<_> =
-            self.files.iter().map(|resource| Some(resource.id.namespace.as_str())).collect();
-        let kinds: BTreeSet<_> = self.files.iter().map(|resource| resource.id.kind).collect();
-        let snapshot = session.read(&Vec::from_iter(scopes), &Vec::from_iter(kinds.clone())).await?;
-        match snapshot.facts.why_unlisted(&kinds) {
-            Some(reason) => Err(Failure::new(format!("cannot compare the files with the cluster: {reason}"))
-                .hint("Check the namespace, or ask for that right.")),
-            None => Ok(snapshot),
-        }
-    }
-
-    fn propose(&self, snapshot: &Snapshot) -> Result<Proposal> {
-        let mut proposal = Proposal { is_free_text: true, ..Proposal::default() };
-        for file in self.files.iter() {
-            let live = snapshot.resources.get(&file.id);
-            proposal.findings.extend(live.and_then(|live| outdated_dump(file, live)));
-            proposal.writes.push(self.write(file, live));
-        }
-        // A Kafka that comes before its pools fails, or in a migration drops its brokers.
-        proposal.writes.sort_by_key(|write| write.wanted.id.kind != Kind::NodePool);
-
-        let whole_clusters = self
-            .files
-            .of_kind(Kind::Kafka)
-            .filter(|kafka| !self.files.members(&kafka.id, Kind::NodePool).is_empty());
-        let live_pools =
-            whole_clusters.flat_map(|kafka| snapshot.resources.members(&kafka.id, Kind::NodePool));
-        for pool in live_pools.filter(|pool| self.files.get(&pool.id).is_none()) {
-            match self.omissions {
-                Omissions::Removed => proposal.removals.push(pool.id.clone()),
-                Omissions::Mentioned => {
-                    let message = "The pool is not in the files. It is left running, but a tool that prunes would delete it with no check for partitions.";
-                    proposal.findings.push(
-                        POOL_REMOVED
-                            .about(&pool.id, message)
-                            .severity(Severity::Warning)
-                            .hint("Add it to the files, or scale it to 0 first."),
-                    );
-                }
-                Omissions::Ignored => {}
-            }
-        }
-        Ok(proposal)
-    }
-}
-
-impl Apply {
-    fn write(&self, file: &Resource, live: Option<&Resource>) -> Write {
-        let manifest = kubectl_apply::manifest(&file.body);
-        let body = live.map_or_else(
-            || kubectl_apply::with_last_applied(&manifest),
-            |live| kubectl_apply::client_side(live, &manifest),
-        );
-        let body = match live.filter(|_| self.omissions == Omissions::Removed) {
-            Some(live) => merged(&body, &kubectl_apply::removals_by_owner(live, &manifest)),
-            None => body,
-        };
-        let method = if self.server_side {
-            Method::ServerSideApply { manifest, force_conflicts: self.force_conflicts }
-        } else {
-            Method::ClientSideApply
-        };
-        Write { live: live.cloned(), wanted: file.with_body(body), method }
-    }
-}
-
-/// As in kubectl, a `resourceVersion` in a file is a lock. Only a change of the spec breaks it here,
-/// since the operator's status writes would break it all the time.
-fn outdated_dump(file: &Resource, live: &Resource) -> Option<Finding> {
-    let (path, hint) = (
-        FieldPath::dotted("metadata.resourceVersion"),
-        "Export it again, or remove resourceVersion to overwrite that change.",
-    );
-    let is_outdated = path.find(&file.body).is_string()
-        && path.find(&file.body) != path.find(&live.body)
-        && file.generation() != live.generation();
-    is_outdated.then(|| {
-        COUNT_CHANGED.at(file, path, "The resource has changed since this file was exported.").hint(hint)
-    })
 }

@@ -6,16 +6,17 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
-use super::Globals;
+use super::{Exit, Globals};
 use crate::base::failure::Result;
-use crate::checks::{Code, Findings, Severity, code_named};
+use crate::checks::{Code, Judgement, Severity, code_named};
 use crate::cluster::options::{parse_duration, zero_as_unlimited};
 use crate::files::{Manifests, read_crds};
 use crate::model::Release;
 use crate::model::release::NamedRelease;
 use crate::model::snapshot::Facts;
 use crate::operator::detect::Detected;
-use crate::ops::report::Report;
+use crate::ops::judging::Judging;
+use crate::ops::write::WriteOptions;
 use crate::output::{Format, terminal};
 
 /// The four formats that every command has, and `extra`.
@@ -49,12 +50,9 @@ pub struct JudgeArgs {
 }
 
 impl JudgeArgs {
-    pub fn release(&self) -> Option<NamedRelease> {
-        self.release.strimzi_version.clone()
-    }
-
-    pub fn report(&self, found: Findings, globals: &Globals) -> Report {
-        Report::new(found, &self.allow, &globals.connection.as_flags())
+    pub fn judging(&self, globals: &Globals) -> Judging {
+        let release = self.release.strimzi_version.clone();
+        Judging { allowed: self.allow.clone(), release, flags: globals.connection.as_flags() }
     }
 }
 
@@ -90,8 +88,9 @@ pub struct WriteArgs {
 }
 
 impl WriteArgs {
-    pub fn is_dry_run(&self) -> bool {
-        self.dry_run.as_deref().is_some_and(|mode| !["none", "false"].contains(&mode))
+    pub fn options(&self, globals: &Globals) -> WriteOptions {
+        let is_dry_run = self.dry_run.as_deref().is_some_and(|mode| !["none", "false"].contains(&mode));
+        WriteOptions { judging: self.judge.judging(globals), is_dry_run, keeps_history: !self.no_history }
     }
 
     pub fn wait_limit(&self) -> Duration {
@@ -137,8 +136,13 @@ impl SchemaArgs {
         !self.local && self.crds.is_none()
     }
 
-    pub fn add_to(&self, facts: &mut Facts) -> Result<()> {
-        self.crds.iter().try_for_each(|crds| read_crds(crds, facts))
+    /// The facts that the CRD files give, if any were named.
+    pub fn read(&self) -> Result<Facts> {
+        let mut facts = Facts::default();
+        if let Some(crds) = &self.crds {
+            read_crds(crds, &mut facts)?;
+        }
+        Ok(facts)
     }
 }
 
@@ -152,11 +156,11 @@ pub struct CheckArgs {
 }
 
 impl CheckArgs {
-    pub fn failing_level(&self) -> Option<Severity> {
-        match self.fail_on {
-            Level::Error => Some(Severity::Error),
-            Level::Warning => Some(Severity::Warning),
-            Level::Never => None,
-        }
+    pub fn exit(&self, judgement: &Judgement) -> Exit {
+        Exit::flagged_if(match self.fail_on {
+            Level::Error => judgement.fails_at(Severity::Error),
+            Level::Warning => judgement.fails_at(Severity::Warning),
+            Level::Never => false,
+        })
     }
 }

@@ -170,7 +170,7 @@ async fn positionals(
 
 /// Any error gives no candidates: a message would land in the middle of the command line.
 async fn live_names(options: &ConnectionOptions, kinds: &[Kind]) -> Vec<(Kind, String)> {
-    let Ok(session) = Session::connect(options).await else { return Vec::new() };
+    let Ok(session) = Session::connect(options, |_| {}).await else { return Vec::new() };
     let scope = (kinds != [NAMESPACE]).then(|| session.namespace());
     let served = kinds.iter().filter(|kind| scope.is_none() || session.served.has(**kind));
     let lists = join_all(served.map(|kind| session.list(*kind, scope, None))).await;

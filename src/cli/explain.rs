@@ -38,9 +38,9 @@ fn page(code: &Code) -> String {
 
 fn table(globals: &Globals) -> String {
     let mut table = Table::new(["CODE", "SEVERITY", "SUMMARY"], !globals.no_headers);
-    ALL_CODES.iter().for_each(|code| {
-        table.row([cell(code.name), coloured(cell(code.severity), code.severity), cell(code.summary)])
-    });
+    for code in ALL_CODES.iter() {
+        table.row([cell(code.name), coloured(cell(code.severity), code.severity), cell(code.summary)]);
+    }
     table.wrap_last_column(u16::MAX);
     table.render()
 }

@@ -14,7 +14,7 @@ use crate::model::snapshot::Snapshot;
 use crate::model::{Kind, Resources};
 use crate::ops::local_history;
 use crate::ops::target::{self, Target};
-use crate::output::{self, data, terminal};
+use crate::output::{self, data, progress, terminal};
 
 /// Show the recorded changes of replica counts, newest first
 ///
@@ -47,7 +47,13 @@ pub async fn run(args: HistoryArgs, globals: &Globals) -> Result<Exit> {
     let live = read_cluster(connection, scope, &kinds, globals).await;
     let nothing = Resources::default();
     let resources = live.as_ref().map_or(&nothing, |snapshot| &snapshot.resources);
-    let mut records = local_history::records(&server, scope, resources)?;
+    let mut records = match local_history::records(&server, scope, resources) {
+        Err(failure) if live.is_ok() => {
+            terminal::notice(&format!("showing only the records on the resources: {failure}"));
+            Vec::new()
+        }
+        records => records?,
+    };
     add_teammates(&mut records, resources);
     if let Some(target) = &target {
         let is_of_cluster =
@@ -95,7 +101,7 @@ async fn read_cluster(
     kinds: &[Kind],
     globals: &Globals,
 ) -> Result<Snapshot> {
-    Session::open(connection, &globals.connection).await?.read(&[scope], kinds).await
+    Session::open(connection, &globals.connection, progress::show).await?.read(&[scope], kinds).await
 }
 
 fn add_teammates(records: &mut Vec<Record>, live: &Resources) {

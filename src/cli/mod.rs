@@ -1,10 +1,11 @@
 //! The command line. One file for each command: its arguments, and its path through the pipeline.
 
 mod apply;
-pub mod args;
+mod args;
 mod completion;
 mod explain;
 mod history;
+mod writing;
 
 mod patch;
 
@@ -19,8 +20,8 @@ mod warnings;
 use clap::{Args, Parser, Subcommand};
 
 use crate::base::failure::Result;
-use crate::cluster::ConnectionOptions;
-use crate::output::{Format, View};
+use crate::cluster::{ConnectionOptions, Session};
+use crate::output::{Format, View, progress};
 
 /// How a command that did its job ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,7 +32,7 @@ pub enum Exit {
 }
 
 impl Exit {
-    pub fn flagged_if(is_flagged: bool) -> Self {
+    fn flagged_if(is_flagged: bool) -> Self {
         if is_flagged { Self::Flagged } else { Self::Clean }
     }
 }
@@ -67,11 +68,15 @@ pub struct Globals {
     #[arg(long, global = true, display_order = 100)]
     no_headers: bool,
     #[command(flatten)]
-    pub connection: ConnectionOptions,
+    connection: ConnectionOptions,
 }
 
 impl Globals {
-    pub fn view(&self, format: Format) -> View {
+    async fn connect(&self) -> Result<Session> {
+        Session::connect(&self.connection, progress::show).await
+    }
+
+    fn view(&self, format: Format) -> View {
         View { format, shows_headers: !self.no_headers }
     }
 

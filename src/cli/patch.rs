@@ -4,14 +4,10 @@ use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::Value;
 
 use super::args::WriteArgs;
-use super::{Exit, Globals};
+use super::{Exit, Globals, writing};
 use crate::base::failure::{Failure, Result};
-use crate::base::json::{Json, merged};
-use crate::cluster::Session;
-use crate::cluster::write::Write;
 use crate::files::input;
-use crate::model::snapshot::Snapshot;
-use crate::ops::pipeline::{self, Edit, Proposal};
+use crate::ops::edits::patch::{Content, Patch};
 use crate::ops::target::{self, Target};
 
 /// Patch a resource, unless the operator would discard the result
@@ -41,16 +37,6 @@ pub struct PatchArgs {
 enum PatchType {
     Merge,
     Json,
-}
-
-enum Content {
-    Merge(Value),
-    Json(json_patch::Patch),
-}
-
-struct Patch {
-    target: Target,
-    content: Content,
 }
 
 fn content(args: &PatchArgs) -> Result<Content> {
@@ -84,48 +70,7 @@ fn content(args: &PatchArgs) -> Result<Content> {
 
 pub async fn run(args: PatchArgs, globals: &Globals) -> Result<Exit> {
     let (target, content) = (Target::parse(&args.target, &Target::any_kind())?, content(&args)?);
-    let session = pipeline::connect(&args.write, globals).await?;
+    let session = writing::connect(&args.write, globals).await?;
     let edit = Patch { target: target.in_namespace(session.namespace()), content };
-    pipeline::run(&session, &edit, &args.write, globals).await
-}
-
-impl Edit for Patch {
-    fn command(&self) -> &'static str {
-        "patch"
-    }
-
-    async fn read(&self, session: &Session) -> Result<Snapshot> {
-        self.target.read(session).await
-    }
-
-    fn propose(&self, snapshot: &Snapshot) -> Result<Proposal> {
-        let live = self.target.find(snapshot)?;
-        let mut body = live.body.clone();
-        match &self.content {
-            Content::Merge(patch) => body = merged(&body, patch),
-            Content::Json(operations) => json_patch::patch(&mut body, operations).map_err(|error| {
-                Failure::new(format!("the patch does not apply to {}: {error}", live.id))
-                    .hint("Compare its paths with: kubectl get -o yaml")
-            })?,
-        }
-        let fixed = [
-            "apiVersion",
-            "kind",
-            "metadata.name",
-            "metadata.namespace",
-            "metadata.uid",
-            "metadata.resourceVersion",
-            "status",
-        ];
-        if let Some(field) = fixed.iter().find(|field| body.at(field) != live.at(field)) {
-            return Err(Failure::new(format!(
-                "the patch has another {field} than {}, and cannot change it",
-                live.id
-            ))
-            .hint("Leave it out of the patch."));
-        }
-        let write = Write::patch(live, body);
-        pipeline::refuse_absurd_counts(&write.wanted)?;
-        Ok(Proposal { writes: vec![write], is_free_text: true, ..Proposal::default() })
-    }
+    writing::run(&session, &edit, &args.write, globals).await
 }

@@ -1,23 +1,15 @@
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::apply::{self, Apply, Omissions};
 use super::args::{CheckArgs, FileArgs, JudgeArgs, formats, notice_unknown_releases};
-use super::{Exit, Globals};
+use super::{Exit, Globals, apply};
 use crate::base::failure::{Failure, Result};
-use crate::checks::judge_edit;
-use crate::cluster::Session;
 use crate::files::{Manifests, input};
-use crate::model::snapshot::{Facts, Snapshot, Source};
-use crate::operator::effects::Effects;
-use crate::ops::local_history;
-use crate::ops::pipeline::{self, Edit, Purpose};
+use crate::ops;
+use crate::ops::edits::apply::{Apply, Omissions};
 use crate::ops::report::Report;
 use crate::output::{self, Format, terminal};
-
-const MOST_READS: usize = 5;
 
 /// Show what a set of manifests would do, and write nothing
 ///
@@ -55,27 +47,16 @@ pub async fn run(args: PlanArgs, globals: &Globals) -> Result<Exit> {
     let text = output::for_machines(&report, args.output)
         .unwrap_or_else(|| output::plan::render(&report, globals.view(args.output), true));
     terminal::print(&text)?;
-    Ok(Exit::flagged_if(report.fails_at(args.check.failing_level())))
+    Ok(args.check.exit(&report.judgement))
 }
 
 async fn against_cluster(args: &PlanArgs, globals: &Globals) -> Result<Report> {
-    let session = Session::connect(&globals.connection).await?;
+    let session = globals.connect().await?;
     let files = apply::load(&args.files, session.namespace(), globals)?;
     let omissions = if args.no_prune { Omissions::Ignored } else { Omissions::Removed };
     let edit = Apply { files, server_side: false, force_conflicts: false, omissions };
-    for _ in 0..MOST_READS {
-        let mut before = edit.read(&session).await?;
-        before.facts.release_flag = args.judge.release();
-        args.check.schemas.add_to(&mut before.facts)?;
-        local_history::notice_if_unread(local_history::add_to(&session, &mut before));
-        if let Some(mut dry_run) =
-            pipeline::dry_run(&session, edit.propose(&before)?, before, Purpose::Plan).await?
-        {
-            return Ok(dry_run.report(&args.judge, globals));
-        }
-    }
-    Err(Failure::new("the resources kept changing while they were read")
-        .hint("Try again when the other writer is done."))
+    ops::plan::against_cluster(&session, &edit, &args.check.schemas.read()?, &args.judge.judging(globals))
+        .await
 }
 
 fn against_files(args: &PlanArgs, globals: &Globals) -> Result<Report> {
@@ -91,19 +72,11 @@ fn against_files(args: &PlanArgs, globals: &Globals) -> Result<Report> {
     } else if new.strimzi.is_empty() {
         terminal::notice("the new files hold no Strimzi resource at all; check that they were rendered");
     }
-    let mut facts =
-        Facts { source: Source::Baseline, release_flag: args.judge.release(), ..Facts::default() };
-    old.add_evidence(&mut facts);
-    args.check.schemas.add_to(&mut facts)?;
-
-    let (before, files) = (Snapshot { resources: old.to_set()?, facts }, new.to_set()?);
-    files.iter().try_for_each(pipeline::refuse_absurd_counts)?;
-    let mut after = if args.no_prune { before.resources.clone() } else { Default::default() };
-    after.extend(files.iter().cloned());
-    let removed = before.resources.iter().filter(|old| after.get(&old.id).is_none());
-    let edited: BTreeSet<_> = files.iter().chain(removed).map(|resource| resource.id.clone()).collect();
-
-    let mut report = args.judge.report(judge_edit(&before, &after, &edited), globals);
-    report.conclude(Effects::of(&before, &after, &edited));
-    Ok(report)
+    ops::plan::against_files(
+        &old,
+        &new,
+        !args.no_prune,
+        args.check.schemas.read()?,
+        &args.judge.judging(globals),
+    )
 }

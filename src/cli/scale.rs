@@ -1,18 +1,11 @@
 use clap::Args;
-use serde_json::Value;
 
 use super::args::WriteArgs;
-use super::{Exit, Globals};
+use super::{Exit, Globals, writing};
 use crate::base::failure::{Failure, Result};
-use crate::checks::COUNT_CHANGED;
-use crate::cluster::Session;
-use crate::cluster::write::Write;
 use crate::model::node_ids::MOST_REPLICAS;
-use crate::model::snapshot::Snapshot;
-use crate::model::{Component, Kind, NodeId, NodeIds};
-use crate::operator::rescale::Rescale;
-use crate::operator::storage::{self, overrides};
-use crate::ops::pipeline::{self, Edit, Proposal};
+use crate::model::{Kind, NodeId, NodeIds};
+use crate::ops::edits::scale::Scale;
 use crate::ops::target::{self, Target};
 
 /// Change a replica count, and record the previous one
@@ -74,11 +67,6 @@ fn parse_ids(text: &str) -> Result<NodeIds, String> {
         .ok_or_else(|| "expected node IDs such as 3,4 or 10-12".to_owned())
 }
 
-struct Scale<'a> {
-    args: &'a ScaleArgs,
-    target: Target,
-}
-
 pub async fn run(args: ScaleArgs, globals: &Globals) -> Result<Exit> {
     let target = Target::parse(&args.target, &Kind::SCALABLE)?;
     let conflicting = |(node, class): &&(NodeId, String)| {
@@ -87,69 +75,9 @@ pub async fn run(args: ScaleArgs, globals: &Globals) -> Result<Exit> {
     if let Some((node, _)) = args.overrides.iter().find(conflicting) {
         return Err(Failure::new(format!("--override gives node {node} two classes")).hint("Keep one."));
     }
-    let session = pipeline::connect(&args.write, globals).await?;
-    let edit = Scale { args: &args, target: target.in_namespace(session.namespace()) };
-    pipeline::run(&session, &edit, &args.write, globals).await
-}
-
-impl Edit for Scale<'_> {
-    fn command(&self) -> &'static str {
-        "scale"
-    }
-
-    async fn read(&self, session: &Session) -> Result<Snapshot> {
-        self.target.read(session).await
-    }
-
-    fn propose(&self, snapshot: &Snapshot) -> Result<Proposal> {
-        let args = self.args;
-        let (live, component) = self.target.scalable(snapshot, args.zookeeper)?;
-        let count = component.replicas(live);
-        if let Some(expected) = args.current_replicas.filter(|expected| *expected != count) {
-            let finding = COUNT_CHANGED.at(
-                live,
-                component.path("replicas"),
-                format!("The count is {count}, not the expected {expected}."),
-            );
-            return Ok(Proposal {
-                findings: vec![finding.hint("Check who changed it: kubectl strimzi history")],
-                ..Proposal::default()
-            });
-        }
-        if args.replicas == 0 && matches!(component, Component::Kafka | Component::ZooKeeper) {
-            return Err(Failure::new(
-                "scaling to zero is no way to stop a cluster: a Kafka needs at least one node",
-            )
-            .hint("`kubectl strimzi explain scale-to-zero` says how to stop one."));
-        }
-
-        let mut rescale = Rescale::new(snapshot, live, component, args.replicas);
-        if let Some(moving) = &args.node_ids {
-            rescale.move_exactly(moving).map_err(|problem| {
-                Failure::new(format!("--node-ids: {problem}"))
-                    .hint("Name exactly the nodes that join or leave a pool.")
-            })?;
-        }
-        let wanted = rescale.wanted_nodes();
-        if args.prune_overrides || !args.overrides.is_empty() {
-            self.edit_overrides(rescale.storage(), &wanted).map_err(|failure| failure.during(&live.id))?;
-        }
-        Ok(Proposal { writes: vec![Write::patch(live, rescale.body)], ..Proposal::default() })
-    }
-}
-
-impl Scale<'_> {
-    fn edit_overrides(&self, storage: Option<&mut Value>, wanted: &NodeIds) -> Result<()> {
-        let has_claims = |storage: &&mut Value| {
-            self.args.overrides.is_empty() || !storage::persistent_volumes(storage).is_empty()
-        };
-        let storage = storage.filter(has_claims).ok_or_else(|| {
-            Failure::new("it has no persistent volume").hint("Leave out the override flags.")
-        })?;
-        if self.args.prune_overrides {
-            overrides::keep_only(storage, wanted);
-        }
-        self.args.overrides.iter().for_each(|(node, class)| overrides::set(storage, *node, class));
-        Ok(())
-    }
+    let session = writing::connect(&args.write, globals).await?;
+    let ScaleArgs { replicas, zookeeper, overrides, prune_overrides, node_ids, current_replicas, .. } = args;
+    let target = target.in_namespace(session.namespace());
+    let edit = Scale { target, replicas, zookeeper, overrides, prune_overrides, node_ids, current_replicas };
+    writing::run(&session, &edit, &args.write, globals).await
 }

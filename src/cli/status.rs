@@ -5,7 +5,6 @@ use super::args::{JudgeArgs, OutputArg, notice_unknown_releases};
 use super::{Exit, Globals};
 use crate::base::failure::{Failure, Result};
 use crate::checks::Severity;
-use crate::cluster::Session;
 use crate::model::{Kind, Resource};
 use crate::observe::overview::Overview;
 use crate::ops::survey::{Selection, Surveyed, survey};
@@ -34,22 +33,24 @@ pub struct StatusArgs {
 
 pub async fn run(args: StatusArgs, globals: &Globals) -> Result<Exit> {
     let target = Target::optional(&args.target, &[Kind::Kafka, Kind::NodePool])?;
-    let session = Session::connect(&globals.connection).await?;
-    let target = match target {
-        Some(target) => Some(cluster_of(target.in_namespace(session.namespace()), &session).await?),
-        None => None,
-    };
+    let session = globals.connect().await?;
+    let target = target.map(|target| target.in_namespace(session.namespace()));
     let scope = (!args.all_namespaces).then(|| session.namespace());
-    let selection = Selection { scope, target, release: args.judge.release(), ..Selection::default() };
-    let Surveyed { snapshot, found, releases, .. } = survey(&session, &selection).await?;
+    let selection = Selection {
+        scope,
+        target,
+        widens_to_cluster: true,
+        judging: args.judge.judging(globals),
+        ..Selection::default()
+    };
+    let Surveyed { snapshot, root, report, .. } = survey(&session, &selection).await?;
     if let Some(reason) = snapshot.facts.unlisted.get(&Kind::Kafka) {
         return Err(Failure::new(reason).hint("Choose a namespace with -n, or ask for that right."));
     }
-    notice_unknown_releases(&releases);
+    notice_unknown_releases(&report.effects.releases);
 
-    let report = args.judge.report(found, globals);
     let overview = |kafka: &Resource| {
-        let own = report.findings.iter().filter(|finding| {
+        let own = report.judgement.findings.iter().filter(|finding| {
             finding.resource.namespace == kafka.id.namespace
                 && finding.cluster.as_ref() == Some(&kafka.id.name)
         });
@@ -60,17 +61,18 @@ pub async fn run(args: StatusArgs, globals: &Globals) -> Result<Exit> {
     let kafkas = snapshot
         .resources
         .of_kind(Kind::Kafka)
-        .filter(|kafka| selection.target.as_ref().is_none_or(|target| target.names(&kafka.id)));
+        .filter(|kafka| root.as_ref().is_none_or(|root| *root == kafka.id));
     let clusters: Vec<Overview> = kafkas.map(overview).collect();
 
     let view = globals.view(args.output.output);
-    if let Some(text) = data::render(&json!({"items": clusters, "skipped": report.skipped}), view.format) {
+    if let Some(text) =
+        data::render(&json!({"items": clusters, "skipped": report.judgement.skipped}), view.format)
+    {
         return terminal::print(&text).map(|()| Exit::Clean);
     }
-    report
-        .skipped
-        .iter()
-        .for_each(|skipped| terminal::notice(&format!("skipped {}: {}", skipped.check, skipped.reason)));
+    for skipped in report.judgement.skipped.iter() {
+        terminal::notice(&format!("skipped {}: {}", skipped.check, skipped.reason));
+    }
     match scope {
         _ if clusters.is_empty() => terminal::log(&format!(
             "No Kafka in {}.",
@@ -86,10 +88,4 @@ pub async fn run(args: StatusArgs, globals: &Globals) -> Result<Exit> {
         )?,
     }
     Ok(Exit::Clean)
-}
-
-/// A pool stands for its cluster.
-async fn cluster_of(target: Target, session: &Session) -> Result<Target> {
-    let kafka = target.find(&target.read(session).await?)?.reconciled_with();
-    Ok(Target::parse(&[kafka.name], &[Kind::Kafka])?.in_namespace(&kafka.namespace))
 }

@@ -3,7 +3,6 @@ use clap::Args;
 use super::args::{FileArgs, OutputArg, ReleaseArg, SchemaArgs, notice_unknown_releases};
 use super::{Exit, Globals};
 use crate::base::failure::{Failure, Result};
-use crate::cluster::Session;
 use crate::cluster::read::Needs;
 use crate::model::release::NamedRelease;
 use crate::model::snapshot::Snapshot;
@@ -46,7 +45,7 @@ pub async fn run(args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
     let mut target = Target::optional(&args.target, &[Kind::Kafka, Kind::NodePool])?;
     let mut snapshot = Snapshot::default();
     if args.files.files.is_empty() {
-        let session = Session::connect(&globals.connection).await?;
+        let session = globals.connect().await?;
         let (scope, needs) = (
             [Some(session.namespace())],
             Needs { schema_versions: session.preferred_versions(), ..Needs::default() },
@@ -57,7 +56,7 @@ pub async fn run(args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
         target = target.map(|target| target.in_namespace(session.namespace()));
     } else {
         snapshot.resources = args.files.read(globals.offline_namespace())?.to_set()?;
-        args.schemas.add_to(&mut snapshot.facts)?;
+        snapshot.facts = args.schemas.read()?;
     }
     if let Some(reason) = snapshot.facts.why_unlisted(&[Kind::Kafka, Kind::NodePool]) {
         return Err(Failure::new(reason).hint("Check the namespace, or ask for that right."));

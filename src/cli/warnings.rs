@@ -1,23 +1,17 @@
-use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use clap::Args;
 
 use super::args::{CheckArgs, FileArgs, JudgeArgs, formats, notice_unknown_releases};
 use super::{Exit, Globals};
-use crate::base::failure::{Failure, Result};
-use crate::checks::upgrade::Upgrade;
-use crate::checks::{Findings, Survey};
-use crate::cluster::read::Needs;
-use crate::cluster::{Connection, ConnectionOptions, Session, Watcher};
-use crate::files::Manifests;
-use crate::model::snapshot::{Facts, Snapshot};
-use crate::model::{Kind, Release};
-use crate::operator::detect::detect;
+use crate::base::failure::Result;
+use crate::cluster::{Connection, Session, Watcher};
+use crate::model::Release;
+use crate::ops;
 use crate::ops::report::Report;
 use crate::ops::survey::{Selection, Surveyed, survey};
 use crate::ops::target::{self, Target};
-use crate::output::{self, Format, terminal};
+use crate::output::{self, Format, progress, terminal};
 
 /// Checking files should not hang on a cluster that is only the source of their schemas.
 const SCHEMA_DEADLINE: Duration = Duration::from_secs(5);
@@ -66,39 +60,32 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
         terminal::notice(&format!("this plugin knows the blockers only up to Strimzi {}", Release::NEWEST));
     }
     if !args.files.files.is_empty() {
-        return args.show(from_files(&args, globals).await?, globals).map(|report| args.exit(&report));
+        return check_files(&args, globals).await;
     }
     let target = Target::optional(&args.target, &Target::any_kind())?;
-    let session = Session::connect(&globals.connection).await?;
+    let session = globals.connect().await?;
     let selection = Selection {
         scope: (!args.all_namespaces).then(|| session.namespace()),
         target: target.map(|target| target.in_namespace(session.namespace())),
         selector: args.selector.as_deref(),
-        release: args.judge.release(),
+        widens_to_cluster: false,
+        judging: args.judge.judging(globals),
         upgrade_to: args.upgrade_to,
     };
-    let mut report = args.show(survey(&session, &selection).await?, globals)?;
+    let Surveyed { mut report, checked, .. } = survey(&session, &selection).await?;
+    args.show(&report, checked, globals)?;
     if args.watch {
         report = watch(&session, &selection, report, &args, globals).await?;
     }
-    Ok(args.exit(&report))
+    Ok(args.check.exit(&report.judgement))
 }
 
 impl WarningsArgs {
-    fn report(&self, surveyed: Surveyed, globals: &Globals) -> Report {
-        let mut report = self.judge.report(surveyed.found, globals);
-        report.effects.releases = surveyed.releases;
-        report
-    }
-
-    fn show(&self, surveyed: Surveyed, globals: &Globals) -> Result<Report> {
-        let checked = surveyed.checked;
-        let report = self.report(surveyed, globals);
+    fn show(&self, report: &Report, checked: usize, globals: &Globals) -> Result<()> {
         notice_unknown_releases(&report.effects.releases);
         let table =
-            || output::warnings::render(&report, globals.view(self.output), self.all_namespaces, checked);
-        terminal::print(&self.for_machines(&report).unwrap_or_else(table))?;
-        Ok(report)
+            || output::warnings::render(report, globals.view(self.output), self.all_namespaces, checked);
+        terminal::print(&self.for_machines(report).unwrap_or_else(table))
     }
 
     /// A watch is a stream of whole reports: JSON lines, or YAML documents.
@@ -108,10 +95,6 @@ impl WarningsArgs {
             Format::Yaml if self.watch => Some(format!("---\n{}", output::data::yaml(report))),
             format => output::for_machines(report, format),
         }
-    }
-
-    fn exit(&self, report: &Report) -> Exit {
-        Exit::flagged_if(report.fails_at(self.check.failing_level()))
     }
 }
 
@@ -124,6 +107,7 @@ async fn watch(
     globals: &Globals,
 ) -> Result<Report> {
     let mut watcher = Watcher::new(session, selection.scope, session.served.kinds());
+    let always_skipped = shown.judgement.skipped.clone();
     let (mut settle, mut is_in_trouble) = (WATCH_SETTLE, false);
     while !terminal::reader_has_left() {
         watcher.wait_for_change(settle, WATCH_REFRESH).await;
@@ -132,8 +116,8 @@ async fn watch(
         // Keeps the load on the server bounded, however large and busy the fleet.
         settle = WATCH_SETTLE.max(started.elapsed() * if surveyed.is_ok() { 4 } else { 0 });
         match surveyed {
-            Ok(surveyed) => {
-                let report = args.report(surveyed, globals);
+            Ok(Surveyed { mut report, .. }) => {
+                report.judgement.keep_unrefuted(&shown.judgement, &always_skipped);
                 if let Some(update) =
                     output::warnings::update(&shown, &report, globals.view(args.output), args.all_namespaces)
                 {
@@ -150,62 +134,28 @@ async fn watch(
     Ok(shown)
 }
 
-async fn from_files(args: &WarningsArgs, globals: &Globals) -> Result<Surveyed> {
-    let connection = if args.check.schemas.may_ask_cluster() {
-        Connection::find(&globals.connection).await
-    } else {
-        Ok(None)
-    };
-    let namespace =
-        connection.iter().flatten().next().map_or(globals.offline_namespace(), Connection::namespace);
-    let manifests = args.files.read(namespace)?;
-
-    let mut facts = match connection.transpose() {
+async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
+    let may_ask = args.check.schemas.may_ask_cluster();
+    let connection = if may_ask { Connection::find(&globals.connection).await? } else { None };
+    let manifests =
+        args.files.read(connection.as_ref().map_or(globals.offline_namespace(), Connection::namespace))?;
+    let facts = match connection {
         Some(connection) => {
-            cluster_schemas(connection, &manifests, args.upgrade_to.is_some(), &globals.connection)
-                .await
-                .unwrap_or_else(|failure| Facts {
-                    schemas: Some(Err(format!("{failure}; pass --crds PATH"))),
-                    ..Facts::default()
-                })
+            let mut options = globals.connection.clone();
+            options.request_timeout.get_or_insert(SCHEMA_DEADLINE);
+            let session = Session::open(connection, &options, progress::show).await;
+            let facts =
+                async { ops::check::definitions(&session?, &manifests, args.upgrade_to.is_some()).await };
+            facts.await.map_err(|failure| {
+                failure
+                    .during("cannot read the cluster's schemas")
+                    .hint("Pass --local to check the files without the cluster.")
+            })?
         }
-        None => Facts::default(),
+        None => args.check.schemas.read()?,
     };
-    facts.release_flag = args.judge.release();
-    args.check.schemas.add_to(&mut facts)?;
-    manifests.add_evidence(&mut facts);
-
-    let (checked, mut found, mut releases) = (manifests.strimzi.len(), Findings::default(), BTreeSet::new());
-    let mut upgrade = args.upgrade_to.map(Upgrade::to);
-    for resources in manifests.into_consistent_sets() {
-        found.append(Survey::of(&resources, &facts).finish());
-        releases.extend(resources.of_kind(Kind::Kafka).map(|kafka| detect(&kafka.id, &[&resources], &facts)));
-        upgrade
-            .iter_mut()
-            .for_each(|upgrade| resources.iter().for_each(|resource| upgrade.include(resource, &resources)));
-    }
-    upgrade.into_iter().for_each(|upgrade| upgrade.finish(&facts, &mut found));
-    Ok(Surveyed { snapshot: Snapshot::default(), found, checked, releases })
-}
-
-async fn cluster_schemas(
-    connection: Result<Connection>,
-    manifests: &Manifests,
-    stored_versions: bool,
-    options: &ConnectionOptions,
-) -> Result<Facts, Failure> {
-    let options = ConnectionOptions {
-        request_timeout: options.request_timeout.or(Some(SCHEMA_DEADLINE)),
-        ..options.clone()
-    };
-    let session = Session::open(connection?, &options).await?;
-    let mut needs =
-        Needs { schema_versions: session.preferred_versions(), stored_versions, ..Needs::default() };
-    needs.schema_versions.extend(manifests.strimzi.iter().map(|resource| resource.version().to_owned()));
-    let mut snapshot = Snapshot {
-        facts: Facts { served: session.served.clone(), ..Facts::default() },
-        ..Snapshot::default()
-    };
-    session.surroundings(&needs).await?.add_to(&mut snapshot);
-    Ok(snapshot.facts)
+    let checked = manifests.strimzi.len();
+    let report = ops::check::check(manifests, facts, args.upgrade_to, &args.judge.judging(globals));
+    args.show(&report, checked, globals)?;
+    Ok(args.check.exit(&report.judgement))
 }

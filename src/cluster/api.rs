@@ -12,7 +12,8 @@ use serde_json::Value;
 
 use super::{ApiError, Connection, ConnectionOptions, credentials, transport};
 use crate::base::failure::{Failure, Result};
-use crate::output::terminal;
+use crate::base::notice::{Notice, Notify};
+use crate::base::secrets::scrubbed;
 
 pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(20);
 const MOST_RETRIES: u32 = 4;
@@ -27,6 +28,8 @@ pub struct Call {
     query: Vec<(&'static str, String)>,
     content_type: &'static str,
     body: Vec<u8>,
+    /// The API version in the path is from the user's own manifest.
+    pub has_users_version: bool,
 }
 
 pub const JSON: &str = "application/json";
@@ -42,6 +45,7 @@ impl Call {
             query: Vec::new(),
             content_type: JSON,
             body: Vec::new(),
+            has_users_version: false,
         }
     }
 
@@ -76,6 +80,7 @@ pub struct Api {
     pub connection: Connection,
     client: RefCell<(Client, Instant)>,
     deadline: Duration,
+    pub notify: Notify,
     is_verbose: bool,
     shown_warnings: RefCell<HashSet<String>>,
 }
@@ -88,7 +93,7 @@ fn client_for(connection: &Connection) -> Result<(Client, Instant)> {
     let mut config = connection.config.clone();
     credentials::resolve(&mut config.auth_info)?;
     let unusable = |error: kube::Error| {
-        let cause = causes(&error).pop().unwrap_or_default();
+        let cause = scrubbed(&causes(&error).pop().unwrap_or_default());
         Failure::new(format!("cannot set up the connection: {cause}"))
             .hint("Check the certificates and keys in the kubeconfig.")
     };
@@ -96,8 +101,9 @@ fn client_for(connection: &Connection) -> Result<(Client, Instant)> {
 }
 
 impl Api {
-    pub fn new(connection: Connection, options: &ConnectionOptions) -> Result<Self> {
+    pub fn new(connection: Connection, options: &ConnectionOptions, notify: Notify) -> Result<Self> {
         Ok(Self {
+            notify,
             client: RefCell::new(client_for(&connection)?),
             connection,
             deadline: options.request_timeout.map_or(DEFAULT_DEADLINE, super::options::zero_as_unlimited),
@@ -161,7 +167,7 @@ impl Api {
         loop {
             let (head, body) = self.send(call).await?.into_parts();
             let code = head.status.as_u16();
-            self.show_warnings(&head.headers);
+            self.relay_warnings(call, &head.headers);
             if head.status.is_success() {
                 return Ok(body);
             }
@@ -217,13 +223,13 @@ impl Api {
         if self.is_verbose {
             let status =
                 response.as_ref().map_or("no answer".to_owned(), |response| response.status().to_string());
-            terminal::log(&format!(
+            (self.notify)(Notice::Request(format!(
                 "{} {}{} {status} in {} ms",
                 call.method,
                 self.connection.server,
                 call.uri(),
                 started.elapsed().as_millis()
-            ));
+            )));
         }
         response.map_err(|error| self.broken(&error))
     }
@@ -236,7 +242,7 @@ impl Api {
         ApiError::Silence { cause, may_have_arrived: !never_connected }
     }
 
-    fn show_warnings(&self, headers: &http::HeaderMap) {
+    fn relay_warnings(&self, call: &Call, headers: &http::HeaderMap) {
         let values =
             headers.get_all(header::WARNING).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
         for value in values {
@@ -245,8 +251,12 @@ impl Api {
                 .map_or(&*value, |(_, quoted)| quoted.strip_suffix('"').unwrap_or(quoted))
                 .replace("\\\"", "\"");
             // Unknown fields come back as findings, with more to say.
-            if !text.starts_with("unknown field") && self.shown_warnings.borrow_mut().insert(text.clone()) {
-                terminal::notice(&format!("the API server warns: {text}"));
+            let is_about_our_choice = text.contains("deprecated") && !call.has_users_version;
+            if !text.starts_with("unknown field")
+                && !is_about_our_choice
+                && self.shown_warnings.borrow_mut().insert(text.clone())
+            {
+                (self.notify)(Notice::Remark(format!("the API server warns: {text}")));
             }
         }
     }

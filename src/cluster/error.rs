@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::base::failure::Failure;
 use crate::base::json::Json;
+use crate::base::secrets::without_quoted_objects;
 
 #[derive(Debug, Clone)]
 pub enum ApiError {
@@ -22,13 +23,17 @@ impl ApiError {
             .unwrap_or_default();
         Self::Status {
             code,
-            message: status["message"].as_str().unwrap_or(reason).to_owned(),
+            message: without_quoted_objects(status["message"].as_str().unwrap_or(reason)),
             is_field_conflict: status
                 .at("details.causes")
                 .items()
                 .iter()
                 .any(|cause| cause["reason"] == "FieldManagerConflict"),
         }
+    }
+
+    pub fn stale_read() -> Self {
+        Self::from_answer(409, &[])
     }
 
     pub fn code(&self) -> Option<u16> {
@@ -59,8 +64,9 @@ impl ApiError {
             Self::Status { code: 500, message, .. } => {
                 message.contains("failed to create typed patch object")
             }
+            // Admission answers 403 too: a webhook, a full quota, a namespace that is being deleted.
             Self::Status { code: 403, message, .. } => {
-                message.contains("denied the request") || message.contains("denied request")
+                message != "Forbidden" && !message.contains("\" cannot ")
             }
             _ => false,
         }
@@ -69,7 +75,7 @@ impl ApiError {
     /// A write that failed this way may still have been stored.
     pub fn leaves_doubt(&self) -> bool {
         match self {
-            Self::Status { code, .. } => *code >= 500 && !self.is_objection(),
+            Self::Status { code, .. } => (*code >= 500 || [408, 499].contains(code)) && !self.is_objection(),
             Self::Silence { may_have_arrived, .. } => *may_have_arrived,
         }
     }
@@ -95,6 +101,9 @@ impl From<ApiError> for Failure {
             ),
             Some(403) if !error.is_objection() => {
                 (message.to_owned(), "Ask for that right; docs/rbac.md lists what each command needs.")
+            }
+            Some(410) => {
+                (format!("the list changed too fast to be read: {message}"), "Try again in a moment.")
             }
             Some(404) => (message.to_owned(), "Check the name and the namespace."),
             Some(429) => {

@@ -12,6 +12,7 @@ use secrecy::ExposeSecret;
 
 use super::ConnectionOptions;
 use crate::base::failure::{Failure, Result};
+use crate::base::secrets::scrubbed;
 
 #[derive(Clone)]
 pub struct Connection {
@@ -87,7 +88,7 @@ fn broken(error: KubeconfigError) -> Failure {
     // The parser's own message quotes the file, which holds credentials.
     let cause = match &error {
         KubeconfigError::Parse(_) => "it is not a valid kubeconfig file".to_owned(),
-        other => other.to_string(),
+        other => scrubbed(&other.to_string()),
     };
     Failure::new(format!("cannot use the kubeconfig: {cause}")).hint("Check it with: kubectl config view")
 }
@@ -171,7 +172,9 @@ fn override_cluster(cluster: &mut Cluster, options: &ConnectionOptions) -> Resul
     }
     cluster.insecure_skip_tls_verify = options.insecure_skip_tls_verify.or(cluster.insecure_skip_tls_verify);
     cluster.tls_server_name = options.tls_server_name.clone().or(cluster.tls_server_name.take());
-    cluster.certificate_authority_data.iter_mut().for_each(|data| data.retain(|c| !c.is_whitespace()));
+    if let Some(data) = &mut cluster.certificate_authority_data {
+        data.retain(|c| !c.is_whitespace());
+    }
 
     let server = options.server.clone().or(cluster.server.take()).unwrap_or_default();
     let server = if server.contains("://") { server } else { format!("https://{server}") };

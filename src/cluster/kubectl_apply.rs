@@ -20,7 +20,9 @@ pub fn manifest(file: &Value) -> Value {
     let mut manifest = file.clone();
     let mut remove = |pointer: &str, keys: &[&str]| {
         let map = manifest.pointer_mut(pointer).and_then(Value::as_object_mut);
-        map.into_iter().for_each(|map| map.retain(|key, _| !keys.contains(&key.as_str())));
+        if let Some(map) = map {
+            map.retain(|key, _| !keys.contains(&key.as_str()));
+        }
     };
     remove("", &["status"]);
     remove("/metadata", &SERVER_OWNED);
@@ -39,6 +41,19 @@ pub fn with_last_applied(manifest: &Value) -> Value {
     merged(&recorded, &FieldPath::annotation(LAST_APPLIED).patch(format!("{recorded}\n").into()))
 }
 
+/// kubectl drops every null when it creates, and a free-form map would store one.
+pub fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(_, inner)| !inner.is_null())
+            .map(|(key, inner)| (key.clone(), without_nulls(inner)))
+            .collect(),
+        Value::Array(items) => items.iter().map(without_nulls).collect(),
+        other => other.clone(),
+    }
+}
+
 /// One half of a merge patch: its removals, or everything else.
 fn half(patch: &Value, removals: bool) -> Value {
     let keep = |(key, value): (&String, &Value)| match value {
@@ -50,39 +65,36 @@ fn half(patch: &Value, removals: bool) -> Value {
     patch.entries().filter_map(keep).collect::<Map<_, _>>().into()
 }
 
-/// The patch that takes a `resourceVersion` out of the last applied manifest, if there is one.
-pub fn unguarded(live: &Resource) -> Option<Value> {
-    let last = live.last_applied().filter(|last| !last.at("metadata.resourceVersion").is_null())?;
-    Some(FieldPath::annotation(LAST_APPLIED).patch(format!("{}\n", manifest(&last)).into()))
-}
-
 /// The patch that drops what was applied last time and is no longer in the file.
 pub fn removals(live: &Resource, file: &Value) -> Value {
     let last = live.last_applied().unwrap_or(json!({}));
     half(&merge_patch(&manifest(&last), &with_last_applied(file)), true)
 }
 
-/// The patch that drops what a tool which keeps no last applied manifest once set, going by
-/// `managedFields`, and the file no longer has. Labels are left out, as those tools add their own.
+/// The patch that drops what a deployment tool once set, going by `managedFields`, and the file no
+/// longer has. Of labels and annotations only Strimzi's count, as those tools add their own.
 pub fn removals_by_owner(live: &Resource, file: &Value) -> Value {
     fn skeleton(fields: &Value) -> Value {
         let named =
             fields.entries().filter_map(|(key, inner)| Some((key.strip_prefix("f:")?, skeleton(inner))));
         named.collect()
     }
-    if live.last_applied().is_some() {
-        return json!({});
+    let deploys = |entry: &&Value| {
+        let is_known = ["argocd-controller", "kustomize-controller", "helm-controller", "helm"]
+            .contains(&entry["manager"].text());
+        let applies_the_spec = entry["operation"] == "Apply" && !entry.at("fieldsV1.f:spec").is_null();
+        applies_the_spec || (is_known && live.last_applied().is_none())
+    };
+    let entries = live.at("metadata.managedFields").items().iter().filter(deploys);
+    let owned = entries.fold(json!({"spec": {}}), |all, entry| merged(&all, &skeleton(&entry["fieldsV1"])));
+    let mut patch = half(&merge_patch(&json!({"spec": owned["spec"]}), &json!({"spec": file["spec"]})), true);
+    for map in ["labels", "annotations"] {
+        let strimzis = owned["metadata"][map].entries().filter(|(name, _)| name.starts_with("strimzi.io/"));
+        for (name, _) in strimzis.filter(|(name, _)| file["metadata"][map][name].is_null()) {
+            patch["metadata"][map][name] = Value::Null;
+        }
     }
-    let deployers =
-        [SERVER_SIDE_MANAGER, "argocd-controller", "kustomize-controller", "helm-controller", "helm"];
-    let entries = live.at("metadata.managedFields").items().iter();
-    let entries = entries.filter(|entry| deployers.contains(&entry["manager"].text()));
-    let owned = entries.fold(json!({}), |all, entry| merged(&all, &skeleton(&entry["fieldsV1"])));
-    let annotations =
-        owned.at("metadata.annotations").entries().filter(|(name, _)| name.starts_with("strimzi.io/"));
-    let annotations: Value = annotations.map(|(name, _)| (name.as_str(), "")).collect();
-    let last = json!({"spec": owned["spec"], "metadata": {"annotations": annotations}});
-    half(&merge_patch(&merged(&Value::Null, &last), &with_last_applied(file)), true)
+    patch
 }
 
 /// The three-way merge of the last applied manifest, the live resource and the new manifest.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
 use futures::{StreamExt, join, stream};
+use k8s_openapi::jiff::Timestamp;
 
 use super::api::Call;
 use super::session::{AUTOSCALER, CLAIM, STATEFUL_SET, STORAGE_CLASS, Scope};
@@ -26,6 +27,8 @@ pub struct Needs {
     pub claims: BTreeSet<String>,
     /// The topics or users of these Kafkas.
     pub members: BTreeSet<(ResourceId, Kind)>,
+    /// Every resource of a kind in a namespace.
+    pub lists: BTreeSet<(String, Kind)>,
     pub schema_versions: BTreeSet<String>,
     pub autoscalers: BTreeSet<String>,
     pub stored_versions: bool,
@@ -39,6 +42,7 @@ pub struct Surroundings {
     schemas: Option<Known<Schemas>>,
     stored_versions: Option<Known<BTreeMap<String, Vec<String>>>>,
     pub autoscalers: Vec<Resource>,
+    unreadable: Vec<Resource>,
 }
 
 /// A missing right narrows the checks. Any other error would make the verdict a guess.
@@ -68,38 +72,48 @@ impl Session {
 
     /// The given kinds, and always the Kafkas, pools and workloads that every verdict rests on.
     pub async fn read(&self, scopes: &[Scope<'_>], also: &[Kind]) -> Result<Snapshot> {
-        let wanted = [Kind::Kafka, Kind::NodePool, Kind::PodSet].iter().chain(also).copied();
-        let mut kinds: BTreeSet<Kind> = wanted.filter(|kind| self.served.has(*kind)).collect();
         // StatefulSets were gone by the time pools arrived.
-        kinds.extend((!self.served.has(Kind::NodePool)).then_some(STATEFUL_SET));
+        let old_workloads = (!self.served.has(Kind::NodePool)).then_some(STATEFUL_SET);
+        let kinds = [&[Kind::Kafka, Kind::NodePool, Kind::PodSet], also, old_workloads.as_slice()].concat();
+        let facts = Facts {
+            source: Source::Cluster,
+            now: Timestamp::now(),
+            served: self.served.clone(),
+            ..Facts::default()
+        };
+        let mut snapshot = Snapshot { facts, ..Snapshot::default() };
+        self.read_more(&mut snapshot, scopes, &kinds).await?;
+        Ok(snapshot)
+    }
+
+    pub async fn read_more(
+        &self,
+        snapshot: &mut Snapshot,
+        scopes: &[Scope<'_>],
+        kinds: &[Kind],
+    ) -> Result<()> {
+        let kinds: BTreeSet<Kind> =
+            kinds.iter().copied().filter(|kind| self.served.has(*kind) || *kind == STATEFUL_SET).collect();
         let lists = scopes.iter().flat_map(|scope| kinds.iter().map(move |kind| (*kind, *scope)));
         let answers =
             each(lists, async |(kind, scope)| Ok((kind, self.list_if_allowed(kind, scope, None).await?)))
                 .await?;
-
-        let facts = Facts { source: Source::Cluster, served: self.served.clone(), ..Facts::default() };
-        let mut snapshot = Snapshot { facts, ..Snapshot::default() };
         for (kind, answer) in answers {
+            let is_workload = [Kind::PodSet, STATEFUL_SET].contains(&kind);
             match answer {
-                Ok(resources) if kind == STATEFUL_SET => {
-                    resources.iter().for_each(|found| snapshot.facts.add_workload(found))
-                }
                 Ok(resources) => {
-                    resources
-                        .iter()
-                        .filter(|_| kind == Kind::PodSet)
-                        .for_each(|found| snapshot.facts.add_workload(found));
-                    snapshot.resources.extend(resources);
+                    for workload in resources.iter().filter(|_| is_workload) {
+                        snapshot.facts.add_workload(workload);
+                    }
+                    snapshot.resources.extend(resources.into_iter().filter(|_| kind != STATEFUL_SET));
                 }
-                Err(reason) => drop(
-                    snapshot
-                        .facts
-                        .unlisted
-                        .insert(if kind == STATEFUL_SET { Kind::PodSet } else { kind }, reason),
-                ),
+                Err(reason) => {
+                    snapshot.facts.unlisted.insert(if is_workload { Kind::PodSet } else { kind }, reason);
+                }
             }
         }
-        Ok(snapshot)
+        self.note_unreadable(&mut snapshot.facts);
+        Ok(())
     }
 
     pub async fn surroundings(&self, needs: &Needs) -> Result<Surroundings> {
@@ -122,13 +136,18 @@ impl Session {
                 let specs = self.list_specs(*kind, Some(&kafka.namespace), Some(&selector)).await;
                 Ok((*kind, unless_denied(specs, &format!("{kind} resources"))?))
             });
+        let lists =
+            each(needs.lists.iter().filter(|(_, kind)| self.served.has(*kind)), async |(namespace, kind)| {
+                Ok((*kind, self.list_if_allowed(*kind, Some(namespace), None).await?))
+            });
         let autoscalers = each(&needs.autoscalers, async |namespace| {
             self.list_if_allowed(AUTOSCALER, Some(namespace), None).await
         });
-        let (claims, classes, members, autoscalers, schemas, stored_versions) = join!(
+        let (claims, classes, members, lists, autoscalers, schemas, stored_versions) = join!(
             claims,
             classes,
             members,
+            lists,
             autoscalers,
             self.schemas(&needs.schema_versions),
             self.stored_versions(needs.stored_versions)
@@ -136,7 +155,8 @@ impl Session {
         Ok(Surroundings {
             claims: claims?.into_iter().collect(),
             classes: classes?.pop(),
-            members: members?,
+            members: members?.into_iter().chain(lists?).collect(),
+            unreadable: self.unreadable.take(),
             schemas,
             stored_versions: stored_versions?,
             autoscalers: autoscalers?.into_iter().flatten().flatten().collect(),
@@ -189,6 +209,7 @@ impl Surroundings {
     pub fn add_to(self, snapshot: &mut Snapshot) -> Vec<Resource> {
         let facts = &mut snapshot.facts;
         facts.claims.extend(self.claims);
+        facts.unreadable.extend(self.unreadable);
         facts.classes = self.classes.or(facts.classes.take());
         facts.schemas = facts.schemas.take().or(self.schemas);
         facts.stored_versions = facts.stored_versions.take().or(self.stored_versions);
@@ -199,7 +220,9 @@ impl Surroundings {
                     members.retain(|member| snapshot.resources.get(&member.id).is_none());
                     snapshot.resources.extend(members);
                 }
-                Err(reason) => drop(facts.unlisted.insert(kind, reason)),
+                Err(reason) => {
+                    facts.unlisted.insert(kind, reason);
+                }
             }
         }
         self.autoscalers

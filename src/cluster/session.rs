@@ -1,14 +1,16 @@
 //! A connection to a server that serves Strimzi, and the paths of its resources.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 
 use futures::future::join_all;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::api::{Api, Call};
 use super::{ApiError, Connection, ConnectionOptions};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
+use crate::base::notice::{Notice, Notify};
 use crate::model::kind::{CORE_GROUP, KAFKA_GROUP};
 use crate::model::snapshot::Served;
 use crate::model::{Kind, Resource, ResourceId};
@@ -34,6 +36,8 @@ pub struct Session {
     pub api: Api,
     pub served: Served,
     plurals: HashMap<Kind, String>,
+    /// What the lists since the last snapshot held that could not be parsed.
+    pub(super) unreadable: RefCell<Vec<Resource>>,
 }
 
 fn segment(name: &str) -> String {
@@ -41,14 +45,14 @@ fn segment(name: &str) -> String {
 }
 
 impl Session {
-    pub async fn connect(options: &ConnectionOptions) -> Result<Self> {
-        Self::open(Connection::require(options).await?, options).await
+    pub async fn connect(options: &ConnectionOptions, notify: Notify) -> Result<Self> {
+        Self::open(Connection::require(options).await?, options, notify).await
     }
 
     /// Asks for every possible version at once: one round trip, on any Kubernetes release. It also
     /// opens the connections that the reads which follow will share.
-    pub async fn open(connection: Connection, options: &ConnectionOptions) -> Result<Self> {
-        let api = Api::new(connection, options)?;
+    pub async fn open(connection: Connection, options: &ConnectionOptions, notify: Notify) -> Result<Self> {
+        let api = Api::new(connection, options, notify)?;
         let core_versions = Served::PREFERENCE[..2].iter().map(|version| (CORE_GROUP, *version));
         let candidates: Vec<_> = Served::PREFERENCE
             .into_iter()
@@ -65,6 +69,9 @@ impl Session {
                 Err(error) if error.is_not_found() => continue,
                 answer => answer?,
             };
+            if answer["kind"] != "APIResourceList" {
+                return Err(api.garbled(&"it is no list of API resources").into());
+            }
             for resource in
                 answer["resources"].items().iter().filter(|resource| !resource["name"].text().contains('/'))
             {
@@ -82,11 +89,21 @@ impl Session {
             ))
             .hint("Check the context, or install Strimzi."));
         }
-        Ok(Self { api, served, plurals })
+        Ok(Self { api, served, plurals, unreadable: RefCell::default() })
     }
 
     pub fn namespace(&self) -> &str {
         self.api.connection.namespace()
+    }
+
+    pub fn remark(&self, text: impl Into<String>) {
+        (self.api.notify)(Notice::Remark(text.into()));
+    }
+
+    /// A proxy's sign-in page can come with status 200 too.
+    pub fn recognise(&self, id: &ResourceId, answer: Value) -> Result<Resource, ApiError> {
+        let resource = Resource::new(answer);
+        if resource.id == *id { Ok(resource) } else { Err(self.api.garbled(&format!("it is not {id}"))) }
     }
 
     pub fn server(&self) -> &str {
@@ -119,7 +136,7 @@ impl Session {
     pub async fn get(&self, id: &ResourceId) -> Result<Option<Resource>, ApiError> {
         match self.api.json(&Call::get(self.path(id, None))).await {
             Err(error) if error.is_not_found() => Ok(None),
-            answer => Ok(Some(Resource::new(answer?))),
+            answer => self.recognise(id, answer?).map(Some),
         }
     }
 

@@ -11,8 +11,11 @@ use crate::base::path::FieldPath;
 use crate::model::Resource;
 use crate::model::authored::authored;
 use crate::model::record::{Record, annotation, condition};
+use crate::model::resource::LAST_APPLIED;
 
-const OUR_MANAGER: &str = "kubectl-strimzi";
+/// Must not start with `kubectl`: Flux deletes the fields of every such manager.
+const OUR_MANAGER: &str = "strimzi-plugin";
+const MOST_STATUS_CONFLICTS: usize = 30;
 
 #[derive(Debug, Clone)]
 pub enum Method {
@@ -45,6 +48,12 @@ impl Write {
     }
 
     fn call(&self, session: &Session, guard: Option<&Resource>, records: &[Record]) -> Call {
+        let mut call = self.request(session, guard, records);
+        call.has_users_version = !matches!(self.method, Method::Patch);
+        call
+    }
+
+    fn request(&self, session: &Session, guard: Option<&Resource>, records: &[Record]) -> Call {
         let (id, version) = (&self.wanted.id, Some(self.wanted.version()));
         let guard = guard.map_or(json!({}), precondition);
         let manager = if matches!(self.method, Method::Patch) {
@@ -70,16 +79,18 @@ impl Write {
             (_, Some(live)) => {
                 let body = merged(&self.wanted.body, &receipt(live, records));
                 let mut patch = merge_patch(&live.body, &body);
-                patch["metadata"]["resourceVersion"] = guard.at("metadata.resourceVersion").clone();
+                if let Some(version) = guard.pointer("/metadata/resourceVersion") {
+                    patch["metadata"]["resourceVersion"] = version.clone();
+                }
                 Call::patch(session.path(id, version), MERGE_PATCH, &patch).with("fieldManager", manager)
             }
         }
     }
 
-    /// What the server would store.
+    /// What the server would store. Unguarded, since a status write meanwhile changes nothing.
     pub async fn dry_run(&self, session: &Session) -> Result<Resource, ApiError> {
-        let mut body =
-            session.api.json(&self.call(session, self.live.as_ref(), &[]).with("dryRun", "All")).await?;
+        let answer = session.api.json(&self.call(session, None, &[]).with("dryRun", "All")).await?;
+        let mut body = session.recognise(&self.wanted.id, answer)?.body;
         let mut submitted = self.wanted.body.clone();
         if let Method::ServerSideApply { manifest, .. } = &self.method {
             // The hand-over of fields that precedes the real write cannot be part of a dry run.
@@ -91,19 +102,77 @@ impl Write {
         Ok(Resource { submitted: Some(Arc::new(submitted)), ..self.wanted.with_body(body) })
     }
 
-    /// Never repeated here: after an unclear answer, `has_arrived` finds out instead.
+    /// Sent again only after a conflict with a status write, which is no news to the verdict. After
+    /// an unclear answer, `has_arrived` finds out instead.
     pub async fn send(&self, session: &Session, records: &[Record]) -> Result<Resource, ApiError> {
-        let mut guard = self.live.clone();
-        if let Some((live, fields)) = self
-            .live
-            .as_ref()
-            .filter(|_| self.is_server_side())
-            .and_then(|live| Some((live, kubectl_apply::handed_over(live)?)))
-        {
-            let patch = merged(&precondition(live), &json!({"metadata": {"managedFields": fields}}));
-            guard = Some(patch_as_ourselves(session, live, "", MERGE_PATCH, &patch).await?);
+        let Some(live) = &self.live else {
+            return session
+                .recognise(&self.wanted.id, session.api.json(&self.call(session, None, &[])).await?);
+        };
+        let mut latest = live.clone();
+        for _ in 0..MOST_STATUS_CONFLICTS {
+            match self.send_on(session, &mut latest, records).await {
+                Err(error) if error.is_stale_read() => {
+                    let now = session.get(&live.id).await.map_err(|_| error.clone())?;
+                    latest = now.filter(|now| differs_only_in_status(&latest, now)).ok_or(error)?;
+                }
+                answer => return answer,
+            }
         }
-        Ok(Resource::new(session.api.json(&self.call(session, guard.as_ref(), records)).await?))
+        Err(ApiError::stale_read())
+    }
+
+    /// The spec is the last write. One that came after it could land in the reconciliation which
+    /// the spec starts, and make the operator's own write conflict.
+    async fn send_on(
+        &self,
+        session: &Session,
+        latest: &mut Resource,
+        records: &[Record],
+    ) -> Result<Resource, ApiError> {
+        let mut preparation = json!({});
+        // In an apply, the record would belong to kubectl's manager, whose next apply deletes it.
+        let (ahead, inside) = if self.carries_receipt() { (&[][..], records) } else { (records, &[][..]) };
+        if !ahead.is_empty() {
+            preparation = receipt(latest, ahead);
+        }
+        if let Some(fields) = kubectl_apply::handed_over(latest).filter(|_| self.is_server_side()) {
+            preparation["metadata"]["managedFields"] = fields;
+        }
+        // The server would copy a guard into the last applied manifest, where it breaks kubectl's
+        // next client-side apply. So there, the guard is a request of its own just before.
+        let can_guard = !(self.is_server_side() && latest.annotation(LAST_APPLIED).is_some());
+        if !preparation.is_blank() || !can_guard {
+            *latest = patch_as_ourselves(
+                session,
+                latest,
+                "",
+                MERGE_PATCH,
+                &merged(&precondition(latest), &preparation),
+            )
+            .await?;
+        }
+        let answer =
+            session.api.json(&self.call(session, Some(&*latest).filter(|_| can_guard), inside)).await?;
+        session.recognise(&self.wanted.id, answer)
+    }
+
+    pub fn carries_receipt(&self) -> bool {
+        matches!(self.method, Method::Patch)
+    }
+
+    /// Takes back the records that went ahead of a write which the server then turned down.
+    pub async fn withdraw(&self, session: &Session, records: &[Record]) -> Result<(), ApiError> {
+        if records.is_empty() || self.carries_receipt() {
+            return Ok(());
+        }
+        let Some(now) = session.get(&self.wanted.id).await? else { return Ok(()) };
+        if let Some(rest) = annotation::without(&now, records) {
+            let mut patch = precondition(&now);
+            patch["metadata"]["annotations"][annotation::NAME] = rest;
+            patch_as_ourselves(session, &now, "", MERGE_PATCH, &patch).await?;
+        }
+        Ok(())
     }
 
     /// The resource, if it shows that this write was stored. `expected` is the dry run's result.
@@ -114,7 +183,7 @@ impl Write {
         records: &[Record],
     ) -> Option<Resource> {
         let now = session.get(&self.wanted.id).await.ok()??;
-        let has_arrived = match records.first().filter(|_| !self.is_server_side()) {
+        let has_arrived = match records.first().filter(|_| self.carries_receipt()) {
             Some(record) => {
                 annotation::records(&now).iter().any(|receipt| receipt.entry.id == record.entry.id)
             }
@@ -122,6 +191,19 @@ impl Write {
         };
         has_arrived.then_some(now)
     }
+}
+
+/// A pool's node IDs are in its status, but a verdict rests on them.
+fn differs_only_in_status(earlier: &Resource, later: &Resource) -> bool {
+    let gist = |resource: &Resource| {
+        json!([
+            resource.uid(),
+            resource.at("metadata.annotations"),
+            resource.at("status.nodeIds"),
+            authored(&resource.body)
+        ])
+    };
+    gist(earlier) == gist(later)
 }
 
 fn receipt(resource: &Resource, records: &[Record]) -> Value {
@@ -143,7 +225,7 @@ async fn patch_as_ourselves(
     patch: &Value,
 ) -> Result<Resource, ApiError> {
     let call = Call::patch(session.path(&resource.id, None) + subresource, content_type, patch);
-    Ok(Resource::new(session.api.json(&call.with("fieldManager", OUR_MANAGER)).await?))
+    session.recognise(&resource.id, session.api.json(&call.with("fieldManager", OUR_MANAGER)).await?)
 }
 
 /// Makes a guarded follow-up patch, reading again when someone else got in between.
@@ -161,40 +243,6 @@ async fn follow_up(
         }
     }
     send(&resource).await
-}
-
-/// Makes the receipt of an apply last. A field that belongs only to one of kubectl's managers is
-/// deleted by the next server-side apply that leaves it out, so we take a share in it. A
-/// server-side apply could not carry the receipt at all, for the same reason, and gets it here.
-pub async fn secure_receipt(
-    session: &Session,
-    written: Resource,
-    records: &[Record],
-) -> Result<Resource, ApiError> {
-    follow_up(session, written, async |resource| {
-        let identity = json!({"apiVersion": resource.body["apiVersion"], "kind": resource.id.kind, "metadata": {"name": resource.id.name}});
-        let body = merged(&merged(&identity, &precondition(resource)), &receipt(resource, records));
-        let call = Call::patch(session.path(&resource.id, Some(resource.version())), APPLY_PATCH, &body);
-        Ok(Resource::new(session.api.json(&call.with("fieldManager", OUR_MANAGER).with("force", "true")).await?))
-    })
-    .await
-}
-
-/// The server copies a server-side apply into the last-applied annotation, our guard included.
-/// kubectl's next client-side apply would try to delete that `resourceVersion`, and fail.
-pub async fn unguard_last_applied(session: &Session, written: Resource) -> Result<Resource, ApiError> {
-    follow_up(session, written, async |resource| {
-        let Some(patch) = kubectl_apply::unguarded(resource) else { return Ok(resource.clone()) };
-        let call = Call::patch(
-            session.path(&resource.id, Some(resource.version())),
-            MERGE_PATCH,
-            &merged(&precondition(resource), &patch),
-        );
-        Ok(Resource::new(
-            session.api.json(&call.with("fieldManager", kubectl_apply::CLIENT_SIDE_MANAGER)).await?,
-        ))
-    })
-    .await
 }
 
 /// Adds one condition and leaves the others as they are. `holder` is never a pool, whose status

@@ -26,7 +26,9 @@ pub fn read_crds(path: &Path, facts: &mut Facts) -> Result<()> {
     }
     let mut schemas = Schemas::default();
     facts.served = Default::default();
-    crds.iter().for_each(|crd| schemas.add_crd(&crd.body, &mut facts.served));
+    for crd in crds.iter() {
+        schemas.add_crd(&crd.body, &mut facts.served);
+    }
     facts.schemas = Some(Ok(schemas));
     if crds.iter().any(|crd| !crd.at("status.storedVersions").is_blank()) {
         facts.stored_versions =

@@ -149,9 +149,9 @@ impl Manifests {
                 facts.add_workload(resource);
             } else if kind == "PersistentVolumeClaim" && resource.label(CLUSTER_LABEL).is_some() {
                 let claims = facts.claims.entry(resource.id.namespace.clone()).or_insert(Ok(BTreeMap::new()));
-                claims
-                    .iter_mut()
-                    .for_each(|claims| drop(claims.insert(resource.id.name.clone(), Claim::of(resource))));
+                if let Ok(claims) = claims {
+                    claims.insert(resource.id.name.clone(), Claim::of(resource));
+                }
             }
         }
     }
@@ -167,7 +167,9 @@ fn list_items(list: Document) -> impl Iterator<Item = Document> {
         let prefix = [items_key.clone(), index];
         let mut own: Vec<_> =
             duplicates.iter().filter(|duplicate| duplicate.path.0.starts_with(&prefix)).cloned().collect();
-        own.iter_mut().for_each(|duplicate| drop(duplicate.path.0.drain(..prefix.len())));
+        for duplicate in own.iter_mut() {
+            duplicate.path.0.drain(..prefix.len());
+        }
         Document { value, marks, duplicates: own }
     })
 }

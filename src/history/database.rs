@@ -17,7 +17,9 @@ use crate::operator::storage::overrides;
 
 /// Added to, never edited. The position of the last one applied is SQLite's `user_version`.
 const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/0001_scaling_records.sql")];
-const LOCK_WAIT: Duration = Duration::from_secs(60);
+const WRITERS_PATIENCE: Duration = Duration::from_secs(20);
+/// A reader can do without the database.
+const READERS_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The records of one API server.
 pub struct Database {
@@ -90,7 +92,8 @@ impl Database {
     /// Keeps the rollback journal: writes are rare, and WAL does not work on network home folders.
     fn open(path: PathBuf, server: &str, flags: OpenFlags) -> Result<Self> {
         let opened = Connection::open_with_flags(&path, flags).and_then(|mut connection| {
-            connection.busy_timeout(LOCK_WAIT)?;
+            let is_writer = flags.contains(OpenFlags::SQLITE_OPEN_CREATE);
+            connection.busy_timeout(if is_writer { WRITERS_PATIENCE } else { READERS_PATIENCE })?;
             Ok((migrate(&mut connection)?, connection))
         });
         let (format, connection) = opened.map_err(|error| explain(&path, error))?;
@@ -161,7 +164,7 @@ impl Database {
 
     /// The records, with those that a crash left open settled from the live resources.
     pub fn settled_records(&self, namespace: Option<&str>, live: &Resources) -> Result<Vec<Record>> {
-        let mut records = self.records(namespace)?;
+        let (mut records, mut is_writable) = (self.records(namespace)?, true);
         for record in records.iter_mut().filter(|record| record.state != State::Applied) {
             let resource = live.get(&record.resource).filter(|resource| resource.uid() == record.entry.uid);
             let Some(fate) = resource.map(|resource| annotation::fate(record, resource)) else {
@@ -170,8 +173,8 @@ impl Database {
             // A request can arrive after its sender died, so a receipt overrules any earlier verdict.
             if fate == State::Applied || record.state == State::Pending {
                 record.state = fate;
-                // On a read-only file the same verdict is simply reached again next time.
-                self.set_state(&record.entry.id, fate).ok();
+                // On a locked or read-only file the same verdict is simply reached again next time.
+                is_writable = is_writable && self.set_state(&record.entry.id, fate).is_ok();
             }
         }
         Ok(records)
@@ -234,6 +237,7 @@ fn read_row(row: &Row) -> rusqlite::Result<Record> {
                 .map(|(a, b)| overrides::removed(a, b))
                 .unwrap_or_default(),
             undoes: row.get("undoes")?,
+            ahead: false,
         },
         state: decode(word("state")?)?,
         outcome: decode(word("outcome")?)?,

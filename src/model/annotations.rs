@@ -8,3 +8,6 @@ pub const REMOVE_NODE_IDS: &str = "strimzi.io/remove-node-ids";
 pub const SKIP_SCALE_DOWN_CHECK: &str = "strimzi.io/skip-broker-scaledown-check";
 pub const STORAGE: &str = "strimzi.io/storage";
 pub const DELETE_CLAIM: &str = "strimzi.io/delete-claim";
+
+pub const MANAGED: &str = "strimzi.io/managed";
+pub const REBALANCE_TEMPLATE: &str = "strimzi.io/rebalance-template";

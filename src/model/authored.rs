@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 
 use super::record::annotation::NAME as HISTORY;
 use super::resource::LAST_APPLIED;
+use crate::base::diff::{Difference, Pairing, differences};
 use crate::base::json::{Json, describe};
 use crate::base::path::FieldPath;
+use crate::base::secrets::may_be_secret;
 
 /// Other text is never shown, since it can be a credential and a plan gets posted in public.
 const SAFE_TO_SHOW: [&str; 9] =
@@ -33,67 +35,24 @@ pub fn authored(body: &Value) -> Value {
 }
 
 pub fn changes(old: &Value, new: &Value) -> Vec<FieldChange> {
-    let mut found = Vec::new();
-    compare(&authored(old), &authored(new), &FieldPath::default(), &mut found);
-    found
-}
-
-fn compare(old: &Value, new: &Value, path: &FieldPath, found: &mut Vec<FieldChange>) {
-    match (old, new) {
-        _ if old == new => {}
-        (Value::Object(before), Value::Object(after)) => {
-            for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
-                compare(&old[key], &new[key], &path.key(key), found);
-            }
-        }
-        (Value::Array(before), Value::Array(after)) => compare_lists(before, after, path, found),
-        _ => found.push(FieldChange { path: path.clone(), summary: summary(old, new, path.last_key()) }),
-    }
-}
-
-/// Pairs items by what identifies them, so that dropping volume 0 does not read as renaming it.
-fn compare_lists(before: &[Value], after: &[Value], path: &FieldPath, found: &mut Vec<FieldChange>) {
-    let identifies = |key: &&str| {
-        let is_unique = |items: &[Value]| {
-            items
-                .iter()
-                .filter_map(|item| Some(item.get(key)?.to_string()))
-                .collect::<std::collections::HashSet<_>>()
-                .len()
-                == items.len()
+    let (old, new) = (authored(old), authored(new));
+    let change = |found: Difference| {
+        let summary = match found.named_by {
+            Some(key) if found.new.is_null() => format!("removed ({key} {})", describe(&found.old[key])),
+            Some(key) => format!("added ({key} {})", describe(&found.new[key])),
+            None if found.is_reordering() => "reordered".to_owned(),
+            None => summary(found.old, found.new, found.path.last_key()),
         };
-        is_unique(before) && is_unique(after)
+        FieldChange { path: found.path, summary }
     };
-    let Some(key) = ["id", "broker", "name"].into_iter().find(identifies) else {
-        for index in 0..before.len().max(after.len()) {
-            let [old, new] = [before, after].map(|items| items.get(index).unwrap_or(&Value::Null));
-            compare(old, new, &path.index(index), found);
-        }
-        return;
-    };
-    let count_before = found.len();
-    let whole = |index, item: &Value, verb| FieldChange {
-        path: path.index(index),
-        summary: format!("{verb} ({key} {})", describe(&item[key])),
-    };
-    let gone = before.iter().enumerate().filter(|(_, old)| after.iter().all(|new| new[key] != old[key]));
-    found.extend(gone.map(|(index, old)| whole(index, old, "removed")));
-    for (index, new) in after.iter().enumerate() {
-        match before.iter().find(|old| old[key] == new[key]) {
-            Some(old) => compare(old, new, &path.index(index), found),
-            None => found.push(whole(index, new, "added")),
-        }
-    }
-    if found.len() == count_before {
-        found.push(FieldChange { path: path.clone(), summary: "reordered".to_owned() });
-    }
+    differences(&old, &new, Pairing::ByName).into_iter().map(change).collect()
 }
 
 fn summary(old: &Value, new: &Value, field: &str) -> String {
     let is_safe = |value: &Value| match value {
         Value::String(_) => SAFE_TO_SHOW.contains(&field) || field.starts_with("strimzi.io/"),
         Value::Array(_) | Value::Object(_) => false,
-        _ => !field.contains("password"),
+        _ => !may_be_secret(field, value),
     };
     match (old, new) {
         _ if is_safe(old) && is_safe(new) => format!("{} -> {}", describe(old), describe(new)),

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{Kind, Resource};
 use crate::base::json::Json;
+use crate::base::secrets::without_quoted_objects;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Condition<'a>(&'a Value);
@@ -91,7 +92,7 @@ impl<'a> Condition<'a> {
 
     /// The reason and the message, whichever are there.
     pub fn summary(self) -> String {
-        match (self.reason(), self.message()) {
+        match (self.reason(), without_quoted_objects(self.message()).as_str()) {
             ("", "") => format!("{} with no reason given", self.kind()),
             ("", text) | (text, "") => text.to_owned(),
             (reason, message) => format!("{reason}: {message}"),

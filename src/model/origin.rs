@@ -57,6 +57,12 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// For a resource whose fields have no place of their own.
+    #[cfg(test)]
+    pub fn whole_file(file: &str) -> Self {
+        Self { file: file.into(), marks: Marks::default(), duplicates: Vec::new() }
+    }
+
     pub fn at(&self, position: Position) -> Location {
         Location { file: self.file.clone(), position }
     }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Kind;
 use super::origin::Origin;
+use super::{Kind, annotations};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 
@@ -51,11 +51,11 @@ pub struct Resource {
 
 impl Resource {
     pub fn new(body: Value) -> Self {
-        let id = ResourceId::new(
-            Kind::named(body["kind"].text()),
-            body.at("metadata.namespace").text(),
-            body.at("metadata.name").text(),
-        );
+        Self::of_kind(Kind::named(body["kind"].text()), body)
+    }
+
+    pub fn of_kind(kind: Kind, body: Value) -> Self {
+        let id = ResourceId::new(kind, body.at("metadata.namespace").text(), body.at("metadata.name").text());
         Self { id, body, submitted: None, origin: None }
     }
 
@@ -133,8 +133,13 @@ impl Resource {
         kafka.unwrap_or_else(|| self.id.clone())
     }
 
+    /// Unlike the other switches, this one is compared in its exact letter case.
+    pub fn is_managed(&self) -> bool {
+        self.annotation(annotations::MANAGED) != Some("false")
+    }
+
     pub fn is_paused(&self) -> bool {
-        self.id.kind != Kind::NodePool && self.annotation_is(super::annotations::PAUSE, "true")
+        self.id.kind != Kind::NodePool && self.annotation_is(annotations::PAUSE, "true")
     }
 }
 
@@ -198,7 +203,9 @@ impl Resources {
 
 impl Extend<Resource> for Resources {
     fn extend<I: IntoIterator<Item = Resource>>(&mut self, resources: I) {
-        resources.into_iter().for_each(|resource| self.insert(resource));
+        for resource in resources {
+            self.insert(resource);
+        }
     }
 }
 

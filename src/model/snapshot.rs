@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::record::Record;
@@ -35,11 +36,15 @@ pub enum Source {
 #[derive(Debug, Clone, Default)]
 pub struct Facts {
     pub source: Source,
+    /// When the snapshot was taken.
+    pub now: Timestamp,
     pub release_flag: Option<NamedRelease>,
     pub served: Served,
     pub schemas: Option<Known<Schemas>>,
     /// Kinds that could not be listed, with the reason.
     pub unlisted: BTreeMap<Kind, String>,
+    /// The names and labels of stored resources that could not be parsed.
+    pub unreadable: Resources,
     /// By namespace and name.
     pub workloads: BTreeMap<(String, String), Workload>,
     /// By namespace, then name.
@@ -64,6 +69,19 @@ impl Facts {
     /// The reason for the first of these kinds that could not be listed.
     pub fn why_unlisted<'k>(&self, kinds: impl IntoIterator<Item = &'k Kind>) -> Option<&str> {
         kinds.into_iter().find_map(|kind| self.unlisted.get(kind)).map(String::as_str)
+    }
+
+    /// Why a resource that is not in the snapshot may exist all the same.
+    pub fn why_absent(&self, id: &ResourceId) -> Option<String> {
+        let unreadable =
+            self.unreadable.get(id).map(|_| format!("{id} is stored in a form that cannot be parsed"));
+        unreadable.or(self.unlisted.get(&id.kind).cloned())
+    }
+
+    /// Why the Kafka or one of its pools may be missing from the snapshot.
+    pub fn why_incomplete(&self, kafka: &ResourceId) -> Option<String> {
+        let pool = self.unreadable.members(kafka, Kind::NodePool).first().map(|pool| pool.id.clone());
+        self.why_absent(kafka).or_else(|| self.why_absent(&pool.unwrap_or(kafka.sibling(Kind::NodePool, ""))))
     }
 
     pub fn claims(&self, namespace: &str) -> Known<&BTreeMap<String, Claim>> {

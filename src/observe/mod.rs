@@ -2,3 +2,4 @@
 
 pub mod overview;
 pub mod progress;
+pub mod waiter;

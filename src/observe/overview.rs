@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use k8s_openapi::jiff::SignedDuration;
 use serde::Serialize;
 
 use super::progress;
@@ -47,7 +47,7 @@ pub struct GroupOverview {
     #[serde(rename = "acceptedStorageKnown")]
     pub is_accepted_storage_known: bool,
     pub volumes: Vec<VolumeOverview>,
-    pub scale: Option<Scale>,
+    pub scale: Option<ScaleInFlight>,
 }
 
 #[derive(Debug, Serialize)]
@@ -75,7 +75,7 @@ impl fmt::Display for VolumeState {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Scale {
+pub struct ScaleInFlight {
     pub previous_replicas: u32,
     pub replicas: u32,
     pub added_node_ids: NodeIds,
@@ -161,8 +161,8 @@ impl GroupOverview {
     }
 }
 
-fn scale_in_flight(group: &Group, kafka: &Resource, facts: &Facts) -> Option<Scale> {
-    let scale = |from: &NodeIds, stage| Scale {
+fn scale_in_flight(group: &Group, kafka: &Resource, facts: &Facts) -> Option<ScaleInFlight> {
+    let scale = |from: &NodeIds, stage| ScaleInFlight {
         previous_replicas: from.len() as u32,
         replicas: group.spec.replicas,
         added_node_ids: group.wanted.without(from),
@@ -187,7 +187,7 @@ fn scale_in_flight(group: &Group, kafka: &Resource, facts: &Facts) -> Option<Sca
     let record =
         record::applied(group.resource(), group.spec.component, Some(kafka), &facts.records).pop()?;
     let is_current = record.entry.replicas == group.spec.replicas && record.outcome != Some(Outcome::Done);
-    let is_recent = Timestamp::now().duration_since(record.entry.time) < RECENT;
+    let is_recent = facts.now.duration_since(record.entry.time) < RECENT;
     let stage = if progress::is_rebalancing(kafka) {
         Some("rebalancing")
     } else {

@@ -14,6 +14,7 @@ use crate::model::outcome::Outcome;
 use crate::model::size::Size;
 use crate::model::snapshot::{Snapshot, Workload};
 use crate::model::{Component, Kind, Resource, record};
+use crate::operator::auto_rebalance::{AutoRebalance, REMOVE_BROKERS};
 use crate::operator::claims;
 use crate::operator::detect::detect;
 use crate::operator::topology::{Cluster, Group};
@@ -162,6 +163,10 @@ impl Pass<'_> {
             self.snapshot.facts.workload(&self.holder.id, &format!("{}-{suffix}", self.holder.id.name));
         let is_template = self.holder.annotation_is("strimzi.io/rebalance-template", "true");
         match (Component::stateless(self.holder.id.kind), workload) {
+            _ if self.is_observed() && is_at_rest("ProposalReady") => ended(
+                Outcome::Done,
+                "the proposal is ready, and nothing has moved. To approve it, annotate it with strimzi.io/rebalance=approve",
+            ),
             _ if is_template => ended(Outcome::Done, "a template is not reconciled"),
             _ if self.is_observed()
                 && ["Ready", "ProposalReady", "Stopped", "Unmanaged"].into_iter().any(is_at_rest) =>
@@ -251,7 +256,8 @@ impl Pass<'_> {
                     group.retiring_brokers().named("broker")
                 )));
             }
-            let is_sure = !cluster.drains_automatically() || (self.has_reported() && !has_rebalanced);
+            let is_sure = cluster.auto_rebalance(REMOVE_BROKERS, None) != AutoRebalance::Runs
+                || (self.has_reported() && !has_rebalanced);
             let after = if is_sure { Duration::ZERO } else { AFTER_REBALANCE };
             return Some(Progress { after, ..ended(Outcome::HeldBack, held_back_message(held.message())) });
         }

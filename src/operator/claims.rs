@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Behaviour;
-use super::storage::{self, Volume};
+use super::storage::{self, Volume, overrides};
 use super::topology::Group;
-use crate::model::NodeId;
+use crate::model::record::{self, Record};
 use crate::model::size::Size;
-use crate::model::snapshot::Claim;
+use crate::model::snapshot::{Claim, Facts};
+use crate::model::{NodeId, Resources};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -93,4 +94,35 @@ pub fn changes(
         changes.push(change(&name, node, volume, if deleted { Fate::Deleted } else { Fate::Kept }, None));
     }
     changes
+}
+
+/// The claims of joining nodes that an earlier scale-down kept, each with its class then and the
+/// one wanted now. Empty when the real claims tell.
+pub fn leftovers_by_history<'a>(
+    group: &'a Group,
+    before: &Resources,
+    facts: &Facts,
+    behaviour: Behaviour,
+) -> Vec<(String, Option<String>, Option<&'a str>)> {
+    // A list that lacks even the running nodes' claims proves nothing about leftovers.
+    let real = facts.claims(&group.resource().id.namespace);
+    let real_ones_tell =
+        real.is_ok_and(|real| wanted(group).iter().any(|(name, ..)| real.contains_key(name)));
+    let Some(live) = before.get(&group.resource().id).filter(|_| !real_ones_tell) else { return Vec::new() };
+    let records = record::applied(live, group.spec.component, None, &facts.records);
+    let departure = |record: &Record| {
+        let today = || group.spec.storage_path().find(&live.body).clone();
+        let mut storage = record.storage_before.clone().unwrap_or_else(today);
+        overrides::restore(&mut storage, &record.entry.removed_overrides);
+        (record.entry.previous_node_ids.without(&record.entry.node_ids), storage)
+    };
+    let (departures, joining): (Vec<_>, _) = (records.iter().rev().map(departure).collect(), group.joining());
+    let new_claims = wanted(group).into_iter().filter(|(_, node, _)| joining.contains(*node));
+    let leftovers = new_claims.filter_map(|(name, node, volume)| {
+        let (_, storage) = departures.iter().find(|(left, _)| left.contains(node))?;
+        let mut kept = storage::persistent_volumes(storage).into_iter().filter(|old| !old.deletes_claim());
+        let old_class = kept.find(|old| old.id == volume.id)?.class_for(node, behaviour).map(str::to_owned);
+        Some((name, old_class, volume.class_for(node, behaviour)))
+    });
+    leftovers.collect()
 }

@@ -89,7 +89,9 @@ fn from_crds(facts: &Facts) -> Option<Releases> {
     bound(facts.served.has(Kind::NodePool), milestones::POOLS_ADDED);
     if let Some(schema) = facts.schema(Kind::Kafka, newest_before_v1) {
         for (field, since) in CRD_MARKERS {
-            schema.declares(field).into_iter().for_each(|present| bound(present, since));
+            if let Some(present) = schema.declares(field) {
+                bound(present, since);
+            }
         }
     }
     Some(range)
@@ -156,7 +158,9 @@ pub fn detect(id: &ResourceId, states: &[&Resources], facts: &Facts) -> Detected
         from_crds(facts).map_or((Releases::ALL, Clue::Manifests), |r| (r, Clue::Crds));
     for state in states {
         let related = state.get(id).into_iter().chain(state.members(id, Kind::NodePool));
-        related.for_each(|resource| narrow_by_version(&mut range, resource));
+        for resource in related {
+            narrow_by_version(&mut range, resource);
+        }
     }
     // What an edit proposes is no evidence about a cluster that already exists.
     let has_cluster = |state: &&&Resources| {

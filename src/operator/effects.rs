@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::claims::{self, ClaimChange};
+use super::claims::{self, ClaimChange, Fate};
 use super::detect::{Detected, detect};
 use super::running::Evidence;
 use super::template::{Effective, PartChange};
@@ -91,7 +91,9 @@ impl Effects {
             }
             effects.releases.insert(release);
         }
-        edited.iter().for_each(|id| effects.add_bare_count(id, before.resources.get(id), after.get(id)));
+        for id in edited.iter() {
+            effects.add_bare_count(id, before.resources.get(id), after.get(id));
+        }
         if let Some(id) = edited.first().filter(|_| effects.releases.is_empty()) {
             effects.releases.insert(detect(id, &states, &before.facts));
         }
@@ -173,7 +175,14 @@ impl Effects {
             });
         if is_judged {
             let real = before.facts.claims(&resource.namespace).ok();
-            self.claims.extend(claims::changes(group, real, new.behaviour).into_iter().map(label));
+            let leftovers =
+                claims::leftovers_by_history(group, &before.resources, &before.facts, new.behaviour);
+            for mut change in claims::changes(group, real, new.behaviour) {
+                if leftovers.iter().any(|(name, ..)| *name == change.name) {
+                    (change.action, change.class) = (Fate::Reused, None);
+                }
+                self.claims.push(label(change));
+            }
         }
         if is_judged && earlier.is_some() {
             self.evidence.push(ForGroup {

@@ -112,7 +112,7 @@ mod tests {
         #[test]
         fn a_second_pass_changes_nothing(mut pools in pools()) {
             let first = assign(&pools);
-            pools.iter_mut().zip(&first).for_each(|(pool, ids)| pool.current = ids.clone());
+            for (pool, ids) in pools.iter_mut().zip(&first) { pool.current = ids.clone(); }
             prop_assert_eq!(assign(&pools), first);
         }
 

@@ -1,5 +1,6 @@
 //! What the operator will do. No I/O.
 
+pub mod auto_rebalance;
 pub mod behaviour;
 pub mod claims;
 pub mod detect;

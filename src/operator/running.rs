@@ -160,9 +160,9 @@ fn assumed_storage(group: &GroupSpec, unobserved: &[Record], behaviour: Behaviou
     let recorded = unobserved.first().and_then(|record| record.storage_before.clone());
     let mut storage = recorded.unwrap_or_else(|| {
         let mut storage = group.storage.clone();
-        unobserved
-            .iter()
-            .for_each(|record| overrides::restore(&mut storage, &record.entry.removed_overrides));
+        for record in unobserved.iter() {
+            overrides::restore(&mut storage, &record.entry.removed_overrides);
+        }
         storage
     });
     if behaviour.overrides == Overrides::Removed {

@@ -156,15 +156,21 @@ impl<'a> Part<'a> {
             _ => (Provider::Pool, pool),
         };
         let effective = settings(name, value);
-        let lost =
-            settings(name, kafka).into_iter().filter(|(setting, own)| effective.get(setting) != Some(own));
-        let (overridden, hidden) =
-            lost.map(|(setting, _)| setting).partition(|setting| effective.contains_key(setting));
+        let (mut hidden, mut overridden) = (Vec::new(), Vec::new());
+        for (setting, inherited) in settings(name, kafka) {
+            let own = effective.get(&setting).map_or(&[][..], Vec::as_slice);
+            if own.len() < inherited.len() {
+                hidden.push(setting);
+            } else if !inherited.iter().all(|value| own.contains(value)) {
+                overridden.push(setting);
+            }
+        }
         Self { name, provider, value, hidden, overridden }
     }
 }
 
-type Settings<'a> = BTreeMap<String, &'a Value>;
+/// Two list items can go by the same name, as tolerations of one key do.
+type Settings<'a> = BTreeMap<String, Vec<&'a Value>>;
 
 /// The single settings of a section. List items go by what identifies them, not by position.
 fn settings<'a>(section: &str, value: &'a Value) -> Settings<'a> {
@@ -174,17 +180,20 @@ fn settings<'a>(section: &str, value: &'a Value) -> Settings<'a> {
         };
         match value {
             Value::Object(fields) => {
-                fields.iter().for_each(|(key, inner)| walk(&path.key(key), inner, found))
+                for (key, inner) in fields {
+                    walk(&path.key(key), inner, found);
+                }
             }
             Value::Array(items) if items.iter().all(|item| identity(item).is_some()) => {
-                found.extend(
-                    items
-                        .iter()
-                        .map(|item| (format!("{path}[{}]", identity(item).unwrap_or_default()), item)),
-                );
+                for item in items {
+                    found
+                        .entry(format!("{path}[{}]", identity(item).unwrap_or_default()))
+                        .or_default()
+                        .push(item);
+                }
             }
             Value::Null => {}
-            _ => drop(found.insert(path.to_string(), value)),
+            _ => found.entry(path.to_string()).or_default().push(value),
         }
     }
     let mut found = Settings::new();

@@ -6,7 +6,6 @@ use super::layout::{GroupSpec, Layout, Roles};
 use super::running::{self, Running};
 use super::storage::diff::StorageDiff;
 use super::{Behaviour, id_assignment};
-use crate::base::json::Json;
 use crate::model::snapshot::Facts;
 use crate::model::{Component, NodeId, NodeIds, Resource, ResourceId, Resources};
 
@@ -172,10 +171,5 @@ impl<'a> Cluster<'a> {
     /// A field of the Kafka; null when the Kafka is not known.
     pub fn kafka_field(&self, dotted: &str) -> &'a Value {
         self.kafka.map_or(&Value::Null, |kafka| kafka.at(dotted))
-    }
-
-    pub fn drains_automatically(&self) -> bool {
-        let modes = self.kafka_field("spec.cruiseControl.autoRebalance").items();
-        self.behaviour.auto_rebalances && modes.iter().any(|entry| entry["mode"] == "remove-brokers")
     }
 }

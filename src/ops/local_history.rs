@@ -6,7 +6,6 @@ use crate::history::Database;
 use crate::model::Resources;
 use crate::model::record::Record;
 use crate::model::snapshot::Snapshot;
-use crate::output::terminal;
 
 /// The local records, without creating a database.
 pub fn records(server: &str, namespace: Option<&str>, live: &Resources) -> Result<Vec<Record>> {
@@ -19,8 +18,8 @@ pub fn add_to(session: &Session, snapshot: &mut Snapshot) -> Option<Failure> {
     records(session.server(), None, &snapshot.resources).map(|records| snapshot.facts.records = records).err()
 }
 
-pub fn notice_if_unread(problem: Option<Failure>) {
-    problem
-        .into_iter()
-        .for_each(|problem| terminal::notice(&format!("going on without the local history: {problem}")));
+pub fn remark_if_unread(session: &Session, problem: Option<Failure>) {
+    if let Some(problem) = problem {
+        session.remark(format!("going on without the local history: {problem}"));
+    }
 }

@@ -1,7 +1,15 @@
 //! Whole operations. They return values, and send notices to a callback.
 
+pub mod check;
+mod commit;
+mod dry_run;
+pub mod edits;
+pub mod interrupt;
+pub mod judging;
 pub mod local_history;
-pub mod pipeline;
+pub mod plan;
+pub mod write;
+
 pub mod report;
 pub mod survey;
 pub mod target;

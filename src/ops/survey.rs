@@ -4,35 +4,38 @@ use std::collections::{BTreeSet, HashSet};
 
 use futures::future::try_join_all;
 
+use super::judging::Judging;
 use super::local_history;
+use super::report::Report;
 use super::target::Target;
 use crate::base::failure::{Failure, Result};
+use crate::checks::Survey;
 use crate::checks::upgrade::Upgrade;
-use crate::checks::{Findings, Survey};
 use crate::cluster::Session;
 use crate::cluster::read::{Needs, unless_denied};
 use crate::cluster::session::Scope;
-use crate::model::release::NamedRelease;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::snapshot::Snapshot;
 use crate::model::{Kind, Release, Resource, ResourceId};
-use crate::operator::detect::{Detected, detect};
+use crate::operator::detect::detect;
 
 #[derive(Default)]
 pub struct Selection<'a> {
     pub scope: Scope<'a>,
     pub target: Option<Target>,
     pub selector: Option<&'a str>,
-    pub release: Option<NamedRelease>,
+    /// A pool as the target stands for its whole cluster.
+    pub widens_to_cluster: bool,
+    pub judging: Judging,
     pub upgrade_to: Option<Release>,
 }
 
 pub struct Surveyed {
     /// Without the topics and users, which are checked one by one and not kept.
     pub snapshot: Snapshot,
-    pub found: Findings,
+    pub root: Option<ResourceId>,
+    pub report: Report,
     pub checked: usize,
-    pub releases: BTreeSet<Detected>,
 }
 
 /// The kinds that are labelled for a resource of this kind.
@@ -46,9 +49,16 @@ fn dependants(kind: Kind) -> &'static [Kind] {
 
 pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surveyed> {
     let Selection { scope, selector, .. } = *selection;
-    let root = match &selection.target {
-        Some(target) => Some(target.find(&target.read(session).await?)?.clone()),
-        None => None,
+    let (root, read_already) = match &selection.target {
+        Some(target) => {
+            let snapshot = target.read(session).await?;
+            let mut root = target.find(&snapshot)?;
+            if selection.widens_to_cluster {
+                root = Target::of(&root.reconciled_with()).find(&snapshot)?;
+            }
+            (Some(root.clone()), Some(snapshot))
+        }
+        None => (None, None),
     };
     let is_wanted = |kind: &Kind| root.as_ref().is_none_or(|root| dependants(root.id.kind).contains(kind));
     let (numerous, others): (Vec<_>, Vec<_>) =
@@ -57,7 +67,15 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
     let labels = family.as_deref().or(selector);
 
     let clusters = async {
-        let mut snapshot = session.read(&[scope], &others).await?;
+        let mut snapshot = match read_already {
+            Some(mut snapshot) => {
+                let unread =
+                    others.iter().copied().filter(|kind| ![Kind::NodePool, Kind::PodSet].contains(kind));
+                session.read_more(&mut snapshot, &[scope], &Vec::from_iter(unread)).await?;
+                snapshot
+            }
+            None => session.read(&[scope], &others).await?,
+        };
         let claims =
             snapshot.resources.of_kind(Kind::Kafka).map(|kafka| kafka.id.namespace.clone()).collect();
         session.surroundings(&Needs { claims, ..Needs::default() }).await?.add_to(&mut snapshot);
@@ -85,8 +103,8 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
         futures::try_join!(clusters, listings, matching, session.surroundings(&needs))?;
 
     definitions.add_to(&mut snapshot);
-    snapshot.resources.extend(root.clone());
-    snapshot.facts.release_flag.clone_from(&selection.release);
+
+    snapshot.facts.release_flag.clone_from(&selection.judging.release);
     snapshot
         .facts
         .unlisted
@@ -97,7 +115,7 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
         return Err(Failure::new(format!("you may not list any Strimzi kind {place}"))
             .hint("Choose a namespace with -n, or ask for that right."));
     }
-    local_history::notice_if_unread(local_history::add_to(session, &mut snapshot));
+    local_history::remark_if_unread(session, local_history::add_to(session, &mut snapshot));
 
     let matching: HashSet<ResourceId> =
         matching.into_iter().flatten().flatten().map(|resource| resource.id).collect();
@@ -109,12 +127,15 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
         None => selector.is_none() || matching.contains(&resource.id),
     };
     let Snapshot { resources, facts } = &snapshot;
-    let (mut survey, mut upgrade) = (Survey::of(resources, facts), selection.upgrade_to.map(Upgrade::to));
+    let (mut survey, mut upgrade) =
+        (Survey::of(resources, facts, &selection.judging.allowed), selection.upgrade_to.map(Upgrade::to));
     let (mut checked, mut releases) = (0, BTreeSet::new());
     for resource in
         resources.iter().filter(|resource| resource.id.kind != Kind::PodSet && is_selected(resource))
     {
-        upgrade.iter_mut().for_each(|upgrade| upgrade.include(resource, resources));
+        if let Some(upgrade) = &mut upgrade {
+            upgrade.include(resource, resources);
+        }
         releases.extend(
             resources
                 .get(&resource.reconciled_with())
@@ -126,15 +147,24 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
     for listing in listings.into_iter().filter_map(|(_, listing)| listing.ok()) {
         let visit = |resource: Resource| {
             survey.include(&resource);
-            upgrade.iter_mut().for_each(|upgrade| upgrade.include(&resource, resources));
+            if let Some(upgrade) = &mut upgrade {
+                upgrade.include(&resource, resources);
+            }
             checked += 1;
         };
-        listing.for_each(visit).map_err(|error| session.api.garbled(&error))?;
+        session.visit(&listing, visit)?;
     }
 
     let mut found = survey.finish();
-    upgrade.into_iter().for_each(|upgrade| upgrade.finish(facts, &mut found));
+    if let Some(upgrade) = upgrade {
+        upgrade.finish(facts, &mut found);
+    }
     found.list.retain(|finding| resources.get(&finding.resource).is_none_or(is_selected));
-    facts.unlisted.iter().for_each(|(kind, reason)| found.skip(kind.name(), reason));
-    Ok(Surveyed { snapshot, found, checked, releases })
+    for (kind, reason) in facts.unlisted.iter() {
+        found.skip(kind.name(), reason);
+    }
+    session.note_unreadable(&mut snapshot.facts);
+    found.skip_unreadable(&snapshot.facts);
+    let report = Report::of_state(selection.judging.conclude(found), releases);
+    Ok(Surveyed { snapshot, root: root.map(|root| root.id), report, checked })
 }

@@ -46,6 +46,10 @@ impl Target {
         Ok(Self { kinds, name: name.to_owned(), namespace: String::new() })
     }
 
+    pub fn of(id: &ResourceId) -> Self {
+        Self { kinds: vec![id.kind], name: id.name.clone(), namespace: id.namespace.clone() }
+    }
+
     /// Every kind that users write.
     pub fn any_kind() -> Vec<Kind> {
         Kind::familiar().filter(|kind| *kind != Kind::PodSet).collect()
@@ -81,7 +85,10 @@ impl Target {
     }
 
     pub fn find<'a>(&self, snapshot: &'a Snapshot) -> Result<&'a Resource> {
-        let unlisted = snapshot.facts.why_unlisted(&self.kinds);
+        let unlisted = self
+            .kinds
+            .iter()
+            .find_map(|kind| snapshot.facts.why_absent(&ResourceId::new(*kind, &self.namespace, &self.name)));
         self.find_among(&snapshot.resources).map_err(|failure| match unlisted {
             Some(reason) => Failure::new(format!("{reason} in namespace {}", self.namespace))
                 .hint("Check the namespace, or ask for that right."),

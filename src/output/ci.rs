@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::finding::excuse;
 use super::terminal::safe;
 use crate::checks::{ALL_CODES, Finding, Severity};
-use crate::ops::report::{self, Report};
+use crate::ops::report::Report;
 
 fn full_message(finding: &Finding) -> String {
     let at = if finding.path.0.is_empty() { String::new() } else { format!(" {}", finding.path) };
@@ -13,7 +14,7 @@ fn full_message(finding: &Finding) -> String {
 
 /// A finding that does not count must not fail a check by its level.
 fn level(finding: &Finding) -> Severity {
-    if report::standing(finding).is_some() { Severity::Note } else { finding.severity }
+    if excuse(finding).is_some() { Severity::Note } else { finding.severity }
 }
 
 pub fn github(report: &Report) -> String {
@@ -38,13 +39,13 @@ pub fn github(report: &Report) -> String {
             data(&full_message(finding))
         )
     };
-    let skipped = report.skipped.iter().map(|skipped| {
+    let skipped = report.judgement.skipped.iter().map(|skipped| {
         format!(
             "::notice title=skipped::{}\n",
             data(&format!("Skipped {}: {}", skipped.check, skipped.reason))
         )
     });
-    report.findings.iter().map(annotation).chain(skipped).collect()
+    report.judgement.findings.iter().map(annotation).chain(skipped).collect()
 }
 
 fn uri(file: &str) -> String {
@@ -55,7 +56,9 @@ fn uri(file: &str) -> String {
 }
 
 pub fn sarif(report: &Report) -> Value {
-    let used = ALL_CODES.iter().filter(|code| report.findings.iter().any(|finding| finding.code == **code));
+    let used = ALL_CODES
+        .iter()
+        .filter(|code| report.judgement.findings.iter().any(|finding| finding.code == **code));
     let behaviour = used.map(|code| json!({"id": code.name, "shortDescription": {"text": code.summary}, "help": {"text": code.explanation}}));
     let result = |finding: &Finding| {
         let name = format!("{}/{}", finding.resource.namespace, finding.resource);
@@ -67,11 +70,11 @@ pub fn sarif(report: &Report) -> Value {
         }
         json!({"ruleId": finding.code.name, "level": level(finding), "message": {"text": safe(&full_message(finding))}, "locations": [location]})
     };
-    let skipped = report.skipped.iter().map(|skipped| json!({"level": "note", "message": {"text": format!("Skipped {}: {}", skipped.check, skipped.reason)}}));
+    let skipped = report.judgement.skipped.iter().map(|skipped| json!({"level": "note", "message": {"text": format!("Skipped {}: {}", skipped.check, skipped.reason)}}));
     json!({"version": "2.1.0", "runs": [{
         "tool": {"driver": {"name": "kubectl-strimzi", "version": env!("CARGO_PKG_VERSION"), "rules": behaviour.collect::<Vec<_>>()}},
         "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": skipped.collect::<Vec<_>>()}],
         "columnKind": "unicodeCodePoints",
-        "results": report.findings.iter().map(result).collect::<Vec<_>>(),
+        "results": report.judgement.findings.iter().map(result).collect::<Vec<_>>(),
     }]})
 }

@@ -1,11 +1,11 @@
-//! JSON and YAML, and the masking of secrets in YAML that is meant for people.
+//! JSON and YAML.
 
 use serde::Serialize;
 use serde_json::Value;
 
 use super::Format;
 use super::terminal::is_unsafe;
-use crate::base::json::Json;
+use crate::base::secrets::masked;
 
 /// Outside strings these formats have no unsafe character but the newline. Inside, `\u` escapes
 /// keep the value and protect the terminal.
@@ -53,38 +53,6 @@ pub fn render(data: &impl Serialize, format: Format) -> Option<String> {
 /// A list under `items`, with each item's fields in their declared order.
 pub fn render_items<T: Serialize>(items: &[T], format: Format) -> Option<String> {
     render(&std::collections::BTreeMap::from([("items", items)]), format)
-}
-
-fn sounds_secret(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let is_a_reference = ["name", "path", "file", "uri", "url"].iter().any(|ending| name.ends_with(ending));
-    !is_a_reference
-        && ["password", "passwd", "secret", "token", "credential", "jaas", "_key", "apikey", ".key"]
-            .iter()
-            .any(|word| name.contains(word))
-}
-
-/// A copy without the values that look like credentials.
-pub fn masked(value: &Value) -> Value {
-    let mask_field = |(key, inner): (&String, &Value)| {
-        let name = if key == "value" { value["name"].text() } else { key };
-        let text = inner.text();
-        let holds_one =
-            text.to_lowercase().contains("password=") || (text.contains("://") && text.contains('@'));
-        (
-            key.clone(),
-            if inner.is_string() && (sounds_secret(name) || holds_one) {
-                "(masked)".into()
-            } else {
-                masked(inner)
-            },
-        )
-    };
-    match value {
-        Value::Object(fields) => fields.iter().map(mask_field).collect(),
-        Value::Array(items) => items.iter().map(masked).collect(),
-        other => other.clone(),
-    }
 }
 
 pub fn indented_yaml(value: &Value, indent: &str) -> String {

@@ -33,7 +33,9 @@ pub fn render(records: &[Record], view: View, shows_namespace: bool) -> String {
     ];
     let shown = || columns.iter().filter(|(_, is_shown, _)| *is_shown);
     let mut table = Table::new(shown().map(|(header, ..)| header), view.shows_headers);
-    records.iter().for_each(|record| table.row(shown().map(|(.., value)| cell(value(record)))));
+    for record in records.iter() {
+        table.row(shown().map(|(.., value)| cell(value(record))));
+    }
     table.render()
 }
 

@@ -1,9 +1,10 @@
 //! A plan as a pull-request comment.
 
+use super::finding::{advice, excuse};
 use super::plan;
 use super::terminal::safe;
 use crate::base::words;
-use crate::ops::report::{self, Report};
+use crate::ops::report::Report;
 
 /// Text that cannot become markup, a link, a mention or a table's edge.
 fn text(raw: &str) -> String {
@@ -52,14 +53,14 @@ pub fn render(report: &Report) -> String {
 
     let ((shown, background), name) = (plan::split_findings(report, false), plan::namer(report));
     for finding in shown {
-        let standing = report::standing(finding).map(|why| format!(" ({why})")).unwrap_or_default();
+        let standing = excuse(finding).map(|why| format!(" ({why})")).unwrap_or_default();
         let place = [
             Some(name(&finding.resource)),
             Some(finding.path.to_string()),
             finding.source.as_ref().map(ToString::to_string),
         ];
         let place = text(&words::list(place.into_iter().flatten().filter(|part| !part.is_empty())));
-        let body = text(&format!("{} {}", finding.message, report::advice(finding)));
+        let body = text(&format!("{} {}", finding.message, advice(finding)));
         let command = finding
             .command
             .as_ref()

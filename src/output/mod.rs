@@ -2,6 +2,7 @@
 
 pub mod ci;
 pub mod data;
+pub mod finding;
 pub mod history;
 pub mod markdown;
 pub mod plan;

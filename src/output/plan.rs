@@ -2,17 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::finding::{advice, excuse, tally};
 use super::table::{Table, cell};
 use super::terminal::{paragraph, safe, style_of};
 use super::{Format, View, data};
 use crate::base::words::{self, count, some_of};
-use crate::checks::{Finding, Severity};
+use crate::checks::{Finding, Leeway, Severity, Verdict};
 use crate::model::gitops::{AUTOSCALER, Manager};
 use crate::model::{Kind, ResourceId};
+use crate::observe::waiter::Ending;
 use crate::operator::claims::Fate;
 use crate::operator::effects::{Action, Effects, ReplicaChange};
-use crate::ops::report::{self, Report, Verdict};
-use crate::ops::wait::Ending;
+use crate::ops::report::Report;
 
 const FIELDS_SHOWN: usize = 12;
 const NAMES_SHOWN: usize = 6;
@@ -31,7 +32,7 @@ pub fn namer(report: &Report) -> impl Fn(&ResourceId) -> String + use<> {
         .resources
         .iter()
         .map(|change| &change.resource)
-        .chain(report.findings.iter().map(|finding| &finding.resource));
+        .chain(report.judgement.findings.iter().map(|finding| &finding.resource));
     let is_mixed = ids.map(|id| &id.namespace).collect::<BTreeSet<_>>().len() > 1;
     move |id| if is_mixed { format!("{id} in {}", id.namespace) } else { id.to_string() }
 }
@@ -148,7 +149,9 @@ pub fn basis(report: &Report) -> Vec<String> {
         format!("Evidence for {}{part}: {}.", name(&basis.resource), basis.item.message)
     });
     let mut skipped: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    report.skipped.iter().for_each(|skip| skipped.entry(&skip.reason).or_default().push(&skip.check));
+    for skip in report.judgement.skipped.iter() {
+        skipped.entry(&skip.reason).or_default().push(&skip.check);
+    }
     let skipped =
         skipped.into_iter().map(|(reason, checks)| format!("Skipped {}: {reason}.", words::list(checks)));
     releases.chain(evidence).chain(skipped).collect()
@@ -156,10 +159,11 @@ pub fn basis(report: &Report) -> Vec<String> {
 
 pub fn verdict_line(report: &Report, is_plan: bool) -> String {
     let counted = report
+        .judgement
         .findings
         .iter()
-        .filter(|finding| report::standing(finding).is_none() && finding.severity != Severity::Note);
-    let tally = Report::tally(counted.map(|finding| finding.severity));
+        .filter(|finding| excuse(finding).is_none() && finding.severity != Severity::Note);
+    let tally = tally(counted.map(|finding| finding.severity));
     let with = if tally.is_empty() { tally } else { format!(", with {tally}") };
     let resources = count(report.effects.resources.len(), "resource");
     match report.verdict {
@@ -186,7 +190,7 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
 
 fn finding_block(finding: &Finding, name: &str) -> String {
     let style = style_of(finding.severity);
-    let standing = report::standing(finding).map(|why| format!(" ({why})")).unwrap_or_default();
+    let standing = excuse(finding).map(|why| format!(" ({why})")).unwrap_or_default();
     let mut block = paragraph(
         &format!("{name}{standing}"),
         &format!("{style}{}[{}]{style:#} ", finding.severity, finding.code.name),
@@ -198,11 +202,11 @@ fn finding_block(finding: &Finding, name: &str) -> String {
     }
     block += &paragraph(&finding.message, "  ", "  ");
     if !finding.hint.is_empty() {
-        block += &paragraph(report::advice(finding), "  Next: ", "        ");
+        block += &paragraph(advice(finding), "  Next: ", "        ");
     }
     // Never wrapped, so that it can be copied.
     block.extend(finding.command.iter().map(|command| format!("    {}\n", safe(command))));
-    if finding.blocks() && finding.code.can_be_allowed() && !finding.code.is_always_refused() {
+    if finding.blocks() && finding.code.leeway == Leeway::Allowable {
         block += &paragraph(&format!("--allow {}", finding.code.name), "  To go ahead anyway: ", "    ");
     }
     block
@@ -214,9 +218,9 @@ pub fn split_findings(report: &Report, shows_all: bool) -> (Vec<&Finding>, Optio
         !shows_all
             && finding.preexisting
             && finding.severity != Severity::Error
-            && !finding.code.voids_edits()
+            && finding.code.leeway != Leeway::Futile
     };
-    let (background, shown): (Vec<_>, Vec<_>) = report.findings.iter().partition(is_background);
+    let (background, shown): (Vec<_>, Vec<_>) = report.judgement.findings.iter().partition(is_background);
     let codes = words::list(background.iter().map(|finding| finding.code.name).collect::<BTreeSet<_>>());
     (shown, (!codes.is_empty()).then(|| format!("Already there: {codes} (-o wide shows them).")))
 }
@@ -226,7 +230,9 @@ pub fn render(report: &Report, view: View, is_plan: bool) -> String {
     let mut blocks = Vec::new();
     if !report.effects.changes.is_empty() {
         let mut table = Table::new(NODE_HEADERS, view.shows_headers);
-        node_rows(report).into_iter().for_each(|row| table.row(row.map(cell)));
+        for row in node_rows(report) {
+            table.row(row.map(cell));
+        }
         blocks.push(table.render());
     }
     let section = |section: Section| {

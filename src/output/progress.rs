@@ -1,5 +1,6 @@
 //! Progress on stderr: live lines on a terminal, and a line for each change in a pipe.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::time::Duration;
@@ -7,26 +8,31 @@ use std::time::Duration;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::terminal::{self, safe};
-use crate::model::ResourceId;
+use crate::base::notice::Notice;
 
-pub struct Display {
+thread_local! {
+    static DISPLAY: RefCell<Option<Display>> = const { RefCell::new(None) };
+}
+
+pub fn show(notice: Notice) {
+    DISPLAY.with_borrow_mut(|display| match notice {
+        Notice::Remark(text) => terminal::notice(&text),
+        Notice::Request(line) => terminal::log(&line),
+        Notice::Progress { subject, state } => display.get_or_insert_with(Display::new).set(subject, &state),
+        Notice::ProgressEnded => *display = None,
+    });
+}
+
+struct Display {
     live: Option<MultiProgress>,
     lines: HashMap<String, (String, Option<ProgressBar>)>,
 }
 
 impl Display {
-    pub fn new() -> Self {
+    fn new() -> Self {
         let live =
             Some(MultiProgress::new()).filter(|live| std::io::stderr().is_terminal() && !live.is_hidden());
         Self { live, lines: HashMap::new() }
-    }
-
-    pub fn show(&mut self, resource: &ResourceId, message: &str) {
-        self.set(resource.to_string(), message);
-    }
-
-    pub fn trouble(&mut self, message: &str) {
-        self.set("notice".to_owned(), message);
     }
 
     fn set(&mut self, label: String, message: &str) {
@@ -40,10 +46,6 @@ impl Display {
         }
         *shown = line;
     }
-
-    pub fn finish(self) {
-        self.lines.into_values().filter_map(|(_, bar)| bar).for_each(|bar| bar.finish_and_clear());
-    }
 }
 
 fn spinner(live: &MultiProgress) -> ProgressBar {
@@ -52,4 +54,12 @@ fn spinner(live: &MultiProgress) -> ProgressBar {
     let bar = live.add(ProgressBar::new_spinner().with_style(style));
     bar.enable_steady_tick(Duration::from_millis(120));
     bar
+}
+
+impl Drop for Display {
+    fn drop(&mut self) {
+        for bar in self.lines.values().filter_map(|(_, bar)| bar.as_ref()) {
+            bar.finish_and_clear();
+        }
+    }
 }

@@ -4,10 +4,10 @@ use super::View;
 use super::table::{Table, cell};
 use super::terminal::paragraph;
 use crate::base::words::{count, list};
-use crate::observe::overview::{GroupOverview, Overview, Scale, VolumeState};
+use crate::observe::overview::{GroupOverview, Overview, ScaleInFlight, VolumeState};
 
 fn scale(group: &GroupOverview) -> Option<String> {
-    let Scale { previous_replicas, replicas, stage, .. } = group.scale.as_ref()?;
+    let ScaleInFlight { previous_replicas, replicas, stage, .. } = group.scale.as_ref()?;
     Some(format!("{} {previous_replicas} -> {replicas} ({stage})", group.name))
 }
 

@@ -9,6 +9,7 @@ use super::table::{Table, cell};
 use super::terminal::{paragraph, safe};
 use super::{View, data};
 use crate::base::json::Json;
+use crate::base::secrets::masked;
 use crate::base::words;
 use crate::operator::detect::Detected;
 use crate::operator::template::{BESIDE_TEMPLATE, PartChange, Provider, SECTIONS};
@@ -82,7 +83,7 @@ impl PoolTemplate {
         if comparison.changes.is_empty() {
             return paragraph(&format!("No change on Strimzi {release}."), "  ", "  ");
         }
-        let [today, later] = [&self.as_spec, &comparison.as_spec].map(|spec| data::yaml(&data::masked(spec)));
+        let [today, later] = [&self.as_spec, &comparison.as_spec].map(|spec| data::yaml(&masked(spec)));
         let diff = similar::TextDiff::from_lines(&today, &later);
         let diff = diff.unified_diff().header(&safe(&self.release.version), &safe(release)).to_string();
         let rolls =

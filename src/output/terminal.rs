@@ -103,5 +103,7 @@ pub fn notice(text: &str) {
 
 pub fn fail(failure: &Failure) {
     to_stderr("error", style_of(Severity::Error), &failure.message);
-    failure.hint.iter().for_each(|hint| to_stderr("hint", Style::new().bold(), hint));
+    if let Some(hint) = &failure.hint {
+        to_stderr("hint", Style::new().bold(), hint);
+    }
 }

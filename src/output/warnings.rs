@@ -4,13 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use k8s_openapi::jiff::Timestamp;
 
+use super::finding::{advice, excuse, tally};
 use super::table::{Table, cell, coloured, lines};
 use super::terminal::{self, paragraph, safe};
 use super::{Format, View};
 use crate::base::words::{self, some_of};
 use crate::checks::Finding;
 use crate::model::Kind;
-use crate::ops::report::{self, Report};
+use crate::ops::report::Report;
 
 /// Fewer alike than this stay as rows of their own.
 const FOLDED_FROM: usize = 4;
@@ -84,12 +85,12 @@ pub fn table(findings: &[Finding], view: View, shows_namespace: bool) -> String 
         let mut message = describe(&row, is_wide);
         if let Some(command) = &first.command {
             commands.push(format!("[{}] {}\n", commands.len() + 1, safe(command)));
-            message.last_mut().into_iter().for_each(|hint| {
-                *hint = format!("{}; see [{}] below.", hint.trim_end_matches(':'), commands.len())
-            });
+            if let Some(hint) = message.last_mut() {
+                *hint = format!("{}; see [{}] below.", hint.trim_end_matches(':'), commands.len());
+            }
         }
-        let severity = report::standing(first)
-            .map_or(first.severity.to_string(), |why| format!("{}({why})", first.severity));
+        let severity =
+            excuse(first).map_or(first.severity.to_string(), |why| format!("{}({why})", first.severity));
         let namespace = shows_namespace.then_some(namespace);
         if is_stacked {
             (index > 0).then(|| table.row([lines([""]), lines([""])]));
@@ -123,25 +124,24 @@ fn describe(row: &[&Finding], is_wide: bool) -> Vec<String> {
         ));
     }
     lines.extend(first.reported_at.filter(|_| is_wide).map(|time| format!("In the status of {time}.")));
-    lines.extend(Some(report::advice(first).to_owned()).filter(|advice| !advice.is_empty()));
+    lines.extend(Some(advice(first).to_owned()).filter(|advice| !advice.is_empty()));
     lines
 }
 
 /// The table, then what was checked and what was not.
 pub fn render(report: &Report, view: View, shows_namespace: bool, checked: usize) -> String {
-    let rows = if report.findings.is_empty() {
+    let rows = if report.judgement.findings.is_empty() {
         String::new()
     } else {
-        table(&report.findings, view, shows_namespace)
+        table(&report.judgement.findings, view, shows_namespace)
     };
     if !view.shows_headers {
-        report
-            .skipped
-            .iter()
-            .for_each(|skipped| terminal::notice(&format!("skipped {}: {}", skipped.check, skipped.reason)));
+        for skipped in report.judgement.skipped.iter() {
+            terminal::notice(&format!("skipped {}: {}", skipped.check, skipped.reason));
+        }
         return rows;
     }
-    let tally = Report::tally(report.findings.iter().map(|finding| finding.severity));
+    let tally = tally(report.judgement.findings.iter().map(|finding| finding.severity));
     let summary = match checked {
         0 => "Found no Strimzi resource to check.".to_owned(),
         _ => format!(
@@ -158,11 +158,13 @@ pub fn render(report: &Report, view: View, shows_namespace: bool, checked: usize
 /// What came and went between two reports. None when nothing did.
 pub fn update(earlier: &Report, later: &Report, view: View, shows_namespace: bool) -> Option<String> {
     let only_in = |one: &Report, other: &Report| -> Vec<Finding> {
-        let identity = |finding: &Finding| {
-            (finding.code.name, finding.resource.clone(), finding.path.clone(), finding.message.clone())
-        };
-        let known: BTreeSet<_> = other.findings.iter().map(identity).collect();
-        one.findings.iter().filter(|finding| !known.contains(&identity(finding))).cloned().collect()
+        let known: BTreeSet<_> = other.judgement.findings.iter().map(Finding::identity).collect();
+        one.judgement
+            .findings
+            .iter()
+            .filter(|finding| !known.contains(&finding.identity()))
+            .cloned()
+            .collect()
     };
     let (new, resolved) = (only_in(later, earlier), only_in(earlier, later));
     let time = Timestamp::now().strftime("%H:%M:%SZ");

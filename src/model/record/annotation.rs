@@ -23,7 +23,23 @@ pub fn records(resource: &Resource) -> Vec<Record> {
     let entries = raw_entries(resource).unwrap_or_default();
     let readable = entries.iter().filter_map(|entry| Entry::deserialize(entry).ok());
     let own = readable.filter(|entry| entry.uid == resource.uid());
-    own.map(|entry| Record::applied(resource, entry, Place::Annotation)).collect()
+    let own: Vec<Entry> = own.collect();
+    let record = |(index, entry): (usize, &Entry)| {
+        // An entry that went ahead of its write is borne out by the count that came next.
+        let next = own[index + 1..].iter().find(|next| next.component == entry.component);
+        let (generation, count) = next
+            .map_or((resource.generation(), entry.component.replicas(resource)), |next| {
+                (next.generation - 1, next.previous_replicas)
+            });
+        let state = match generation.cmp(&entry.generation) {
+            _ if !entry.ahead => State::Applied,
+            std::cmp::Ordering::Less => State::NotApplied,
+            _ if count == entry.replicas => State::Applied,
+            _ => State::Unknown,
+        };
+        Record { state, ..Record::applied(resource, entry.clone(), Place::Annotation) }
+    };
+    own.iter().enumerate().map(record).collect()
 }
 
 /// The annotation with `new` added. Entries that a later release wrote pass through untouched.
@@ -37,29 +53,41 @@ pub fn appended(resource: &Resource, new: &[Record]) -> String {
     json!(entries[entries.len().saturating_sub(KEPT)..]).to_string()
 }
 
-/// What the resource shows about a write whose answer never came.
+/// The annotation without these records, or null if they were all. None when it has none of them.
+pub fn without(resource: &Resource, unwanted: &[Record]) -> Option<Value> {
+    let is_unwanted = |entry: &Value| unwanted.iter().any(|record| entry["id"] == record.entry.id);
+    let (gone, kept): (Vec<_>, Vec<_>) = raw_entries(resource)?.into_iter().partition(is_unwanted);
+    (!gone.is_empty()).then(|| json!((!kept.is_empty()).then(|| json!(kept).to_string())))
+}
+
+/// What the resource shows about a write whose answer never came. That the annotation lacks the
+/// record proves nothing, since a tool may have put an older annotation back.
 pub fn fate(record: &Record, resource: &Resource) -> State {
-    let (entry, receipts) = (&record.entry, records(resource));
-    if receipts.iter().any(|receipt| receipt.entry.id == entry.id) {
-        return State::Applied;
-    }
-    let went_to_another = receipts.iter().any(|receipt| receipt.entry.generation == entry.generation);
-    let has_that_count = entry.component.replicas(resource) == entry.replicas;
+    let (entry, mut receipts) = (&record.entry, records(resource));
+    receipts.retain(|receipt| receipt.state == State::Applied);
+    let has_another_taken_it =
+        receipts.iter().any(|receipt| receipt.entry.generation == entry.generation && !receipt.entry.ahead);
     // A write that arrived would have made exactly this generation.
-    let is_disproved = match resource.generation().cmp(&entry.generation) {
-        std::cmp::Ordering::Less => true,
-        std::cmp::Ordering::Equal => went_to_another || !has_that_count,
-        std::cmp::Ordering::Greater => {
-            let reaches_back = receipts.iter().any(|receipt| receipt.entry.generation < entry.generation);
-            went_to_another || (reaches_back && entry.command != super::SERVER_SIDE_APPLY)
+    match resource.generation().cmp(&entry.generation) {
+        _ if receipts.iter().any(|receipt| {
+            receipt.entry.id == entry.id && (!receipt.entry.ahead || record.state == State::Pending)
+        }) =>
+        {
+            State::Applied
         }
-    };
-    if is_disproved { State::NotApplied } else { State::Unknown }
+        _ if has_another_taken_it => State::NotApplied,
+        std::cmp::Ordering::Less => State::NotApplied,
+        std::cmp::Ordering::Equal if entry.component.replicas(resource) != entry.replicas => {
+            State::NotApplied
+        }
+        _ => State::Unknown,
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::json::merged;
 
     fn entry(id: &str, generation: i64) -> Value {
         json!({"id": id, "time": "2026-01-01T00:00:00Z", "user": "u", "command": "scale", "uid": "one",
@@ -83,11 +111,21 @@ mod tests {
             (pool(3, 3, json!([])), State::NotApplied),
             (pool(4, 7, json!([])), State::NotApplied),
             (pool(4, 5, json!([entry("theirs", 4)])), State::NotApplied),
-            (pool(9, 5, json!([entry("earlier", 2)])), State::NotApplied),
+            (pool(9, 5, json!([entry("earlier", 2)])), State::Unknown),
             (pool(4, 5, json!([])), State::Unknown),
             (pool(30, 5, json!([entry("later", 20)])), State::Unknown),
         ] {
             assert_eq!(fate(&ours(), &resource), state, "{}", resource.body);
+        }
+    }
+
+    #[test]
+    fn an_entry_that_went_ahead_counts_only_if_the_count_followed() {
+        let ahead = merged(&entry("ours", 4), &json!({"ahead": true}));
+        for (generation, replicas, state) in
+            [(3, 3, State::NotApplied), (4, 5, State::Applied), (6, 3, State::Unknown)]
+        {
+            assert_eq!(records(&pool(generation, replicas, json!([ahead])))[0].state, state);
         }
     }
 

@@ -44,6 +44,7 @@ pub fn records(resource: &Resource, holder: &Resource) -> Vec<Record> {
             generation: field("generation").parse().ok()?,
             removed_overrides: Vec::new(),
             undoes: None,
+            ahead: false,
         })
     });
     let own = entries.filter(|entry| entry.uid == resource.uid());

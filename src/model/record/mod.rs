@@ -72,6 +72,9 @@ pub struct Entry {
     pub removed_overrides: Vec<Override>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undoes: Option<String>,
+    /// It was stored just before the write that it describes, so it is no proof of that write.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ahead: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -114,9 +117,6 @@ impl Record {
     }
 }
 
-/// The one command whose receipt follows its write instead of travelling with it.
-pub const SERVER_SIDE_APPLY: &str = "apply --server-side";
-
 /// The applied records of one component from all three places, oldest first.
 pub fn applied(
     resource: &Resource,
@@ -129,7 +129,7 @@ pub fn applied(
     let mut records: Vec<Record> = own.cloned().collect();
     records.extend(annotation::records(resource));
     records.extend(condition::records(resource, kafka.unwrap_or(resource)));
-    records.retain(|record| record.entry.component == component);
+    records.retain(|record| record.entry.component == component && record.state == State::Applied);
     records.sort_by_key(|record| (record.entry.generation, record.place));
     records.dedup_by_key(|record| record.entry.generation);
     records

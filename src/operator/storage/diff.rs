@@ -63,6 +63,13 @@ pub struct Change {
     pub wanted: Value,
 }
 
+impl Change {
+    /// What tells this change from any other.
+    pub fn subject(&self) -> String {
+        format!("{:?} {:?} {:?} {} {}", self.ruling, self.volume, self.node, self.field, self.wanted)
+    }
+}
+
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let volume = volume_name(self.volume);

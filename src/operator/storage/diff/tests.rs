@@ -129,7 +129,7 @@ proptest! {
     #[test]
     fn the_order_of_volumes_is_no_change(release in release(), accepted in storage()) {
         let mut wanted = accepted.clone();
-        wanted.get_mut("volumes").and_then(Value::as_array_mut).into_iter().for_each(|list| list.reverse());
+        if let Some(list) = wanted.get_mut("volumes").and_then(Value::as_array_mut) { list.reverse(); }
         prop_assert!(diff(release, &accepted, &wanted).changes.is_empty());
     }
 

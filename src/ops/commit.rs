@@ -1,27 +1,27 @@
 //! Sends the writes and records them, in an order that a crash cannot make untrue: the pending
 //! row first, then the write with its receipt, then the rest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use k8s_openapi::jiff::Timestamp;
 
 use super::dry_run::DryRun;
 use crate::base::failure::{Failure, Result};
 use crate::base::words;
-use crate::cluster::write::{self, Method, Write};
+use crate::cluster::write::{self, Write};
 use crate::cluster::{ApiError, Session};
 use crate::history::Database;
+use crate::model::authored::authored;
 use crate::model::record::{Entry, Place, Record, State, annotation};
 use crate::model::snapshot::Snapshot;
 use crate::model::{Resource, ResourceId};
 use crate::operator::effects::{Effects, ReplicaChange};
 use crate::operator::storage::overrides;
-use crate::output::terminal;
 
 pub enum Stop {
     Finished,
     Conflict,
-    Failed { failure: Failure, unconfirmed: Option<ResourceId> },
+    Failed(Failure),
 }
 
 pub struct Sent {
@@ -38,6 +38,8 @@ pub struct Writer<'a> {
     /// The database and the user's name, from the first write that needs a record.
     recorder: Option<(Database, String)>,
     pub sent: Vec<Sent>,
+    /// Sent, with no answer so far.
+    pub unconfirmed: Option<ResourceId>,
     /// The resources whose status we appended to, as they were afterwards.
     pub announced: BTreeMap<ResourceId, Resource>,
 }
@@ -57,7 +59,15 @@ fn recorded_changes<'a>(
 
 impl<'a> Writer<'a> {
     pub fn new(session: &'a Session, command: &'static str, keeps_history: bool) -> Self {
-        Self { session, command, keeps_history, recorder: None, sent: Vec::new(), announced: BTreeMap::new() }
+        Self {
+            session,
+            command,
+            keeps_history,
+            recorder: None,
+            sent: Vec::new(),
+            unconfirmed: None,
+            announced: BTreeMap::new(),
+        }
     }
 
     pub fn written(&self) -> Vec<ResourceId> {
@@ -67,11 +77,8 @@ impl<'a> Writer<'a> {
     /// A failure between two attempts must not hide what the first one wrote.
     pub fn with_progress(&self, mut failure: Failure) -> Failure {
         if !self.sent.is_empty() {
-            failure.message = format!(
-                "{}. Written before that, and nothing else: {}",
-                failure.message,
-                words::list(self.written())
-            );
+            failure.message +=
+                &format!(". Written before that, and nothing else: {}", words::list(self.written()));
         }
         failure
     }
@@ -83,17 +90,22 @@ impl<'a> Writer<'a> {
             self.recorder =
                 Some((Database::open_for_writing(self.session.server())?, self.session.user_name().await));
         }
-        let written = self.written();
+        let written: HashSet<_> = self.written().into_iter().collect();
         for (write, expected) in dry_run.needed().filter(|(write, _)| !written.contains(&write.wanted.id)) {
-            let record =
-                |(live, change)| self.pending_record(live, expected, change, dry_run.proposal.undoes.clone());
+            let record = |(live, change)| {
+                let mut record =
+                    self.pending_record(live, expected, change, dry_run.proposal.undoes.clone())?;
+                record.entry.ahead = !write.carries_receipt();
+                Some(record)
+            };
             let records: Vec<Record> = recorded_changes(write, effects).filter_map(record).collect();
             if let Err(failure) = self.in_database(&records, Database::insert) {
-                return Ok(Stop::Failed { failure, unconfirmed: None });
+                return Ok(Stop::Failed(failure));
             }
+            self.unconfirmed = Some(write.wanted.id.clone());
             match self.send(write, expected, &records).await {
-                Ok(result) => self.complete(write, result, records).await,
-                Err(error) => return Ok(self.give_up(&write.wanted.id, &records, error)),
+                Ok(result) => self.complete(write, result, records),
+                Err(error) => return Ok(self.give_up(write, &records, error).await),
             }
         }
         Ok(Stop::Finished)
@@ -124,6 +136,7 @@ impl<'a> Writer<'a> {
             generation: live.generation() + 1,
             removed_overrides: overrides::removed(before, after),
             undoes,
+            ahead: false,
         };
         let [storage_before, storage_after] =
             [before, after].map(|storage| storage.is_object().then(|| storage.clone()));
@@ -140,9 +153,8 @@ impl<'a> Writer<'a> {
         records: &[Record],
         change: impl Fn(&Database, &Record) -> Result<()>,
     ) -> Result<()> {
-        self.recorder
-            .iter()
-            .try_for_each(|(database, _)| records.iter().try_for_each(|record| change(database, record)))
+        let Some((database, _)) = &self.recorder else { return Ok(()) };
+        records.iter().try_for_each(|record| change(database, record))
     }
 
     async fn send(
@@ -155,49 +167,42 @@ impl<'a> Writer<'a> {
             Err(error) if error.leaves_doubt() => {
                 write.has_arrived(self.session, expected, records).await.ok_or(error)
             }
+            // Some proxy has answered with the resource as it was.
+            Ok(result)
+                if write.live.as_ref().is_some_and(|live| {
+                    live.body == result.body && authored(&live.body) != authored(&expected.body)
+                }) =>
+            {
+                Err(self.session.api.garbled(&"it does not hold the change"))
+            }
             answer => answer,
         }
     }
 
     /// The write is made, so from here on trouble is a notice and not a failure.
-    async fn complete(&mut self, write: &Write, result: Resource, records: Vec<Record>) {
+    fn complete(&mut self, write: &Write, result: Resource, records: Vec<Record>) {
         if let Err(failure) = self
             .in_database(&records, |database, record| database.set_state(&record.entry.id, State::Applied))
         {
-            terminal::notice(&format!(
+            self.session.remark(format!(
                 "the write was made, and a later command will complete its record: {failure}"
             ));
         }
         if !records.is_empty() && write.live.as_ref().is_some_and(annotation::is_mangled) {
-            terminal::notice(&format!(
+            self.session.remark(format!(
                 "the annotation {} on {} was unreadable, and has been started afresh",
                 annotation::NAME,
                 result.id
             ));
         }
-        let mut tidied = Ok(result.clone());
-        if write.is_server_side() {
-            tidied = write::unguard_last_applied(self.session, result.clone()).await;
-        }
-        if let Ok(resource) = &tidied
-            && !records.is_empty()
-            && !matches!(write.method, Method::Patch)
-        {
-            tidied = write::secure_receipt(self.session, resource.clone(), &records).await;
-        }
-        tidied.err().into_iter().for_each(|error| {
-            terminal::notice(&format!(
-                "{} was written, but its annotations could not be updated: {}",
-                result.id,
-                error.message()
-            ))
-        });
+        self.unconfirmed = None;
         let raised_generation =
             write.live.as_ref().is_none_or(|live| live.generation() < result.generation());
         self.sent.push(Sent { result, raised_generation, records });
     }
 
-    fn give_up(&self, id: &ResourceId, records: &[Record], error: ApiError) -> Stop {
+    async fn give_up(&mut self, write: &Write, records: &[Record], error: ApiError) -> Stop {
+        let id = &write.wanted.id;
         if error.leaves_doubt() {
             let failure = Failure::from(error)
                 .during(format!("the write of {id} was sent once, and is not known to have been stored"));
@@ -206,17 +211,16 @@ impl<'a> Writer<'a> {
             } else {
                 "`kubectl strimzi history` will tell whether it was."
             };
-            return Stop::Failed { failure: failure.hint(hint), unconfirmed: Some(id.clone()) };
+            return Stop::Failed(failure.hint(hint));
         }
-        // A row that cannot be withdrawn now is settled by the next command.
+        self.unconfirmed = None;
+        // A record that cannot be withdrawn now is settled by the next command.
+        write.withdraw(self.session, records).await.ok();
         self.in_database(records, |database, record| database.withdraw(&record.entry.id)).ok();
         if error.is_stale_read() {
             return Stop::Conflict;
         }
-        Stop::Failed {
-            failure: Failure::from(error).during(format!("{id} was not written")),
-            unconfirmed: None,
-        }
+        Stop::Failed(Failure::from(error).during(format!("{id} was not written")))
     }
 
     /// Comes after all the writes, since a status write would make our own next write conflict.
@@ -230,11 +234,13 @@ impl<'a> Writer<'a> {
                 continue;
             };
             match write::append_condition(self.session, holder.clone(), record).await {
-                Ok(holder) => drop(self.announced.insert(id, holder)),
+                Ok(holder) => {
+                    self.announced.insert(id, holder);
+                }
                 Err(error) => {
                     let cause =
                         if error.is_forbidden() { "you may not write its status" } else { error.message() };
-                    terminal::notice(&format!(
+                    self.session.remark(format!(
                         "no ScalingRequested condition on {id}: {cause}. The history and the annotation have the record"
                     ));
                 }

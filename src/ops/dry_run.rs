@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use futures::{StreamExt, stream};
 
-use super::Proposal;
+use super::edits::Proposal;
+use super::judging::Judging;
+use super::report::Managed;
 use crate::base::failure::{Failure, Result};
 use crate::base::json::merge_patch;
 use crate::base::path::FieldPath;
-use crate::checks::{Findings, SERVER_REFUSED, judge_edit};
-use crate::cli::Globals;
-use crate::cli::args::JudgeArgs;
+use crate::base::secrets::masked;
+use crate::checks::{Findings, Judgement, Leeway, SERVER_REFUSED, judge_edit};
 use crate::cluster::read::{AT_ONCE, Needs};
 use crate::cluster::write::{Method, Write};
 use crate::cluster::{ApiError, Session};
@@ -20,8 +21,6 @@ use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
 use crate::operator::detect::{Clue, detect};
 use crate::operator::effects::Effects;
 use crate::operator::topology::Cluster;
-use crate::ops::report::{Managed, Report, Verdict};
-use crate::output::data::masked;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -37,7 +36,6 @@ pub struct DryRun {
     autoscalers: Vec<Resource>,
     objections: Vec<(ResourceId, ApiError)>,
     found: Findings,
-    purpose: Purpose,
 }
 
 fn changes_count(write: &Write) -> bool {
@@ -59,7 +57,7 @@ fn needs_of(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<
         if holder.kind != Kind::Kafka {
             continue;
         }
-        if let Some(reason) = before.facts.why_unlisted(&[Kind::Kafka, Kind::NodePool]) {
+        if let Some(reason) = before.facts.why_incomplete(&holder) {
             return Err(Failure::new(format!("cannot judge {id}: {reason}"))
                 .hint("A verdict needs the Kafka and all its pools; ask for that right."));
         }
@@ -69,6 +67,9 @@ fn needs_of(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<
         }
         needs.claims.insert(id.namespace.clone());
         let cluster = Cluster::new(&holder, &before.resources, &draft, &before.facts, release.behaviour());
+        if !cluster.kafka_field("spec.cruiseControl").is_null() {
+            needs.lists.insert((id.namespace.clone(), Kind::Rebalance));
+        }
         if cluster.wanted_brokers().len() < cluster.running_brokers().len() {
             needs.members.insert((holder.clone(), Kind::Topic));
         }
@@ -113,6 +114,10 @@ pub async fn dry_run(
     for (write, answer) in sendable.into_iter().zip(answers) {
         let id = &write.wanted.id;
         match answer {
+            // Someone else has changed the spec since it was read.
+            Ok(result) if result.generation() > write.live.as_ref().map_or(0, Resource::generation) + 1 => {
+                return Ok(None);
+            }
             Ok(result) => after.insert(result),
             Err(error) if error.is_stale_read() => return Ok(None),
             Err(error) if error.is_objection() && !matches!(write.method, Method::Patch) => {
@@ -125,14 +130,15 @@ pub async fn dry_run(
                 found.skip("server dry run", error.message())
             }
             Err(error) => {
-                return Err(Failure::from(error).during(format!("cannot write {id}; nothing was changed")));
+                return Err(Failure::from(error).during(format!("cannot write {id}")));
             }
         }
     }
     let unaddressed = proposal.writes.iter().filter(|write| !has_an_address(&write.wanted));
     objections.extend(unaddressed.map(|write| (write.wanted.id.clone(), ApiError::from_answer(404, &[]))));
     found.list.append(&mut proposal.findings);
-    Ok(Some(DryRun { before, after, proposal, autoscalers, objections, found, purpose }))
+    found.skip_unreadable(&before.facts);
+    Ok(Some(DryRun { before, after, proposal, autoscalers, objections, found }))
 }
 
 impl DryRun {
@@ -142,35 +148,36 @@ impl DryRun {
         needed.filter_map(|write| Some((write, self.after.get(&write.wanted.id)?)))
     }
 
-    pub fn report(&mut self, judge: &JudgeArgs, globals: &Globals) -> Report {
+    pub fn judge(&mut self, judging: &Judging) -> (Judgement, Effects) {
         let written = self.proposal.writes.iter().map(|write| &write.wanted.id);
         let edited: BTreeSet<ResourceId> = written.chain(&self.proposal.removals).cloned().collect();
-        let mut found = judge_edit(&self.before, &self.after, &edited);
+        let mut found = judge_edit(&self.before, &self.after, &edited, &judging.allowed);
         found.append(std::mem::take(&mut self.found));
         for (id, error) in &self.objections {
             // The schema check says the same with a line number, unless it missed it or was allowed.
             let is_explained = found.list.iter().any(|finding| {
                 finding.resource == *id
-                    && finding.code.is_always_refused()
+                    && finding.code.leeway == Leeway::ServerRefuses
                     && finding.blocks()
-                    && !judge.allow.contains(&finding.code)
+                    && !judging.allowed.contains(&finding.code)
             });
             if let Some(resource) = self.after.get(id).filter(|_| !is_explained) {
                 let hint = if error.code() == Some(409) {
                     "Pass --force-conflicts to take those fields over."
+                } else if error.is_forbidden() {
+                    "Resolve what the server names; no right is missing."
                 } else {
                     "Correct the manifest."
                 };
                 found.add(SERVER_REFUSED.at(resource, FieldPath::default(), error.message()).hint(hint));
             }
         }
-        let mut report = judge.report(found, globals);
-        report.conclude(Effects::of(&self.before, &self.after, &edited));
-        if self.purpose == Purpose::Write && report.verdict != Some(Verdict::Refused) {
-            report.managed_by =
-                self.needed().filter_map(|(write, result)| self.managed(write, result)).collect();
-        }
-        report
+        (judging.conclude(found), Effects::of(&self.before, &self.after, &edited))
+    }
+
+    /// The tools that may undo these writes.
+    pub fn managed_by(&self) -> Vec<Managed> {
+        self.needed().filter_map(|(write, result)| self.managed(write, result)).collect()
     }
 
     fn managed(&self, write: &Write, result: &Resource) -> Option<Managed> {

@@ -1,0 +1,114 @@
+//! Where two documents differ.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::json::Json;
+use super::path::{FieldPath, NAMING_FIELDS, Step};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pairing {
+    ByPosition,
+    /// By a naming field where a list has one, so that dropping volume 0 does not read as renaming it.
+    ByName,
+}
+
+#[derive(Debug)]
+pub struct Difference<'a> {
+    /// In the new document, or in the old one for something removed.
+    pub path: FieldPath,
+    pub old: &'a Value,
+    pub new: &'a Value,
+    /// For a whole list item that came or went, the field that names it.
+    pub named_by: Option<&'static str>,
+}
+
+impl Difference<'_> {
+    pub fn is_reordering(&self) -> bool {
+        self.old.is_array() && self.new.is_array()
+    }
+}
+
+/// The deepest differences.
+pub fn differences<'a>(old: &'a Value, new: &'a Value, pairing: Pairing) -> Vec<Difference<'a>> {
+    let mut differ = Differ { pairing, path: FieldPath::default(), found: Vec::new() };
+    differ.compare(old, new);
+    differ.found
+}
+
+struct Differ<'a> {
+    pairing: Pairing,
+    path: FieldPath,
+    found: Vec<Difference<'a>>,
+}
+
+/// The items by their value of `key`, if that tells them all apart.
+fn by_name<'a>(items: &'a [Value], key: &str) -> Option<HashMap<&'a Value, &'a Value>> {
+    let named: HashMap<_, _> = items.iter().filter_map(|item| Some((item.get(key)?, item))).collect();
+    (named.len() == items.len()).then_some(named)
+}
+
+impl<'a> Differ<'a> {
+    fn compare(&mut self, old: &'a Value, new: &'a Value) {
+        match (old, new) {
+            _ if old == new => {}
+            (Value::Object(before), Value::Object(after)) => {
+                for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
+                    self.descend(Step::Key(key.clone()), &old[key], &new[key]);
+                }
+            }
+            (Value::Array(_), Value::Array(_)) => self.compare_lists(old, new),
+            _ => self.found.push(Difference { path: self.path.clone(), old, new, named_by: None }),
+        }
+    }
+
+    fn descend(&mut self, step: Step, old: &'a Value, new: &'a Value) {
+        self.path.0.push(step);
+        self.compare(old, new);
+        self.path.0.pop();
+    }
+
+    fn compare_lists(&mut self, old: &'a Value, new: &'a Value) {
+        let (before, after) = (old.items(), new.items());
+        let mut keys = NAMING_FIELDS.into_iter().filter(|_| self.pairing == Pairing::ByName);
+        let Some((key, earlier, later)) =
+            keys.find_map(|key| Some((key, by_name(before, key)?, by_name(after, key)?)))
+        else {
+            for index in 0..before.len().max(after.len()) {
+                self.descend(Step::Index(index), &old[index], &new[index]);
+            }
+            return;
+        };
+        let found_before = self.found.len();
+        let whole = |path, old, new| Difference { path, old, new, named_by: Some(key) };
+        for (index, gone) in before.iter().enumerate().filter(|(_, item)| !later.contains_key(&item[key])) {
+            self.found.push(whole(self.path.index(index), gone, &Value::Null));
+        }
+        for (index, item) in after.iter().enumerate() {
+            match earlier.get(&item[key]) {
+                Some(same) => self.descend(Step::Index(index), same, item),
+                None => self.found.push(whole(self.path.index(index), &Value::Null, item)),
+            }
+        }
+        if self.found.len() == found_before {
+            self.found.push(Difference { path: self.path.clone(), old, new, named_by: None });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn pairs_list_items_by_name_or_by_position() {
+        let (old, new) = (json!([{"id": 0, "size": 1}, {"id": 1, "size": 2}]), json!([{"id": 1, "size": 3}]));
+        let paths = |pairing| {
+            crate::base::words::list(differences(&old, &new, pairing).iter().map(|found| &found.path))
+        };
+        assert_eq!(paths(Pairing::ByName), "[0], [0].size");
+        assert_eq!(paths(Pairing::ByPosition), "[0].id, [0].size, [1]");
+    }
+}

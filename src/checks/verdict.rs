@@ -1,0 +1,112 @@
+//! The findings in order, and the one place where they become a verdict.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use super::{Code, Finding, Findings, Severity, Skipped};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// Would be written, were this not a plan or a dry run.
+    Accepted,
+    Applied,
+    Unchanged,
+    Refused,
+    /// Some of several writes were made.
+    Incomplete,
+}
+
+/// How much of an edit has reached the cluster.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    NotSent,
+    Partial,
+    Whole,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Judgement {
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    pub skipped: Vec<Skipped>,
+}
+
+impl Judgement {
+    pub fn new(mut found: Findings, allowed: &[&Code]) -> Self {
+        found.allow(allowed);
+        found.list.sort_by(|a, b| order(a).cmp(&order(b)));
+        Self { findings: found.list, skipped: found.skipped.into_iter().collect() }
+    }
+
+    /// While a check that used to run cannot, nothing that was found earlier counts as resolved.
+    pub fn keep_unrefuted(&mut self, earlier: &Self, always_skipped: &[Skipped]) {
+        if self.skipped.iter().any(|skipped| !always_skipped.contains(skipped)) {
+            let present: HashSet<_> = self.findings.iter().map(Finding::identity).collect();
+            let unseen: Vec<_> =
+                earlier.findings.iter().filter(|old| !present.contains(&old.identity())).cloned().collect();
+            self.findings.extend(unseen);
+        }
+    }
+
+    pub fn fails_at(&self, level: Severity) -> bool {
+        self.findings.iter().any(|finding| finding.counts_at(level))
+    }
+
+    pub fn refuses(&self) -> bool {
+        self.fails_at(Severity::Error)
+    }
+
+    pub fn verdict(&self, changes_something: bool, delivery: Delivery) -> Verdict {
+        match delivery {
+            Delivery::Partial => Verdict::Incomplete,
+            _ if self.refuses() => Verdict::Refused,
+            _ if !changes_something => Verdict::Unchanged,
+            Delivery::NotSent => Verdict::Accepted,
+            Delivery::Whole => Verdict::Applied,
+        }
+    }
+}
+
+fn order(finding: &Finding) -> impl Ord {
+    let Finding { step, preexisting, severity, resource, source, path, .. } = finding;
+    (
+        step.unwrap_or(usize::MAX),
+        severity,
+        preexisting,
+        source,
+        &resource.namespace,
+        resource,
+        finding.code.name,
+        path,
+        &finding.message,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::checks::Finding;
+    use crate::checks::Findings;
+    use crate::checks::SERVER_REFUSED;
+    use crate::checks::fields::UNKNOWN_FIELD;
+    use crate::model::Kind;
+    use crate::model::ResourceId;
+
+    #[test]
+    fn only_a_new_error_that_is_not_allowed_refuses() {
+        for (code, preexisting, is_allowed, verdict) in [
+            (&UNKNOWN_FIELD, false, false, Verdict::Refused),
+            (&UNKNOWN_FIELD, true, false, Verdict::Accepted),
+            (&UNKNOWN_FIELD, false, true, Verdict::Accepted),
+            (&SERVER_REFUSED, false, true, Verdict::Refused),
+        ] {
+            let mut found = Findings::default();
+            found.add(Finding { preexisting, ..code.about(&ResourceId::new(Kind::Topic, "", "t"), "") });
+            let judgement = Judgement::new(found, is_allowed.then_some(code).as_slice());
+            assert_eq!(judgement.verdict(true, Delivery::NotSent), verdict);
+            assert_eq!(judgement.verdict(true, Delivery::Partial), Verdict::Incomplete);
+        }
+    }
+}

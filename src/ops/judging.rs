@@ -1,0 +1,24 @@
+//! What the user has said about how to judge.
+
+use crate::checks::{Code, Findings, Judgement};
+use crate::model::release::NamedRelease;
+
+#[derive(Clone, Default)]
+pub struct Judging {
+    pub allowed: Vec<&'static Code>,
+    pub release: Option<NamedRelease>,
+    /// The connection flags that each suggested command needs.
+    pub flags: String,
+}
+
+impl Judging {
+    pub fn conclude(&self, mut found: Findings) -> Judgement {
+        for finding in &mut found.list {
+            if let Some(command) = &mut finding.command {
+                command.push_str(&self.flags);
+                finding.hint = format!("{} {command}", finding.hint);
+            }
+        }
+        Judgement::new(found, &self.allowed)
+    }
+}
