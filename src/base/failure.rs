@@ -7,13 +7,15 @@ use std::fmt;
 pub struct Failure {
     pub message: String,
     pub hint: Option<String>,
+    /// There is no Strimzi cluster to ask, as opposed to one that answers badly.
+    pub is_absence: bool,
 }
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None }
+        Self { message: message.into(), hint: None, is_absence: false }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {

@@ -1,5 +1,7 @@
 //! Reading untyped JSON, and merge patches between documents.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
 use super::path::FieldPath;
@@ -16,9 +18,23 @@ pub trait Json {
     fn is_blank(&self) -> bool;
     /// Every value that is set at a pattern such as `spec.kafka.listeners[].authentication`.
     fn select(&self, pattern: &str) -> Vec<(FieldPath, &Value)>;
+    /// The values at any depth that pass the test.
+    fn paths_where(&self, test: &impl Fn(&Value) -> bool) -> Vec<FieldPath>;
 }
 
 impl Json for Value {
+    fn paths_where(&self, test: &impl Fn(&Value) -> bool) -> Vec<FieldPath> {
+        let start = FieldPath::default();
+        let mut found = Vec::from_iter(test(self).then(FieldPath::default));
+        for (key, inner) in self.entries() {
+            found.extend(inner.paths_where(test).iter().map(|rest| start.key(key).join(rest)));
+        }
+        for (index, item) in self.items().iter().enumerate() {
+            found.extend(item.paths_where(test).iter().map(|rest| start.index(index).join(rest)));
+        }
+        found
+    }
+
     fn at(&self, dotted: &str) -> &Value {
         dotted.split('.').fold(self, |value, key| &value[key])
     }
@@ -94,6 +110,15 @@ pub fn describe(value: &Value) -> String {
         Value::Null => "unset".to_owned(),
         Value::String(text) if !text.is_empty() => text.clone(),
         other => other.to_string(),
+    }
+}
+
+/// A plain value as Java's properties have it. None for a list, a map or null.
+pub fn scalar_text(value: &Value) -> Option<Cow<'_, str>> {
+    match value {
+        Value::String(text) => Some(text.into()),
+        Value::Bool(_) | Value::Number(_) => Some(value.to_string().into()),
+        _ => None,
     }
 }
 

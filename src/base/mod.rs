@@ -1,9 +1,11 @@
 //! Field paths, JSON, words and failures, which know nothing of Strimzi.
 
 pub mod diff;
+pub mod edit;
 pub mod failure;
 pub mod json;
 pub mod notice;
+pub mod parallel;
 pub mod path;
 pub mod secrets;
 pub mod words;

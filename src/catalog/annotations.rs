@@ -1,8 +1,12 @@
 //! The annotations that users set, and the values that the operator understands.
 
+use crate::model::Kind::*;
+use crate::model::Kind::{self};
 use crate::model::annotations::{
-    KRAFT, MANAGED, NEXT_NODE_IDS, NODE_POOLS, PAUSE, REMOVE_NODE_IDS, SKIP_SCALE_DOWN_CHECK,
+    AUTO_APPROVAL, DELETE_CLAIM, KRAFT, MANAGED, MANUAL_ROLL, NEXT_NODE_IDS, NODE_POOLS, PAUSE, REBALANCE,
+    REBALANCE_TEMPLATE, REMOVE_NODE_IDS, RESTART, SKIP_SCALE_DOWN_CHECK,
 };
+use crate::model::kind::{CLAIM, POD, SECRET};
 use crate::model::node_ids::IdPreference;
 
 pub enum Grammar {
@@ -10,26 +14,37 @@ pub enum Grammar {
     Exactly(&'static [&'static str]),
     NodeIds,
     Number,
+    Any,
 }
 
 const SWITCH: Grammar = Grammar::AnyCase(&["true", "false"]);
 
-/// The annotations that users set and whose values are checked.
-pub const USER_SET: [(&str, Grammar); 14] = [
-    (PAUSE, SWITCH),
-    (SKIP_SCALE_DOWN_CHECK, SWITCH),
-    ("strimzi.io/manual-rolling-update", SWITCH),
-    ("strimzi.io/use-connector-resources", SWITCH),
-    ("strimzi.io/rebalance-auto-approval", SWITCH),
-    ("strimzi.io/rebalance-template", SWITCH),
-    (MANAGED, Grammar::Exactly(&["true", "false"])),
-    (NODE_POOLS, Grammar::AnyCase(&["enabled", "disabled"])),
-    (KRAFT, Grammar::AnyCase(&["enabled", "disabled", "migration", "rollback"])),
-    ("strimzi.io/rebalance", Grammar::Exactly(&["approve", "stop", "refresh"])),
-    ("strimzi.io/connector-offsets", Grammar::Exactly(&["list", "alter", "reset"])),
-    ("strimzi.io/restart-task", Grammar::Number),
-    (NEXT_NODE_IDS, Grammar::NodeIds),
-    (REMOVE_NODE_IDS, Grammar::NodeIds),
+/// The annotations that users set, with the kinds on which the operator reads them.
+#[rustfmt::skip]
+pub const USER_SET: [(&str, Grammar, &[Kind]); 23] = [
+    (PAUSE, SWITCH, &[Kafka, Connect, ConnectS2I, Connector, MirrorMaker, MirrorMaker2, Bridge, Rebalance, Topic, User]),
+    (SKIP_SCALE_DOWN_CHECK, SWITCH, &[Kafka]),
+    (MANUAL_ROLL, SWITCH, &[PodSet]),
+    ("strimzi.io/use-connector-resources", SWITCH, &[Connect, ConnectS2I]),
+    (AUTO_APPROVAL, SWITCH, &[Rebalance]),
+    (REBALANCE_TEMPLATE, SWITCH, &[Rebalance]),
+    (MANAGED, Grammar::Exactly(&["true", "false"]), &[Topic]),
+    (NODE_POOLS, Grammar::AnyCase(&["enabled", "disabled"]), &[Kafka]),
+    (KRAFT, Grammar::AnyCase(&["enabled", "disabled", "migration", "rollback"]), &[Kafka]),
+    (REBALANCE, Grammar::Exactly(&["approve", "stop", "refresh"]), &[Rebalance]),
+    ("strimzi.io/connector-offsets", Grammar::Exactly(&["list", "alter", "reset"]), &[Connector, MirrorMaker2]),
+    ("strimzi.io/mirrormaker-connector", Grammar::Any, &[MirrorMaker2]),
+    (RESTART, Grammar::Any, &[Connector]),
+    ("strimzi.io/restart-task", Grammar::Number, &[Connector]),
+    ("strimzi.io/restart-connector", Grammar::Any, &[MirrorMaker2]),
+    ("strimzi.io/restart-connector-task", Grammar::Any, &[MirrorMaker2]),
+    (NEXT_NODE_IDS, Grammar::NodeIds, &[NodePool]),
+    (REMOVE_NODE_IDS, Grammar::NodeIds, &[NodePool]),
+    ("strimzi.io/force-rebuild", SWITCH, &[PodSet]),
+    ("strimzi.io/force-renew", SWITCH, &[SECRET]),
+    ("strimzi.io/force-replace", SWITCH, &[SECRET]),
+    ("strimzi.io/delete-pod-and-pvc", SWITCH, &[POD]),
+    (DELETE_CLAIM, SWITCH, &[CLAIM]),
 ];
 
 impl Grammar {
@@ -39,6 +54,7 @@ impl Grammar {
             Self::Exactly(words) => words.contains(&value),
             Self::NodeIds => IdPreference::parse(value).is_some(),
             Self::Number => value.parse::<i32>().is_ok(),
+            Self::Any => true,
         }
     }
 
@@ -47,6 +63,7 @@ impl Grammar {
             Self::AnyCase(words) | Self::Exactly(words) => format!("one of: {}", words.join(", ")),
             Self::NodeIds => "IDs and ranges in square brackets, such as \"[3, 10-12]\"".to_owned(),
             Self::Number => "a whole number".to_owned(),
+            Self::Any => "any text".to_owned(),
         }
     }
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
+use crate::base::words::has_word;
 use crate::model::Kind::{self, Bridge, Connect, Kafka, MirrorMaker, MirrorMaker2, NodePool, User};
 
 struct Union {
@@ -141,10 +142,6 @@ pub struct ForeignField<'a> {
     pub own_types: &'static str,
 }
 
-fn names(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
-
 /// Fields known to belong to another type. An unfamiliar type or field is never reported.
 pub fn foreign_fields(kind: Kind, body: &Value) -> Vec<ForeignField<'_>> {
     let mut found = Vec::new();
@@ -153,12 +150,12 @@ pub fn foreign_fields(kind: Kind, body: &Value) -> Vec<ForeignField<'_>> {
         for (path, section) in places.flat_map(|(_, pattern)| body.select(pattern)) {
             let actual_type = section["type"].text();
             let mut types = union.variants.iter().map(|(types, _)| *types).chain([union.bare]);
-            if actual_type.is_empty() || !types.any(|types| names(types, actual_type)) {
+            if actual_type.is_empty() || !types.any(|types| has_word(types, actual_type)) {
                 continue;
             }
             for (field, _) in section.entries().filter(|(_, value)| !value.is_null()) {
-                let owner = union.variants.iter().find(|(_, fields)| names(fields, field));
-                if let Some((own_types, _)) = owner.filter(|(types, _)| !names(types, actual_type)) {
+                let owner = union.variants.iter().find(|(_, fields)| has_word(fields, field));
+                if let Some((own_types, _)) = owner.filter(|(types, _)| !has_word(types, actual_type)) {
                     found.push(ForeignField { path: path.key(field), actual_type, own_types });
                 }
             }

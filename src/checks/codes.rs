@@ -1,5 +1,10 @@
 //! The list of finding codes. Each is defined beside its check, except those that commands raise.
 
+use super::diagnosis::certificates::CERTIFICATE_EXPIRY;
+use super::diagnosis::disks::{CLAIM_UNUSED, RESIZE_STUCK};
+use super::diagnosis::pods::{POD_NOT_RUNNING, RESTART_PENDING};
+use super::diagnosis::work::{IN_PROGRESS, TASK_FAILED};
+use super::rules::families;
 use super::{
     Code, Leeway, Severity, claims, deprecations, fields, metadata, nodes, per_node, pools, scale_down,
     security, status, storage, templates, upgrade,
@@ -35,6 +40,15 @@ pub static DATA_NOT_RESTORED: Code = Code {
         partitions that were moved off a broker do not move back by themselves.",
 };
 
+pub static NODE_DOWN: Code = Code {
+    name: "node-down",
+    severity: Severity::Error,
+    leeway: Leeway::Allowable,
+    summary: "A restart would take a second node down",
+    explanation: "While one node is down, restarting another can take partitions offline or cost the quorum. Find \
+        out why it is down first; restarting only that node is not refused.",
+};
+
 pub static ALL_CODES: &[&Code] = &[
     &storage::STORAGE_REJECTED,
     &storage::STORAGE_INVALID,
@@ -67,11 +81,42 @@ pub static ALL_CODES: &[&Code] = &[
     &deprecations::DEPRECATED_FIELD,
     &metadata::INVALID_ANNOTATION,
     &security::ACLS_NOT_ENFORCED,
+    &families::CONFIG_INVALID,
+    &families::CONFIG_IGNORED,
+    &families::VERSION_UNSUPPORTED,
+    &families::VERSION_CHANGE_REFUSED,
+    &families::TOPIC_INVALID,
+    &families::TOPIC_CHANGE_REFUSED,
+    &families::USER_INVALID,
+    &families::UNWATCHED,
+    &families::LISTENER_INVALID,
+    &families::AUTH_INVALID,
+    &families::MIGRATION_REFUSED,
+    &families::RESOURCES_INVALID,
+    &families::TEMPLATE_INVALID,
+    &families::NAME_INVALID,
+    &families::SPEC_INVALID,
+    &families::REFERENCE_MISSING,
+    &families::CRUISE_CONTROL_INVALID,
+    &families::CONNECT_INVALID,
+    &families::SETTING_IGNORED,
+    &families::RISKY_SETTING,
+    &families::CLIENTS_AFFECTED,
+    &families::SHARED_IDENTITY,
     &status::NOT_READY,
     &status::SCALE_DOWN_HELD,
     &status::OPERATOR_WARNING,
     &status::PAUSED,
     &status::STATUS_STALE,
+    &POD_NOT_RUNNING,
+    &RESTART_PENDING,
+    &CERTIFICATE_EXPIRY,
+    &RESIZE_STUCK,
+    &CLAIM_UNUSED,
+    &IN_PROGRESS,
+    &TASK_FAILED,
+    &scale_down::BROKERS_EMPTY,
+    &NODE_DOWN,
     &upgrade::UPGRADE_BLOCKER,
     &SERVER_REFUSED,
     &COUNT_CHANGED,

@@ -1,17 +1,22 @@
 //! One state under judgement, and the checks that run on it.
 
-use std::collections::HashMap;
-use std::sync::RwLock;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use super::finding::Findings;
 use super::{
-    Findings, claims, deprecations, fields, metadata, nodes, per_node, pools, scale_down, security, status,
-    storage, templates,
+    claims, deprecations, diagnosis, fields, metadata, neighbours, nodes, per_node, pools, rules, scale_down,
+    status, storage, templates,
 };
+use crate::base::parallel::Memo;
+use crate::model::kafka_version::KafkaVersion;
 use crate::model::snapshot::{Facts, Source};
-use crate::model::{Kind, Resource, ResourceId, Resources};
+use crate::model::stored::Stored;
+use crate::model::{Kind, Resource, ResourceId, Resources, annotations};
 use crate::operator::Behaviour;
 use crate::operator::detect::{Detected, detect};
-use crate::operator::topology::Cluster;
+use crate::operator::running::Evidence;
+use crate::operator::topology::{Cluster, Group};
 
 pub struct Context<'a> {
     /// What the cluster holds, or is taken to hold.
@@ -22,14 +27,33 @@ pub struct Context<'a> {
     pub is_edit: bool,
     /// Both states of an edit, so that both are judged as the same release.
     states: [&'a Resources; 2],
-    /// Thousands of topics ask for the same count.
-    broker_counts: RwLock<HashMap<ResourceId, Option<usize>>>,
+    // Thousands of topics ask the same questions.
+    environments: Memo<(ResourceId, Box<str>), Arc<Environment>>,
+    clusters: Memo<ResourceId, Arc<Cluster<'a>>>,
+    broker_counts: Memo<ResourceId, Option<usize>>,
+    pub(super) index: neighbours::Index<'a>,
+}
+
+/// The software that a resource is for.
+pub struct Environment {
+    pub release: Detected,
+    /// Those that its Kafka may run.
+    pub kafka_versions: BTreeSet<KafkaVersion>,
 }
 
 impl<'a> Context<'a> {
     pub fn without_edit(resources: &'a Resources, facts: &'a Facts) -> Self {
-        let (states, broker_counts) = ([resources; 2], RwLock::default());
-        Self { before: resources, after: resources, facts, is_edit: false, states, broker_counts }
+        Self {
+            before: resources,
+            after: resources,
+            facts,
+            is_edit: false,
+            states: [resources; 2],
+            environments: Memo::default(),
+            clusters: Memo::default(),
+            broker_counts: Memo::default(),
+            index: Default::default(),
+        }
     }
 
     /// The state before an edit, and the state after it.
@@ -42,6 +66,19 @@ impl<'a> Context<'a> {
         detect(id, &self.states, self.facts)
     }
 
+    pub fn environment(&self, resource: &Resource) -> Arc<Environment> {
+        let work_out = || {
+            let release = self.release(&resource.id);
+            let kafka_versions =
+                release.kafka_versions(resource.kafka_id().and_then(|id| self.after.get(&id)));
+            Arc::new(Environment { release, kafka_versions })
+        };
+        match resource.kafka_id().filter(|_| resource.id.kind.is_numerous()) {
+            Some(kafka) => self.environments.get((kafka, resource.version().into()), work_out),
+            None => work_out(),
+        }
+    }
+
     pub fn is_live(&self) -> bool {
         self.facts.source == Source::Cluster
     }
@@ -52,19 +89,18 @@ impl<'a> Context<'a> {
     }
 
     /// The cluster as the newest release that it may be on would see it.
-    pub fn cluster(&self, id: &ResourceId) -> Cluster<'a> {
-        Cluster::new(id, self.before, self.after, self.facts, self.release(id).behaviour())
+    pub fn cluster(&self, id: &ResourceId) -> Arc<Cluster<'a>> {
+        let build =
+            || Cluster::new(id, self.before, self.after, self.facts, self.release(id).behaviour()).into();
+        self.clusters.get(id.clone(), build)
     }
 
     /// None when the input may hold only some of the brokers.
     pub fn broker_count(&self, kafka: &ResourceId) -> Option<usize> {
-        if let Some(known) = self.broker_counts.read().ok()?.get(kafka) {
-            return *known;
-        }
-        let cluster = self.cluster(kafka);
-        let count = self.has_every_broker(&cluster).then(|| cluster.wanted_brokers().len());
-        self.broker_counts.write().ok()?.insert(kafka.clone(), count);
-        count
+        self.broker_counts.get(kafka.clone(), || {
+            let cluster = self.cluster(kafka);
+            self.has_every_broker(&cluster).then(|| cluster.wanted_brokers().len())
+        })
     }
 
     /// Files are taken for a whole cluster when they hold the Kafka, brokers and a quorum.
@@ -76,14 +112,29 @@ impl<'a> Context<'a> {
             && (self.is_live() || has_quorum || !cluster.uses_pools)
     }
 
-    pub fn check_resource(&self, resource: &Resource, out: &mut Findings) {
-        fields::check(self, resource, out);
-        deprecations::check(self, resource, out);
-        metadata::check(resource, out);
-        security::check_acls(self, resource, out);
-        pools::check_label(self, resource, out);
-        scale_down::check_topic(self, resource, out);
-        status::check(self, resource, out);
+    /// Files do not say in which order their pools once came to be, which decided the IDs.
+    pub fn knows_node_ids(&self, cluster: &Cluster) -> bool {
+        let is_pinned = |pool: &Group| {
+            pool.running.evidence == Evidence::PoolStatus
+                || pool.resource().annotation(annotations::NEXT_NODE_IDS).is_some()
+        };
+        let is_new = self.facts.source == Source::Baseline && !self.before.has(&cluster.id);
+        let has_one_order = is_new || cluster.pools().count() == 1;
+        self.is_live() || cluster.pools().all(is_pinned) || (has_one_order && self.has_every_broker(cluster))
+    }
+
+    pub fn check_stored(&self, stored: &Stored) -> Findings {
+        let (resource, mut out) = (&*stored.peek(), Findings::default());
+        let environment = self.environment(resource);
+        fields::check(self, resource, &environment.release, &mut out);
+        deprecations::check(resource, &environment.release, &mut out);
+        metadata::check(self, resource, &mut out);
+        pools::check_label(self, resource, &mut out);
+        scale_down::check_topic(self, stored, resource, &mut out);
+        rules::check(self, resource, &environment, &mut out);
+        status::check(self, resource, &mut out);
+        diagnosis::check(self, resource, &mut out);
+        out
     }
 
     pub fn check_cluster(&self, id: &ResourceId, behaviour: Behaviour) -> Findings {

@@ -1,12 +1,11 @@
 //! Fields that the running release deprecates.
 
-use super::context::Context;
 use super::{Code, Finding, Findings, Leeway, Severity};
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::catalog::deprecations::{self, Deprecation};
-use crate::model::Resource;
-use crate::operator::detect::Clue;
+use crate::model::{Release, Resource, annotations};
+use crate::operator::detect::{Clue, Detected};
 
 pub static DEPRECATED_FIELD: Code = Code {
     name: "deprecated-field",
@@ -32,10 +31,11 @@ pub fn advice(replacement: Option<&str>) -> String {
     })
 }
 
-pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
+pub fn check(resource: &Resource, release: &Detected, out: &mut Findings) {
     for (path, deprecation, uses) in first_uses(resource) {
-        let (release, gone_from) = (context.release(&resource.id), deprecation.gone_from);
-        let is_future = deprecation.since > release.range.newest;
+        let gone_from = deprecation.gone_from;
+        let replaced_early = is_replaced_by_pools(resource, &path) && release.range.newest >= Release(0, 40);
+        let is_future = deprecation.since > release.range.newest && !replaced_early;
         let is_already_gone = gone_from.covers(resource.version());
         if (is_already_gone && deprecation.is_whole_field())
             || (is_future && release.found_from != Clue::Manifests)
@@ -54,11 +54,29 @@ pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
             deprecation.since
         );
         let subject = path.pattern();
+        let rule = match subject.as_str() {
+            "spec.kafka.replicas" | "spec.kafka.storage" | "spec.zookeeper" => "deprecated-kafka-fields",
+            "spec.kafka.listeners[]" => "listener-ingress-deprecated",
+            "spec.tracing" => "deprecated-tracing-jaeger",
+            _ => DEPRECATED_FIELD.name,
+        };
         let finding = DEPRECATED_FIELD
             .at(resource, path, message)
             .hint(advice(deprecation.replacement))
+            .rule(rule)
             .subjects([subject]);
         let finding = finding.severity(if is_future { Severity::Note } else { Severity::Warning });
         out.add(Finding { replacement: deprecation.replacement.map(str::to_owned), ..finding });
+    }
+}
+
+/// The operator warns of these as unused from 0.40 on, before it deprecates them.
+fn is_replaced_by_pools(kafka: &Resource, path: &FieldPath) -> bool {
+    match path.pattern().as_str() {
+        "spec.kafka.replicas" | "spec.kafka.storage" => {
+            kafka.annotation_is(annotations::NODE_POOLS, "enabled")
+        }
+        "spec.zookeeper" => kafka.annotation_is(annotations::KRAFT, "enabled"),
+        _ => false,
     }
 }

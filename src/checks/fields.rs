@@ -5,14 +5,17 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::context::Context;
+use super::validator::Validator;
 use super::{Code, Finding, Findings, Leeway, Severity, security};
 use crate::base::diff::{Pairing, differences};
+use crate::base::edit::FieldEdit;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::catalog::{deprecations, unions};
+use crate::model::Resource;
 use crate::model::schema::{Fault, Schema, Violation};
-use crate::model::{Kind, Resource};
+use crate::operator::detect::Detected;
 
 pub static UNKNOWN_FIELD: Code = Code {
     name: "unknown-field",
@@ -21,7 +24,7 @@ pub static UNKNOWN_FIELD: Code = Code {
     summary: "A field is pruned by the server, or foreign to its type",
     explanation: "The API server drops a field that the CRD does not have, and kubectl patch still exits 0. A field that \
         belongs to another type of its section, such as size on ephemeral storage, is kept and then ignored.\n\n\
-        It is an error in an edit or a file. In the cluster it is a warning, found in the spec or in the \
+        It is an error in an edit or a file, though only a warning for a field of another type outside storage. In the cluster it is a warning, found in the spec or in the \
         last-applied-configuration annotation, unless it leaves security off.\n\n\
         Move the field to where it belongs, correct its spelling, or remove it.",
 };
@@ -63,15 +66,15 @@ pub static UNSERVED_API: Code = Code {
         release: v1 arrived in Strimzi 0.49, and is the only version from 1.0.",
 };
 
-pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
+pub fn check(context: &Context, resource: &Resource, release: &Detected, out: &mut Findings) {
     // What the server stores has passed its schema, so only a user's own text needs validating.
     let is_authored = resource.origin.is_some() || resource.submitted.is_some();
     let mut unknown = BTreeMap::new();
     if is_authored {
         check_duplicates(resource, out);
-        unknown = check_authored(context, resource, out);
-    } else if !context.is_edit {
-        unknown = pruned_on_apply(context, resource, out);
+        unknown = check_authored(context, resource, &Validator::of(context, resource, release, out), out);
+    } else if let Some(applied) = resource.last_applied().filter(|_| !context.is_edit) {
+        unknown = pruned_on_apply(resource, &applied, &Validator::of(context, resource, release, out));
     }
     let is_own_text = is_authored || context.is_edit;
     for foreign in unions::foreign_fields(resource.id.kind, resource.as_written()) {
@@ -81,9 +84,15 @@ pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
             foreign.own_types.replace(' ', " or "),
             foreign.actual_type
         );
-        let finding =
-            UNKNOWN_FIELD.at(resource, foreign.path.clone(), message).hint("Remove it, or correct the type.");
-        unknown.entry(foreign.path).or_insert(finding.severity(if is_own_text {
+        let finding = UNKNOWN_FIELD.at(resource, foreign.path.clone(), message).rule("union-foreign-field");
+        let finding = match foreign.actual_type {
+            "jbod" => finding.hint("Set it on each volume under volumes."),
+            "cluster" => finding.hint("Remove it.").edits(vec![FieldEdit::Remove(foreign.path.clone())]),
+            _ => finding.hint("Remove it, or correct the type."),
+        };
+        // In storage it is an edit that silently never happens. Elsewhere the section still works.
+        let is_lost_edit = is_own_text && foreign.path.keys().any(|key| key == "storage");
+        unknown.entry(foreign.path).or_insert(finding.severity(if is_lost_edit {
             Severity::Error
         } else {
             Severity::Warning
@@ -110,14 +119,11 @@ fn check_duplicates(resource: &Resource, out: &mut Findings) {
 fn check_authored(
     context: &Context,
     resource: &Resource,
+    validator: &Validator,
     out: &mut Findings,
 ) -> BTreeMap<FieldPath, Finding> {
     let (kind, written) = (resource.id.kind, resource.as_written());
-    let schema = schema_of(context, resource, out);
-    let mut violations = match schema {
-        Some(schema) => schema.violations(written),
-        None => Schema::essentials(kind).map(|essentials| essentials.violations(written)).unwrap_or_default(),
-    };
+    let (schema, mut violations) = (validator.newest(), validator.violations(written));
     // The server ignores a status that comes with a spec.
     violations.retain(|violation| violation.path.keys().next() != Some("status"));
     // Where it has taken the resource in a dry run, it is the authority on what is valid.
@@ -128,7 +134,7 @@ fn check_authored(
         violations.push(Violation { path: FieldPath::dotted("metadata.name"), fault: Fault::Missing });
     }
 
-    let mut pruned = if schema.is_some() { Vec::new() } else { security::misplaced(kind, written) };
+    let mut pruned = Vec::new();
     if resource.submitted.is_some() {
         let is_dropped =
             |path: &FieldPath| path.find(&resource.body).is_null() && !path.find(written).is_blank();
@@ -166,14 +172,18 @@ fn check_authored(
     let mut unknown = BTreeMap::new();
     for path in pruned {
         let cause = format!("{} is not a field here, so the API server drops it.", path.last_key());
-        unknown.insert(path.clone(), unknown_field(resource, written, path, schema, cause, Severity::Error));
+        let finding = match path.find(written) {
+            // kubectl takes a key with no value, and nothing is lost.
+            Value::Null => unknown_field(resource, written, path.clone(), schema, cause, Severity::Warning),
+            _ => unknown_field(resource, written, path.clone(), schema, cause, Severity::Error),
+        };
+        unknown.insert(path, finding);
     }
-    for (path, deprecation) in deprecations::uses(kind, written) {
-        let is_inside_another = unknown.keys().any(|outer| path.starts_with(outer) && *outer != path);
+    for (path, deprecation) in if unknown.is_empty() { Vec::new() } else { deprecations::uses(kind, written) }
+    {
         if deprecation.gone_from.covers(resource.version())
             && deprecation.is_whole_field()
-            && !is_inside_another
-            && (schema.is_none() || unknown.contains_key(&path))
+            && unknown.contains_key(&path)
         {
             let message = format!(
                 "API version {} no longer has {}, so the API server drops it.",
@@ -195,80 +205,26 @@ fn check_authored(
     unknown
 }
 
-fn schema_of<'a>(context: &Context<'a>, resource: &Resource, out: &mut Findings) -> Option<&'a Schema> {
-    let (kind, version, served) = (resource.id.kind, resource.version(), &context.facts.served);
-    let versions = served.versions(kind);
-    let spelling =
-        words::nearest(kind.name(), Kind::familiar().map(Kind::name)).filter(|name| *name != kind.name());
-    // A few CRD files say nothing about the kinds that they leave out.
-    let knows_all_kinds = context.is_live() || served.has(Kind::Kafka) && served.has(Kind::Topic);
-    if versions.is_empty() && (knows_all_kinds || spelling.is_some()) {
-        let hint = spelling.map_or("Check the kind against your Strimzi release.".to_owned(), |name| {
-            format!("Did you mean {name}?")
-        });
-        out.add(
-            UNSERVED_API
-                .at(resource, FieldPath::dotted("kind"), format!("There is no CRD for kind {kind}."))
-                .hint(hint),
-        );
-    } else if !versions.is_empty() && !versions.iter().any(|served| served == version) {
-        let finding = UNSERVED_API.at(
-            resource,
-            FieldPath::dotted("apiVersion"),
-            format!("{kind} is not served in API version {version}."),
-        );
-        out.add(finding.hint(format!("Use one of: {}.", words::list(versions))));
-    } else if let Some(schema) = context.facts.schema(kind, version) {
-        return Some(schema);
-    } else if resource.submitted.is_none() {
-        skip_schema(context, kind, out);
-    }
-    None
-}
-
-fn skip_schema(context: &Context, kind: Kind, out: &mut Findings) {
-    match &context.facts.schemas {
-        Some(Ok(_)) => out.skip("schema", format!("found no schema for {kind}")),
-        Some(Err(reason)) => out.skip("schema", reason),
-        None => out.skip("schema", "no CRDs to check against; pass --crds PATH"),
-    }
-}
-
 /// Fields that a lenient `kubectl apply` sent and the server dropped.
 fn pruned_on_apply(
-    context: &Context,
     resource: &Resource,
-    out: &mut Findings,
+    applied: &Value,
+    validator: &Validator,
 ) -> BTreeMap<FieldPath, Finding> {
-    let Some(applied) = resource.last_applied() else {
-        return BTreeMap::new();
-    };
     // A field that is merely gone may have been patched away since, so the schema decides.
-    let schema = context.facts.schema(resource.id.kind, resource.version());
-    let candidates = match schema {
-        Some(schema) => schema
-            .violations(&applied)
-            .into_iter()
-            .filter(|found| found.fault == Fault::Unknown)
-            .map(|found| found.path)
-            .collect(),
-        None => {
-            skip_schema(context, resource.id.kind, out);
-            security::misplaced(resource.id.kind, &applied)
-        }
-    };
-    let pruned = candidates
-        .into_iter()
+    let unknown = validator.violations(applied).into_iter().filter(|found| found.fault == Fault::Unknown);
+    let pruned = unknown
+        .map(|found| found.path)
         .filter(|path| path.find(&resource.body).is_null() && path.keys().next() != Some("status"));
     let report = |path: FieldPath| {
         let cause =
             format!("{} was applied but is not a field here, so the API server dropped it.", path.last_key());
-        (path.clone(), unknown_field(resource, &applied, path, schema, cause, Severity::Warning))
+        (path.clone(), unknown_field(resource, applied, path, validator.newest(), cause, Severity::Warning))
     };
     pruned.map(report).collect()
 }
 
-fn unknown_field(
+pub fn unknown_field(
     resource: &Resource,
     written: &Value,
     path: FieldPath,

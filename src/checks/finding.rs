@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
+use crate::base::edit::FieldEdit;
 use crate::base::path::FieldPath;
 use crate::model::origin::Location;
+use crate::model::resource::Within;
 use crate::model::snapshot::Facts;
 use crate::model::{Releases, Resource, ResourceId};
 
@@ -27,7 +30,9 @@ pub struct Code {
 pub enum Leeway {
     /// `--allow` lets the write go ahead.
     Allowable,
-    /// `--allow` is taken, but is not offered: the operator does nothing with the edit.
+    /// `--allow` is taken, but is not offered: the operator throws this part of the edit away.
+    Discarded,
+    /// The same, and worth saying even when it is old: the operator does nothing with any edit.
     Futile,
     /// `--allow` is taken, but the API server refuses the write anyway.
     ServerRefuses,
@@ -90,6 +95,9 @@ pub struct Finding {
     pub rule: &'static str,
     pub severity: Severity,
     pub resource: ResourceId,
+    /// The overlay or the context, as on the resource.
+    #[serde(flatten)]
+    pub within: Option<Arc<Within>>,
     /// The name of the cluster that the resource is, or is labelled for.
     #[serde(skip)]
     pub cluster: Option<String>,
@@ -120,6 +128,9 @@ pub struct Finding {
     pub subjects: BTreeSet<String>,
     #[serde(skip)]
     pub when_old: WhenOld,
+    /// The one right repair, which changes nothing that runs.
+    #[serde(skip)]
+    pub edits: Vec<FieldEdit>,
     /// Words by which this resource's conditions would report the same problem.
     #[serde(skip)]
     pub symptoms: Option<(ResourceId, Vec<String>)>,
@@ -146,6 +157,7 @@ impl Code {
             severity: self.severity,
             resource: resource.clone(),
             cluster: None,
+            within: None,
             path: FieldPath::default(),
             message: message.into(),
             hint: String::new(),
@@ -159,6 +171,7 @@ impl Code {
             allowed: false,
             subjects: BTreeSet::new(),
             when_old: WhenOld::Keep,
+            edits: Vec::new(),
             symptoms: None,
         }
     }
@@ -179,6 +192,23 @@ impl Finding {
 
     pub fn command(self, command: String) -> Self {
         Self { command: Some(command), ..self }
+    }
+
+    /// Ends the hint with a command that shows more.
+    pub fn look(self, command: String) -> Self {
+        Self {
+            hint: format!("{} To look further:", self.hint).trim_start().to_owned(),
+            ..self.command(command)
+        }
+    }
+
+    pub fn edits(self, edits: Vec<FieldEdit>) -> Self {
+        Self { edits, ..self }
+    }
+
+    /// With some releases content, an error could be a false alarm.
+    pub fn doubted_on(self, span: Releases) -> Self {
+        Self { severity: self.severity.max(Severity::Warning), ..self.only_on(span) }
     }
 
     pub fn when_old(self, when_old: WhenOld) -> Self {
@@ -230,6 +260,8 @@ impl Finding {
 pub struct Skipped {
     pub check: String,
     pub reason: String,
+    #[serde(flatten)]
+    pub within: Option<Arc<Within>>,
 }
 
 #[derive(Debug, Default)]
@@ -244,7 +276,7 @@ impl Findings {
     }
 
     pub fn skip(&mut self, check: impl Into<String>, reason: impl Into<String>) {
-        self.skipped.insert(Skipped { check: check.into(), reason: reason.into() });
+        self.skipped.insert(Skipped { check: check.into(), reason: reason.into(), within: None });
     }
 
     pub fn skip_unreadable(&mut self, facts: &Facts) {
@@ -259,8 +291,28 @@ impl Findings {
         }
     }
 
+    /// Names the overlay or the context that these were found in.
+    pub fn within(mut self, place: Option<Within>) -> Self {
+        let place = place.map(Arc::new);
+        for finding in &mut self.list {
+            finding.resource.within.clone_from(&place);
+            finding.within.clone_from(&place);
+        }
+        self
+    }
+
     pub fn append(&mut self, other: Self) {
         self.list.extend(other.list);
         self.skipped.extend(other.skipped);
+    }
+}
+
+impl FromIterator<Findings> for Findings {
+    fn from_iter<I: IntoIterator<Item = Findings>>(parts: I) -> Self {
+        let mut all = Self::default();
+        for part in parts {
+            all.append(part);
+        }
+        all
     }
 }

@@ -1,47 +1,56 @@
 //! Runs the checks, and decides which findings an edit is to blame for.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::context::Context;
+use super::deprecations::DEPRECATED_FIELD;
 use super::finding::WhenOld;
 use super::{Code, Finding, Findings, Severity, pools, status};
+use crate::base::parallel::map_all;
 use crate::model::snapshot::{Facts, Snapshot};
-use crate::model::{Kind, Releases, Resource, ResourceId, Resources};
+use crate::model::stored::Stored;
+use crate::model::{Kind, Releases, Resource, ResourceId, Resources, annotations};
 use crate::operator::Behaviour;
 
 /// The judge with no edit.
-pub struct Survey<'a> {
-    context: Context<'a>,
-    found: Findings,
+pub fn judge_state(resources: &Resources, facts: &Facts, allowed: &[&Code]) -> Findings {
+    judge_some(resources, &Vec::from_iter(resources.all_stored()), facts, allowed)
 }
 
-impl<'a> Survey<'a> {
-    pub fn of(resources: &'a Resources, facts: &'a Facts, allowed: &[&Code]) -> Self {
-        let context = Context::without_edit(resources, facts);
-        let mut found = Findings::default();
-        for id in resources.clusters() {
-            found.append(across_releases(context.release(&id).range, allowed, |behaviour| {
-                standing(context.check_cluster(&id, behaviour))
-            }));
-        }
-        let mut survey = Self { context, found };
-        for resource in resources.iter() {
-            survey.include(resource);
-        }
-        survey
-    }
+/// Checks the chosen resources and their clusters, among all the others.
+pub fn judge_some(resources: &Resources, chosen: &[&Stored], facts: &Facts, allowed: &[&Code]) -> Findings {
+    let clusters: BTreeSet<_> = chosen
+        .iter()
+        .filter(|stored| stored.id().kind <= Kind::NodePool)
+        .filter_map(|stored| stored.kafka_id())
+        .collect();
+    let context = Context::without_edit(resources, facts);
+    let by_cluster = map_all(&Vec::from_iter(clusters), |id| {
+        across_releases(context.release(id).range, allowed, |behaviour| {
+            standing(context.check_cluster(id, behaviour))
+        })
+    });
+    let by_resource = map_all(chosen, |stored| standing(context.check_stored(stored)));
+    let mut found: Findings = by_cluster.into_iter().chain(by_resource).collect();
+    status::fold_into_causes(&mut found.list);
+    found
+}
 
-    /// Checks a resource without keeping it, so that a fleet of topics need not fit in memory.
-    pub fn include(&mut self, resource: &Resource) {
-        let mut found = Findings::default();
-        self.context.check_resource(resource, &mut found);
-        self.found.append(standing(found));
-    }
-
-    pub fn finish(mut self) -> Findings {
-        status::fold_into_causes(&mut self.found.list);
-        self.found
-    }
+/// The kinds whose findings can change with this edit of the resource that they are labelled for.
+pub fn affected_kinds(old: Option<&Resource>, new: Option<&Resource>) -> Vec<Kind> {
+    let Some((old, new)) = old.zip(new) else { return Vec::new() };
+    let inputs: &[(Kind, &[&str])] = match new.id.kind {
+        Kind::Kafka => &[
+            (Kind::Topic, &["spec.entityOperator.topicOperator", "spec.kafka.version"]),
+            (Kind::User, &["spec.entityOperator.userOperator", "spec.kafka.authorization"]),
+            (Kind::Rebalance, &["spec.cruiseControl"]),
+        ],
+        Kind::Connect => &[(Kind::Connector, &["spec.replicas", "metadata.annotations"])],
+        _ => &[],
+    };
+    let changed =
+        inputs.iter().filter(|(_, fields)| fields.iter().any(|field| old.at(field) != new.at(field)));
+    changed.map(|(kind, _)| *kind).collect()
 }
 
 /// Judges the step from `before` to `after`. `edited` names the resources that the edit is about.
@@ -52,37 +61,49 @@ pub fn judge_edit(
     allowed: &[&Code],
 ) -> Findings {
     let [old, new] = Context::around_edit(&before.resources, after, &before.facts);
-
+    let (mut clusters, mut dependants) = (BTreeSet::new(), Vec::new());
+    for id in edited.iter().filter(|id| !id.kind.is_numerous()) {
+        let [was, is] = [new.before.get(id), after.get(id)];
+        let holders = was.into_iter().chain(is).map(Resource::reconciled_with);
+        clusters.extend(holders.filter(|holder| holder.kind == Kind::Kafka));
+        for kind in affected_kinds(was, is) {
+            dependants.extend(after.stored_members(id, kind).map(Stored::id));
+        }
+    }
     // Old problems are worth repeating only on what the edit touches, and on its Kafka and pools.
-    let mut concerned = edited.clone();
-    let (mut clusters, mut users) = (BTreeSet::new(), BTreeSet::new());
-    for resource in edited.iter().flat_map(|id| [new.before.get(id), after.get(id)]).flatten() {
-        let Some(kafka) = resource.kafka_id() else { continue };
-        if resource.reconciled_with() == kafka {
-            let ids = |kind| after.members(&kafka, kind).into_iter().map(|member| member.id.clone());
-            concerned.extend(ids(Kind::NodePool).chain([kafka.clone()]));
-            users.extend(ids(Kind::User));
-            clusters.insert(kafka);
-        }
-    }
+    let pools = clusters.iter().flat_map(|kafka| after.stored_members(kafka, Kind::NodePool).map(Stored::id));
+    let concerned: BTreeSet<&ResourceId> = edited.iter().chain(&clusters).chain(pools).collect();
+    dependants.retain(|id| !concerned.contains(id));
 
-    let mut found = Findings::default();
-    for id in &clusters {
+    let by_cluster = map_all(&Vec::from_iter(&clusters), |id| {
         let judge = |behaviour| blame(old.check_cluster(id, behaviour), new.check_cluster(id, behaviour));
-        found.append(across_releases(new.release(id).range, allowed, judge));
-    }
-    for id in concerned.union(&users) {
-        let [was, mut is] = [&old, &new].map(|context| {
-            let mut found = Findings::default();
-            if let Some(resource) = context.after.get(id) {
-                context.check_resource(resource, &mut found);
+        across_releases(new.release(id).range, allowed, judge)
+    });
+    let by_resource =
+        map_all(&[Vec::from_iter(concerned.iter().copied()), dependants].concat(), |id| {
+            match (old.after.stored(id), after.stored(id).map(|stored| new.check_stored(stored))) {
+                (Some(was), Some(is)) if !is.list.is_empty() => blame(old.check_stored(was), is),
+                (Some(removed), None) => pools::check_removal(&removed.peek()),
+                (_, is) => is.unwrap_or_default(),
             }
-            found
         });
-        if let (Some(removed), None) = (new.before.get(id), after.get(id)) {
-            pools::check_removal(removed, &mut is);
-        }
-        found.append(blame(was, is));
+    let mut found: Findings = by_cluster.into_iter().chain(by_resource).collect();
+    // Ending a pause makes everything bite that has piled up meanwhile.
+    let is_paused =
+        |state: &Resources, id: &ResourceId| state.stored(id).is_some_and(|stored| stored.peek().is_paused());
+    let may_be_resumed =
+        |id: &&ResourceId| old.after.stored(id).is_some_and(|stored| stored.may_mention(annotations::PAUSE));
+    let resumed: HashSet<_> = edited
+        .iter()
+        .filter(may_be_resumed)
+        .filter(|id| is_paused(old.after, id) && !is_paused(after, id))
+        .collect();
+    for finding in found.list.iter_mut().filter(|finding| {
+        !resumed.is_empty() && finding.reason.is_none() && finding.code != &DEPRECATED_FIELD
+    }) {
+        finding.preexisting &= after
+            .stored(&finding.resource)
+            .is_none_or(|stored| !resumed.contains(&stored.peek().reconciled_with()));
     }
     found.list.retain(|finding| !finding.preexisting || concerned.contains(&finding.resource));
     status::fold_into_causes(&mut found.list);
@@ -103,20 +124,28 @@ fn standing(mut found: Findings) -> Findings {
 
 /// Marks the findings of `new` that `old` already had. Each old one answers for one new one.
 fn blame(old: Findings, mut new: Findings) -> Findings {
-    let mut earlier: HashMap<_, Vec<_>> = HashMap::new();
-    for finding in old.list.into_iter().rev() {
-        earlier
-            .entry((finding.rule, finding.resource))
-            .or_default()
-            .push((finding.severity, finding.subjects));
+    // One that covers another has its first subject, so only those that share it are compared.
+    let mut earlier: HashMap<_, Vec<usize>> = HashMap::new();
+    for (index, finding) in old.list.iter().enumerate().rev() {
+        for subject in finding.subjects.iter().map(Some).chain([None]) {
+            earlier
+                .entry((finding.rule, finding.resource.clone(), subject.cloned()))
+                .or_default()
+                .push(index);
+        }
     }
+    let mut has_answered = vec![false; old.list.len()];
     new.list.retain_mut(|finding| {
-        let Some(unmatched) = earlier.get_mut(&(finding.rule, finding.resource.clone())) else { return true };
-        let covers = |(severity, subjects): &(Severity, BTreeSet<String>)| {
-            *severity <= finding.severity && subjects.is_superset(&finding.subjects)
+        let key = (finding.rule, finding.resource.clone(), finding.subjects.first().cloned());
+        let Some(candidates) = earlier.get_mut(&key) else { return true };
+        let covers = |index: &usize| {
+            let earlier = &old.list[*index];
+            !has_answered[*index]
+                && earlier.severity <= finding.severity
+                && earlier.subjects.is_superset(&finding.subjects)
         };
-        let Some(position) = unmatched.iter().rposition(covers) else { return true };
-        unmatched.remove(position);
+        let Some(position) = candidates.iter().rposition(covers) else { return true };
+        has_answered[candidates.remove(position)] = true;
         finding.preexisting = true;
         age(finding)
     });

@@ -1,5 +1,7 @@
 //! The values of the operator's annotations.
 
+use super::context::Context;
+use super::rules::spot::quoted;
 use super::{Code, Findings, Leeway, Severity};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
@@ -17,31 +19,49 @@ pub static INVALID_ANNOTATION: Code = Code {
         Correct the value. Node IDs go in square brackets, as in \"[3, 10-12]\".",
 };
 
-const ON_THE_KAFKA: [&str; 4] =
-    [annotations::PAUSE, annotations::SKIP_SCALE_DOWN_CHECK, annotations::KRAFT, annotations::NODE_POOLS];
-
-pub fn check(resource: &Resource, out: &mut Findings) {
+pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
+    let kind = resource.id.kind;
     let ours =
         resource.at("metadata.annotations").entries().filter(|(name, _)| name.starts_with("strimzi.io/"));
     for (name, value) in ours.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))) {
-        let (message, hint) = match USER_SET.iter().find(|(known, _)| *known == name) {
-            Some(_) if resource.id.kind == Kind::NodePool && ON_THE_KAFKA.contains(&name) => {
-                (format!("{name} does nothing on a pool."), "Put it on the Kafka.".to_owned())
+        let finding = |message| INVALID_ANNOTATION.at(resource, FieldPath::annotation(name), message);
+        out.add(match USER_SET.iter().find(|(known, ..)| *known == name) {
+            _ if matches!(kind, Kind::PodSet | Kind::Unfamiliar(_)) => return,
+            Some((.., kinds)) if !kinds.contains(&kind) => {
+                let hint = match name {
+                    annotations::MANUAL_ROLL => "Remove it, and use: kubectl strimzi restart".to_owned(),
+                    _ => format!("Put it on the {}.", kinds[0]),
+                };
+                finding(format!("{name} does nothing on a {kind}.")).hint(hint)
             }
-            Some((_, Grammar::NodeIds)) if resource.id.kind == Kind::Kafka => {
-                (format!("{name} does nothing on a Kafka."), "Put it on a KafkaNodePool.".to_owned())
+            Some((_, grammar, _)) if !grammar.accepts(value) => {
+                let found = finding(format!(
+                    "The operator does not understand {name}: {}.",
+                    quoted(name, &value.into())
+                ));
+                let found = found.hint(format!("Write {}.", grammar.expected()));
+                match grammar {
+                    Grammar::NodeIds => found.rule("node-id-annotation-invalid"),
+                    // The cluster then stays on ZooKeeper, which takes no controllers.
+                    _ if name == annotations::KRAFT && has_controllers_on_zookeeper(context, resource) => {
+                        found.severity(Severity::Error)
+                    }
+                    _ => found,
+                }
             }
-            Some((_, grammar)) if !grammar.accepts(value) => (
-                format!("The operator does not understand {name}: \"{value}\"."),
-                format!("Write {}.", grammar.expected()),
-            ),
             Some(_) => continue,
             None => {
-                let known = USER_SET.iter().map(|(known, _)| *known);
-                let Some(meant) = words::nearest(name, known) else { continue };
-                (format!("The operator has no annotation {name}."), format!("Did you mean {meant}?"))
+                let Some(meant) = words::nearest(name, USER_SET.iter().map(|(known, ..)| *known)) else {
+                    continue;
+                };
+                finding(format!("The operator has no annotation {name}."))
+                    .hint(format!("Did you mean {meant}?"))
             }
-        };
-        out.add(INVALID_ANNOTATION.at(resource, FieldPath::annotation(name), message).hint(hint));
+        });
     }
+}
+
+fn has_controllers_on_zookeeper(context: &Context, kafka: &Resource) -> bool {
+    let cluster = context.cluster(&kafka.id);
+    cluster.uses_zookeeper && !cluster.wanted_with(|roles| roles.controller).is_empty()
 }

@@ -4,17 +4,22 @@
 //! both states and comparing, so no check needs to know what is new.
 
 mod claims;
-mod codes;
+pub mod codes;
 mod context;
-mod deprecations;
+pub mod conversion;
+pub mod deprecations;
+pub mod diagnosis;
 mod fields;
 mod finding;
-mod judge;
+pub mod judge;
 mod metadata;
+mod neighbours;
 mod nodes;
 mod per_node;
 mod pools;
-mod scale_down;
+pub mod route;
+pub mod rules;
+pub mod scale_down;
 mod security;
 mod status;
 mod storage;
@@ -23,6 +28,7 @@ mod templates;
 #[cfg(test)]
 mod tests;
 pub mod upgrade;
+mod validator;
 mod verdict;
 
 pub use codes::{ALL_CODES, COUNT_CHANGED, DATA_NOT_RESTORED, SERVER_REFUSED, code_named};
@@ -30,5 +36,5 @@ pub use finding::{Code, Finding, Findings, Leeway, Severity, Skipped, Standing};
 pub use suggestion::command_on;
 pub use verdict::{Delivery, Judgement, Verdict};
 
-pub use judge::{Survey, judge_edit};
+pub use judge::judge_edit;
 pub use pools::POOL_REMOVED;

@@ -110,9 +110,13 @@ fn check_zero(context: &Context, cluster: &Cluster, out: &mut Findings) {
             group.spec.component.path("replicas"),
             format!("Scaling to zero is no way to stop a cluster: {result}."),
         );
-        let finding = finding
-            .hint("To stop it, pause the Kafka's reconciliation and delete its StrimziPodSets.")
-            .severity(severity);
+        let hint = match severity == Severity::Error || !roles.broker {
+            true => "To stop the cluster, pause the Kafka's reconciliation and delete its StrimziPodSets.",
+            false => {
+                "Go ahead if you are retiring this pool. `kubectl strimzi explain scale-to-zero` says how to stop a cluster."
+            }
+        };
+        let finding = finding.hint(hint).severity(severity);
         out.add(if severity == Severity::Error && context.is_live() {
             finding
         } else {
@@ -148,7 +152,9 @@ fn check_ids(cluster: &Cluster, pool: &Group, out: &mut Findings) {
     let request = pool.spec.request(NodeIds::default());
     let asked: NodeIds =
         request.next.iter().filter(|id| !pool.running.counted.contains(*id)).take(new.len()).collect();
-    let denied = asked.without(&new);
+    // A wide range is honoured as long as it has enough free IDs.
+    let is_honoured = new.iter().all(|id| request.next.rank(id).is_some());
+    let denied = if is_honoured { NodeIds::default() } else { asked.without(&new) };
     let path = FieldPath::annotation(annotations::NEXT_NODE_IDS);
     let hint = format!("Give each pool its own range in {}.", annotations::NEXT_NODE_IDS);
     if !denied.is_empty() {

@@ -1,11 +1,14 @@
 //! Settings that are listed node by node.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::context::Context;
 use super::{Code, Findings, Leeway, Severity};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
+use crate::base::words::has_word;
 use crate::model::snapshot::Source;
 use crate::model::{NodeIds, Resource};
 use crate::operator::storage::{self, overrides};
@@ -72,9 +75,10 @@ pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
     let Some(kafka) = cluster.kafka else { return };
     for (path, entries) in kafka.body.select("spec.kafka.listeners[].configuration.brokers") {
         // The IDs of pools cannot be told from files that may hold only some of them.
-        if context.facts.source == Source::Files && cluster.uses_pools && cluster.running_brokers().is_empty()
-        {
-            return out.skip(UNKNOWN_NODE.name, "the files do not say which node IDs the pools have");
+        check_repeats(kafka, &path, entries, out);
+        if context.facts.source == Source::Files && !context.knows_node_ids(cluster) {
+            out.skip(UNKNOWN_NODE.name, "the files do not say which node IDs the pools have");
+            continue;
         }
         check_listener(cluster, kafka, path, entries, out);
     }
@@ -83,7 +87,13 @@ pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
 fn check_listener(cluster: &Cluster, kafka: &Resource, path: FieldPath, entries: &Value, out: &mut Findings) {
     let (running, wanted) = (cluster.running_brokers(), cluster.wanted_brokers());
     let listener = path.parent().parent().find(&kafka.body)["name"].text();
-    if let Some(odd) = odd_ones_out(entries, &running.shared_with(&wanted), &wanted.without(&running)) {
+    // There, a missing entry is no oversight but a failure, which another rule reports.
+    let section = path.parent().parent().find(&kafka.body);
+    let needs_hosts = has_word("ingress tlsroute", section["type"].text())
+        && section.at("configuration.hostTemplate").is_null();
+    if let Some(odd) = odd_ones_out(entries, &running.shared_with(&wanted), &wanted.without(&running))
+        .filter(|_| !needs_hosts)
+    {
         let message = format!(
             "Listener {listener} has an entry for every running broker, but none for new {}.",
             odd.named("broker")
@@ -107,7 +117,27 @@ fn check_listener(cluster: &Cluster, kafka: &Resource, path: FieldPath, entries:
         );
         let finding = UNKNOWN_NODE
             .at(kafka, path.index(first.unwrap_or(0)).key("broker"), message)
+            .rule("listener-unknown-broker")
             .hint("Correct the ID, or remove the entry.");
         out.add(finding.subjects(unknown.iter().map(|node| format!("{listener} {node}"))));
+    }
+}
+
+fn check_repeats(kafka: &Resource, list: &FieldPath, entries: &Value, out: &mut Findings) {
+    let mut seen = HashSet::new();
+    for (index, entry) in entries.items().iter().enumerate() {
+        // The operator takes each field from the first entry that has it.
+        let repeated = entry
+            .entries()
+            .filter(|(key, _)| *key != "broker" && !seen.insert((&entry["broker"], *key)))
+            .last();
+        if let Some((key, _)) = repeated {
+            let message = format!(
+                "An earlier entry already sets {key} for broker {}. The operator ignores this one.",
+                entry["broker"]
+            );
+            let finding = UNKNOWN_NODE.at(kafka, list.index(index).key("broker"), message);
+            out.add(finding.rule("listener-unknown-broker").hint("Correct the ID, or merge the entries."));
+        }
     }
 }

@@ -45,7 +45,7 @@ pub static ORPHAN_POOL: Code = Code {
 pub static IGNORED_FIELD: Code = Code {
     name: "ignored-field",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    leeway: Leeway::Discarded,
     summary: "The edit changes a field that this cluster does not use",
     explanation: "With node pools the operator ignores spec.kafka.replicas and spec.kafka.storage, and under KRaft it \
         ignores spec.zookeeper. Edit the pool instead. Removing such a field is fine.",
@@ -104,15 +104,21 @@ pub fn check_label(context: &Context, pool: &Resource, out: &mut Findings) {
     out.add(ORPHAN_POOL.at(pool, Resource::cluster_label_path(), message).hint(hint));
 }
 
-pub fn check_removal(removed: &Resource, out: &mut Findings) {
+pub fn check_removal(removed: &Resource) -> Findings {
     let (severity, loss) = match removed.id.kind {
         Kind::Kafka => (Severity::Error, "the whole cluster"),
         Kind::Topic if removed.is_managed() => (Severity::Warning, "the topic and its data"),
-        _ => return,
+        _ => return Findings::default(),
     };
-    let finding = RESOURCE_REMOVED
-        .about(&removed.id, format!("It is not in the new files. Deleting it deletes {loss}."));
-    out.add(finding.severity(severity).hint("Put it back, unless that is meant."));
+    let finding = RESOURCE_REMOVED.at(
+        removed,
+        FieldPath::default(),
+        format!("It is not in the new files. Deleting it deletes {loss}."),
+    );
+    Findings {
+        list: vec![finding.severity(severity).hint("Put it back, unless that is meant.")],
+        ..Findings::default()
+    }
 }
 
 pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
@@ -124,7 +130,7 @@ pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
         );
         out.add(
             POOL_REMOVED
-                .about(&pool.resource().id, message)
+                .at(pool.resource(), FieldPath::default(), message)
                 .hint("Scale the pool to 0 first, wait until its nodes are gone, then remove it."),
         );
     }
@@ -228,19 +234,12 @@ fn check_combination(cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
             out.add(
                 CLUSTER_INVALID
                     .at(kafka, path, message)
+                    .rule("zookeeper-incomplete")
                     .hint(format!("Set it, or use pools with {}: enabled.", annotations::NODE_POOLS)),
             );
         }
     }
-    let drops_zookeeper = cluster.dropped.iter().any(|group| group.spec.component == Component::ZooKeeper);
-    if drops_zookeeper && !kafka.annotation_is(annotations::KRAFT, "enabled") {
-        let finding = CLUSTER_INVALID.at(
-            kafka,
-            FieldPath::dotted("spec.zookeeper"),
-            "The cluster still uses ZooKeeper, so without this section every reconciliation fails.",
-        );
-        out.add(finding.hint("Remove it only after the KRaft migration has finished."));
-    }
+
     let migrates =
         ["migration", "rollback"].iter().any(|phase| kafka.annotation_is(annotations::KRAFT, phase));
     for pool in cluster.pools() {
@@ -250,9 +249,21 @@ fn check_combination(cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
             let finding = CLUSTER_INVALID.at(pool.resource(), roles, "A ZooKeeper cluster takes only broker pools, so the operator fails until the migration starts.");
             out.add(
                 finding
-                    .severity(Severity::Warning)
-                    .hint(format!("Set {}: migration on the Kafka.", annotations::KRAFT)),
+                    .rule("zookeeper-controller-pool")
+                    .hint(format!("Set {}: migration on the Kafka in the same edit.", annotations::KRAFT)),
             );
+        } else if pool.running.roles.controller
+            && !pool.spec.roles.controller
+            && !pool.running.nodes.is_empty()
+            && !cluster.uses_zookeeper
+            && cluster.wanted_with(|roles| roles.controller).is_empty()
+        {
+            let finding = CLUSTER_INVALID.at(
+                pool.resource(),
+                roles,
+                "No controller would be left, so every reconciliation fails.",
+            );
+            out.add(finding.rule("pools-role-missing").hint("Keep the controller role."));
         } else if pool.running.roles.broker
             && !pool.spec.roles.broker
             && !pool.running.nodes.is_empty()
@@ -261,6 +272,7 @@ fn check_combination(cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
             out.add(
                 CLUSTER_INVALID
                     .at(pool.resource(), roles, "No broker would be left, so every reconciliation fails.")
+                    .rule("pools-role-missing")
                     .hint("Add a broker pool first."),
             );
         }

@@ -1,15 +1,17 @@
-//! What has to be true before brokers leave.
+//! What has to be true before brokers leave, and after they come.
 
-use serde_json::json;
+use serde_json::Value;
 
 use super::context::Context;
+use super::finding::WhenOld;
+use super::suggestion::command_on;
 use super::{Code, Finding, Findings, Leeway, Severity};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
-use crate::base::words::{count, shell_word, some_of};
-use crate::model::resource::CLUSTER_LABEL;
+use crate::base::words::{count, some_of};
+use crate::model::stored::Stored;
 use crate::model::{Kind, NodeIds, Resource, annotations};
-use crate::operator::auto_rebalance::{AutoRebalance, REMOVE_BROKERS};
+use crate::operator::auto_rebalance::{ADD_BROKERS, AutoRebalance, REMOVE_BROKERS};
 use crate::operator::behaviour::PartitionCheck;
 use crate::operator::topology::{Cluster, Group};
 
@@ -41,15 +43,26 @@ pub static DRAIN_FIRST: Code = Code {
     summary: "Departing brokers must give up their partitions first",
     explanation: "The plugin talks only to Kubernetes, so it never knows what a broker holds. This note says what the \
         operator will do if the departing brokers still have partitions and, where Cruise Control runs without \
-        auto-rebalance, gives the KafkaRebalance that drains exactly those brokers.",
+        auto-rebalance, gives the command that drains exactly those brokers.",
 };
 
-const BROKER_SETTINGS: [&str; 7] = [
+pub static BROKERS_EMPTY: Code = Code {
+    name: "brokers-empty",
+    severity: Severity::Note,
+    leeway: Leeway::Allowable,
+    summary: "New brokers hold no partitions until some are moved there",
+    explanation: "Kafka puts only new partitions on a new broker. Scale with --rebalance, or rebalance with --add \
+        afterwards. Both need Cruise Control.",
+};
+
+const CHECKED_BY_OPERATOR: [&str; 4] = [
     "default.replication.factor",
-    "min.insync.replicas",
     "offsets.topic.replication.factor",
     "transaction.state.log.replication.factor",
     "transaction.state.log.min.isr",
+];
+const LEFT_TO_KAFKA: [&str; 3] = [
+    "min.insync.replicas",
     "share.coordinator.state.topic.replication.factor",
     "share.coordinator.state.topic.min.isr",
 ];
@@ -57,6 +70,7 @@ const BROKER_SETTINGS: [&str; 7] = [
 pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
     let Some(kafka) = cluster.kafka else { return };
     check_broker_count(context, cluster, kafka, out);
+    out.list.extend(empty_brokers(context, cluster, kafka));
     for group in &cluster.groups {
         let retiring = group.retiring_brokers();
         if !retiring.is_empty() {
@@ -82,14 +96,13 @@ fn shortfall(
     let missing = needs.iter().flat_map(|(what, needed)| {
         (brokers as i64..*needed).take(32).map(move |rank| format!("{what} {rank}"))
     });
-    let message = format!("That makes {}, but {listed}.", count(brokers, "broker"));
+    let message = format!("The cluster would have {}, but {listed}.", count(brokers, "broker"));
     (!needs.is_empty()).then(|| TOO_FEW_BROKERS.at(resource, path, message).subjects(missing))
 }
 
-fn brokers_needed(topic: &Resource) -> Option<(String, i64)> {
-    let needed =
-        topic.at("spec.replicas").number().max(topic.at("spec.config")["min.insync.replicas"].number());
-    needed.map(|needed| (topic.id.to_string(), needed))
+fn brokers_needed(topic: &Stored, brokers: usize) -> Option<(String, i64)> {
+    let needed = topic.gist().brokers_needed.filter(|needed| *needed > brokers as i64)?;
+    topic.peek().is_managed().then(|| (topic.id().to_string(), needed))
 }
 
 const FOR_TOPICS: &str = "Keep more brokers, or lower the replicas and minimum ISR of these topics first.";
@@ -104,16 +117,27 @@ fn check_broker_count(context: &Context, cluster: &Cluster, kafka: &Resource, ou
     let (resource, path) = shrinking
         .map_or((kafka, FieldPath::dotted("spec.kafka.config")), |group| (group.resource(), cause(group)));
     let config = kafka.at("spec.kafka.config");
-    let settings = BROKER_SETTINGS.iter().filter_map(|name| Some((name.to_string(), config[name].number()?)));
-    if let Some(finding) = shortfall(resource, path.clone(), brokers, settings.collect()) {
-        out.add(
-            finding
-                .rule("config-replication-above-brokers")
-                .hint("Keep more brokers, or lower these settings in spec.kafka.config first."),
+    let needs = |names: &[&str]| {
+        names.iter().filter_map(|name| Some((name.to_string(), config[name].number()?))).collect()
+    };
+    let hint = "Keep more brokers, or lower these settings in spec.kafka.config first.";
+    if let Some(finding) = shortfall(resource, path.clone(), brokers, needs(&CHECKED_BY_OPERATOR)) {
+        let message = format!("{} Every reconciliation fails.", finding.message);
+        out.add(Finding { message, ..finding.rule("config-replication-above-brokers").hint(hint) });
+    }
+    if let Some(finding) = shortfall(resource, path.clone(), brokers, needs(&LEFT_TO_KAFKA)) {
+        let message = format!(
+            "{} The operator has no objection, but writes that wait for all replicas can fail.",
+            finding.message
         );
+        let severity = if shrinking.is_some() { Severity::Error } else { Severity::Warning };
+        out.add(Finding { message, ..finding.severity(severity).hint(hint) });
     }
     if shrinking.is_some() {
-        let topics = context.after.members(&cluster.id, Kind::Topic).into_iter().filter_map(brokers_needed);
+        let topics = context
+            .after
+            .stored_members(&cluster.id, Kind::Topic)
+            .filter_map(|topic| brokers_needed(topic, brokers));
         out.list.extend(
             shortfall(resource, path, brokers, topics.collect()).map(|finding| finding.hint(FOR_TOPICS)),
         );
@@ -123,10 +147,10 @@ fn check_broker_count(context: &Context, cluster: &Cluster, kafka: &Resource, ou
     }
 }
 
-pub fn check_topic(context: &Context, topic: &Resource, out: &mut Findings) {
+pub fn check_topic(context: &Context, stored: &Stored, topic: &Resource, out: &mut Findings) {
     let kafka = topic.kafka_id().filter(|_| topic.id.kind == Kind::Topic);
-    if let Some((brokers, need)) =
-        kafka.and_then(|kafka| context.broker_count(&kafka)).zip(brokers_needed(topic))
+    if let Some(brokers) = kafka.and_then(|kafka| context.broker_count(&kafka))
+        && let Some(need) = brokers_needed(stored, brokers)
     {
         let finding = shortfall(topic, FieldPath::dotted("spec.replicas"), brokers, vec![need]);
         out.list.extend(finding.map(|finding| finding.hint(FOR_TOPICS)));
@@ -208,18 +232,54 @@ fn drain_advice(
     if kafka.at("spec.cruiseControl").is_null() || !cluster.behaviour.rebalances_by_broker {
         return finding.hint("Move them with kafka-reassign-partitions.sh.");
     }
-    let name = format!("{}-drain-{}", kafka.id.name, retiring.to_string().replace(',', "-"));
-    let rebalance = json!({
-        "apiVersion": kafka.body["apiVersion"], "kind": "KafkaRebalance",
-        "metadata": {"name": name, "labels": {CLUSTER_LABEL: kafka.id.name}},
-        "spec": {"mode": "remove-brokers", "brokers": retiring},
-    });
-    let command = format!(
-        "echo {} | kubectl create -f - -n {}",
-        shell_word(&rebalance.to_string()),
-        shell_word(&kafka.id.namespace)
+    let command = format!("{} --remove {retiring}", command_on("rebalance", &kafka.id));
+    match context
+        .after
+        .members(&kafka.id, Kind::Rebalance)
+        .into_iter()
+        .find(|rebalance| drains(rebalance, retiring))
+    {
+        Some(existing) => {
+            finding.hint(format!("{} is for these brokers; see it through first.", existing.id))
+        }
+        None if group.spec.roles.broker => {
+            finding.hint("Scale with --rebalance, or first drain them with:").command(command)
+        }
+        None => finding.hint("First drain them with:").command(command),
+    }
+}
+
+fn drains(rebalance: &Resource, brokers: &NodeIds) -> bool {
+    let listed = NodeIds::from_json(rebalance.at("spec.brokers")).unwrap_or_default();
+    rebalance.at("spec.mode") == REMOVE_BROKERS && brokers.without(&listed).is_empty()
+}
+
+fn empty_brokers(context: &Context, cluster: &Cluster, kafka: &Resource) -> Option<Finding> {
+    let (running, automatic) =
+        (cluster.running_brokers(), cluster.auto_rebalance(ADD_BROKERS, context.whole(Kind::Rebalance)));
+    let joining = cluster.wanted_brokers().without(&running);
+    let grows = |group: &&Group| group.spec.roles.broker && !group.joining().is_empty();
+    let group = cluster
+        .groups
+        .iter()
+        .find(grows)
+        .filter(|_| !running.is_empty() && automatic != AutoRebalance::Runs)?;
+    let why = match automatic {
+        AutoRebalance::LacksTemplate(name) => format!(" The auto-rebalance template {name} does not exist."),
+        _ => String::new(),
+    };
+    let message = format!(
+        "New {} will be empty: Kafka moves no partitions there by itself.{why}",
+        joining.named("broker")
     );
-    finding
-        .hint("Create this KafkaRebalance, then approve its proposal with strimzi.io/rebalance=approve:")
-        .command(command)
+    let finding = BROKERS_EMPTY
+        .at(group.resource(), cause(group), message)
+        .subjects(joining.iter())
+        .when_old(WhenOld::Drop);
+    Some(match kafka.at("spec.cruiseControl") {
+        Value::Null => finding.hint("Add Cruise Control, or move some with kafka-reassign-partitions.sh."),
+        _ => finding
+            .hint("Scale with --rebalance, or fill them afterwards with:")
+            .command(format!("{} --add {joining}", command_on("rebalance", &kafka.id))),
+    })
 }

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::context::Context;
-use super::{Code, Findings, Leeway, Severity};
+use super::{Code, Leeway, Severity};
 use crate::base::json::Json;
 use crate::base::path::{FieldPath, Step};
 use crate::base::words;
@@ -11,11 +10,11 @@ use crate::model::{Kind, Resource};
 
 pub static ACLS_NOT_ENFORCED: Code = Code {
     name: "acls-not-enforced",
-    severity: Severity::Warning,
+    severity: Severity::Error,
     leeway: Leeway::Allowable,
-    summary: "A KafkaUser has ACLs, but its cluster has no authorizer",
-    explanation: "Without spec.kafka.authorization, every client that can connect may do anything, whatever the \
-        KafkaUsers say.\n\n\
+    summary: "A KafkaUser has ACLs, but its cluster has no authorizer that takes them",
+    explanation: "The User Operator fails the whole user, so no Secret is made for it. And without \
+        spec.kafka.authorization, every client that can connect may do anything.\n\n\
         Set spec.kafka.authorization.type: simple on the Kafka, after making sure that every client has the ACLs it needs.",
 };
 
@@ -100,7 +99,7 @@ pub fn misplaced(kind: Kind, body: &Value) -> Vec<FieldPath> {
 }
 
 /// The listener that a path leads through.
-fn listener_of(path: &FieldPath) -> Option<FieldPath> {
+pub fn listener_of(path: &FieldPath) -> Option<FieldPath> {
     Some(FieldPath(path.0.get(..4)?.to_vec())).filter(|start| start.pattern() == "spec.kafka.listeners[]")
 }
 
@@ -141,26 +140,4 @@ pub fn exposure(resource: &Resource, path: &FieldPath, lost: &Value) -> Option<S
     let open = words::list(open.map(|(_, listener)| listener["name"].text()));
     (loses(AUTHENTICATION) && !open.is_empty())
         .then(|| format!("Security is off: there is no authentication on listener {open}."))
-}
-
-pub fn check_acls(context: &Context, user: &Resource, out: &mut Findings) {
-    if user.id.kind != Kind::User || user.at("spec.authorization.acls").is_blank() {
-        return;
-    }
-    match (user.kafka_id().and_then(|id| context.after.get(&id)), context.facts.unlisted.get(&Kind::Kafka)) {
-        (Some(kafka), _) if kafka.at("spec.kafka.authorization").is_null() => {
-            let message = format!(
-                "{} has no authorizer, so these ACLs are not enforced: any client may do anything.",
-                kafka.id
-            );
-            let finding = ACLS_NOT_ENFORCED.at(user, FieldPath::dotted("spec.authorization.acls"), message);
-            out.add(
-                finding
-                    .hint("Set spec.kafka.authorization on the Kafka.")
-                    .symptoms(&user.id, ["ACL rules are configured but not supported"]),
-            );
-        }
-        (None, Some(reason)) => out.skip(ACLS_NOT_ENFORCED.name, reason),
-        _ => {}
-    }
 }

@@ -6,9 +6,13 @@ use super::context::Context;
 use super::deprecations::{DEPRECATED_FIELD, advice};
 use super::fields::UNKNOWN_FIELD;
 use super::storage::STORAGE_REJECTED;
+use super::suggestion::{command_on, kubectl_on};
 use super::{Code, Finding, Findings, Leeway, Severity};
 use crate::base::path::FieldPath;
+use crate::base::words::sentence;
 use crate::model::conditions::{Condition, FieldWarning};
+use crate::model::kind::POD;
+use crate::model::rebalance::describe_rebalance_failure;
 use crate::model::{Component, Kind, Resource, annotations};
 
 pub static NOT_READY: Code = Code {
@@ -35,8 +39,9 @@ pub static OPERATOR_WARNING: Code = Code {
     name: "operator-warning",
     severity: Severity::Warning,
     leeway: Leeway::Allowable,
-    summary: "Any other warning in a resource's status",
-    explanation: "A Warning condition, shown with the operator's own reason and message.",
+    summary: "The operator warns of something, or will",
+    explanation: "A Warning condition, shown with the operator's own reason and message. Before a write and in files, \
+        it is a warning that the operator is going to give. The operator carries on either way.",
 };
 
 pub static PAUSED: Code = Code {
@@ -67,7 +72,11 @@ pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
             FieldPath::annotation(annotations::PAUSE),
             "Reconciliation is paused, so the operator applies no change.",
         );
-        out.add(finding.hint("Remove the annotation to resume.").subjects(["paused"]));
+        let finding = finding.subjects(["paused"]);
+        out.add(match context.is_live() {
+            true => finding.hint("To go on:").command(command_on("resume", &resource.id)),
+            false => finding.hint("Remove the annotation to resume."),
+        });
     }
     // A status in a file is a stale copy, and is no part of what the file means.
     if !context.is_live() {
@@ -76,11 +85,7 @@ pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
     for condition in resource.conditions() {
         // An edit may be about to clear a warning, but a failure is worth knowing beforehand.
         let findings = if condition.is_failure() {
-            vec![
-                NOT_READY
-                    .at(resource, FieldPath::default(), condition.summary())
-                    .hint("See the operator's log for more."),
-            ]
+            vec![failure(resource, condition)]
         } else if context.is_edit {
             continue;
         } else if condition.is_creating() || condition.is("Unmanaged") {
@@ -119,7 +124,7 @@ fn staleness(context: &Context, resource: &Resource) -> Option<Finding> {
         return Some(STATUS_STALE.at(resource, path, message).hint(hint));
     }
     let expects_status = match resource.id.kind {
-        Kind::PodSet | Kind::Rebalance => false,
+        Kind::PodSet | Kind::Rebalance | POD => false,
         Kind::NodePool => context.after.get(&resource.reconciled_with()).is_some(),
         _ => true,
     };
@@ -133,7 +138,7 @@ fn staleness(context: &Context, resource: &Resource) -> Option<Finding> {
 }
 
 /// The resource and component behind a group's name in a message.
-fn group_named<'a>(context: &Context<'a>, holder: &'a Resource, name: &str) -> (&'a Resource, Component) {
+fn group_named<'a>(context: &'a Context, holder: &'a Resource, name: &str) -> (&'a Resource, Component) {
     let pool = context
         .after
         .get(&holder.id.sibling(Kind::NodePool, name))
@@ -146,7 +151,7 @@ fn group_named<'a>(context: &Context<'a>, holder: &'a Resource, name: &str) -> (
     }
 }
 
-fn warning<'a>(context: &Context<'a>, resource: &'a Resource, condition: Condition) -> Vec<Finding> {
+fn warning(context: &Context, resource: &Resource, condition: Condition) -> Vec<Finding> {
     let pools = || context.after.members(&resource.id, Kind::NodePool).into_iter();
     let is_copy = |pool: &Resource| {
         pool.conditions()
@@ -187,7 +192,7 @@ fn warning<'a>(context: &Context<'a>, resource: &'a Resource, condition: Conditi
 }
 
 fn field_warnings<'a>(
-    context: &Context<'a>,
+    context: &'a Context,
     holder: &'a Resource,
     condition: Condition,
     mut fields: FieldWarning,
@@ -255,6 +260,9 @@ pub fn fold_into_causes(findings: &mut Vec<Finding>) {
         if let Some(cause) = candidates.find(|index| explains(&computed[*index], &report)) {
             let cause = &mut computed[cause];
             (cause.reason, cause.reported_at) = (report.reason, report.reported_at);
+            if cause.code == &OPERATOR_WARNING {
+                cause.message = report.message;
+            }
             cause.severity = cause.severity.min(report.severity);
         } else if seen.insert(identity) {
             findings.push(report);
@@ -264,12 +272,21 @@ pub fn fold_into_causes(findings: &mut Vec<Finding>) {
 }
 
 fn explains(cause: &Finding, report: &Finding) -> bool {
-    if cause.code == report.code && cause.resource == report.resource {
-        let is_within = cause.code == &STORAGE_REJECTED && cause.path.starts_with(&report.path);
-        return is_within || cause.path.without_indices() == report.path.without_indices();
-    }
+    let is_within = cause.code == &STORAGE_REJECTED && cause.path.starts_with(&report.path);
+    let is_same_field = is_within || cause.path.without_indices() == report.path.without_indices();
     let matches = |(holder, words): &(_, Vec<String>)| {
         *holder == report.resource && words.iter().any(|word| report.message.contains(word))
     };
-    cause.symptoms.as_ref().is_some_and(matches)
+    (cause.code == report.code && cause.resource == report.resource && is_same_field)
+        || cause.symptoms.as_ref().is_some_and(matches)
+}
+
+fn failure(resource: &Resource, condition: Condition) -> Finding {
+    let message = match condition.message() {
+        "" if resource.id.kind == Kind::Rebalance => {
+            format!("NotReady: {}.", describe_rebalance_failure(condition))
+        }
+        _ => sentence(&condition.summary()),
+    };
+    NOT_READY.at(resource, FieldPath::default(), message).look(kubectl_on("describe", &resource.id))
 }

@@ -10,6 +10,7 @@ use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::model::annotations;
+use crate::model::kafka_version::Series;
 use crate::operator::Behaviour;
 use crate::operator::behaviour::Overrides;
 use crate::operator::storage::diff::{Change, Ruling, StorageDiff};
@@ -19,7 +20,7 @@ use crate::operator::topology::{Cluster, Group};
 pub static STORAGE_REJECTED: Code = Code {
     name: "storage-rejected",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    leeway: Leeway::Discarded,
     summary: "The operator will discard the storage edit, or is discarding it now",
     explanation: "The operator compares the storage in the spec with the storage that it last accepted. It allows a \
         larger size, a change of deleteClaim, kraftMetadata or volumeAttributesClass, adding and removing JBOD volumes, \
@@ -56,7 +57,7 @@ pub static VOLUME_REMOVED: Code = Code {
 pub static OVERRIDE_IGNORED: Code = Code {
     name: "override-ignored",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    leeway: Leeway::Discarded,
     summary: "This release no longer honours storage overrides",
     explanation: "From Strimzi 0.46 a new claim always gets its volume's class, and from 1.0 the field is gone. Adding \
         or editing an override is an error; one that was already there is a warning.\n\n\
@@ -75,7 +76,7 @@ pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
 }
 
 fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
-    let mut invalid = |path, problem: &str, remedy: &str| {
+    let mut invalid = |rule, path, problem: &str, remedy: &str| {
         let joining = group.joining().iter().map(|node| node.to_string()).collect::<Vec<_>>();
         let finding = STORAGE_INVALID.at(
             group.resource(),
@@ -86,6 +87,7 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
             ["size is mandatory", "at least one volume", "Invalid memory suffix", "more than one disk"];
         out.add(
             finding
+                .rule(rule)
                 .hint(remedy)
                 .subjects(joining.iter().map(String::as_str).chain([problem]))
                 .symptoms(&cluster.id, symptoms),
@@ -93,16 +95,23 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
     };
     let flaws = validity::flaws(group.spec.storage);
     for flaw in flaws.iter() {
-        invalid(&flaw.path, &flaw.problem, flaw.remedy);
+        let rule = match (flaw.is_about_unit, &group.running.storage) {
+            (false, _) => "storage-unusable",
+            (true, Some(_)) => "storage-size-unit",
+            (true, None) => "generated-claim-refused",
+        };
+        invalid(rule, &flaw.path, &flaw.problem, flaw.remedy);
     }
     for crash in group.diff.forbidden().filter(|change| change.ruling == Ruling::Crashes) {
         match crash.field.as_str() {
             "type" => invalid(
+                STORAGE_INVALID.name,
                 &crash.path,
                 &format!("the operator crashes on changing {crash} while there are overrides"),
                 "Keep the accepted type.",
             ),
             _ => invalid(
+                STORAGE_INVALID.name,
                 &crash.path,
                 "the operator crashes on an override with no broker, or outside a persistent claim",
                 "Give each override a broker ID.",
@@ -113,8 +122,9 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
     let is_kraft = cluster.uses_pools && !cluster.uses_zookeeper && cluster.kafka.is_some();
     if is_kraft && storage::volumes(group.spec.storage).len() > 1 && !supports_kraft_jbod(cluster) {
         invalid(
+            "jbod-old-metadata",
             &volumes,
-            "KRaft takes several volumes only from Strimzi 0.41 and metadata version 3.7-IV2",
+            "KRaft takes several volumes only from Strimzi 0.41 and metadata version 3.7",
             "Upgrade first, or keep one volume.",
         );
     }
@@ -123,10 +133,7 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
 fn supports_kraft_jbod(cluster: &Cluster) -> bool {
     let sources = ["spec.kafka.metadataVersion", "spec.kafka.version"];
     let version = sources.iter().find_map(|path| cluster.kafka_field(path).as_str()).unwrap_or_default();
-    let numbers: Vec<u32> =
-        version.split(['.', '-']).take(2).filter_map(|number| number.parse().ok()).collect();
-    let is_too_old =
-        (numbers.len() == 2 && numbers < vec![3, 7]) || ["3.7-IV0", "3.7-IV1"].contains(&version);
+    let is_too_old = Series::parse(version).is_some_and(|series| series < Series(3, 7));
     cluster.behaviour.kraft_jbod && !is_too_old
 }
 
@@ -281,7 +288,7 @@ fn check_removed_volumes(cluster: &Cluster, group: &Group, out: &mut Findings) {
         let is_rejected = group.effective_storage() != group.spec.storage;
         let finding = VOLUME_REMOVED
             .at(group.resource(), group.spec.storage_path().join(&change.path), if is_rejected { format!("Once the rest is accepted: {message}") } else { message })
-            .hint("A merge patch replaces the whole volumes list: name every volume, or use --type json. If you mean it, move the partitions off first.")
+            .hint("List every volume that is to stay. If you mean it, first move the partitions off with rebalance --remove-volume.")
             .subjects([volume.name()]);
         out.add(if is_rejected || group.running.storage_is_doubtful {
             finding.severity(Severity::Warning)

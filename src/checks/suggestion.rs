@@ -20,3 +20,8 @@ pub fn command_on(verb: &str, id: &ResourceId) -> String {
     let target = format!("{}/{}", id.kind.singular(), id.name);
     format!("kubectl strimzi {verb} {} -n {}", shell_word(&target), shell_word(&id.namespace))
 }
+
+/// A command of kubectl's own.
+pub fn kubectl_on(verb: &str, id: &ResourceId) -> String {
+    command_on(verb, id).replacen(" strimzi", "", 1)
+}

@@ -1,199 +1,287 @@
 //! What stands between the resources and a later release.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
+use serde_json::Value;
+
+use super::conversion::{Conversion, Obstacle, has_plain_brokers, is_on_zookeeper};
 use super::deprecations::{DEPRECATED_FIELD, first_uses};
+use super::finding::{Code, Finding, Findings, Leeway, Severity};
+use super::route::{RouteStep, Task, plan_route};
+use super::rules::users::WATCHED_NAMESPACE_HINT;
 use super::storage::OVERRIDE_IGNORED;
-use super::{Code, Finding, Findings, Leeway, Severity};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
-use crate::base::words;
+use crate::base::words::{self, has_word, list, sentence};
+use crate::catalog::deprecations::GoneFrom;
+use crate::catalog::kafka_versions::{Shipment, kafka_versions_of, oldest_kubernetes, shipments};
+use crate::model::kafka_version::KafkaVersion;
+use crate::model::milestones::{self, V1BETA1_REMOVED, V1BETA2_REMOVED, ZOOKEEPER_REMOVED};
+use crate::model::origin::Location;
 use crate::model::snapshot::Facts;
-use crate::model::{Kind, Release, Resource, ResourceId, Resources, annotations, milestones};
+use crate::model::stored::Stored;
+use crate::model::{Kind, Release, Releases, Resource, ResourceId, Resources, annotations};
 use crate::operator::Behaviour;
 use crate::operator::behaviour::Overrides;
+use crate::operator::detect::{Detected, detect};
 use crate::operator::storage::overrides;
+use crate::operator::versions::{pinned_version, version_path};
 
 pub static UPGRADE_BLOCKER: Code = Code {
     name: "upgrade-blocker",
     severity: Severity::Error,
     leeway: Leeway::Allowable,
     summary: "Something must change before upgrading to the given release",
-    explanation: "`warnings --upgrade-to RELEASE` lists these first, in five steps: ZooKeeper; missing node pools; \
-        removed fields, kinds and API versions; old storedVersions of the CRDs; and leftover storage overrides.\n\n\
+    explanation: "`check --upgrade-to RELEASE` lists these under the steps of a route: node pools, the KRaft migration, \
+        Kafka versions, storage overrides, API version v1 and the CRDs' stored versions.\n\n\
         Each must be done on a release that still supports both sides: the KRaft migration on 0.45 at the latest, and \
-        the move to API version v1 on 0.49 to 0.51. The migration itself starts by moving the brokers into a pool.",
+        the move to API version v1 on 0.49 to 0.51. With --fix, the plugin converts the files that need no decision.",
 };
 
-#[derive(Clone, Copy)]
-enum Step {
-    ZooKeeper = 1,
-    Pools,
-    Api,
-    StoredVersions,
-    Overrides,
-}
-
 /// Fields that API version v1 requires and v1beta2 did not.
-const REQUIRED_IN_V1: [(Kind, &[&str]); 3] = [
-    (
-        Kind::Connect,
-        &["replicas", "groupId", "configStorageTopic", "statusStorageTopic", "offsetStorageTopic"],
-    ),
-    (Kind::MirrorMaker2, &["replicas", "target"]),
-    (Kind::Bridge, &["replicas"]),
+const REQUIRED_IN_V1: [(Kind, &str); 3] = [
+    (Kind::Connect, "replicas groupId configStorageTopic statusStorageTopic offsetStorageTopic"),
+    (Kind::MirrorMaker2, "replicas target"),
+    (Kind::Bridge, "replicas"),
 ];
 
 pub struct Upgrade {
     target: Release,
-    found: Findings,
+    blockers: Vec<(Task, Finding)>,
+    /// The oldest release, and the oldest Kafka version, that the resources run on.
+    start: Option<&'static Shipment>,
+    kafka: Option<KafkaVersion>,
 }
 
 impl Upgrade {
     pub fn to(target: Release) -> Self {
-        Self { target, found: Findings::default() }
+        Self { target: target.min(Release::NEWEST), blockers: Vec::new(), start: None, kafka: None }
+    }
+
+    fn add(&mut self, task: Task, finding: Finding) {
+        self.blockers.push((task, finding));
     }
 
     fn block(
         &mut self,
-        step: Step,
+        task: Task,
         resource: &Resource,
         path: FieldPath,
         message: String,
         hint: impl Into<String>,
     ) {
-        self.add(step, UPGRADE_BLOCKER.at(resource, path, message).hint(hint));
+        self.add(task, UPGRADE_BLOCKER.at(resource, path, message).hint(hint));
     }
 
-    fn add(&mut self, step: Step, finding: Finding) {
-        self.found.add(Finding { step: Some(step as usize), ..finding });
-    }
-
-    pub fn include(&mut self, resource: &Resource, all: &Resources) {
-        if resource.id.kind == Kind::Kafka {
-            self.check_layout(resource, all);
+    pub fn include_all<'a>(
+        &mut self,
+        chosen: impl Iterator<Item = &'a Stored>,
+        all: &Resources,
+        facts: &Facts,
+    ) {
+        for stored in chosen {
+            self.include(stored, all, facts);
         }
-        if resource.id.kind == Kind::MirrorMaker && !Behaviour::of(self.target).runs_zookeeper {
+    }
+
+    fn include(&mut self, stored: &Stored, all: &Resources, facts: &Facts) {
+        let resource = &*stored.peek();
+        let (kind, pools) = (resource.id.kind, all.members(&resource.id, Kind::NodePool));
+        if !kind.is_numerous() || self.start.is_none() {
+            self.note_start(resource, &detect(&resource.id, &[all], facts));
+        }
+        if kind == Kind::MirrorMaker && self.target >= ZOOKEEPER_REMOVED {
             let message = format!("Strimzi {} has no MirrorMaker 1.", self.target);
             return self.block(
-                Step::Api,
+                Task::MirrorMaker,
                 resource,
                 FieldPath::dotted("kind"),
                 message,
                 "Replace it with a KafkaMirrorMaker2.",
             );
         }
-        self.check_api_version(resource);
-        self.check_fields(resource);
+        let already = self.blockers.len();
+        if kind == Kind::Kafka {
+            self.check_layout(resource, &pools);
+            self.check_watched_namespaces(resource);
+        }
+        self.check_kafka_version(resource);
+        self.check_fields(resource, &pools, already);
     }
 
-    fn check_layout(&mut self, kafka: &Resource, all: &Resources) {
-        let (target, behaviour) = (self.target, Behaviour::of(self.target));
-        if behaviour.runs_zookeeper {
+    /// A pinned version fits several releases, and a route from the oldest can be joined anywhere.
+    fn note_start(&mut self, resource: &Resource, release: &Detected) {
+        let pinned = pinned_version(resource);
+        let candidates: Vec<_> = Some(release.shipments())
+            .filter(|exact| !exact.is_empty())
+            .unwrap_or_else(|| shipments(release.range).collect());
+        let oldest_fit = candidates
+            .iter()
+            .find(|shipment| pinned.is_some_and(|version| shipment.supported.contains(&version)));
+        let limit = oldest_fit.map_or(self.target.max(release.range.oldest), |shipment| shipment.release);
+        let start = candidates.iter().rfind(|shipment| shipment.release <= limit).copied();
+        let Some(start) =
+            start.or(shipments(Releases::ALL).next().filter(|_| release.range.newest < Release::NEWEST))
+        else {
+            return;
+        };
+        if self.start.is_none_or(|earlier| start.release < earlier.release) {
+            self.start = Some(start);
+        }
+        let running = KafkaVersion::parse(resource.at("status.kafkaVersion").text()).unwrap_or(start.default);
+        let version = pinned.or((resource.id.kind == Kind::Kafka).then_some(running));
+        self.kafka = self.kafka.into_iter().chain(version).min();
+    }
+
+    fn check_layout(&mut self, kafka: &Resource, pools: &[&Resource]) {
+        let target = self.target;
+        if target < ZOOKEEPER_REMOVED {
             return;
         }
-        let opted_in = |name| kafka.annotation_is(name, "enabled");
-        let has_zookeeper = !kafka.at("spec.zookeeper").is_null() && !opted_in(annotations::KRAFT);
-        let is_migrating = !["", "KRaft"].contains(&kafka.at("status.kafkaMetadataState").text());
-        if has_zookeeper || is_migrating {
-            let hint = "Migrate to KRaft on Strimzi 0.45 or earlier. The migration starts by moving the brokers into a node pool.";
-            self.block(
-                Step::ZooKeeper,
-                kafka,
-                FieldPath::dotted("spec.zookeeper"),
-                format!("The cluster uses ZooKeeper, which Strimzi {target} cannot run."),
-                hint,
-            );
-        }
-        let has_pools = !all.members(&kafka.id, Kind::NodePool).is_empty();
-        let has_plain_brokers = !kafka.at("spec.kafka.replicas").is_null()
-            && (has_zookeeper || !has_pools)
-            && !opted_in(annotations::NODE_POOLS);
-        if has_plain_brokers || (!has_pools && kafka.origin.is_none()) {
+        if has_plain_brokers(kafka, pools) || (pools.is_empty() && kafka.origin.is_none()) {
             let hint = format!(
                 "Create a KafkaNodePool named kafka with the same replicas and storage, then set {}: enabled.",
                 annotations::NODE_POOLS
             );
-            self.block(
-                Step::Pools,
-                kafka,
-                FieldPath::dotted("spec.kafka.replicas"),
-                format!("The brokers are not in a node pool, which Strimzi {target} requires."),
-                hint,
-            );
+            let message = format!("The brokers are not in a node pool, which Strimzi {target} requires.");
+            self.block(Task::Pools, kafka, FieldPath::dotted("spec.kafka.replicas"), message, hint);
+        }
+        if is_on_zookeeper(kafka, pools) {
+            let hint = "Set strimzi.io/kraft: migration along with the new pool, and enabled once the status says KRaftPostMigration.";
+            let message = format!("The cluster uses ZooKeeper, which Strimzi {target} cannot run.");
+            self.block(Task::Migration, kafka, FieldPath::dotted("spec.zookeeper"), message, hint);
         }
     }
 
-    fn check_api_version(&mut self, resource: &Resource) {
-        // The server shows a live resource in any version, so what matters is the one it was applied in.
-        let applied = resource.last_applied().map(Resource::new);
-        let (written, what) = match (&resource.origin, &applied) {
-            (Some(_), _) => (resource, "This manifest uses"),
-            (None, Some(applied)) => (applied, "It was last applied with"),
-            (None, None) => return,
-        };
-        let (version, target) = (written.version(), self.target);
-        let (gone_in, successor) = match version {
-            "v1" | "" => return,
-            _ if target >= milestones::V1BETA2_REMOVED => {
-                (milestones::V1BETA2_REMOVED, "v1, on Strimzi 0.49 to 0.51")
+    fn check_watched_namespaces(&mut self, kafka: &Resource) {
+        let is_restricted = self.target >= V1BETA2_REMOVED;
+        for operator in ["topicOperator", "userOperator"].into_iter().filter(|_| is_restricted) {
+            let path = FieldPath::dotted("spec.entityOperator").key(operator).key("watchedNamespace");
+            if path
+                .find(&kafka.body)
+                .as_str()
+                .is_some_and(|watched| !watched.is_empty() && watched != kafka.id.namespace)
+            {
+                let message =
+                    "From Strimzi 1.0.1, a watchedNamespace in another namespace is off by default."
+                        .to_owned();
+                self.block(Task::Prepare, kafka, path, message, WATCHED_NAMESPACE_HINT);
             }
-            "v1beta2" => return,
-            _ if resource.id.kind.is_numerous() => return,
-            _ => (milestones::V1BETA1_REMOVED, "v1beta2, on Strimzi 0.22"),
-        };
-        if target >= gone_in {
-            let message = format!("{what} API version {version}, which Strimzi {target} does not serve.");
+        }
+    }
+
+    fn check_kafka_version(&mut self, resource: &Resource) {
+        let supported = kafka_versions_of(Releases::only(self.target));
+        let pinned =
+            pinned_version(resource).filter(|version| !supported.is_empty() && !supported.contains(version));
+        if let Some((version, path)) = pinned.zip(version_path(resource)) {
+            let message = format!("Strimzi {} does not run Kafka {version}.", self.target);
             self.block(
-                Step::Api,
+                Task::Kafka(version),
                 resource,
-                FieldPath::dotted("apiVersion"),
+                path,
                 message,
-                format!("Convert the manifest to {successor}."),
+                format!("It runs {}.", list(supported)),
             );
         }
     }
 
-    fn check_fields(&mut self, resource: &Resource) {
-        let target = self.target;
-        for (path, deprecation, _) in first_uses(resource) {
-            let is_covered = self
-                .found
-                .list
-                .iter()
-                .rev()
-                .take_while(|found| found.resource == resource.id)
-                .any(|found| found.path == path);
-            if path.last_key() == "overrides" {
-                self.check_overrides(resource, path);
-            } else if deprecation.gone_from.release().is_some_and(|gone| target >= gone) && !is_covered {
-                let hint = deprecation
+    /// The server shows a live resource in any version, so what matters is the one that it is written in.
+    fn check_api_version(&mut self, resource: &Resource, hint: &str) {
+        let is_deployment = |entry: &&Value| {
+            let is_known = has_word(
+                "argocd-controller kustomize-controller helm-controller helm",
+                entry["manager"].text(),
+            );
+            (entry["operation"] == "Apply" || is_known) && !entry.at("fieldsV1.f:spec").is_null()
+        };
+        let manager = resource
+            .at("metadata.managedFields")
+            .items()
+            .iter()
+            .filter(is_deployment)
+            .max_by_key(|entry| entry["time"].text());
+        let (written, what) = match (&resource.origin, manager, resource.last_applied()) {
+            (Some(_), ..) => (resource.body["apiVersion"].clone(), "This manifest uses".to_owned()),
+            (None, Some(entry), _) => {
+                (entry["apiVersion"].clone(), format!("{} applies it with", entry["manager"].text()))
+            }
+            (None, None, Some(applied)) => {
+                (applied["apiVersion"].clone(), "It was last applied with".to_owned())
+            }
+            (None, None, None) => return,
+        };
+        let (version, target) = (written.text().rsplit('/').next().unwrap_or_default(), self.target);
+        let is_gone = match version {
+            "v1" | "" => false,
+            _ if version == "v1beta2" || resource.id.kind.is_numerous() => target >= V1BETA2_REMOVED,
+            _ => target >= V1BETA1_REMOVED,
+        };
+        if is_gone {
+            let message = format!("{what} API version {version}, which Strimzi {target} does not serve.");
+            self.block(Task::Api, resource, FieldPath::dotted("apiVersion"), message, hint);
+        }
+    }
+
+    /// `already` is where this resource's blockers start.
+    fn check_fields(&mut self, resource: &Resource, pools: &[&Resource], already: usize) {
+        let (target, is_for_v1) = (self.target, self.target >= V1BETA2_REMOVED);
+        let obstacles =
+            if is_for_v1 { Conversion::to_v1(resource, pools, target).obstacles } else { Vec::new() };
+        let by_fix = match (is_for_v1, resource.origin.is_some()) {
+            (true, true) => "--fix converts it, once nothing else here stands in the way.",
+            (true, false) => "Convert its manifest; check -f FILE with --fix does that.",
+            (false, _) => "Convert the manifest on Strimzi 0.22.",
+        };
+        let is_covered = |blockers: &[(Task, Finding)], path: &FieldPath| {
+            blockers[already..].iter().any(|(_, found)| path.starts_with(&found.path))
+        };
+        let uses = first_uses(resource);
+        for (path, ..) in uses.iter().filter(|(path, ..)| path.last_key() == "overrides") {
+            self.check_overrides(resource, path.clone());
+        }
+        for Obstacle { path, problem, next } in obstacles {
+            if !is_covered(&self.blockers, &path) {
+                let replacement = uses
+                    .iter()
+                    .find(|(used, ..)| *used == path)
+                    .and_then(|(_, deprecation, _)| deprecation.replacement);
+                let finding = UPGRADE_BLOCKER.at(resource, path, sentence(&problem)).hint(next);
+                self.add(Task::Api, Finding { replacement: replacement.map(str::to_owned), ..finding });
+            }
+        }
+        self.check_api_version(resource, by_fix);
+        for (path, deprecation, _) in uses {
+            if deprecation.gone_from.release().is_some_and(|gone| target >= gone)
+                && !is_covered(&self.blockers, &path)
+            {
+                let by_hand = deprecation
                     .replacement
                     .map_or("Remove it.".to_owned(), |replacement| format!("Use {replacement}."));
-                let message = format!("Strimzi {target} does not have {}.", deprecation.subject(&path));
-                let finding = UPGRADE_BLOCKER.at(resource, path, message).hint(hint);
+                let hint = if deprecation.gone_from == GoneFrom::V1 && resource.origin.is_some() {
+                    by_fix.to_owned()
+                } else {
+                    by_hand
+                };
+                let finding = UPGRADE_BLOCKER.at(
+                    resource,
+                    path.clone(),
+                    format!("Strimzi {target} does not have {}.", deprecation.subject(&path)),
+                );
                 self.add(
-                    Step::Api,
-                    Finding { replacement: deprecation.replacement.map(str::to_owned), ..finding },
+                    Task::Api,
+                    Finding { replacement: deprecation.replacement.map(str::to_owned), ..finding.hint(hint) },
                 );
             }
         }
-        let required = REQUIRED_IN_V1
-            .iter()
-            .filter(|(kind, _)| *kind == resource.id.kind && target >= milestones::V1BETA2_REMOVED);
+        let required = REQUIRED_IN_V1.iter().filter(|(kind, _)| *kind == resource.id.kind && is_for_v1);
         let missing: Vec<_> = required
-            .flat_map(|(_, fields)| *fields)
+            .flat_map(|(_, fields)| fields.split(' '))
             .filter(|field| resource.body["spec"][field].is_null())
             .collect();
         if let Some(first) = missing.first() {
-            let message = format!("API version v1 requires, under spec: {}.", words::list(&missing));
-            self.block(
-                Step::Api,
-                resource,
-                FieldPath::dotted("spec").key(first),
-                message,
-                "Set them to the values in use, on Strimzi 0.49 to 0.51.",
-            );
+            let message = format!("API version v1 requires, under spec: {}.", list(&missing));
+            self.block(Task::Api, resource, FieldPath::dotted("spec").key(first), message, by_fix);
         }
     }
 
@@ -213,9 +301,9 @@ impl Upgrade {
             }
             Overrides::Frozen | Overrides::ScaleAware => return,
         };
-        let hint = "Move to one pool for each class. Remove the overrides on 0.46 to 0.51, where that is accepted, and let a reconciliation finish.";
+        let hint = "Move to one pool for each class first. Removing overrides is accepted on 0.46 to 0.51.";
         self.add(
-            Step::Overrides,
+            Task::Overrides,
             UPGRADE_BLOCKER
                 .at(resource, path, format!("Strimzi {} {result}.", self.target))
                 .hint(hint)
@@ -237,13 +325,13 @@ impl Upgrade {
                 .about(&workload.id, message)
                 .hint("Remove them from the spec, and let a reconciliation finish.");
             self.add(
-                Step::Overrides,
+                Task::Overrides,
                 Finding { path: FieldPath::annotation(annotations::STORAGE), ..finding },
             );
         }
     }
 
-    fn check_stored_versions(&mut self, facts: &Facts) {
+    fn check_stored_versions(&mut self, facts: &Facts, out: &mut Findings) {
         let target = self.target;
         let kept: &[&str] = match target {
             _ if target >= milestones::V1BETA2_REMOVED => &["v1"],
@@ -252,13 +340,16 @@ impl Upgrade {
         };
         let crds = match facts.stored_versions() {
             Ok(crds) => crds,
-            Err(reason) => return self.found.skip("storedVersions", reason),
+            Err(reason) => return out.skip("storedVersions", reason),
         };
         // Topics and users keep their oldest versions for as long as v1beta2 exists.
         let keeps_all = |name: &str| {
             kept.len() > 1 && (name.starts_with("kafkatopics.") || name.starts_with("kafkausers."))
         };
-        for (name, versions) in crds.iter().filter(|(name, _)| !keeps_all(name)) {
+        // The target ships no CRD for these, so whatever is left of them stays as it is.
+        let is_left_over =
+            |name: &str| name.starts_with("kafkamirrormakers.") || name.starts_with("kafkaconnects2is.");
+        for (name, versions) in crds.iter().filter(|(name, _)| !keeps_all(name) && !is_left_over(name)) {
             let old = words::list(versions.iter().filter(|version| !kept.contains(&version.as_str())));
             if !old.is_empty() {
                 let crd = ResourceId::new(Kind::Unfamiliar("CustomResourceDefinition"), "", name);
@@ -267,30 +358,81 @@ impl Upgrade {
                 );
                 let finding = UPGRADE_BLOCKER
                     .about(&crd, message)
-                    .hint("Run the crd-upgrade command of Strimzi's API conversion tool.");
+                    .hint("Run crd-upgrade once every resource is converted.");
                 self.add(
-                    Step::StoredVersions,
+                    Task::StoredVersions,
                     Finding { path: FieldPath::dotted("status.storedVersions"), ..finding },
                 );
             }
         }
     }
 
-    /// Adds the blockers to a survey's findings, in place of those that say the same.
-    pub fn finish(mut self, facts: &Facts, survey: &mut Findings) {
-        self.check_stored_versions(facts);
+    fn check_kubernetes(&mut self, facts: &Facts) {
+        let versions = facts
+            .platform()
+            .ok()
+            .and_then(|platform| platform.kubernetes)
+            .zip(oldest_kubernetes(self.target));
+        if let Some((running, oldest)) = versions.filter(|(running, oldest)| running < oldest) {
+            let server = ResourceId::new(Kind::Unfamiliar("Kubernetes"), "", &format!("1.{running}"));
+            let message = format!("Strimzi {} needs Kubernetes 1.{oldest} or later.", self.target);
+            self.add(
+                Task::Prepare,
+                UPGRADE_BLOCKER.about(&server, message).hint("Upgrade Kubernetes first."),
+            );
+        }
+    }
+
+    /// Adds the blockers to the other findings, in place of those that say the same.
+    pub fn finish(mut self, facts: &Facts, found: &mut Findings) -> Vec<RouteStep> {
+        self.check_stored_versions(facts, found);
         self.check_accepted_storage(facts);
-        let covered: HashSet<_> = self
-            .found
-            .list
+        self.check_kubernetes(facts);
+        let mut needed: BTreeSet<_> = self
+            .blockers
             .iter()
-            .map(|blocker| (&blocker.resource, blocker.path.without_indices()))
+            .map(|(task, _)| *task)
+            .filter(|task| !matches!(task, Task::Kafka(_)))
             .collect();
-        let repeats =
-            |finding: &Finding| covered.contains(&(&finding.resource, finding.path.without_indices()));
-        survey.list.retain(|finding| {
-            !([&DEPRECATED_FIELD, &OVERRIDE_IGNORED].contains(&finding.code) && repeats(finding))
+        let crosses_to_v1 =
+            self.target >= V1BETA2_REMOVED && self.start.is_some_and(|start| start.release < V1BETA2_REMOVED);
+        needed.extend((crosses_to_v1 && facts.stored_versions().is_err()).then_some(Task::StoredVersions));
+        let route =
+            self.start.map(|start| plan_route(start, self.kafka, self.target, &needed)).unwrap_or_default();
+
+        let covered: HashSet<_> = self
+            .blockers
+            .iter()
+            .map(|(_, blocker)| (blocker.resource.clone(), blocker.path.without_indices()))
+            .collect();
+        let repeats = |finding: &Finding| {
+            let is_replaced = [&DEPRECATED_FIELD, &OVERRIDE_IGNORED].contains(&finding.code)
+                || finding.rule == "zookeeper-removal";
+            is_replaced
+                && (1..=finding.path.0.len()).any(|length| {
+                    covered.contains(&(
+                        ResourceId { within: None, ..finding.resource.clone() },
+                        FieldPath(finding.path.0[..length].to_vec()).without_indices(),
+                    ))
+                })
+        };
+        found.list.retain(|finding| !repeats(finding));
+        // Overlays and variants that share a file find its blockers again.
+        let mut seen = HashSet::new();
+        self.blockers.retain(|(_, finding)| {
+            let place = finding
+                .source
+                .as_ref()
+                .map_or_else(|| format!("{:?}", finding.resource), Location::to_string);
+            seen.insert((place, finding.path.clone(), finding.message.clone()))
         });
-        survey.append(self.found);
+        for (task, finding) in self.blockers {
+            let is_its_step = |step: &&RouteStep| match (task, step.task) {
+                (Task::Kafka(pinned), Task::Kafka(raised)) => raised > pinned,
+                _ => task == step.task,
+            };
+            found.add(Finding { step: route.iter().find(is_its_step).map(|step| step.step), ..finding });
+        }
+        route
     }
 }

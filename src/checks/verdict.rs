@@ -14,7 +14,7 @@ pub enum Verdict {
     Applied,
     Unchanged,
     Refused,
-    /// Some of several writes were made.
+    /// Some of several writes were made, or some of the files could not be read.
     Incomplete,
 }
 
@@ -22,6 +22,8 @@ pub enum Verdict {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Delivery {
     NotSent,
+    /// Not sent either, and a part of it could not even be read.
+    PartlyRead,
     Partial,
     Whole,
 }
@@ -38,6 +40,14 @@ impl Judgement {
         found.allow(allowed);
         found.list.sort_by(|a, b| order(a).cmp(&order(b)));
         Self { findings: found.list, skipped: found.skipped.into_iter().collect() }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.findings.extend(other.findings);
+        self.findings.sort_by(|a, b| order(a).cmp(&order(b)));
+        self.skipped.extend(other.skipped);
+        self.skipped.sort();
+        self.skipped.dedup();
     }
 
     /// While a check that used to run cannot, nothing that was found earlier counts as resolved.
@@ -62,6 +72,7 @@ impl Judgement {
         match delivery {
             Delivery::Partial => Verdict::Incomplete,
             _ if self.refuses() => Verdict::Refused,
+            Delivery::PartlyRead => Verdict::Incomplete,
             _ if !changes_something => Verdict::Unchanged,
             Delivery::NotSent => Verdict::Accepted,
             Delivery::Whole => Verdict::Applied,
@@ -75,6 +86,7 @@ fn order(finding: &Finding) -> impl Ord {
         step.unwrap_or(usize::MAX),
         severity,
         preexisting,
+        &resource.within,
         source,
         &resource.namespace,
         resource,

@@ -3,20 +3,23 @@ use clap::Args;
 use super::args::{FileArgs, WriteArgs};
 use super::{Exit, Globals, writing};
 use crate::base::failure::{Failure, Result};
-use crate::base::words;
-use crate::model::{Kind, Resources};
+use crate::base::words::some_of;
+use crate::files::gather::{Input, Request};
+use crate::files::manifests::Manifests;
+use crate::model::Kind;
+use crate::model::stored::Stored;
 use crate::ops::edits::apply::{Apply, Omissions};
 use crate::ops::edits::refuse_absurd_counts;
 use crate::output::terminal;
 
-/// Apply manifests as kubectl does, after judging all of them together
+/// Apply manifests as kubectl does, after checking all of them together
 ///
 /// One refusal writes nothing. Kinds other than Strimzi's are left alone, and nothing is ever deleted.
 #[derive(Debug, Args)]
-#[command(mut_arg("files", |files| files.required(true)), after_help = "\
+#[command(mut_group("input", |input| input.required(true)), after_help = "\
 Examples:
   kubectl strimzi apply -f cluster.yaml --wait
-  kustomize build . | kubectl strimzi apply --server-side -f -")]
+  kubectl strimzi apply --server-side -k overlays/prod")]
 pub struct ApplyArgs {
     #[command(flatten)]
     files: FileArgs,
@@ -31,8 +34,12 @@ pub struct ApplyArgs {
 }
 
 pub async fn run(args: ApplyArgs, globals: &Globals) -> Result<Exit> {
-    let session = writing::connect(&args.write, globals).await?;
-    let files = load(&args.files, session.namespace(), globals)?;
+    let session = writing::connect(args.write.timeout, globals).await?;
+    let input = Request { is_strict: true, ..args.files.request(session.namespace()) }
+        .gather(None)?
+        .require_strimzi()?;
+    vet(&input, session.namespace(), globals)?;
+    let files = input.merged().to_set()?;
     let edit = Apply {
         files,
         server_side: args.server_side,
@@ -42,30 +49,26 @@ pub async fn run(args: ApplyArgs, globals: &Globals) -> Result<Exit> {
     writing::run(&session, &edit, &args.write, globals).await
 }
 
-pub fn load(files: &FileArgs, namespace: &str, globals: &Globals) -> Result<Resources> {
-    let manifests = files.read(namespace)?;
-    let pod_sets = manifests
-        .strimzi
-        .iter()
-        .filter(|resource| resource.id.kind == Kind::PodSet)
-        .map(|resource| resource.id.to_string());
-    let left_alone = words::list(manifests.describe_others().into_iter().chain(pod_sets));
+/// Says what is left alone, and refuses what cannot be meant.
+pub fn vet(input: &Input, namespace: &str, globals: &Globals) -> Result<()> {
+    let all = || input.units.iter().flat_map(|unit| &unit.strimzi);
+    let pod_sets =
+        all().filter(|stored| stored.id().kind == Kind::PodSet).map(|stored| stored.id().to_string());
+    let unread = input.skipped.values().flatten().cloned();
+    let left_alone =
+        some_of(input.units.iter().flat_map(Manifests::other_names).chain(pod_sets).chain(unread), 12);
     if !left_alone.is_empty() {
         terminal::notice(&format!(
             "left alone, as this command is only for the Strimzi kinds that users write: {left_alone}"
         ));
     }
-    let set = manifests.to_set()?;
-    if let Some(stray) = set
-        .iter()
-        .find(|resource| globals.connection.namespace.is_some() && resource.id.namespace != namespace)
+    if let Some(stray) =
+        all().map(Stored::id).find(|id| globals.connection.namespace.is_some() && id.namespace != namespace)
     {
-        return Err(Failure::new(format!(
-            "{} is for namespace {}, but -n says {namespace}",
-            stray.id, stray.id.namespace
-        ))
-        .hint("Leave out -n, or correct the file."));
+        let problem = format!("{stray} is for namespace {}, but -n says {namespace}", stray.namespace);
+        return Err(Failure::new(problem).hint("Leave out -n, or correct the file."));
     }
-    set.iter().try_for_each(refuse_absurd_counts)?;
-    Ok(set)
+    all()
+        .filter(|stored| !stored.id().kind.is_numerous())
+        .try_for_each(|stored| refuse_absurd_counts(stored.keep()))
 }

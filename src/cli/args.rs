@@ -4,18 +4,21 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
+use clap::{ArgGroup, Args, ValueEnum};
 
 use super::{Exit, Globals};
 use crate::base::failure::Result;
 use crate::checks::{Code, Judgement, Severity, code_named};
+use crate::cluster::ConnectionOptions;
 use crate::cluster::options::{parse_duration, zero_as_unlimited};
-use crate::files::{Manifests, read_crds};
-use crate::model::Release;
+use crate::files::crds::read_crds;
+use crate::files::gather::{Input, Request};
 use crate::model::release::NamedRelease;
 use crate::model::snapshot::Facts;
+use crate::model::{Kind, NodeIds, Release};
 use crate::operator::detect::Detected;
 use crate::ops::judging::Judging;
+use crate::ops::target::{self, Target};
 use crate::ops::write::WriteOptions;
 use crate::output::{Format, terminal};
 
@@ -42,7 +45,7 @@ pub struct ReleaseArg {
 
 #[derive(Debug, Args)]
 pub struct JudgeArgs {
-    /// Accept findings with this code; repeatable
+    /// Go ahead despite findings with this code; repeatable
     #[arg(long, value_name = "CODE", value_parser = code_named, value_delimiter = ',')]
     pub allow: Vec<&'static Code>,
     #[command(flatten)]
@@ -50,9 +53,9 @@ pub struct JudgeArgs {
 }
 
 impl JudgeArgs {
-    pub fn judging(&self, globals: &Globals) -> Judging {
+    pub fn judging(&self, connection: &ConnectionOptions) -> Judging {
         let release = self.release.strimzi_version.clone();
-        Judging { allowed: self.allow.clone(), release, flags: globals.connection.as_flags() }
+        Judging { allowed: self.allow.clone(), release, flags: connection.as_flags() }
     }
 }
 
@@ -68,14 +71,14 @@ pub fn notice_unknown_releases<'a>(releases: impl IntoIterator<Item = &'a Detect
 
 #[derive(Debug, Args)]
 pub struct WriteArgs {
-    /// Judge the edit and write nothing
+    /// Check the edit, and write nothing
     #[arg(long, value_name = "MODE", num_args = 0..=1, require_equals = true, default_missing_value = "server",
         value_parser = ["server", "client", "true", "none", "false"], hide_possible_values = true)]
     dry_run: Option<String>,
     /// Follow the operator until it has finished, or failed
     #[arg(long)]
     pub wait: bool,
-    /// How long --wait may take; 0 for no limit [default: 15m]
+    /// How long to wait; 0 for no limit [default: 15m, or none for a rebalance]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub timeout: Option<Duration>,
     /// Record the change nowhere: no database row, annotation or condition
@@ -90,32 +93,86 @@ pub struct WriteArgs {
 impl WriteArgs {
     pub fn options(&self, globals: &Globals) -> WriteOptions {
         let is_dry_run = self.dry_run.as_deref().is_some_and(|mode| !["none", "false"].contains(&mode));
-        WriteOptions { judging: self.judge.judging(globals), is_dry_run, keeps_history: !self.no_history }
+        WriteOptions {
+            judging: self.judge.judging(&globals.connection),
+            is_dry_run,
+            keeps_history: !self.no_history,
+        }
     }
 
     pub fn wait_limit(&self) -> Duration {
-        self.timeout.map_or(Duration::from_secs(15 * 60), zero_as_unlimited)
+        wait_limit(self.timeout)
     }
 }
 
 #[derive(Debug, Args)]
+#[command(group = ArgGroup::new("input").multiple(true))]
 pub struct FileArgs {
     /// Manifest files, folders, or - for standard input
-    #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1..)]
+    #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1.., group = "input")]
     pub files: Vec<PathBuf>,
+    /// A folder to render with kubectl kustomize; repeatable
+    #[arg(short = 'k', long = "kustomize", value_name = "DIR", group = "input")]
+    pub kustomizations: Vec<PathBuf>,
     /// Read folders recursively
     #[arg(short = 'R', long)]
     pub recursive: bool,
+    /// Leave out the files and folders that match; repeatable
+    #[arg(long, value_name = "GLOB", requires = "input")]
+    pub exclude: Vec<String>,
 }
 
 impl FileArgs {
-    pub fn read(&self, namespace: &str) -> Result<Manifests> {
-        Manifests::read(&self.files, self.recursive, namespace)?.require_strimzi()
+    pub fn is_given(&self) -> bool {
+        !self.files.is_empty() || !self.kustomizations.is_empty()
+    }
+
+    pub fn request(&self, namespace: &str) -> Request {
+        Request {
+            files: self.files.clone(),
+            kustomizations: self.kustomizations.clone(),
+            is_recursive: self.recursive,
+            excluded: self.exclude.clone(),
+            namespace: namespace.to_owned(),
+            ..Request::default()
+        }
+    }
+
+    pub fn read(&self, namespace: &str) -> Result<Input> {
+        self.request(namespace).gather(None)?.require_strimzi()
     }
 }
 
+#[derive(Debug, Args)]
+pub struct TargetArg {
+    #[arg(required = true, num_args = 1..=2, value_name = "TARGET", help = target::HELP)]
+    target: Vec<String>,
+}
+
+impl TargetArg {
+    pub fn parse(&self, accepted: &[Kind]) -> Result<Target> {
+        Target::parse(&self.target, accepted)
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct FleetArgs {
+    /// Look in every namespace
+    #[arg(short = 'A', long)]
+    pub all_namespaces: bool,
+    /// Read these kubeconfig contexts side by side, such as 'prod-*,staging'
+    #[arg(long, value_name = "GLOBS", value_delimiter = ',', conflicts_with_all = ["context", "cluster", "server", "token"])]
+    pub contexts: Vec<String>,
+}
+
+pub fn parse_ids(text: &str) -> Result<NodeIds, String> {
+    NodeIds::parse(text)
+        .filter(|ids| !ids.is_empty())
+        .ok_or_else(|| "expected node IDs such as 3,4 or 10-12".to_owned())
+}
+
 #[derive(Debug, Clone, Copy, ValueEnum)]
-enum Level {
+pub enum FailOn {
     Error,
     Warning,
     Never,
@@ -124,10 +181,10 @@ enum Level {
 #[derive(Debug, Args)]
 pub struct SchemaArgs {
     /// Take the CRDs from this file or folder
-    #[arg(long, value_name = "PATH", requires = "files")]
+    #[arg(long, value_name = "PATH", requires = "input")]
     crds: Option<PathBuf>,
     /// Never contact a cluster
-    #[arg(long, requires = "files")]
+    #[arg(long, requires = "input")]
     local: bool,
 }
 
@@ -152,15 +209,19 @@ pub struct CheckArgs {
     pub schemas: SchemaArgs,
     /// The lowest severity that gives exit status 1
     #[arg(long, value_name = "LEVEL", default_value = "error")]
-    fail_on: Level,
+    pub fail_on: FailOn,
 }
 
-impl CheckArgs {
-    pub fn exit(&self, judgement: &Judgement) -> Exit {
-        Exit::flagged_if(match self.fail_on {
-            Level::Error => judgement.fails_at(Severity::Error),
-            Level::Warning => judgement.fails_at(Severity::Warning),
-            Level::Never => false,
+impl FailOn {
+    pub fn exit(self, judgement: &Judgement) -> Exit {
+        Exit::flagged_if(match self {
+            Self::Error => judgement.fails_at(Severity::Error),
+            Self::Warning => judgement.fails_at(Severity::Warning),
+            Self::Never => false,
         })
     }
+}
+
+pub fn wait_limit(timeout: Option<Duration>) -> Duration {
+    timeout.map_or(Duration::from_secs(15 * 60), zero_as_unlimited)
 }

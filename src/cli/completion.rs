@@ -10,9 +10,11 @@ use futures::future::join_all;
 use super::{Cli, Exit};
 use crate::base::failure::Result;
 use crate::checks::ALL_CODES;
-use crate::cluster::session::NAMESPACE;
-use crate::cluster::{ConnectionOptions, Session, kubeconfig};
+use crate::cluster::kubeconfig_files::load_kubeconfig;
+use crate::cluster::{ConnectionOptions, Session};
 use crate::model::Kind;
+use crate::model::kind::NAMESPACE;
+use crate::ops::edits::restart::RESTARTABLE;
 use crate::ops::target::Target;
 use crate::output::terminal;
 
@@ -93,7 +95,7 @@ pub async fn answer(words: &[String]) -> Result<Exit> {
     terminal::print(&format!("{lines}{directive}\n")).map(|()| Exit::Clean)
 }
 
-fn spellings(arg: &Arg) -> impl Iterator<Item = String> {
+pub fn spellings(arg: &Arg) -> impl Iterator<Item = String> {
     arg.get_long()
         .map(|long| format!("--{long}"))
         .into_iter()
@@ -120,15 +122,15 @@ fn connection_options(typed: &[String]) -> ConnectionOptions {
 
 /// None when the value is a file.
 async fn values(arg: &Arg, options: &ConnectionOptions) -> Option<Vec<String>> {
-    let kubeconfig = || kubeconfig::load(options).unwrap_or_default();
+    let kubeconfig = || load_kubeconfig(options).unwrap_or_default();
     let value_name = arg.get_value_names().and_then(|names| names.first()).map(|name| name.as_str());
     Some(match (arg.get_id().as_str(), value_name) {
-        (_, Some("PATH" | "FILE")) => return None,
+        (_, Some("PATH" | "FILE" | "DIR")) => return None,
         (_, Some("CODE")) => ALL_CODES.iter().map(|code| code.name.to_owned()).collect(),
         ("namespace", _) => {
             live_names(options, &[NAMESPACE]).await.into_iter().map(|(_, name)| name).collect()
         }
-        ("context", _) => kubeconfig().contexts.into_iter().map(|named| named.name).collect(),
+        ("context" | "contexts", _) => kubeconfig().contexts.into_iter().map(|named| named.name).collect(),
         ("cluster", _) => kubeconfig().clusters.into_iter().map(|named| named.name).collect(),
         ("user", _) => kubeconfig().auth_infos.into_iter().map(|named| named.name).collect(),
         _ => arg.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect(),
@@ -145,7 +147,9 @@ async fn positionals(
     let kinds = match command.get_name() {
         "explain" if given.is_empty() => return values(arg, options).await.unwrap_or_default(),
         "scale" | "undo" | "history" => Kind::SCALABLE.to_vec(),
-        "status" | "templates" => vec![Kind::Kafka, Kind::NodePool],
+        "rebalance" => vec![Kind::Kafka, Kind::NodePool, Kind::Rebalance],
+        "restart" => RESTARTABLE.to_vec(),
+        "status" | "templates" | "resize" => vec![Kind::Kafka, Kind::NodePool],
         _ => Target::any_kind(),
     };
     let names_of = async |word: &str| {
@@ -174,5 +178,5 @@ async fn live_names(options: &ConnectionOptions, kinds: &[Kind]) -> Vec<(Kind, S
     let scope = (kinds != [NAMESPACE]).then(|| session.namespace());
     let served = kinds.iter().filter(|kind| scope.is_none() || session.served.has(**kind));
     let lists = join_all(served.map(|kind| session.list(*kind, scope, None))).await;
-    lists.into_iter().flatten().flatten().map(|resource| (resource.id.kind, resource.id.name)).collect()
+    lists.into_iter().flatten().flatten().map(|stored| (stored.id().kind, stored.id().name.clone())).collect()
 }

@@ -1,19 +1,19 @@
-use std::cmp::Reverse;
-use std::collections::HashSet;
-
 use clap::Args;
+use serde::Serialize;
 
-use super::args::OutputArg;
+use super::args::{FleetArgs, OutputArg};
 use super::{Exit, Globals};
 use crate::base::failure::Result;
-use crate::base::words;
-use crate::cluster::session::Scope;
-use crate::cluster::{Connection, Session};
-use crate::model::record::{Record, annotation};
-use crate::model::snapshot::Snapshot;
-use crate::model::{Kind, Resources};
-use crate::ops::local_history;
+use crate::checks::Skipped;
+use crate::cluster::ConnectionOptions;
+use crate::model::ResourceId;
+use crate::model::record::Record;
+use crate::model::resource::Within;
+use crate::ops::fleet::{Unreachable, in_contexts};
+use crate::ops::history::{History, HistoryQuery, WITH_HISTORY, read_history};
+use crate::ops::report::Whereabouts;
 use crate::ops::target::{self, Target};
+use crate::output::basis::{describe_place, skipped_line};
 use crate::output::{self, data, progress, terminal};
 
 /// Show the recorded changes of replica counts, newest first
@@ -27,9 +27,8 @@ Examples:
 pub struct HistoryArgs {
     #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP)]
     target: Vec<String>,
-    /// Look in every namespace
-    #[arg(short = 'A', long)]
-    all_namespaces: bool,
+    #[command(flatten)]
+    fleet: FleetArgs,
     /// Also show the records of earlier resources that had the same name
     #[arg(long)]
     include_replaced: bool,
@@ -37,119 +36,87 @@ pub struct HistoryArgs {
     output: OutputArg,
 }
 
+#[derive(Serialize)]
+struct Item<'a> {
+    #[serde(flatten)]
+    record: &'a Record,
+    context: &'a str,
+}
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    items: Vec<Item<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    skipped: Vec<Skipped>,
+    #[serde(flatten)]
+    place: Option<&'a Whereabouts>,
+}
+
 pub async fn run(args: HistoryArgs, globals: &Globals) -> Result<Exit> {
-    let kinds = [&Kind::SCALABLE[..], &[Kind::MirrorMaker]].concat();
-    let connection = Connection::require(&globals.connection).await?;
-    let (server, namespace) = (connection.server.clone(), connection.namespace().to_owned());
-    let target = Target::optional(&args.target, &kinds)?.map(|target| target.in_namespace(&namespace));
-    let scope = (!args.all_namespaces).then_some(namespace.as_str());
-
-    let live = read_cluster(connection, scope, &kinds, globals).await;
-    let nothing = Resources::default();
-    let resources = live.as_ref().map_or(&nothing, |snapshot| &snapshot.resources);
-    let mut records = match local_history::records(&server, scope, resources) {
-        Err(failure) if live.is_ok() => {
-            terminal::notice(&format!("showing only the records on the resources: {failure}"));
-            Vec::new()
-        }
-        records => records?,
+    let FleetArgs { all_namespaces, contexts } = args.fleet;
+    let query = HistoryQuery {
+        target: Target::optional(&args.target, &WITH_HISTORY)?,
+        all_namespaces,
+        includes_replaced: args.include_replaced,
     };
-    add_teammates(&mut records, resources);
-    if let Some(target) = &target {
-        let is_of_cluster =
-            |record: &Record| target.may_be(Kind::Kafka) && record.cluster.as_ref() == Some(&target.name);
-        records.retain(|record| target.names(&record.resource) || is_of_cluster(record));
-    }
-    match (&live, &target) {
-        (Err(failure), _) => terminal::notice(&format!(
-            "showing only the local records, as the cluster could not be read: {failure}"
-        )),
-        (Ok(snapshot), Some(target))
-            if records.is_empty() && !resources.iter().any(|found| target.names(&found.id)) =>
-        {
-            target.find(snapshot)?;
-        }
-        (Ok(snapshot), _) => {
-            snapshot.facts.unlisted.iter().filter(|(kind, _)| kinds.contains(kind)).for_each(|(_, reason)| {
-                terminal::notice(&format!("teammates' records may be missing: {reason}"))
-            })
-        }
-    }
-    if !args.include_replaced {
-        drop_replaced(&mut records, resources);
-    }
-    newest_first(&mut records);
-
-    match data::render_items(&records, args.output.output) {
-        Some(text) => terminal::print(&text)?,
-        None if records.is_empty() => terminal::log(&format!(
-            "No scaling records in {}.",
-            scope.map_or("any namespace".to_owned(), |name| format!("namespace {name}"))
-        )),
-        None => terminal::print(&output::history::render(
-            &records,
-            globals.view(args.output.output),
-            args.all_namespaces,
-        ))?,
-    }
-    Ok(Exit::Clean)
-}
-
-async fn read_cluster(
-    connection: Connection,
-    scope: Scope<'_>,
-    kinds: &[Kind],
-    globals: &Globals,
-) -> Result<Snapshot> {
-    Session::open(connection, &globals.connection, progress::show).await?.read(&[scope], kinds).await
-}
-
-fn add_teammates(records: &mut Vec<Record>, live: &Resources) {
-    let known: HashSet<String> = records.iter().map(|record| record.entry.id.clone()).collect();
-    for resource in live.iter() {
-        if annotation::is_mangled(resource) {
+    let read = async |options: &ConnectionOptions| read_history(options, &query, progress::show).await;
+    let (records, place, unreachable) = if contexts.is_empty() {
+        let History { records, place, unread } = read(&globals.connection).await?;
+        if let Some(failure) = unread {
             terminal::notice(&format!(
-                "the annotation {} on {} is unreadable; the next scale starts it afresh",
-                annotation::NAME,
-                resource.id
+                "showing only the local records, as the cluster could not be read: {failure}"
             ));
         }
-        records.extend(
-            annotation::records(resource).into_iter().filter(|record| !known.contains(&record.entry.id)),
-        );
-    }
-}
+        (records, Some(place), Vec::new())
+    } else {
+        let (histories, mut unreachable) = in_contexts(&globals.connection, &contexts, read).await?;
+        let mut all = Vec::new();
+        for (context, History { records, place, unread }) in histories {
+            unreachable
+                .extend(unread.map(|failure| Unreachable { context: place.context, error: failure.message }));
+            all.extend(records.into_iter().map(|record| Record {
+                resource: ResourceId { within: Some(context.clone()), ..record.resource },
+                ..record
+            }));
+        }
+        (all, None, unreachable)
+    };
 
-/// A recreated resource inherits nothing.
-fn drop_replaced(records: &mut Vec<Record>, live: &Resources) {
-    let before = records.len();
-    records.retain(|record| {
-        live.get(&record.resource).is_none_or(|resource| resource.uid() == record.entry.uid)
-    });
-    if before > records.len() {
-        terminal::notice(&format!(
-            "--include-replaced shows {} of earlier resources with the same name",
-            words::count(before - records.len(), "more record")
-        ));
-    }
-}
-
-/// Teammates' clocks differ, so within one resource the generation decides.
-fn newest_first(records: &mut [Record]) {
-    records.sort_by(|a, b| {
-        (&a.entry.uid, a.entry.generation, a.entry.time).cmp(&(
-            &b.entry.uid,
-            b.entry.generation,
-            b.entry.time,
-        ))
-    });
-    let mut times = std::collections::HashMap::new();
-    for chain in records.chunk_by(|a, b| a.entry.uid == b.entry.uid) {
-        let mut latest = chain[0].entry.time;
-        for (position, record) in chain.iter().enumerate() {
-            latest = latest.max(record.entry.time);
-            times.insert(record.entry.id.clone(), (latest, position));
+    let item = |record| Item { record, context: context_of(record, place.as_ref()) };
+    let listing = Listing {
+        items: records.iter().map(item).collect(),
+        skipped: unreachable.iter().map(Unreachable::as_skipped).collect(),
+        place: place.as_ref(),
+    };
+    let whereabouts = place.as_ref().map_or("these contexts".to_owned(), describe_place);
+    match data::render(&listing, args.output.output) {
+        Some(text) => terminal::print(&text)?,
+        None if records.is_empty() && unreachable.is_empty() => {
+            terminal::log(&format!("No scaling records in {whereabouts}."))
+        }
+        None => {
+            terminal::print(&output::history::render(
+                &records,
+                &unreachable,
+                globals.view(args.output.output),
+                all_namespaces,
+            ))?;
+            if let Some(line) = skipped_line(&listing.skipped, true)
+                .or(place.as_ref().map(|_| format!("Read in {whereabouts}.")))
+            {
+                terminal::say(&line);
+            }
         }
     }
-    records.sort_by_key(|record| Reverse(times.get(&record.entry.id).copied()));
+    Unreachable::as_failure(&unreachable).map(|()| Exit::Clean)
+}
+
+fn context_of<'a>(record: &'a Record, place: Option<&'a Whereabouts>) -> &'a str {
+    record
+        .resource
+        .within
+        .as_deref()
+        .map(Within::name)
+        .or(place.map(|place| &*place.context))
+        .unwrap_or_default()
 }

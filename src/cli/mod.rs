@@ -1,10 +1,17 @@
 //! The command line. One file for each command: its arguments, and its path through the pipeline.
 
 mod apply;
+mod approval;
 mod args;
 mod completion;
 mod explain;
 mod history;
+mod pause;
+mod rebalance;
+mod resize;
+mod restart;
+mod wait;
+mod watching;
 mod writing;
 
 mod patch;
@@ -17,7 +24,9 @@ mod templates;
 mod undo;
 mod warnings;
 
-use clap::{Args, Parser, Subcommand};
+use std::ffi::OsString;
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::base::failure::Result;
 use crate::cluster::{ConnectionOptions, Session};
@@ -44,6 +53,7 @@ impl Exit {
     bin_name = "kubectl strimzi",
     version,
     max_term_width = 80,
+    args_override_self = true,
     after_help = "\
 Examples:
   kubectl strimzi warnings -A
@@ -88,16 +98,23 @@ impl Globals {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    Scale(scale::ScaleArgs),
-    Patch(patch::PatchArgs),
-    Apply(apply::ApplyArgs),
-    Undo(undo::UndoArgs),
+    Status(status::StatusArgs),
+    #[command(visible_alias = "check")]
+    Warnings(warnings::WarningsArgs),
     Plan(plan::PlanArgs),
+    Apply(apply::ApplyArgs),
+    Patch(patch::PatchArgs),
+    Scale(scale::ScaleArgs),
+    Undo(undo::UndoArgs),
+    Rebalance(rebalance::RebalanceArgs),
+    Resize(resize::ResizeArgs),
+    Restart(restart::RestartArgs),
+    Pause(pause::PauseArgs),
+    Resume(pause::ResumeArgs),
+    Wait(wait::WaitArgs),
     History(history::HistoryArgs),
     #[command(visible_alias = "template")]
     Templates(templates::TemplatesArgs),
-    Warnings(warnings::WarningsArgs),
-    Status(status::StatusArgs),
     Explain(explain::ExplainArgs),
     Completion(completion::CompletionArgs),
 }
@@ -106,8 +123,15 @@ pub async fn run() -> Result<Exit> {
     if let Some(words) = completion::request() {
         return completion::answer(&words).await;
     }
-    let Cli { command, globals } = Cli::parse();
+    let Cli { command, mut globals } = Cli::parse_from(without_switch_values(std::env::args_os()));
+    globals.connection.drop_empty_values();
     match command {
+        Command::Rebalance(args) => rebalance::run(args, &globals).await,
+        Command::Resize(args) => resize::run(args, &globals).await,
+        Command::Restart(args) => restart::run(args, &globals).await,
+        Command::Pause(args) => pause::run(&args.target, &args.write, true, &globals).await,
+        Command::Resume(args) => pause::run(&args.target, &args.write, false, &globals).await,
+        Command::Wait(args) => wait::run(args, &globals).await,
         Command::Scale(args) => scale::run(args, &globals).await,
         Command::Patch(args) => patch::run(args, &globals).await,
         Command::Apply(args) => apply::run(args, &globals).await,
@@ -120,4 +144,25 @@ pub async fn run() -> Result<Exit> {
         Command::Explain(args) => explain::run(&args, &globals),
         Command::Completion(_) => completion::print_script(),
     }
+}
+
+/// kubectl takes `--wait=false` and `-A=true`, which scripts use to pass a variable.
+fn without_switch_values(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let is_switch = |flag: &str| {
+        let root = Cli::command();
+        let mut all = root.get_subcommands().chain([&root]).flat_map(clap::Command::get_arguments);
+        all.any(|arg| {
+            matches!(arg.get_action(), clap::ArgAction::SetTrue)
+                && completion::spellings(arg).any(|spelling| spelling == flag)
+        })
+    };
+    let mut kept: Vec<OsString> = Vec::new();
+    for word in words {
+        match word.to_str().and_then(|word| word.split_once('=')) {
+            Some((flag, "true")) if is_switch(flag) => kept.push(flag.into()),
+            Some((flag, "false")) if is_switch(flag) => kept.retain(|earlier| earlier != flag),
+            _ => kept.push(word),
+        }
+    }
+    kept
 }

@@ -3,12 +3,12 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::Value;
 
-use super::args::WriteArgs;
+use super::args::{TargetArg, WriteArgs};
 use super::{Exit, Globals, writing};
 use crate::base::failure::{Failure, Result};
 use crate::files::input;
 use crate::ops::edits::patch::{Content, Patch};
-use crate::ops::target::{self, Target};
+use crate::ops::target::Target;
 
 /// Patch a resource, unless the operator would discard the result
 ///
@@ -18,8 +18,8 @@ use crate::ops::target::{self, Target};
   kubectl strimzi patch knp/brokers -p '{"spec":{"storage":{"size":"200Gi"}}}'
   kubectl strimzi patch kafka/my-cluster --type json --patch-file grow.yaml"#)]
 pub struct PatchArgs {
-    #[arg(required = true, num_args = 1..=2, value_name = "TARGET", help = target::HELP)]
-    target: Vec<String>,
+    #[command(flatten)]
+    target: TargetArg,
     /// The patch, as JSON or YAML
     #[arg(short, long, group = "content", allow_hyphen_values = true)]
     patch: Option<String>,
@@ -69,8 +69,8 @@ fn content(args: &PatchArgs) -> Result<Content> {
 }
 
 pub async fn run(args: PatchArgs, globals: &Globals) -> Result<Exit> {
-    let (target, content) = (Target::parse(&args.target, &Target::any_kind())?, content(&args)?);
-    let session = writing::connect(&args.write, globals).await?;
+    let (target, content) = (args.target.parse(&Target::any_kind())?, content(&args)?);
+    let session = writing::connect(args.write.timeout, globals).await?;
     let edit = Patch { target: target.in_namespace(session.namespace()), content };
     writing::run(&session, &edit, &args.write, globals).await
 }

@@ -1,30 +1,34 @@
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 
 use super::args::{CheckArgs, FileArgs, JudgeArgs, formats, notice_unknown_releases};
 use super::{Exit, Globals, apply};
 use crate::base::failure::{Failure, Result};
-use crate::files::{Manifests, input};
+use crate::files::gather::{Input, Request};
+use crate::files::git::Export;
+use crate::files::input;
 use crate::ops;
-use crate::ops::edits::apply::{Apply, Omissions};
-use crate::ops::report::Report;
 use crate::output::{self, Format, terminal};
 
 /// Show what a set of manifests would do, and write nothing
 ///
-/// Compares the files with the cluster or, with --from, with older files and no cluster at all.
+/// Compares the files with the cluster or, with --from or --from-ref, with older files and no cluster at all.
 #[derive(Debug, Args)]
-#[command(mut_arg("files", |files| files.required(true)), mut_arg("local", |local| local.requires("from")), after_help = "\
+#[command(group = ArgGroup::new("old"), mut_group("input", |input| input.required(true)), mut_arg("local", |local| local.requires("old")), after_help = "\
 Examples:
   kubectl strimzi plan -f cluster.yaml
-  kubectl strimzi plan --from old.yaml -f new.yaml -o markdown")]
+  kubectl strimzi plan --from old.yaml -f new.yaml
+  kubectl strimzi plan -k overlays/prod --from-ref origin/main -o markdown")]
 pub struct PlanArgs {
     #[command(flatten)]
     files: FileArgs,
     /// The manifests that stand for what is running
-    #[arg(long, value_name = "PATH", num_args = 1..)]
+    #[arg(long, value_name = "PATH", num_args = 1.., group = "old")]
     from: Vec<PathBuf>,
+    /// Compare with the same paths as they were at this git ref
+    #[arg(long, value_name = "REF", group = "old")]
+    from_ref: Option<String>,
     /// The files are only a part: take nothing that they leave out for removed
     #[arg(long)]
     no_prune: bool,
@@ -38,45 +42,58 @@ pub struct PlanArgs {
 }
 
 pub async fn run(args: PlanArgs, globals: &Globals) -> Result<Exit> {
-    let report = if args.from.is_empty() {
-        against_cluster(&args, globals).await?
+    let (crds, judging) = (args.check.schemas.read()?, args.judge.judging(&globals.connection));
+    let (report, mut input) = if args.from.is_empty() && args.from_ref.is_none() {
+        let session = globals.connect().await?;
+        let input = args.files.read(session.namespace())?;
+        apply::vet(&input, session.namespace(), globals)?;
+        (ops::plan::against_cluster(&session, &input, !args.no_prune, &crds, &judging).await?, input)
     } else {
-        against_files(&args, globals)?
+        let (old, mut new) = read_both_sides(&args, globals)?;
+        let report = ops::plan::against_files(&old, &new, !args.no_prune, &crds, &judging)?;
+        new.broken.extend(old.broken);
+        (report, new)
     };
     notice_unknown_releases(&report.effects.releases);
     let text = output::for_machines(&report, args.output)
         .unwrap_or_else(|| output::plan::render(&report, globals.view(args.output), true));
     terminal::print(&text)?;
-    Ok(args.check.exit(&report.judgement))
+    input.take_failure().map_or(Ok(args.check.fail_on.exit(&report.judgement)), Err)
 }
 
-async fn against_cluster(args: &PlanArgs, globals: &Globals) -> Result<Report> {
-    let session = globals.connect().await?;
-    let files = apply::load(&args.files, session.namespace(), globals)?;
-    let omissions = if args.no_prune { Omissions::Ignored } else { Omissions::Removed };
-    let edit = Apply { files, server_side: false, force_conflicts: false, omissions };
-    ops::plan::against_cluster(&session, &edit, &args.check.schemas.read()?, &args.judge.judging(globals))
-        .await
-}
-
-fn against_files(args: &PlanArgs, globals: &Globals) -> Result<Report> {
-    if args.from.iter().chain(&args.files.files).filter(|path| input::is_stdin(path)).count() > 1 {
-        return Err(Failure::new("standard input can be read only once").hint("Save one side to a file."));
+fn read_both_sides(args: &PlanArgs, globals: &Globals) -> Result<(Input, Input)> {
+    let request = args.files.request(globals.offline_namespace());
+    let from_stdin = args.from.iter().chain(&request.files).filter(|path| input::is_stdin(path)).count();
+    if from_stdin > usize::from(args.from_ref.is_none()) {
+        return Err(Failure::new("standard input can stand for only one side, and has no git ref")
+            .hint("Save one side to a file."));
     }
-    let read = |paths| Manifests::read(paths, args.files.recursive, globals.offline_namespace());
-    let (old, mut new) = (read(&args.from)?, read(&args.files.files)?);
+    let (old, mut new) = match args.from_ref.as_ref().zip(request.paths().next()) {
+        Some((reference, first)) => {
+            let export = Export::of(reference, first)?;
+            for path in request.paths().filter(|path| !path.exists()) {
+                if !export.counterpart(path)?.exists() {
+                    return Err(input::unreadable(
+                        path,
+                        format!("it exists neither here nor at {reference}"),
+                    ));
+                }
+            }
+            let request = Request { tolerates_absence: true, ..request.clone() };
+            (request.gather(Some(&export))?, request.gather(None)?)
+        }
+        None => (
+            Request { files: args.from.clone(), kustomizations: Vec::new(), ..request.clone() }
+                .gather(None)?,
+            request.gather(None)?,
+        ),
+    };
     // One empty side is a first install or a removal, and is judged as such.
-    if old.strimzi.is_empty() {
+    if old.is_empty() {
         new = new.require_strimzi()?;
         terminal::notice("the old files hold no Strimzi resource, so everything is taken as new");
-    } else if new.strimzi.is_empty() {
+    } else if new.is_empty() {
         terminal::notice("the new files hold no Strimzi resource at all; check that they were rendered");
     }
-    ops::plan::against_files(
-        &old,
-        &new,
-        !args.no_prune,
-        args.check.schemas.read()?,
-        &args.judge.judging(globals),
-    )
+    Ok((old, new))
 }

@@ -1,26 +1,27 @@
 use clap::Args;
 
-use super::args::WriteArgs;
+use super::approval::{self, Approval};
+use super::args::{TargetArg, WriteArgs, parse_ids};
 use super::{Exit, Globals, writing};
 use crate::base::failure::{Failure, Result};
 use crate::model::node_ids::MOST_REPLICAS;
 use crate::model::{Kind, NodeId, NodeIds};
 use crate::ops::edits::scale::Scale;
-use crate::ops::target::{self, Target};
 
 /// Change a replica count, and record the previous one
 ///
 /// Takes a KafkaNodePool, Kafka, KafkaConnect, KafkaMirrorMaker2 or KafkaBridge. A Kafka that uses node pools stands for its only broker-only pool. The count, the overrides and the node IDs go into one write.
 #[derive(Debug, Args)]
-#[command(after_help = "\
+#[command(mut_arg("yes", |yes| yes.requires("rebalance")), after_help = "\
 Examples:
   kubectl strimzi scale knp/brokers --replicas 5 --wait
   kubectl strimzi scale knp/brokers --replicas 4 --node-ids 2
+  kubectl strimzi scale knp/brokers --replicas 3 --rebalance
   kubectl strimzi scale my-cluster --replicas 3 --prune-overrides
   kubectl strimzi scale my-cluster --zookeeper --replicas 4 --override 3=fast")]
 pub struct ScaleArgs {
-    #[arg(required = true, num_args = 1..=2, value_name = "TARGET", help = target::HELP)]
-    target: Vec<String>,
+    #[command(flatten)]
+    target: TargetArg,
     /// The new count
     #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
     replicas: u32,
@@ -39,6 +40,11 @@ pub struct ScaleArgs {
     /// Refuse unless the count is now N
     #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
     current_replicas: Option<u32>,
+    /// Drain brokers before they go, or fill new ones, with Cruise Control; always waits
+    #[arg(long)]
+    rebalance: bool,
+    #[command(flatten)]
+    approval: Approval,
     #[command(flatten)]
     write: WriteArgs,
 }
@@ -61,23 +67,31 @@ fn parse_override(text: &str) -> Result<(NodeId, String), String> {
     parsed.ok_or_else(|| "expected a node ID and the name of a storage class, such as 3=fast".to_owned())
 }
 
-fn parse_ids(text: &str) -> Result<NodeIds, String> {
-    NodeIds::parse(text)
-        .filter(|ids| !ids.is_empty())
-        .ok_or_else(|| "expected node IDs such as 3,4 or 10-12".to_owned())
-}
-
 pub async fn run(args: ScaleArgs, globals: &Globals) -> Result<Exit> {
-    let target = Target::parse(&args.target, &Kind::SCALABLE)?;
+    let target = args.target.parse(&Kind::SCALABLE)?;
     let conflicting = |(node, class): &&(NodeId, String)| {
         args.overrides.iter().any(|(other, its)| other == node && its != class)
     };
     if let Some((node, _)) = args.overrides.iter().find(conflicting) {
         return Err(Failure::new(format!("--override gives node {node} two classes")).hint("Keep one."));
     }
-    let session = writing::connect(&args.write, globals).await?;
+    let session = writing::connect(args.write.timeout, globals).await?;
     let ScaleArgs { replicas, zookeeper, overrides, prune_overrides, node_ids, current_replicas, .. } = args;
     let target = target.in_namespace(session.namespace());
-    let edit = Scale { target, replicas, zookeeper, overrides, prune_overrides, node_ids, current_replicas };
+    let edit = Scale {
+        target,
+        replicas,
+        zookeeper,
+        overrides,
+        prune_overrides,
+        node_ids,
+        current_replicas,
+        is_rebalanced: args.rebalance,
+    };
+    if args.rebalance {
+        let report =
+            args.approval.driver(&session, &args.write.options(globals), &args.write).scale(edit).await?;
+        return approval::conclude(&report, globals.view(args.write.output.output));
+    }
     writing::run(&session, &edit, &args.write, globals).await
 }

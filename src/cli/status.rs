@@ -1,91 +1,146 @@
 use clap::Args;
-use serde_json::json;
+use k8s_openapi::jiff::Timestamp;
+use serde::Serialize;
 
-use super::args::{JudgeArgs, OutputArg, notice_unknown_releases};
+use super::args::{FailOn, FleetArgs, JudgeArgs, OutputArg, notice_unknown_releases};
+use super::watching::{self, as_stream};
 use super::{Exit, Globals};
-use crate::base::failure::{Failure, Result};
-use crate::checks::Severity;
-use crate::model::{Kind, Resource};
-use crate::observe::overview::Overview;
-use crate::ops::survey::{Selection, Surveyed, survey};
+use crate::base::failure::Result;
+use crate::checks::Judgement;
+use crate::cluster::{ConnectionOptions, Session};
+use crate::model::Kind;
+use crate::ops::fleet::{Unreachable, in_contexts};
+use crate::ops::report::{Report, Whereabouts};
+use crate::ops::status::{ClusterStatus, Status, read_status};
+use crate::ops::survey::Selection;
 use crate::ops::target::{self, Target};
-use crate::output::{self, data, terminal};
+use crate::output::basis::{describe_place, skipped_line};
+use crate::output::{self, Format, View, data, progress, terminal};
 
-/// Show a cluster on one screen, or with -A a line for each
+/// Show how a cluster is, and why
 ///
-/// Sets the wanted storage beside what the operator accepted and what the claims really have.
+/// One screen, worst first, with the command to look further. It takes a Kafka or a pool, or a KafkaConnect, connector or MirrorMaker 2. With -A or --contexts it gives a line for each cluster.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:
   kubectl strimzi status my-cluster
-  kubectl strimzi status -A")]
+  kubectl strimzi status -A --contexts 'prod-*' --fail-on error")]
 pub struct StatusArgs {
-    #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP, conflicts_with = "all_namespaces")]
+    #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP, conflicts_with_all = ["all_namespaces", "selector"])]
     target: Vec<String>,
-    /// Look in every namespace
-    #[arg(short = 'A', long)]
-    all_namespaces: bool,
+    #[command(flatten)]
+    fleet: FleetArgs,
+    /// Only the clusters with these labels
+    #[arg(short = 'l', long)]
+    selector: Option<String>,
+    /// Keep running, and show the status again when it changes
+    #[arg(short, long, conflicts_with = "contexts")]
+    watch: bool,
+    /// The lowest severity that gives exit status 1
+    #[arg(long, value_name = "LEVEL", default_value = "never")]
+    fail_on: FailOn,
     #[command(flatten)]
     judge: JudgeArgs,
     #[command(flatten)]
     output: OutputArg,
 }
 
+#[derive(Serialize)]
+struct Listing<'a> {
+    items: &'a [ClusterStatus],
+    #[serde(flatten)]
+    judgement: &'a Judgement,
+    #[serde(flatten)]
+    place: &'a Option<Whereabouts>,
+}
+
+const WITH_STATUS: [Kind; 6] =
+    [Kind::Kafka, Kind::NodePool, Kind::Connect, Kind::Connector, Kind::MirrorMaker2, Kind::Bridge];
+
 pub async fn run(args: StatusArgs, globals: &Globals) -> Result<Exit> {
-    let target = Target::optional(&args.target, &[Kind::Kafka, Kind::NodePool])?;
-    let session = globals.connect().await?;
-    let target = target.map(|target| target.in_namespace(session.namespace()));
-    let scope = (!args.all_namespaces).then(|| session.namespace());
-    let selection = Selection {
-        scope,
-        target,
+    let target = Target::optional(&args.target, &WITH_STATUS)?
+        .map(|target| target.preferring(&[Kind::Kafka, Kind::NodePool]));
+    let selection = |options: &ConnectionOptions| Selection {
+        all_namespaces: args.fleet.all_namespaces,
+        target: target.clone(),
+        selector: args.selector.as_deref(),
         widens_to_cluster: true,
-        judging: args.judge.judging(globals),
-        ..Selection::default()
+        judging: args.judge.judging(options),
+        upgrade_to: None,
     };
-    let Surveyed { snapshot, root, report, .. } = survey(&session, &selection).await?;
-    if let Some(reason) = snapshot.facts.unlisted.get(&Kind::Kafka) {
-        return Err(Failure::new(reason).hint("Choose a namespace with -n, or ask for that right."));
-    }
-    notice_unknown_releases(&report.effects.releases);
-
-    let overview = |kafka: &Resource| {
-        let own = report.judgement.findings.iter().filter(|finding| {
-            finding.resource.namespace == kafka.id.namespace
-                && finding.cluster.as_ref() == Some(&kafka.id.name)
-        });
-        let count =
-            |severity| own.clone().filter(|finding| finding.severity == severity && !finding.allowed).count();
-        Overview::of(kafka, &snapshot, count(Severity::Error), count(Severity::Warning))
+    let (view, mut session) = (globals.view(args.output.output), None);
+    let status = if args.fleet.contexts.is_empty() {
+        read_status(session.insert(globals.connect().await?), &selection(&globals.connection)).await?
+    } else {
+        let read = async |options: &ConnectionOptions| {
+            read_status(&Session::connect(options, progress::show).await?, &selection(options)).await
+        };
+        let (results, unreachable) = in_contexts(&globals.connection, &args.fleet.contexts, read).await?;
+        let (clusters, reports): (Vec<_>, _) =
+            results.into_iter().map(|(context, status)| (status.clusters, (context, status.report))).unzip();
+        Status {
+            clusters: clusters.into_iter().flatten().collect(),
+            report: Report::of_fleet(reports, unreachable),
+        }
     };
-    let kafkas = snapshot
-        .resources
-        .of_kind(Kind::Kafka)
-        .filter(|kafka| root.as_ref().is_none_or(|root| *root == kafka.id));
-    let clusters: Vec<Overview> = kafkas.map(overview).collect();
+    notice_unknown_releases(&status.report.effects.releases);
+    let mut shown = args.render(&status, view);
+    terminal::print(&shown)?;
+    if let Some(session) = session.filter(|_| args.watch) {
+        let refresh = async || {
+            let now = args.render(&read_status(&session, &selection(&globals.connection)).await?, view);
+            let heading = if view.is_table() {
+                format!("\n--- {}\n", Timestamp::now().strftime("%H:%M:%SZ"))
+            } else {
+                String::new()
+            };
+            Ok((std::mem::replace(&mut shown, now.clone()) != now).then(|| heading + &now))
+        };
+        watching::watch(&session, args.fleet.all_namespaces, refresh).await?;
+    }
+    Unreachable::as_failure(&status.report.unreachable).map(|()| args.fail_on.exit(&status.report.judgement))
+}
 
-    let view = globals.view(args.output.output);
-    if let Some(text) =
-        data::render(&json!({"items": clusters, "skipped": report.judgement.skipped}), view.format)
-    {
-        return terminal::print(&text).map(|()| Exit::Clean);
+impl StatusArgs {
+    fn render(&self, Status { clusters, report }: &Status, view: View) -> String {
+        let listing = Listing { items: clusters, judgement: &report.judgement, place: &report.place };
+        if let Some(text) =
+            if self.watch { as_stream(&listing, view.format) } else { data::render(&listing, view.format) }
+        {
+            return text;
+        }
+        let place = report.place.as_ref().map_or("these contexts".to_owned(), describe_place);
+        let is_one_line_each = self.fleet.all_namespaces || report.is_fleet;
+        let (text, whereabouts) = match clusters.is_empty() && report.unreachable.is_empty() {
+            true => (String::new(), Some(format!("No Kafka in {place}."))),
+            false if is_one_line_each => (
+                output::status::lines(clusters, report, view),
+                (!report.is_fleet).then(|| format!("Read in {place}.")),
+            ),
+            false => (
+                clusters
+                    .iter()
+                    .map(|cluster| output::status::screen(cluster, view))
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+                None,
+            ),
+        };
+        let closing = whereabouts
+            .into_iter()
+            .chain(skipped_line(&report.judgement.skipped, view.format == Format::Wide || report.is_fleet));
+        match closing.reduce(|one, other| format!("{one} {other}")) {
+            // A table with no headers is for a script.
+            Some(closing) if view.shows_headers => format!(
+                "{text}{}{}",
+                if text.is_empty() { "" } else { "\n" },
+                terminal::paragraph(&closing, "", "  ")
+            ),
+            Some(closing) => {
+                terminal::notice(&closing);
+                text
+            }
+            None => text,
+        }
     }
-    for skipped in report.judgement.skipped.iter() {
-        terminal::notice(&format!("skipped {}: {}", skipped.check, skipped.reason));
-    }
-    match scope {
-        _ if clusters.is_empty() => terminal::log(&format!(
-            "No Kafka in {}.",
-            scope.map_or("any namespace".to_owned(), |name| format!("namespace {name}"))
-        )),
-        None => terminal::print(&output::status::lines(&clusters, view))?,
-        Some(_) => terminal::print(
-            &clusters
-                .iter()
-                .map(|cluster| output::status::screen(cluster, view))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        )?,
-    }
-    Ok(Exit::Clean)
 }

@@ -1,10 +1,14 @@
+use std::sync::Arc;
+
 use clap::Args;
 
 use super::args::{FileArgs, OutputArg, ReleaseArg, SchemaArgs, notice_unknown_releases};
 use super::{Exit, Globals};
 use crate::base::failure::{Failure, Result};
-use crate::cluster::read::Needs;
+use crate::base::words::some_of;
+use crate::cluster::surroundings::Needs;
 use crate::model::release::NamedRelease;
+use crate::model::resource::Within;
 use crate::model::snapshot::Snapshot;
 use crate::model::{Component, Kind, Release};
 use crate::operator::Behaviour;
@@ -42,22 +46,60 @@ pub struct TemplatesArgs {
 }
 
 pub async fn run(args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
-    let mut target = Target::optional(&args.target, &[Kind::Kafka, Kind::NodePool])?;
-    let mut snapshot = Snapshot::default();
-    if args.files.files.is_empty() {
+    let target = Target::optional(&args.target, &[Kind::Kafka, Kind::NodePool])?;
+    let (mut results, mut unread) = (Vec::new(), None);
+    if args.files.is_given() {
+        let (mut input, facts) = (args.files.read(globals.offline_namespace())?, args.schemas.read()?);
+        for unit in input.units.iter().filter(|unit| !unit.strimzi.is_empty()) {
+            let snapshot = Snapshot { resources: unit.to_set()?, facts: facts.clone() };
+            results.push(pools_in(
+                snapshot,
+                target.as_ref(),
+                unit.overlay.clone().map(Within::Overlay),
+                &args,
+            ));
+        }
+        for (reason, names) in &input.skipped {
+            terminal::notice(&format!("skipped {}: {reason}", some_of(names, 3)));
+        }
+        unread = input.take_failure();
+    } else {
         let session = globals.connect().await?;
         let (scope, needs) = (
             [Some(session.namespace())],
             Needs { schema_versions: session.preferred_versions(), ..Needs::default() },
         );
-        let schemas;
-        (snapshot, schemas) = futures::try_join!(session.read(&scope, &[]), session.surroundings(&needs))?;
+        let (mut snapshot, schemas) =
+            futures::try_join!(session.read(&scope, &[]), session.surroundings(&needs))?;
         schemas.add_to(&mut snapshot);
-        target = target.map(|target| target.in_namespace(session.namespace()));
-    } else {
-        snapshot.resources = args.files.read(globals.offline_namespace())?.to_set()?;
-        snapshot.facts = args.schemas.read()?;
+        let (target, context) = (
+            target.map(|target| target.in_namespace(session.namespace())),
+            session.api.connection.context.clone(),
+        );
+        results.push(pools_in(snapshot, target.as_ref(), Some(Within::Context(context)), &args));
     }
+    // A target need not be in every overlay.
+    let pools: Vec<_> = results.iter_mut().flatten().flat_map(std::mem::take).collect();
+    if pools.is_empty() {
+        let nothing = Failure::new("found no Kafka or node pool in use")
+            .hint("Check the namespace (-n), or give the Kafka together with its pools.");
+        return Err(unread.or(results.into_iter().find_map(Result::err)).unwrap_or(nothing));
+    }
+    notice_unknown_releases(pools.iter().map(|pool| &pool.release));
+    let text = data::render_items(&pools, args.output.output);
+    terminal::print(
+        &text.unwrap_or_else(|| output::templates::render(&pools, globals.view(args.output.output))),
+    )?;
+    unread.map_or(Ok(Exit::Clean), Err)
+}
+
+fn pools_in(
+    mut snapshot: Snapshot,
+    target: Option<&Target>,
+    within: Option<Within>,
+    args: &TemplatesArgs,
+) -> Result<Vec<PoolTemplate>> {
+    let within = within.map(Arc::new);
     if let Some(reason) = snapshot.facts.why_unlisted(&[Kind::Kafka, Kind::NodePool]) {
         return Err(Failure::new(reason).hint("Check the namespace, or ask for that right."));
     }
@@ -87,19 +129,13 @@ pub async fn run(args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
                     group.spec.name, release.version
                 ));
             }
-            pools.push(describe(&cluster, group, &release, args.compare_to.as_ref()));
+            pools.push(PoolTemplate {
+                within: within.clone(),
+                ..describe(&cluster, group, &release, args.compare_to.as_ref())
+            });
         }
     }
-    if pools.is_empty() {
-        return Err(Failure::new("found no Kafka or node pool in use")
-            .hint("Check the namespace (-n), or give the Kafka together with its pools."));
-    }
-    notice_unknown_releases(pools.iter().map(|pool| &pool.release));
-    let text = data::render_items(&pools, args.output.output);
-    terminal::print(
-        &text.unwrap_or_else(|| output::templates::render(&pools, globals.view(args.output.output))),
-    )?;
-    Ok(Exit::Clean)
+    Ok(pools)
 }
 
 /// Of a range, the newest rules. A comparison starts from the oldest, so that it misses no change.
@@ -136,6 +172,7 @@ fn describe(
         cluster: cluster.id.name.clone(),
         namespace: cluster.id.namespace.clone(),
         release: release.clone(),
+        within: None,
         template: today.template(),
         sources: today.sections.iter().map(|part| (part.name, part.provider)).collect(),
         hidden: today

@@ -1,23 +1,22 @@
 use clap::Args;
 
-use super::args::WriteArgs;
+use super::args::{TargetArg, WriteArgs};
 use super::{Exit, Globals, writing};
 use crate::base::failure::Result;
 use crate::model::Kind;
 use crate::ops::edits::undo::Undo;
-use crate::ops::target::{self, Target};
 
 /// Return to the previous replica count
 ///
-/// Takes back the latest record, with the same node IDs and the overrides that it removed. It is judged and recorded like any scale, so a second undo takes back the first. Deleted data does not come back.
+/// Takes back the latest record, with the same node IDs and the overrides that it removed. It is checked and recorded like any scale, so a second undo takes back the first. Deleted data does not come back.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:
   kubectl strimzi undo knp/brokers --dry-run
   kubectl strimzi undo kafka/my-cluster --zookeeper")]
 pub struct UndoArgs {
-    #[arg(required = true, num_args = 1..=2, value_name = "TARGET", help = target::HELP)]
-    target: Vec<String>,
+    #[command(flatten)]
+    target: TargetArg,
     /// Undo the scale of the Kafka's ZooKeeper instead of its brokers
     #[arg(long)]
     zookeeper: bool,
@@ -26,8 +25,8 @@ pub struct UndoArgs {
 }
 
 pub async fn run(args: UndoArgs, globals: &Globals) -> Result<Exit> {
-    let target = Target::parse(&args.target, &Kind::SCALABLE)?;
-    let session = writing::connect(&args.write, globals).await?;
+    let target = args.target.parse(&Kind::SCALABLE)?;
+    let session = writing::connect(args.write.timeout, globals).await?;
     let edit = Undo {
         target: target.in_namespace(session.namespace()),
         zookeeper: args.zookeeper,

@@ -1,51 +1,60 @@
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::Args;
 
-use super::args::{CheckArgs, FileArgs, JudgeArgs, formats, notice_unknown_releases};
+use super::args::{CheckArgs, FileArgs, FleetArgs, JudgeArgs, formats, notice_unknown_releases};
+use super::watching::{self, as_stream};
 use super::{Exit, Globals};
-use crate::base::failure::Result;
-use crate::cluster::{Connection, Session, Watcher};
+use crate::base::failure::{Failure, Result};
+use crate::base::words::{count, list};
+use crate::checks::Skipped;
+use crate::cluster::{Connection, ConnectionOptions, Session};
+use crate::files::gather::Input;
+use crate::files::input;
 use crate::model::Release;
-use crate::ops;
+use crate::model::snapshot::Facts;
+use crate::ops::fleet::{Unreachable, in_contexts};
 use crate::ops::report::Report;
 use crate::ops::survey::{Selection, Surveyed, survey};
 use crate::ops::target::{self, Target};
+use crate::ops::{self};
 use crate::output::{self, Format, progress, terminal};
 
 /// Checking files should not hang on a cluster that is only the source of their schemas.
 const SCHEMA_DEADLINE: Duration = Duration::from_secs(5);
-const WATCH_SETTLE: Duration = Duration::from_millis(300);
-/// Claims are not watched, so they are read again at least this often.
-const WATCH_REFRESH: Duration = Duration::from_secs(60);
 
-/// List every Strimzi problem, from the cluster or from files
+/// List every Strimzi problem, in the cluster or in files
 ///
-/// Shows what the operator reports, and what it never does. A Kafka brings its pools, topics, users and rebalances. Files are checked before the server prunes anything, against the CRDs in --crds or else those of the current cluster.
+/// Shows what the operator reports, and what it never does. A Kafka brings its pools, topics, users and rebalances. Files are checked against the CRDs in --crds, those of the current cluster, or the built-in ones. A folder that holds a kustomization is rendered.
 #[derive(Debug, Args)]
-#[command(after_help = "\
+#[command(mut_group("input", |input| input.conflicts_with_all(["target", "all_namespaces", "contexts", "selector", "watch"])), after_help = "\
 Examples:
   kubectl strimzi warnings -A
   kubectl strimzi warnings kafka/my-cluster --watch
-  kubectl strimzi warnings --upgrade-to 1.0
-  helm template . | kubectl strimzi warnings -f - --crds crds/ -o github")]
+  kubectl strimzi check --local -R -f .
+  kubectl strimzi check --local -f cluster.yaml --upgrade-to 1.2 --diff")]
 pub struct WarningsArgs {
-    #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP, conflicts_with_all = ["files", "selector", "all_namespaces"])]
+    #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP, conflicts_with_all = ["selector", "all_namespaces"])]
     target: Vec<String>,
-    /// Look in every namespace
-    #[arg(short = 'A', long, conflicts_with = "files")]
-    all_namespaces: bool,
+    #[command(flatten)]
+    fleet: FleetArgs,
     /// Only resources with these labels
-    #[arg(short = 'l', long, conflicts_with = "files")]
+    #[arg(short = 'l', long)]
     selector: Option<String>,
     /// Keep running, and show findings as they come and go
-    #[arg(short, long, conflicts_with = "files")]
+    #[arg(short, long, conflicts_with = "contexts")]
     watch: bool,
     #[command(flatten)]
     files: FileArgs,
-    /// First list what blocks an upgrade to this release, in order
+    /// First print the route to this release, with what blocks each step
     #[arg(long, value_name = "RELEASE")]
     upgrade_to: Option<Release>,
+    /// Rewrite the files where there is one right answer, then check them
+    #[arg(long, requires = "input")]
+    fix: bool,
+    /// Print what --fix would change, and change nothing
+    #[arg(long, requires = "input", conflicts_with = "fix")]
+    diff: bool,
     #[command(flatten)]
     check: CheckArgs,
     #[command(flatten)]
@@ -59,103 +68,151 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
     if args.upgrade_to.is_some_and(|release| release > Release::NEWEST) {
         terminal::notice(&format!("this plugin knows the blockers only up to Strimzi {}", Release::NEWEST));
     }
-    if !args.files.files.is_empty() {
+    if args.files.is_given() {
         return check_files(&args, globals).await;
     }
     let target = Target::optional(&args.target, &Target::any_kind())?;
-    let session = globals.connect().await?;
-    let selection = Selection {
-        scope: (!args.all_namespaces).then(|| session.namespace()),
-        target: target.map(|target| target.in_namespace(session.namespace())),
+    let selection = |options: &ConnectionOptions| Selection {
+        all_namespaces: args.fleet.all_namespaces,
+        target: target.clone(),
         selector: args.selector.as_deref(),
         widens_to_cluster: false,
-        judging: args.judge.judging(globals),
+        judging: args.judge.judging(options),
         upgrade_to: args.upgrade_to,
     };
-    let Surveyed { mut report, checked, .. } = survey(&session, &selection).await?;
-    args.show(&report, checked, globals)?;
-    if args.watch {
-        report = watch(&session, &selection, report, &args, globals).await?;
+    if !args.fleet.contexts.is_empty() {
+        let read = async |options: &ConnectionOptions| {
+            Ok(survey(&Session::connect(options, progress::show).await?, &selection(options)).await?.report)
+        };
+        let (reports, unreachable) = in_contexts(&globals.connection, &args.fleet.contexts, read).await?;
+        let report = Report::of_fleet(reports, unreachable);
+        let exit = args.show(&report, globals)?;
+        return Unreachable::as_failure(&report.unreachable).map(|()| exit);
     }
-    Ok(args.check.exit(&report.judgement))
+    let (session, selection) = (globals.connect().await?, selection(&globals.connection));
+    let Surveyed { report: mut shown, snapshot, .. } = survey(&session, &selection).await?;
+    let exit = args.show(&shown, globals)?;
+    if args.watch {
+        drop(snapshot);
+        let always_skipped = shown.judgement.skipped.clone();
+        let refresh = async || {
+            let mut report = survey(&session, &selection).await?.report;
+            report.judgement.keep_unrefuted(&shown.judgement, &always_skipped);
+            let update = output::warnings::update(
+                &shown,
+                &report,
+                globals.view(args.output),
+                args.fleet.all_namespaces,
+            );
+            shown = report;
+            Ok(update.map(|update| args.for_machines(&shown).unwrap_or(update)))
+        };
+        watching::watch(&session, args.fleet.all_namespaces, refresh).await?;
+    }
+    Ok(exit)
 }
 
 impl WarningsArgs {
-    fn show(&self, report: &Report, checked: usize, globals: &Globals) -> Result<()> {
+    fn show(&self, report: &Report, globals: &Globals) -> Result<Exit> {
         notice_unknown_releases(&report.effects.releases);
-        let table =
-            || output::warnings::render(report, globals.view(self.output), self.all_namespaces, checked);
-        terminal::print(&self.for_machines(report).unwrap_or_else(table))
+        let shows_namespace = self.fleet.all_namespaces || report.is_fleet;
+        let table = || output::warnings::render(report, globals.view(self.output), shows_namespace);
+        terminal::print(&self.for_machines(report).unwrap_or_else(table))?;
+        Ok(self.check.fail_on.exit(&report.judgement))
     }
 
-    /// A watch is a stream of whole reports: JSON lines, or YAML documents.
     fn for_machines(&self, report: &Report) -> Option<String> {
-        match self.output {
-            Format::Json if self.watch => Some(output::data::json_line(report)),
-            Format::Yaml if self.watch => Some(format!("---\n{}", output::data::yaml(report))),
-            format => output::for_machines(report, format),
-        }
+        self.watch
+            .then(|| as_stream(report, self.output))
+            .flatten()
+            .or_else(|| output::for_machines(report, self.output))
     }
 }
 
-/// Runs until Ctrl-C, or until nobody reads the output.
-async fn watch(
-    session: &Session,
-    selection: &Selection<'_>,
-    mut shown: Report,
+/// Returns the facts, and the reason why the cluster's schemas are not among them.
+async fn definitions(
     args: &WarningsArgs,
+    connection: Option<Connection>,
+    input: &Input,
     globals: &Globals,
-) -> Result<Report> {
-    let mut watcher = Watcher::new(session, selection.scope, session.served.kinds());
-    let always_skipped = shown.judgement.skipped.clone();
-    let (mut settle, mut is_in_trouble) = (WATCH_SETTLE, false);
-    while !terminal::reader_has_left() {
-        watcher.wait_for_change(settle, WATCH_REFRESH).await;
-        let started = Instant::now();
-        let surveyed = survey(session, selection).await;
-        // Keeps the load on the server bounded, however large and busy the fleet.
-        settle = WATCH_SETTLE.max(started.elapsed() * if surveyed.is_ok() { 4 } else { 0 });
-        match surveyed {
-            Ok(Surveyed { mut report, .. }) => {
-                report.judgement.keep_unrefuted(&shown.judgement, &always_skipped);
-                if let Some(update) =
-                    output::warnings::update(&shown, &report, globals.view(args.output), args.all_namespaces)
-                {
-                    terminal::print(&args.for_machines(&report).unwrap_or(update))?;
-                }
-                (shown, is_in_trouble) = (report, false);
-            }
-            Err(failure) if !std::mem::replace(&mut is_in_trouble, true) => {
-                terminal::notice(&format!("{failure}; still trying"))
-            }
-            Err(_) => {}
-        }
-    }
-    Ok(shown)
+) -> Result<(Facts, Option<Failure>)> {
+    let Some(connection) = connection else { return Ok((args.check.schemas.read()?, None)) };
+    let mut options = globals.connection.clone();
+    options.request_timeout.get_or_insert(SCHEMA_DEADLINE);
+    let session = Session::open(connection, &options, progress::show).await;
+    Ok(match async { ops::check::definitions(&session?, input, args.upgrade_to.is_some()).await }.await {
+        Ok(facts) => (facts, None),
+        Err(failure) => (Facts::default(), Some(failure)),
+    })
 }
 
 async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
-    let may_ask = args.check.schemas.may_ask_cluster();
-    let connection = if may_ask { Connection::find(&globals.connection).await? } else { None };
-    let manifests =
-        args.files.read(connection.as_ref().map_or(globals.offline_namespace(), Connection::namespace))?;
-    let facts = match connection {
-        Some(connection) => {
-            let mut options = globals.connection.clone();
-            options.request_timeout.get_or_insert(SCHEMA_DEADLINE);
-            let session = Session::open(connection, &options, progress::show).await;
-            let facts =
-                async { ops::check::definitions(&session?, &manifests, args.upgrade_to.is_some()).await };
-            facts.await.map_err(|failure| {
-                failure
-                    .during("cannot read the cluster's schemas")
-                    .hint("Pass --local to check the files without the cluster.")
-            })?
-        }
-        None => args.check.schemas.read()?,
+    let is_fixing = args.fix || args.diff;
+    if is_fixing
+        && (!args.files.kustomizations.is_empty()
+            || args.files.files.iter().any(|path| input::is_stdin(path)))
+    {
+        return Err(Failure::new("standard input and rendered output cannot be fixed")
+            .hint("Give the files, or their folder, with -f."));
+    }
+    let connection = if args.check.schemas.may_ask_cluster() {
+        Connection::find(&globals.connection).await?
+    } else {
+        None
     };
-    let checked = manifests.strimzi.len();
-    let report = ops::check::check(manifests, facts, args.upgrade_to, &args.judge.judging(globals));
-    args.show(&report, checked, globals)?;
-    Ok(args.check.exit(&report.judgement))
+    let namespace = connection.as_ref().map_or(globals.offline_namespace(), Connection::namespace).to_owned();
+    let mut input = args.files.read(&namespace)?;
+    let (mut facts, unread) = definitions(args, connection, &input, globals).await?;
+    let judging = args.judge.judging(&globals.connection);
+    facts.release_flag.clone_from(&judging.release);
+
+    let fixes = if is_fixing { ops::fix::fix(&input, &facts, args.upgrade_to, args.fix) } else { Vec::new() };
+    if fixes.iter().any(|fix| fix.fixed) {
+        input = args.files.read(&namespace)?;
+    }
+    let mut report = Report { fixes, ..ops::check::check(&input, facts, args.upgrade_to, &judging) };
+    if let Some(failure) = &unread {
+        let reason = format!("{failure}; the built-in ones were used");
+        report.judgement.skipped.push(Skipped {
+            check: "the cluster's schemas".to_owned(),
+            reason,
+            within: None,
+        });
+    }
+    let exit = if args.diff && globals.view(args.output).is_table() {
+        show_diffs(&report, args)?
+    } else {
+        args.show(&report, globals)?
+    };
+
+    // A cluster that is there but cannot be read may have other CRDs, so a clean result proves too little.
+    let doubt = unread.filter(|failure| exit == Exit::Clean && !failure.is_absence);
+    let doubt = doubt.map(|failure| {
+        failure
+            .during("cannot read the cluster's schemas")
+            .hint("Pass --local to check the files without the cluster.")
+    });
+    let unfixed = report.fixes.iter().find(|fix| fix.has_failed);
+    let unfixed = unfixed.map(|fix| {
+        Failure::new(format!("cannot fix {}: {}", fix.file, list(&fix.left_alone)))
+            .hint("Make it a writable UTF-8 file.")
+    });
+    let failure = input.take_failure().or(unfixed).or(doubt);
+    // Freeing a fleet of topics one by one would only delay the exit.
+    std::mem::forget(input);
+    failure.map_or(Ok(exit), Err)
+}
+
+/// Only the diff goes to stdout, so that it can be piped to `git apply`.
+fn show_diffs(report: &Report, args: &WarningsArgs) -> Result<Exit> {
+    let diffs: Vec<_> = report.fixes.iter().filter_map(|fix| fix.diff.as_deref()).collect();
+    terminal::print(&terminal::safe_lines(&diffs.concat()))?;
+    for line in output::warnings::fixes(&report.fixes).lines() {
+        terminal::log(line);
+    }
+    terminal::say(&format!(
+        "--fix would change {}. Without --diff, this command lists the findings.",
+        count(diffs.len(), "file")
+    ));
+    Ok(args.check.fail_on.exit(&report.judgement))
 }

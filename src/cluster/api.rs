@@ -10,13 +10,15 @@ use kube::Client;
 use kube::client::Body;
 use serde_json::Value;
 
-use super::{ApiError, Connection, ConnectionOptions, credentials, transport};
+use super::{ApiError, Connection, ConnectionOptions, credentials, options, transport};
 use crate::base::failure::{Failure, Result};
 use crate::base::notice::{Notice, Notify};
 use crate::base::secrets::scrubbed;
 
 pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(20);
 const MOST_RETRIES: u32 = 4;
+/// The time that a request needs after the pause before it.
+const LAST_TRY: Duration = Duration::from_millis(500);
 /// Credentials younger than this were refused on their merits, not because they expired.
 const FRESH_CREDENTIALS: Duration = Duration::from_secs(10);
 const USER_AGENT: &str = concat!("kubectl-strimzi/", env!("CARGO_PKG_VERSION"));
@@ -79,6 +81,8 @@ impl Call {
 pub struct Api {
     pub connection: Connection,
     client: RefCell<(Client, Instant)>,
+    /// Requests that are refused together run the credential plugin once.
+    renewal: tokio::sync::Mutex<()>,
     deadline: Duration,
     pub notify: Notify,
     is_verbose: bool,
@@ -89,9 +93,9 @@ fn causes(error: &dyn std::error::Error) -> Vec<String> {
     std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect()
 }
 
-fn client_for(connection: &Connection) -> Result<(Client, Instant)> {
+async fn client_for(connection: &Connection) -> Result<(Client, Instant)> {
     let mut config = connection.config.clone();
-    credentials::resolve(&mut config.auth_info)?;
+    credentials::resolve(&mut config.auth_info).await?;
     let unusable = |error: kube::Error| {
         let cause = scrubbed(&causes(&error).pop().unwrap_or_default());
         Failure::new(format!("cannot set up the connection: {cause}"))
@@ -101,10 +105,21 @@ fn client_for(connection: &Connection) -> Result<(Client, Instant)> {
 }
 
 impl Api {
-    pub fn new(connection: Connection, options: &ConnectionOptions, notify: Notify) -> Result<Self> {
+    pub async fn new(connection: Connection, options: &ConnectionOptions, notify: Notify) -> Result<Self> {
+        // A person may be signing in, so only a limit that was asked for applies.
+        let limit =
+            options::zero_as_unlimited(options.sign_in_limit.or(options.request_timeout).unwrap_or_default());
+        let client = tokio::time::timeout(limit, client_for(&connection)).await.map_err(|_| {
+            Failure::new(format!(
+                "timed out: the credential plugin did not finish within {}",
+                humantime::format_duration(limit)
+            ))
+            .hint("Check that kubectl itself can sign in.")
+        })??;
         Ok(Self {
             notify,
-            client: RefCell::new(client_for(&connection)?),
+            client: RefCell::new(client),
+            renewal: Default::default(),
             connection,
             deadline: options.request_timeout.map_or(DEFAULT_DEADLINE, super::options::zero_as_unlimited),
             is_verbose: options.verbose.is_some_and(|level| level > 0),
@@ -165,7 +180,15 @@ impl Api {
     async fn answer(&self, call: &Call) -> Result<Body, ApiError> {
         let (started, mut retries) = (Instant::now(), 0);
         loop {
-            let (head, body) = self.send(call).await?.into_parts();
+            let (head, body) = match self.send(call).await {
+                // As in kubectl, a read is repeated when its connection closes under it.
+                Err(error) if error.leaves_doubt() && call.changes_nothing() && retries < MOST_RETRIES => {
+                    tokio::time::sleep(Duration::from_millis(50 << retries)).await;
+                    retries += 1;
+                    continue;
+                }
+                answer => answer?.into_parts(),
+            };
             let code = head.status.as_u16();
             self.relay_warnings(call, &head.headers);
             if head.status.is_success() {
@@ -181,12 +204,15 @@ impl Api {
             // 429 and 401 mean that the request was not looked at. After a 5xx a write may have been.
             let is_worth_repeating = match code {
                 429 => true,
-                401 => retries == 0 && self.renew_credentials(started),
+                401 => retries == 0 && self.renew_credentials(started).await,
                 502..=504 => call.changes_nothing(),
+                500 => asked.is_some() && call.changes_nothing(),
                 _ => false,
             };
             // Giving up before the deadline lets the user see the server's error, not a timeout.
-            if !is_worth_repeating || retries == MOST_RETRIES || started.elapsed() + pause * 2 > self.deadline
+            if !is_worth_repeating
+                || retries == MOST_RETRIES
+                || started.elapsed() + pause + LAST_TRY > self.deadline
             {
                 return Err(error);
             }
@@ -196,14 +222,15 @@ impl Api {
     }
 
     /// A long wait can outlive a token. Returns whether newer credentials are in place.
-    fn renew_credentials(&self, refused_at: Instant) -> bool {
-        let mut current = self.client.borrow_mut();
-        if current.1.elapsed() > FRESH_CREDENTIALS
-            && let Ok(renewed) = client_for(&self.connection)
+    async fn renew_credentials(&self, refused_at: Instant) -> bool {
+        let _alone = self.renewal.lock().await;
+        let age = self.client.borrow().1.elapsed();
+        if age > FRESH_CREDENTIALS
+            && let Ok(renewed) = client_for(&self.connection).await
         {
-            *current = renewed;
+            self.client.replace(renewed);
         }
-        current.1 > refused_at
+        self.client.borrow().1 > refused_at
     }
 
     async fn send(&self, call: &Call) -> Result<Response<Body>, ApiError> {

@@ -2,16 +2,17 @@
 //! plugin three times and chokes on a newline in the file.
 
 use std::io::IsTerminal;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 
-pub fn resolve(user: &mut AuthInfo) -> Result<()> {
+pub async fn resolve(user: &mut AuthInfo) -> Result<()> {
     if let Some(path) = user.token_file.take() {
         let unreadable = |error| {
             Failure::new(format!("cannot read the token file {path}: {error}"))
@@ -20,8 +21,8 @@ pub fn resolve(user: &mut AuthInfo) -> Result<()> {
         user.token = Some(std::fs::read_to_string(&path).map_err(unreadable)?.trim().into());
     }
     if let Some(plugin) = user.exec.take().filter(|_| user.token.is_none()) {
-        let status = run(&plugin)?;
-        user.token = status["token"].as_str().map(Into::into);
+        let status = run(&plugin).await?;
+        user.token = status["token"].as_str().filter(|token| !token.is_empty()).map(Into::into);
         if let (Some(certificate), Some(key)) =
             (status["clientCertificateData"].as_str(), status["clientKeyData"].as_str())
         {
@@ -29,11 +30,23 @@ pub fn resolve(user: &mut AuthInfo) -> Result<()> {
             user.client_key_data = Some(BASE64_STANDARD.encode(key).into());
         }
     }
+    // kube panics on a token that cannot be sent in a header.
+    let provided = user
+        .auth_provider
+        .iter()
+        .flat_map(|provider| &provider.config)
+        .filter(|(key, _)| key.ends_with("token"));
+    let mut tokens =
+        user.token.iter().map(ExposeSecret::expose_secret).chain(provided.map(|(_, token)| token.as_str()));
+    if tokens.any(|token| http::HeaderValue::from_str(token).is_err()) {
+        return Err(Failure::new("the token holds a line break or another character that cannot be sent")
+            .hint("Check the token, without printing it."));
+    }
     Ok(())
 }
 
 /// Returns the `status` of the plugin's ExecCredential.
-fn run(plugin: &ExecConfig) -> Result<Value> {
+async fn run(plugin: &ExecConfig) -> Result<Value> {
     let program = plugin.command.as_deref().unwrap_or_default();
     let failed = |cause: &dyn std::fmt::Display| {
         Failure::new(format!("the credential plugin {program} {cause}"))
@@ -48,15 +61,18 @@ fn run(plugin: &ExecConfig) -> Result<Value> {
     if plugin.provide_cluster_info {
         request["spec"]["cluster"] = json!(plugin.cluster);
     }
-    let output = Command::new(program)
+    let output = tokio::process::Command::new(program)
+        .kill_on_drop(true)
         .args(plugin.args.iter().flatten())
         .envs(plugin.env.iter().flatten().filter_map(|entry| entry.get("name").zip(entry.get("value"))))
         .env("KUBERNETES_EXEC_INFO", request.to_string())
         .stdin(if interactive { Stdio::inherit() } else { Stdio::null() })
+        .stdout(Stdio::piped())
         .stderr(Stdio::inherit())
-        .output()
+        .spawn()
         .map_err(|error| failed(&format!("did not start: {error}")))
         .map_err(|failure| Failure { hint: plugin.install_hint.clone().or(failure.hint), ..failure })?;
+    let output = output.wait_with_output().await.map_err(|error| failed(&format!("broke off: {error}")))?;
     if !output.status.success() {
         return Err(failed(&format!("failed ({})", output.status)));
     }

@@ -114,6 +114,9 @@ impl From<ApiError> for Failure {
             }
             Some(_) => (format!("the API server refused it: {message}"), "Correct the input and try again."),
         };
-        Failure::new(problem).hint(hint)
+        Failure {
+            is_absence: matches!(error, ApiError::Silence { may_have_arrived: false, .. }),
+            ..Failure::new(problem).hint(hint)
+        }
     }
 }

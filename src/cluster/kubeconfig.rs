@@ -1,18 +1,14 @@
 //! Chooses the server and the user as kubectl does. kube does the rest; docs/limits.md lists
 //! where the two still differ.
 
-use std::path::PathBuf;
-
 use kube::Config;
 use kube::config::{
-    AuthInfo, Cluster, Context, KubeConfigOptions, Kubeconfig, KubeconfigError, NamedAuthInfo, NamedCluster,
-    NamedContext,
+    AuthInfo, Cluster, Context, KubeConfigOptions, Kubeconfig, NamedAuthInfo, NamedCluster, NamedContext,
 };
-use secrecy::ExposeSecret;
 
 use super::ConnectionOptions;
+use super::kubeconfig_files::{broken_kubeconfig, load_kubeconfig};
 use crate::base::failure::{Failure, Result};
-use crate::base::secrets::scrubbed;
 
 #[derive(Clone)]
 pub struct Connection {
@@ -20,13 +16,15 @@ pub struct Connection {
     /// The key of the local history.
     pub server: String,
     pub user_name: String,
+    pub context: String,
 }
 
 impl Connection {
     /// None when there is no kubeconfig at all. A broken one is an error, and never leads to
     /// in-cluster credentials, which could be another cluster's.
     pub async fn find(options: &ConnectionOptions) -> Result<Option<Self>> {
-        let mut kubeconfig = load(options)?;
+        let mut kubeconfig = load_kubeconfig(options)?;
+        let context = options.context.clone().or(kubeconfig.current_context.clone());
         let is_unconfigured = kubeconfig.contexts.is_empty()
             && options.context.is_none()
             && options.cluster.is_none()
@@ -47,7 +45,7 @@ impl Connection {
                 .any(|cluster| cluster.proxy_url.is_some());
             let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
                 .await
-                .map_err(broken)?;
+                .map_err(broken_kubeconfig)?;
             config.proxy_url =
                 config.proxy_url.filter(|_| has_own_proxy || !is_loopback(&config.cluster_url));
             (config, user_name)
@@ -59,7 +57,9 @@ impl Connection {
             config.default_namespace.clone_from(namespace);
         }
         let server = without_credentials(config.cluster_url.to_string().trim_end_matches('/'));
-        Ok(Some(Self { config, server, user_name: options.as_user.clone().unwrap_or(user_name) }))
+        // With another server, the context no longer says where the requests go.
+        let context = context.filter(|_| options.server.is_none()).unwrap_or(server.clone());
+        Ok(Some(Self { config, server, context, user_name: options.as_user.clone().unwrap_or(user_name) }))
     }
 
     pub async fn require(options: &ConnectionOptions) -> Result<Self> {
@@ -82,33 +82,6 @@ pub fn without_credentials(url: &str) -> String {
 fn is_loopback(url: &http::Uri) -> bool {
     let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
-}
-
-fn broken(error: KubeconfigError) -> Failure {
-    // The parser's own message quotes the file, which holds credentials.
-    let cause = match &error {
-        KubeconfigError::Parse(_) => "it is not a valid kubeconfig file".to_owned(),
-        other => scrubbed(&other.to_string()),
-    };
-    Failure::new(format!("cannot use the kubeconfig: {cause}")).hint("Check it with: kubectl config view")
-}
-
-pub fn load(options: &ConnectionOptions) -> Result<Kubeconfig> {
-    let listed = std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty());
-    let paths: Vec<PathBuf> = match (&options.kubeconfig, listed) {
-        (Some(path), _) => vec![path.clone()],
-        (None, Some(paths)) => std::env::split_paths(&paths).filter(|path| path.exists()).collect(),
-        (None, None) => dirs::home_dir()
-            .map(|home| home.join(".kube/config"))
-            .into_iter()
-            .filter(|path| path.exists())
-            .collect(),
-    };
-    paths.iter().try_fold(Kubeconfig::default(), |merged, path| {
-        let mut next = Kubeconfig::read_from(path).map_err(|error| broken(error).during(path.display()))?;
-        next.current_context.take_if(|name| name.is_empty());
-        merged.merge(next).map_err(broken)
-    })
 }
 
 /// Reduces the kubeconfig to the one chosen cluster and user, and returns the user's name.
@@ -194,7 +167,7 @@ fn override_cluster(cluster: &mut Cluster, options: &ConnectionOptions) -> Resul
 
 fn override_user(config: &mut Config, options: &ConnectionOptions) -> Result<()> {
     let user = &mut config.auth_info;
-    user.token.take_if(|token| token.expose_secret().is_empty());
+
     if options.token.is_some() {
         *user = AuthInfo {
             token: options.token.clone(),

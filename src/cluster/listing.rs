@@ -1,4 +1,4 @@
-//! The answer to a list request, turned into resources one at a time.
+//! The answer to a list request, as resources.
 
 use std::collections::BTreeMap;
 
@@ -10,14 +10,10 @@ use super::api::Call;
 use super::session::Scope;
 use super::{ApiError, Session};
 use crate::base::json::Json;
+use crate::base::parallel::map_all;
 use crate::model::snapshot::Facts;
+use crate::model::stored::Stored;
 use crate::model::{Kind, Resource};
-
-/// Kept as text, which is a tenth the size of the parsed values.
-pub struct Listing {
-    kind: Kind,
-    text: Vec<u8>,
-}
 
 #[derive(Deserialize)]
 struct List<'a> {
@@ -46,24 +42,39 @@ struct Names {
 const PAGE: &str = "5000";
 
 impl Session {
-    async fn fetch(&self, kind: Kind, call: Call) -> Result<Listing, ApiError> {
+    /// One answer's resources, and the token for the next page if there is one.
+    async fn fetch(&self, kind: Kind, call: Call) -> Result<(Vec<Stored>, Option<String>), ApiError> {
         let (mut body, mut text) = (self.api.stream(&call).await?, Vec::new());
         while self.api.next_chunk(&mut body, &mut text).await? {}
-        Ok(Listing { kind, text })
+        let garbled = |error: serde_json::Error| self.api.garbled(&error);
+        let List { items, kind: list_kind, metadata } = serde_json::from_slice(&text).map_err(garbled)?;
+        if !list_kind.ends_with("List") {
+            return Err(self.api.garbled(&"it is no list"));
+        }
+        let (items, mut resources) = (items.unwrap_or_default(), Vec::new());
+        // The items of a built-in list do not say their kind.
+        for (item, parsed) in items.iter().zip(map_all(&items, |item| Stored::from_json(kind, item.get()))) {
+            match parsed {
+                Ok(stored) => resources.push(stored),
+                Err(_) => {
+                    let name: Named = serde_json::from_str(item.get()).map_err(garbled)?;
+                    self.unreadable.borrow_mut().push(Resource::of_kind(kind, json!(name)));
+                }
+            }
+        }
+        Ok((resources, Some(metadata["continue"].text().to_owned()).filter(|token| !token.is_empty())))
     }
 
-    /// From the server's watch cache: several times faster, but it may lag. Never for judging a write.
+    /// From the server's watch cache: several times faster, but it may lag. Never for what is written.
     pub async fn list_cached(
         &self,
         kind: Kind,
         scope: Scope<'_>,
         selector: Option<&str>,
-    ) -> Result<Listing, ApiError> {
-        self.fetch(
-            kind,
-            Call::get(self.collection(kind, None, scope)).selecting(selector).with("resourceVersion", "0"),
-        )
-        .await
+    ) -> Result<Vec<Stored>, ApiError> {
+        let call =
+            Call::get(self.collection(kind, None, scope)).selecting(selector).with("resourceVersion", "0");
+        Ok(self.fetch(kind, call).await?.0)
     }
 
     pub async fn list(
@@ -71,72 +82,20 @@ impl Session {
         kind: Kind,
         scope: Scope<'_>,
         selector: Option<&str>,
-    ) -> Result<Vec<Resource>, ApiError> {
-        self.list_pages(kind, scope, selector, |whole| whole).await
-    }
-
-    /// Only the names, labels and specs, which is all that a check needs of thousands of topics.
-    pub async fn list_specs(
-        &self,
-        kind: Kind,
-        scope: Scope<'_>,
-        selector: Option<&str>,
-    ) -> Result<Vec<Resource>, ApiError> {
-        let slim = |full: Resource| {
-            let body = json!({"apiVersion": full.at("apiVersion"), "metadata": {"labels": full.at("metadata.labels")}, "spec": full.at("spec")});
-            full.with_body(body)
-        };
-        self.list_pages(kind, scope, selector, slim).await
-    }
-
-    async fn list_pages(
-        &self,
-        kind: Kind,
-        scope: Scope<'_>,
-        selector: Option<&str>,
-        keep: fn(Resource) -> Resource,
-    ) -> Result<Vec<Resource>, ApiError> {
+    ) -> Result<Vec<Stored>, ApiError> {
         let whole = Call::get(self.collection(kind, None, scope)).selecting(selector);
         let first = whole.clone().with("limit", PAGE);
         let (mut resources, mut next) = (Vec::new(), Some(first.clone()));
         while let Some(call) = next {
-            let page = match self.fetch(kind, call).await {
+            let (page, token) = match self.fetch(kind, call).await {
                 // The token for the next page has expired. An unpaged list needs none.
-                Err(error) if error.code() == Some(410) => {
-                    resources.clear();
-                    self.fetch(kind, whole.clone()).await?
-                }
+                Err(error) if error.code() == Some(410) => return Ok(self.fetch(kind, whole).await?.0),
                 page => page?,
             };
-            let token = self.visit(&page, |resource| resources.push(keep(resource)))?;
+            resources.extend(page);
             next = token.map(|token| first.clone().with("continue", token));
         }
         Ok(resources)
-    }
-
-    /// Returns the token for the next page, if there is one.
-    pub fn visit(
-        &self,
-        listing: &Listing,
-        mut visit: impl FnMut(Resource),
-    ) -> Result<Option<String>, ApiError> {
-        let garbled = |error: serde_json::Error| self.api.garbled(&error);
-        let List { items, kind, metadata } = serde_json::from_slice(&listing.text).map_err(garbled)?;
-        if !kind.ends_with("List") {
-            return Err(self.api.garbled(&"it is no list"));
-        }
-        // The items of a built-in list do not say their kind.
-        let resource = |body| Resource::of_kind(listing.kind, body);
-        for item in items.unwrap_or_default() {
-            match serde_json::from_str(item.get()) {
-                Ok(body) => visit(resource(body)),
-                Err(_) => {
-                    let name: Named = serde_json::from_str(item.get()).map_err(garbled)?;
-                    self.unreadable.borrow_mut().push(resource(json!(name)));
-                }
-            }
-        }
-        Ok(Some(metadata["continue"].text().to_owned()).filter(|token| !token.is_empty()))
     }
 
     /// Notes the resources that the lists so far had to leave out.

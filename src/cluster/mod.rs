@@ -4,11 +4,13 @@ mod api;
 mod credentials;
 mod error;
 pub mod kubeconfig;
+pub mod kubeconfig_files;
 pub mod kubectl_apply;
 mod listing;
 pub mod options;
 pub mod read;
 pub mod session;
+pub mod surroundings;
 mod transport;
 
 mod watch;

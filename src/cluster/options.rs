@@ -1,6 +1,5 @@
 //! kubectl's connection flags.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
@@ -15,7 +14,7 @@ pub struct ConnectionOptions {
     pub namespace: Option<String>,
     /// The kubeconfig file, in place of $KUBECONFIG or ~/.kube/config
     #[arg(long, global = true, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
+    pub kubeconfig: Option<String>,
     /// The kubeconfig context to use
     #[arg(long, global = true, value_name = "NAME")]
     pub context: Option<String>,
@@ -58,6 +57,9 @@ pub struct ConnectionOptions {
     /// Show each request on stderr, without credentials
     #[arg(short, long, visible_alias = "v", global = true, value_name = "LEVEL", num_args = 0..=1, require_equals = true, default_missing_value = "6")]
     pub verbose: Option<u8>,
+    /// How long a credential plugin may take at the start.
+    #[arg(skip)]
+    pub sign_in_limit: Option<Duration>,
 }
 
 const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -74,12 +76,45 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 }
 
 impl ConnectionOptions {
+    /// As in kubectl, an empty value is no value, so that a script can pass an unset variable.
+    pub fn drop_empty_values(&mut self) {
+        let Self {
+            namespace,
+            kubeconfig,
+            context,
+            cluster,
+            user,
+            server,
+            as_user,
+            certificate_authority,
+            client_certificate,
+            client_key,
+            tls_server_name,
+            ..
+        } = self;
+        for value in [
+            namespace,
+            kubeconfig,
+            context,
+            cluster,
+            user,
+            server,
+            as_user,
+            certificate_authority,
+            client_certificate,
+            client_key,
+            tls_server_name,
+        ] {
+            value.take_if(|text| text.is_empty());
+        }
+        self.token.take_if(|token| secrecy::ExposeSecret::expose_secret(token).is_empty());
+    }
+
     /// The flags that a suggested command needs to reach the same cluster as the same user.
     pub fn as_flags(&self) -> String {
-        let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
         let server = self.server.as_deref().map(super::kubeconfig::without_credentials);
         let flags = [
-            ("kubeconfig", &kubeconfig),
+            ("kubeconfig", &self.kubeconfig),
             ("context", &self.context),
             ("cluster", &self.cluster),
             ("user", &self.user),

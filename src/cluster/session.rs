@@ -11,17 +11,18 @@ use super::{ApiError, Connection, ConnectionOptions};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::notice::{Notice, Notify};
-use crate::model::kind::{CORE_GROUP, KAFKA_GROUP};
+use crate::model::kind::{
+    CLAIM, CONFIG_MAP, CORE_GROUP, KAFKA_GROUP, NAMESPACE, POD, SECRET, STATEFUL_SET, STORAGE_CLASS,
+};
 use crate::model::snapshot::Served;
 use crate::model::{Kind, Resource, ResourceId};
 
-pub const CLAIM: Kind = Kind::Unfamiliar("PersistentVolumeClaim");
-pub const STORAGE_CLASS: Kind = Kind::Unfamiliar("StorageClass");
-pub const STATEFUL_SET: Kind = Kind::Unfamiliar("StatefulSet");
 pub const AUTOSCALER: Kind = Kind::Unfamiliar("HorizontalPodAutoscaler");
-pub const NAMESPACE: Kind = Kind::Unfamiliar("Namespace");
 
-const BUILT_IN: [(Kind, &str, &str); 5] = [
+const BUILT_IN: [(Kind, &str, &str); 8] = [
+    (SECRET, "/api/v1", "secrets"),
+    (CONFIG_MAP, "/api/v1", "configmaps"),
+    (POD, "/api/v1", "pods"),
     (CLAIM, "/api/v1", "persistentvolumeclaims"),
     (NAMESPACE, "/api/v1", "namespaces"),
     (STORAGE_CLASS, "/apis/storage.k8s.io/v1", "storageclasses"),
@@ -52,7 +53,7 @@ impl Session {
     /// Asks for every possible version at once: one round trip, on any Kubernetes release. It also
     /// opens the connections that the reads which follow will share.
     pub async fn open(connection: Connection, options: &ConnectionOptions, notify: Notify) -> Result<Self> {
-        let api = Api::new(connection, options, notify)?;
+        let api = Api::new(connection, options, notify).await?;
         let core_versions = Served::PREFERENCE[..2].iter().map(|version| (CORE_GROUP, *version));
         let candidates: Vec<_> = Served::PREFERENCE
             .into_iter()
@@ -83,11 +84,12 @@ impl Session {
             }
         }
         if served.kinds().next().is_none() {
-            return Err(Failure::new(format!(
-                "{} has no Strimzi CRDs: it does not serve {KAFKA_GROUP}",
-                api.connection.server
-            ))
-            .hint("Check the context, or install Strimzi."));
+            let problem =
+                format!("{} has no Strimzi CRDs: it does not serve {KAFKA_GROUP}", api.connection.server);
+            return Err(Failure {
+                is_absence: true,
+                ..Failure::new(problem).hint("Check the context, or install Strimzi.")
+            });
         }
         Ok(Self { api, served, plurals, unreadable: RefCell::default() })
     }
@@ -127,6 +129,12 @@ impl Session {
             || format!("{prefix}/{plural}"),
             |namespace| format!("{prefix}/namespaces/{}/{plural}", segment(namespace)),
         )
+    }
+
+    /// Whether the server has a path for this resource.
+    pub fn serves(&self, resource: &Resource) -> bool {
+        resource.id.kind == POD
+            || self.served.versions(resource.id.kind).iter().any(|served| served == resource.version())
     }
 
     pub fn path(&self, id: &ResourceId, version: Option<&str>) -> String {

@@ -38,6 +38,19 @@ impl Write {
         Self { live: Some(live.clone()), wanted: live.with_body(body), method: Method::Patch }
     }
 
+    /// None removes the annotation.
+    pub fn annotate(live: &Resource, name: &str, value: Option<&str>) -> Self {
+        let is_as_wanted = live.annotation(name) == value;
+        Self::patch(
+            live,
+            if is_as_wanted {
+                live.body.clone()
+            } else {
+                merged(&live.body, &FieldPath::annotation(name).patch(json!(value)))
+            },
+        )
+    }
+
     pub fn is_server_side(&self) -> bool {
         matches!(self.method, Method::ServerSideApply { .. })
     }

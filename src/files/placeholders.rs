@@ -1,7 +1,10 @@
 //! Telling an unrendered template from a manifest.
 
+use std::fmt;
+
 use serde_json::Value;
 
+use super::input::Unreadable;
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::path::{FieldPath, Step};
@@ -12,14 +15,22 @@ use crate::model::resource::CLUSTER_LABEL;
 const PLAIN_FIELDS: [&str; 8] =
     ["name", "namespace", CLUSTER_LABEL, "replicas", "partitions", "size", "class", "version"];
 
-pub fn unrendered(place: impl std::fmt::Display) -> Failure {
-    Failure::new(format!("{place}: this is an unrendered template, not a manifest"))
-        .hint("Render it first, for example: helm template . | kubectl strimzi warnings -f -")
+pub fn unrendered(place: impl fmt::Display) -> Unreadable {
+    let failure = Failure::new(format!("{place}: this is an unrendered template, not a manifest"))
+        .hint("Render it first, for example: helm template . | kubectl strimzi check -f -");
+    Unreadable { failure, is_template: true }
 }
 
-/// For a line at which the YAML parser gave up.
-pub fn is_template_line(line: &str) -> bool {
-    !line.trim_start().starts_with('#') && (line.contains("{{") || line.contains("{%")) && line.contains('}')
+/// The template's line that made the parser give up: one close by, or a directive anywhere.
+pub fn template_line(text: &str, failed_at: u32) -> Option<u32> {
+    let is_to_blame = |(line, number): &(&str, u32)| {
+        let line = line.trim_start();
+        let is_near = (failed_at.saturating_sub(2)..=failed_at).contains(number) && !line.starts_with('#');
+        ["{{", "{%"]
+            .iter()
+            .any(|opening| if is_near { line.contains(opening) } else { line.starts_with(opening) })
+    };
+    text.lines().zip(1..).find(is_to_blame).map(|(_, number)| number)
 }
 
 /// The path to a placeholder that is valid YAML, innermost step first.
@@ -47,7 +58,7 @@ fn find(field: &str, value: &Value) -> Option<Vec<Step>> {
     in_map.or_else(in_list).map(|(inner, step)| [inner, vec![step]].concat())
 }
 
-pub fn refuse(resource: &Resource) -> Result<()> {
+pub fn refuse(resource: &Resource) -> Result<(), Unreadable> {
     match find("", &resource.body).zip(resource.origin.as_ref()) {
         Some((steps, origin)) => {
             Err(unrendered(origin.locate(&FieldPath(steps.into_iter().rev().collect()))))

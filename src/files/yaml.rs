@@ -1,19 +1,83 @@
-//! YAML and JSON text to values with positions. The only user of the parser's event API.
+//! YAML and JSON text to values with positions.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use granit_parser::{Event, Marker, Options, Parser, ScalarStyle};
-use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
+use super::pieces::Piece;
 use super::scalar;
+use crate::base::json::Json;
 use crate::base::path::{FieldPath, Step};
-use crate::model::origin::{DuplicateKey, Marks, Position};
+use crate::model::origin::{DuplicateKey, PathHash, Position, Positions};
 
 const DEEPEST: usize = 128;
 /// Roughly the bytes of memory that the anchors and aliases of one file may expand to.
 const ALIAS_BUDGET: usize = 64 << 20;
-const WEIGHT_OF_A_NODE: usize = 64;
+/// Roughly the bytes of memory that all parsed documents may take at one time.
+const MEMORY_BUDGET: usize = 600 << 20;
+const WEIGHT_OF_A_NODE: usize = 128;
+const WEIGHT_OF_A_MAP: usize = 800;
+
+static MEMORY_HELD: AtomicUsize = AtomicUsize::new(0);
+
+/// A share of the memory budget, which is given back when it is dropped.
+#[derive(Debug, Default)]
+pub struct Held(usize);
+
+impl Held {
+    fn take(&mut self, bytes: usize) -> Result<(), String> {
+        self.0 += bytes;
+        if MEMORY_HELD.fetch_add(bytes, Ordering::Relaxed) > MEMORY_BUDGET {
+            return Err(format!(
+                "the documents need more memory than the limit of {} MiB",
+                MEMORY_BUDGET >> 20
+            ));
+        }
+        Ok(())
+    }
+
+    /// For documents that stay in memory as they are.
+    pub fn keep(mut self) {
+        self.0 = 0;
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        MEMORY_HELD.fetch_sub(self.0, Ordering::Relaxed);
+    }
+}
+
+/// A tree of positions beside a value. A map's entries are marked at their keys.
+#[derive(Debug, Clone, Default)]
+pub struct Marks {
+    pub position: Position,
+    pub children: Vec<(PathHash, Marks)>,
+}
+
+impl Marks {
+    /// Searches from the end, since the last of two equal keys wins.
+    pub fn child(&self, step: PathHash) -> Option<&Self> {
+        self.children.iter().rfind(|(own, _)| *own == step).map(|(_, marks)| marks)
+    }
+
+    /// Adds every field inside, as found under the path `prefix`.
+    pub fn flatten(&self, prefix: PathHash, fields: &mut Vec<(PathHash, Position)>) {
+        for (step, marks) in &self.children {
+            fields.push((prefix.then(*step), marks.position));
+            marks.flatten(prefix.then(*step), fields);
+        }
+    }
+
+    pub fn positions(&self, file: &Arc<str>) -> Positions {
+        let mut fields = Vec::with_capacity(32);
+        self.flatten(PathHash::default(), &mut fields);
+        Positions::new(file.clone(), self.position, fields)
+    }
+}
 
 #[derive(Debug)]
 pub struct Document {
@@ -42,7 +106,9 @@ struct Open {
     node: Node,
     anchor: usize,
     key: Option<(String, Node)>,
-    merged_keys: Vec<String>,
+    merged_keys: HashSet<String>,
+    /// Where each key last stood, and how many entries that covers. Kept only once a key repeats.
+    key_positions: (HashMap<PathHash, Position>, usize),
 }
 
 #[derive(Default)]
@@ -52,35 +118,28 @@ struct Builder {
     anchors: HashMap<usize, Node>,
     duplicates: Vec<DuplicateKey>,
     copied: usize,
+    held: Held,
+    /// Not yet taken from the budget, which is shared and so slow to ask.
+    unreported: usize,
 }
 
-/// The documents that are not empty.
-pub fn parse(text: &str) -> Result<Vec<Document>, SyntaxError> {
-    let mut builder = Builder::default();
-    let mut lines_before = 0;
-    for piece in json_pieces(text).unwrap_or_else(|| vec![text]) {
-        builder.read(piece, lines_before)?;
-        lines_before += piece.bytes().filter(|byte| *byte == b'\n').count();
+/// The documents that are not empty. `copied` counts what aliases have cost in this file so far.
+pub fn parse(piece: &Piece, copied: &AtomicUsize) -> Result<(Vec<Document>, Held), SyntaxError> {
+    let copied_before = copied.load(Ordering::Relaxed);
+    let mut builder = Builder { copied: copied_before, ..Builder::default() };
+    let outcome = builder.read(piece.text, piece.lines_before);
+    if builder.copied > copied_before {
+        copied.fetch_add(builder.copied - copied_before, Ordering::Relaxed);
     }
-    Ok(builder.documents)
-}
-
-/// kubectl takes JSON objects one after another, which is not YAML until they are cut apart.
-fn json_pieces(text: &str) -> Option<Vec<&str>> {
-    text.trim_start().strip_prefix('{')?;
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
-    let (mut pieces, mut start) = (Vec::new(), 0);
-    while let Some(value) = values.next() {
-        value.ok()?;
-        pieces.push(&text[start..values.byte_offset()]);
-        start = values.byte_offset();
-    }
-    Some(pieces)
+    outcome?;
+    let position = builder.documents.first().map(|document| document.marks.position).unwrap_or_default();
+    builder.held.take(builder.unreported).map_err(|message| SyntaxError { position, message })?;
+    Ok((builder.documents, builder.held))
 }
 
 impl Node {
     fn new(value: Value, position: Position) -> Self {
-        let weight = WEIGHT_OF_A_NODE + value.as_str().map_or(0, str::len);
+        let weight = WEIGHT_OF_A_NODE + if value.is_object() { WEIGHT_OF_A_MAP } else { value.text().len() };
         let height = usize::from(value.is_array() || value.is_object());
         Self { value, marks: Marks { position, children: Vec::new() }, weight, height, is_merge_key: false }
     }
@@ -121,7 +180,9 @@ impl Builder {
                     None => text.into(),
                 };
                 let is_merge_key = is_plain && value == "<<";
-                self.finish(Node { is_merge_key, ..Node::new(value, position) }, anchor_id)
+                let node = Node { is_merge_key, ..Node::new(value, position) };
+                self.spend(node.weight)?;
+                self.finish(node, anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } => {
                 self.start(Node::new(Value::Array(Vec::new()), position), anchor_id)
@@ -142,14 +203,27 @@ impl Builder {
                 }
                 let mut node = copy(anchored, &mut self.copied)?;
                 node.marks.position = position;
+                self.spend(node.weight)?;
                 self.finish(node, 0)
             }
             _ => Ok(()),
         }
     }
 
+    fn spend(&mut self, weight: usize) -> Result<(), String> {
+        self.unreported += weight;
+        if self.unreported > 1 << 20 { self.held.take(std::mem::take(&mut self.unreported)) } else { Ok(()) }
+    }
+
     fn start(&mut self, node: Node, anchor: usize) -> Result<(), String> {
-        self.open.push(Open { node, anchor, key: None, merged_keys: Vec::new() });
+        self.spend(node.weight)?;
+        self.open.push(Open {
+            node,
+            anchor,
+            key: None,
+            merged_keys: HashSet::new(),
+            key_positions: Default::default(),
+        });
         if self.open.len() > DEEPEST { Err(too_deep()) } else { Ok(()) }
     }
 
@@ -168,7 +242,7 @@ impl Builder {
         parent.node.weight += node.weight;
         parent.node.height = parent.node.height.max(node.height + 1);
         if let Value::Array(items) = &mut parent.node.value {
-            parent.node.marks.children.push((Step::Index(items.len()), node.marks));
+            parent.node.marks.children.push((PathHash::of_index(items.len()), node.marks));
             items.push(node.value);
             return Ok(());
         }
@@ -205,25 +279,24 @@ impl Open {
     }
 
     fn insert(&mut self, name: String, position: Position, node: Node) -> Option<DuplicateKey> {
-        let step = Step::Key(name.clone());
-        let earlier = self.node.value.get(&name).and_then(|earlier| {
-            // Overriding a merged key is what merging is for.
-            if let Some(merged) = self.merged_keys.iter().position(|merged| *merged == name) {
-                self.merged_keys.swap_remove(merged);
-                return None;
-            }
-            let (_, first) = self.node.marks.children.iter().rev().find(|(own, _)| *own == step)?;
-            let path = FieldPath(vec![step.clone()]);
-            Some(DuplicateKey {
-                path,
-                first: first.position,
+        let step = PathHash::of_key(&name);
+        // Overriding a merged key is what merging is for.
+        let earlier = self.node.value.get(&name).filter(|_| !self.merged_keys.remove(&name));
+        let duplicate = earlier.map(|earlier| {
+            let ((positions, covered), entries) = (&mut self.key_positions, &self.node.marks.children);
+            positions.extend(entries[*covered..].iter().map(|(key, marks)| (*key, marks.position)));
+            *covered = entries.len();
+            let first = positions.get(&step).copied().unwrap_or(position);
+            DuplicateKey {
+                path: FieldPath::default().key(&name),
+                first,
                 last: position,
                 same_value: *earlier == node.value,
-            })
+            }
         });
         self.node.marks.children.push((step, Marks { position, ..node.marks }));
         self.node.value.as_object_mut()?.insert(name, node.value);
-        earlier
+        duplicate
     }
 
     /// As in kubectl, `<<` overrides the keys before it, and the first map of a list wins.
@@ -256,4 +329,29 @@ fn copy(node: &Node, copied: &mut usize) -> Result<Node, String> {
 
 fn too_deep() -> String {
     format!("nested deeper than the limit of {DEEPEST} levels")
+}
+
+impl Document {
+    /// The items of a `List` with their places in it, or else the document itself.
+    pub fn into_items(self) -> Vec<(FieldPath, Self)> {
+        let Self { mut value, marks, duplicates } = self;
+        let is_a_list = value["kind"].text().ends_with("List");
+        let Some(Value::Array(items)) =
+            value.get_mut("items").filter(|items| is_a_list && items.is_array()).map(Value::take)
+        else {
+            return vec![(FieldPath::default(), Self { value, marks, duplicates })];
+        };
+        let mut by_item: HashMap<Vec<Step>, Vec<DuplicateKey>> = HashMap::new();
+        for mut duplicate in duplicates.into_iter().filter(|duplicate| duplicate.path.0.len() > 2) {
+            by_item.entry(duplicate.path.0.drain(..2).collect()).or_default().push(duplicate);
+        }
+        let item_marks = marks.children.into_iter().rfind(|(step, _)| *step == PathHash::of_key("items"));
+        let items = items.into_iter().zip(item_marks.unwrap_or_default().1.children).enumerate();
+        let inside = |(index, (value, (_, marks)))| {
+            let path = FieldPath::dotted("items").index(index);
+            let item = Self { value, marks, duplicates: by_item.remove(&path.0).unwrap_or_default() };
+            item.into_items().into_iter().map(move |(rest, item)| (path.join(&rest), item))
+        };
+        items.flat_map(inside).collect()
+    }
 }

@@ -12,7 +12,7 @@ use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::model::outcome::Outcome;
 use crate::model::record::{Entry, Place, Record, State, annotation};
-use crate::model::{ResourceId, Resources};
+use crate::model::{Resource, ResourceId, Resources};
 use crate::operator::storage::overrides;
 
 /// Added to, never edited. The position of the last one applied is SQLite's `user_version`.
@@ -20,6 +20,10 @@ const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/0001_scaling_recor
 const WRITERS_PATIENCE: Duration = Duration::from_secs(20);
 /// A reader can do without the database.
 const READERS_PATIENCE: Duration = Duration::from_secs(2);
+
+const LARGEST_FULLY_CHECKED: u64 = 2 << 20;
+/// A verdict needs only a resource's latest records.
+const RECENT_RECORDS: i64 = 100;
 
 /// The records of one API server.
 pub struct Database {
@@ -79,7 +83,11 @@ impl Database {
             .map_err(|error| unusable(&path, error))?;
         let database =
             Self::open(path, server, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
-        // Writing into a damaged file could destroy what can still be recovered.
+        // Writing into a damaged file could destroy what can still be recovered. Reading all of a
+        // large one would take longer than the write, so there the pages that it touches must do.
+        if database.path.metadata().is_ok_and(|file| file.len() > LARGEST_FULLY_CHECKED) {
+            return Ok(database);
+        }
         let health: String =
             database.run(|sql| sql.pragma_query_value(None, "quick_check", |row| row.get(0)))?;
         if health == "ok" {
@@ -146,10 +154,12 @@ impl Database {
         self.execute("DELETE FROM scaling_records WHERE id = ? AND state != 'applied'", params![id])
     }
 
-    pub fn set_outcome(&self, uid: &str, generation: i64, outcome: Outcome) -> Result<()> {
+    /// An outcome is replaced only by the news that the scale has finished after all.
+    pub fn set_outcome(&self, id: &str, outcome: Outcome) -> Result<()> {
         self.execute(
-            "UPDATE scaling_records SET outcome = ? WHERE server = ? AND uid = ? AND generation = ? AND state = 'applied'",
-            params![json!(outcome).text(), self.server, uid, generation],
+            "UPDATE scaling_records SET outcome = ?1 WHERE id = ?2 AND state = 'applied'
+ AND (outcome IS NULL OR (?1 = 'done' AND outcome != 'superseded'))",
+            params![json!(outcome).text(), id],
         )
     }
 
@@ -162,9 +172,32 @@ impl Database {
         })
     }
 
-    /// The records, with those that a crash left open settled from the live resources.
-    pub fn settled_records(&self, namespace: Option<&str>, live: &Resources) -> Result<Vec<Record>> {
-        let (mut records, mut is_writable) = (self.records(namespace)?, true);
+    /// The latest records of these resources, oldest first.
+    pub fn recent_records<'a>(&self, resources: impl Iterator<Item = &'a Resource>) -> Result<Vec<Record>> {
+        self.run(|sql| {
+            let mut latest = sql.prepare(
+                "SELECT * FROM scaling_records WHERE server = ? AND namespace = ? AND kind = ? AND name = ? ORDER BY rowid DESC LIMIT ?",
+            )?;
+            let mut records = Vec::new();
+            for ResourceId { kind, namespace, name, .. } in resources.map(|resource| &resource.id) {
+                for record in latest.query_map(params![self.server, namespace, kind.name(), name, RECENT_RECORDS], read_row)? {
+                    records.push(record?);
+                }
+            }
+            records.reverse();
+            Ok(records)
+        })
+    }
+
+    /// The records, with those that a crash or a held scale left open settled from the live resources.
+    pub fn settled(&self, mut records: Vec<Record>, live: &Resources) -> Vec<Record> {
+        let mut is_writable = true;
+        for record in records.iter_mut().filter(|record| record.outcome == Some(Outcome::HeldBack)) {
+            if record.has_completed(live) {
+                record.outcome = Some(Outcome::Done);
+                is_writable = is_writable && self.set_outcome(&record.entry.id, Outcome::Done).is_ok();
+            }
+        }
         for record in records.iter_mut().filter(|record| record.state != State::Applied) {
             let resource = live.get(&record.resource).filter(|resource| resource.uid() == record.entry.uid);
             let Some(fate) = resource.map(|resource| annotation::fate(record, resource)) else {
@@ -177,7 +210,7 @@ impl Database {
                 is_writable = is_writable && self.set_state(&record.entry.id, fate).is_ok();
             }
         }
-        Ok(records)
+        records
     }
 }
 
@@ -217,6 +250,7 @@ fn read_row(row: &Row) -> rusqlite::Result<Record> {
             kind: decode(word("kind")?)?,
             namespace: row.get("namespace")?,
             name: row.get("name")?,
+            within: None,
         },
         cluster: row.get("cluster")?,
         entry: Entry {

@@ -11,3 +11,8 @@ pub const DELETE_CLAIM: &str = "strimzi.io/delete-claim";
 
 pub const MANAGED: &str = "strimzi.io/managed";
 pub const REBALANCE_TEMPLATE: &str = "strimzi.io/rebalance-template";
+
+pub const AUTO_APPROVAL: &str = "strimzi.io/rebalance-auto-approval";
+pub const REBALANCE: &str = "strimzi.io/rebalance";
+pub const MANUAL_ROLL: &str = "strimzi.io/manual-rolling-update";
+pub const RESTART: &str = "strimzi.io/restart";

@@ -8,11 +8,10 @@ use super::resource::LAST_APPLIED;
 use crate::base::diff::{Difference, Pairing, differences};
 use crate::base::json::{Json, describe};
 use crate::base::path::FieldPath;
-use crate::base::secrets::may_be_secret;
+use crate::base::secrets::{MASK, masked_as};
+use crate::base::words::shortened;
 
-/// Other text is never shown, since it can be a credential and a plan gets posted in public.
-const SAFE_TO_SHOW: [&str; 9] =
-    ["size", "class", "type", "version", "metadataVersion", "image", "roles", "state", "kraftMetadata"];
+const LONGEST_VALUE: usize = 100;
 
 #[derive(Debug, Serialize)]
 pub struct FieldChange {
@@ -41,23 +40,36 @@ pub fn changes(old: &Value, new: &Value) -> Vec<FieldChange> {
             Some(key) if found.new.is_null() => format!("removed ({key} {})", describe(&found.old[key])),
             Some(key) => format!("added ({key} {})", describe(&found.new[key])),
             None if found.is_reordering() => "reordered".to_owned(),
-            None => summary(found.old, found.new, found.path.last_key()),
+            None => {
+                // A variable's value is as secret as its name sounds.
+                let holder = found.path.parent().find(if found.new.is_null() { &old } else { &new });
+                let name =
+                    Some(found.path.last_key()).filter(|key| *key != "value").or(holder["name"].as_str());
+                summary(found.old, found.new, name.unwrap_or_default())
+            }
         };
         FieldChange { path: found.path, summary }
     };
     differences(&old, &new, Pairing::ByName).into_iter().map(change).collect()
 }
 
-fn summary(old: &Value, new: &Value, field: &str) -> String {
-    let is_safe = |value: &Value| match value {
-        Value::String(_) => SAFE_TO_SHOW.contains(&field) || field.starts_with("strimzi.io/"),
-        Value::Array(_) | Value::Object(_) => false,
-        _ => !may_be_secret(field, value),
-    };
-    match (old, new) {
-        _ if is_safe(old) && is_safe(new) => format!("{} -> {}", describe(old), describe(new)),
-        (Value::Null, _) => "added".to_owned(),
-        (_, Value::Null) => "removed".to_owned(),
-        _ => "changed".to_owned(),
+/// A plan gets posted in public, so what may be a credential is masked.
+fn summary(old: &Value, new: &Value, name: &str) -> String {
+    let [was, is] = [old, new].map(|value| masked_as(name, value));
+    if was == is || was == MASK || is == MASK {
+        let verb = if old.is_null() {
+            "added"
+        } else if new.is_null() {
+            "removed"
+        } else {
+            "changed"
+        };
+        return format!("{verb} {MASK}");
     }
+    let [mut was, mut is] = [was, is].map(|value| describe(&value));
+    // Quotes tell 12 from "12".
+    if was == is {
+        [was, is] = [old, new].map(Value::to_string);
+    }
+    format!("{} -> {}", shortened(&was, LONGEST_VALUE), shortened(&is, LONGEST_VALUE))
 }

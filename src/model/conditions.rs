@@ -6,9 +6,9 @@ use k8s_openapi::jiff::Timestamp;
 use regex_lite::Regex;
 use serde_json::Value;
 
+use super::messages::condensed;
 use super::{Kind, Resource};
 use crate::base::json::Json;
-use crate::base::secrets::without_quoted_objects;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Condition<'a>(&'a Value);
@@ -28,6 +28,13 @@ impl Resource {
 
     pub fn reports_pause(&self) -> bool {
         self.has_condition("ReconciliationPaused")
+    }
+
+    /// A KafkaRebalance's state, which is the type of its one condition that is no warning.
+    pub fn rebalance_state(&self) -> &str {
+        let is_state =
+            |condition: &Condition| condition.kind() != "Warning" && condition.is(condition.kind());
+        self.conditions().find(is_state).map_or("New", Condition::kind)
     }
 
     pub fn failure(&self) -> Option<Condition<'_>> {
@@ -92,7 +99,7 @@ impl<'a> Condition<'a> {
 
     /// The reason and the message, whichever are there.
     pub fn summary(self) -> String {
-        match (self.reason(), without_quoted_objects(self.message()).as_str()) {
+        match (self.reason(), condensed(self.message()).as_str()) {
             ("", "") => format!("{} with no reason given", self.kind()),
             ("", text) | (text, "") => text.to_owned(),
             (reason, message) => format!("{reason}: {message}"),
@@ -117,6 +124,17 @@ impl<'a> Condition<'a> {
             self.message()
         )?;
         Some(if &found[1] == "Kafka" { "kafka" } else { found.get(2)?.as_str() })
+    }
+
+    /// A failure that the very next reconciliation gets past.
+    pub fn is_passing(self) -> bool {
+        let signs = [
+            "code=409",
+            "the object has been modified",
+            "configuration specified for mode ADD_BROKERS",
+            "Kafka cluster is not Ready",
+        ];
+        signs.iter().any(|sign| self.message().contains(sign))
     }
 
     /// How the releases that cannot revert a scale-down refuse one.

@@ -50,3 +50,13 @@ pub fn autoscalers_of(resource: &Resource, autoscalers: &[Resource]) -> Vec<Mana
         .map(|autoscaler| Manager { tool: AUTOSCALER, name: Some(autoscaler.id.name.clone()) })
         .collect()
 }
+
+/// Whether the resource tells its tool not to delete it when it leaves the files.
+pub fn is_kept(resource: &Resource) -> bool {
+    const FLUX: &str = "kustomize.toolkit.fluxcd.io/prune";
+    let mut argo_options =
+        resource.annotation("argocd.argoproj.io/sync-options").unwrap_or_default().split(',');
+    argo_options.any(|option| option.trim() == "Prune=false")
+        || resource.annotation(FLUX).or(resource.label(FLUX)) == Some("disabled")
+        || resource.annotation_is("helm.sh/resource-policy", "keep")
+}

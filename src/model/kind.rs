@@ -26,6 +26,15 @@ pub enum Kind {
     Unfamiliar(&'static str),
 }
 
+// Kubernetes' own kinds.
+pub const CLAIM: Kind = Kind::Unfamiliar("PersistentVolumeClaim");
+pub const STORAGE_CLASS: Kind = Kind::Unfamiliar("StorageClass");
+pub const STATEFUL_SET: Kind = Kind::Unfamiliar("StatefulSet");
+pub const NAMESPACE: Kind = Kind::Unfamiliar("Namespace");
+pub const SECRET: Kind = Kind::Unfamiliar("Secret");
+pub const CONFIG_MAP: Kind = Kind::Unfamiliar("ConfigMap");
+pub const POD: Kind = Kind::Unfamiliar("Pod");
+
 const NAMES: [(Kind, &str, &str); 12] = [
     (Kind::Kafka, "Kafka", "k"),
     (Kind::NodePool, "KafkaNodePool", "knp"),

@@ -27,17 +27,63 @@ impl fmt::Display for Location {
     }
 }
 
-/// A tree of positions beside a value. A map's entries are marked at their keys.
-#[derive(Debug, Clone, Default)]
-pub struct Marks {
-    pub position: Position,
-    pub children: Vec<(Step, Marks)>,
+/// A hash of a field's path. Thousands of resources keep one for each field, so it must be small.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PathHash(u64);
+
+impl PathHash {
+    pub fn of_key(key: &str) -> Self {
+        key.bytes().fold(Self(1), |hash, byte| hash.then(Self(byte.into())))
+    }
+
+    pub fn of_index(index: usize) -> Self {
+        Self(2).then(Self(index as u64))
+    }
+
+    pub fn of_step(step: &Step) -> Self {
+        match step {
+            Step::Key(key) => Self::of_key(key),
+            Step::Index(index) => Self::of_index(*index),
+        }
+    }
+
+    /// The hash of the path that leads on by one step.
+    pub fn then(self, step: Self) -> Self {
+        Self((self.0.rotate_left(23) ^ step.0).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+    }
 }
 
-impl Marks {
-    /// Searches from the end, since the last of two equal keys wins.
-    fn child(&self, step: &Step) -> Option<&Self> {
-        self.children.iter().rev().find(|(own, _)| own == step).map(|(_, marks)| marks)
+/// The fields that one file gives a resource. A map's entries are marked at their keys.
+#[derive(Debug, Clone)]
+pub struct Positions {
+    pub file: Arc<str>,
+    pub start: Position,
+    fields: Box<[(PathHash, Position)]>,
+}
+
+impl Positions {
+    /// Of two equal keys the last wins.
+    pub fn new(file: Arc<str>, start: Position, mut fields: Vec<(PathHash, Position)>) -> Self {
+        fields.sort_by_key(|(hash, _)| *hash);
+        Self { file, start, fields: fields.into() }
+    }
+
+    /// Whether the file sets this field.
+    pub fn touches(&self, path: &FieldPath) -> bool {
+        self.deepest(path).0 == path.0.len()
+    }
+
+    /// How many steps of the path the file has, and where the last of them stands.
+    fn deepest(&self, path: &FieldPath) -> (usize, Position) {
+        let (mut hash, mut found) = (PathHash::default(), (0, self.start));
+        for (step, depth) in path.0.iter().zip(1..) {
+            hash = hash.then(PathHash::of_step(step));
+            let up_to = &self.fields[..self.fields.partition_point(|(other, _)| *other <= hash)];
+            if let Some((_, position)) = up_to.last().filter(|(other, _)| *other == hash) {
+                found = (depth, *position);
+            }
+        }
+        found
     }
 }
 
@@ -49,31 +95,42 @@ pub struct DuplicateKey {
     pub same_value: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Origin {
-    pub file: Arc<str>,
-    pub marks: Marks,
+    pub definition: Positions,
+    /// The kustomize patches that changed it, in their order.
+    pub patches: Vec<Positions>,
     pub duplicates: Vec<DuplicateKey>,
 }
 
 impl Origin {
+    pub fn of(definition: Positions) -> Self {
+        Self { definition, patches: Vec::new(), duplicates: Vec::new() }
+    }
+
     /// For a resource whose fields have no place of their own.
-    #[cfg(test)]
     pub fn whole_file(file: &str) -> Self {
-        Self { file: file.into(), marks: Marks::default(), duplicates: Vec::new() }
+        Self::of(Positions::new(file.into(), Position { line: 1, column: 1 }, Vec::new()))
     }
 
     pub fn at(&self, position: Position) -> Location {
-        Location { file: self.file.clone(), position }
+        Location { file: self.definition.file.clone(), position }
     }
 
-    /// The place of a field, or of its nearest ancestor when it is not in the file.
+    pub fn start(&self) -> Location {
+        self.at(self.definition.start)
+    }
+
+    /// The place of a field, or of its nearest ancestor when it is in no file. A patch counts
+    /// only for a field that it sets itself.
     pub fn locate(&self, path: &FieldPath) -> Location {
-        let mut marks = &self.marks;
-        for step in &path.0 {
-            let Some(child) = marks.child(step) else { break };
-            marks = child;
+        let (mut file, mut best) = (&self.definition.file, self.definition.deepest(path));
+        for patch in &self.patches {
+            let found = patch.deepest(path);
+            if found.0 > best.0 || (found.0 == path.0.len() && found.0 > 1) {
+                (file, best) = (&patch.file, found);
+            }
         }
-        self.at(marks.position)
+        Location { file: file.clone(), position: best.1 }
     }
 }

@@ -14,9 +14,14 @@ pub enum Outcome {
     ResizeSkipped,
     NotReady,
     Paused,
-    /// Someone changed the count again, or deleted the resource.
+    /// Someone took the edit back, changed the same field again, or deleted the resource.
     Superseded,
     TimedOut,
+    RebalanceFailed,
+    /// Nothing looks wrong, but nothing shows that the operator has acted.
+    Unproven,
+    /// A proposal was not approved, so nothing has moved.
+    NotApproved,
 }
 
 impl std::fmt::Display for Outcome {

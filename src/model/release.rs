@@ -12,7 +12,8 @@ pub struct Release(pub u16, pub u16);
 impl Release {
     pub const OLDEST: Self = Self(0, 12);
     pub const NEWEST: Self = Self(1, 2);
-    const LAST_BEFORE_ONE: Self = Self(0, 51);
+    pub const LAST_BEFORE_ONE: Self = Self(0, 51);
+    pub const FUTURE: Self = Self(u16::MAX, 0);
 
     fn next(self) -> Self {
         if self == Self::LAST_BEFORE_ONE { Self(1, 0) } else { Self(self.0, self.1.saturating_add(1)) }
@@ -59,6 +60,11 @@ pub struct Releases {
 impl Releases {
     pub const ALL: Self = Self { oldest: Release::OLDEST, newest: Release::NEWEST };
 
+    /// With every release that is yet to come.
+    pub const fn since(oldest: Release) -> Self {
+        Self { oldest, newest: Release::FUTURE }
+    }
+
     pub fn only(release: Release) -> Self {
         Self { oldest: release, newest: release }
     }
@@ -75,6 +81,22 @@ impl Releases {
         if release > self.oldest {
             self.newest = self.newest.min(release.previous());
         }
+    }
+
+    pub fn contains(self, release: Release) -> bool {
+        (self.oldest..=self.newest).contains(&release)
+    }
+
+    pub fn shared_with(self, other: Self) -> Option<Self> {
+        let shared = Self { oldest: self.oldest.max(other.oldest), newest: self.newest.min(other.newest) };
+        (shared.oldest <= shared.newest).then_some(shared)
+    }
+
+    /// From the first to the last release that passes the test.
+    pub fn span_where(self, test: impl Fn(Release) -> bool) -> Option<Self> {
+        let mut passing = self.iter().filter(|release| test(*release));
+        let oldest = passing.next()?;
+        Some(Self { oldest, newest: passing.last().unwrap_or(oldest) })
     }
 
     pub fn iter(self) -> impl Iterator<Item = Release> {

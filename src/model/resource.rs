@@ -1,6 +1,5 @@
 //! One Strimzi resource, and a set of them.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -20,11 +19,40 @@ pub struct ResourceId {
     pub kind: Kind,
     pub namespace: String,
     pub name: String,
+    /// Only in a report that covers several: which of them it is in.
+    #[serde(flatten, skip_deserializing)]
+    pub within: Option<Arc<Within>>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Within {
+    Overlay(String),
+    /// Of a resource that several files define.
+    File(String),
+    Context(String),
+}
+
+impl Within {
+    pub fn name(&self) -> &str {
+        let (Self::Overlay(name) | Self::File(name) | Self::Context(name)) = self;
+        name
+    }
 }
 
 impl ResourceId {
     pub fn new(kind: Kind, namespace: &str, name: &str) -> Self {
-        Self { kind, namespace: namespace.to_owned(), name: name.to_owned() }
+        Self { kind, namespace: namespace.to_owned(), name: name.to_owned(), within: None }
+    }
+
+    pub(super) fn kafka(&self, label: Option<&str>) -> Option<Self> {
+        let name = match self.kind {
+            Kind::Kafka => &self.name,
+            Kind::NodePool => label.unwrap_or_default(),
+            Kind::Topic | Kind::User | Kind::Rebalance => label?,
+            _ => return None,
+        };
+        Some(self.sibling(Kind::Kafka, name))
     }
 
     pub fn sibling(&self, kind: Kind, name: &str) -> Self {
@@ -117,14 +145,18 @@ impl Resource {
     /// The Kafka that this resource is, or is labelled for. A pool with no label belongs to a
     /// nameless one, so that its storage is still judged.
     pub fn kafka_id(&self) -> Option<ResourceId> {
-        let label = self.label(CLUSTER_LABEL);
-        let name = match self.id.kind {
-            Kind::Kafka => &self.id.name,
-            Kind::NodePool => label.unwrap_or_default(),
-            Kind::Topic | Kind::User | Kind::Rebalance => label?,
-            _ => return None,
-        };
-        Some(self.id.sibling(Kind::Kafka, name))
+        self.id.kafka(self.label(CLUSTER_LABEL))
+    }
+
+    /// The KafkaConnect that a connector is labelled for.
+    pub fn connect_id(&self) -> Option<ResourceId> {
+        let label = self.label(CLUSTER_LABEL).filter(|_| self.id.kind == Kind::Connector)?;
+        Some(self.id.sibling(Kind::Connect, label))
+    }
+
+    /// The name that a KafkaTopic's topic has in Kafka.
+    pub fn topic_name(&self) -> &str {
+        self.at("spec.topicName").as_str().unwrap_or(&self.id.name)
     }
 
     /// The resource whose reconciliation covers this one.
@@ -140,79 +172,5 @@ impl Resource {
 
     pub fn is_paused(&self) -> bool {
         self.id.kind != Kind::NodePool && self.annotation_is(annotations::PAUSE, "true")
-    }
-}
-
-/// Resources by ID. Cheap to clone, since an edit is judged as two sets that mostly agree.
-#[derive(Debug, Clone, Default)]
-pub struct Resources {
-    by_id: BTreeMap<ResourceId, Arc<Resource>>,
-    by_kafka: BTreeMap<ResourceId, BTreeSet<ResourceId>>,
-}
-
-impl Resources {
-    pub fn insert(&mut self, resource: Resource) {
-        self.remove(&resource.id);
-        if let Some(kafka) = resource.kafka_id() {
-            self.by_kafka.entry(kafka).or_default().insert(resource.id.clone());
-        }
-        self.by_id.insert(resource.id.clone(), Arc::new(resource));
-    }
-
-    pub fn remove(&mut self, id: &ResourceId) {
-        let kafka = self.by_id.remove(id).and_then(|resource| resource.kafka_id());
-        if let Some(members) = kafka.and_then(|kafka| self.by_kafka.get_mut(&kafka)) {
-            members.remove(id);
-        }
-    }
-
-    pub fn get(&self, id: &ResourceId) -> Option<&Resource> {
-        self.by_id.get(id).map(Arc::as_ref)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Resource> {
-        self.by_id.values().map(Arc::as_ref)
-    }
-
-    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Resource> {
-        self.starting_at(ResourceId::new(kind, "", "")).take_while(move |found| found.id.kind == kind)
-    }
-
-    pub fn in_namespace<'a>(&'a self, kind: Kind, namespace: &'a str) -> impl Iterator<Item = &'a Resource> {
-        self.starting_at(ResourceId::new(kind, namespace, ""))
-            .take_while(move |found| found.id.kind == kind && found.id.namespace == namespace)
-    }
-
-    fn starting_at(&self, first: ResourceId) -> impl Iterator<Item = &Resource> {
-        self.by_id.range(first..).map(|(_, resource)| resource.as_ref())
-    }
-
-    /// The resources of one kind that are labelled for a Kafka, by name.
-    pub fn members(&self, kafka: &ResourceId, kind: Kind) -> Vec<&Resource> {
-        let members = self.by_kafka.get(kafka).into_iter();
-        let from_kind = members.flat_map(|ids| ids.range(kafka.sibling(kind, "")..));
-        from_kind.take_while(|id| id.kind == kind).filter_map(|id| self.get(id)).collect()
-    }
-
-    /// Every Kafka that exists or that a pool names.
-    pub fn clusters(&self) -> BTreeSet<ResourceId> {
-        let nodes = self.of_kind(Kind::Kafka).chain(self.of_kind(Kind::NodePool));
-        nodes.filter_map(Resource::kafka_id).collect()
-    }
-}
-
-impl Extend<Resource> for Resources {
-    fn extend<I: IntoIterator<Item = Resource>>(&mut self, resources: I) {
-        for resource in resources {
-            self.insert(resource);
-        }
-    }
-}
-
-impl FromIterator<Resource> for Resources {
-    fn from_iter<I: IntoIterator<Item = Resource>>(resources: I) -> Self {
-        let mut set = Self::default();
-        set.extend(resources);
-        set
     }
 }

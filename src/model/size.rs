@@ -5,6 +5,10 @@
 pub struct Size(i64);
 
 impl Size {
+    pub fn is_zero(self) -> bool {
+        self.0 == 0
+    }
+
     /// A size that works in a spec: both the operator and Kubernetes must take it. That rules out
     /// `k` (unknown to the operator), `K` (unknown to Kubernetes), and `E` and `Ei` (overflow).
     pub fn parse(text: &str) -> Option<Self> {

@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
+use super::claim::Claim;
+use super::contents::Contents;
+use super::pod::Pod;
 use super::record::Record;
 use super::release::NamedRelease;
 use super::schema::{Schema, Schemas};
-use super::size::Size;
-use super::{Kind, NodeId, NodeIds, Resource, ResourceId, Resources, annotations};
+use super::workload::Workload;
+use super::{Kind, Resource, ResourceId, Resources};
 use crate::base::json::Json;
 
 /// A value, or the reason why it could not be read.
@@ -53,8 +56,22 @@ pub struct Facts {
     pub classes: Option<Known<BTreeMap<String, bool>>>,
     /// The `storedVersions` of each CRD, by its name.
     pub stored_versions: Option<Known<BTreeMap<String, Vec<String>>>>,
+    /// The Secrets and ConfigMaps that were asked for by name. None for one that does not exist.
+    pub contents: BTreeMap<ResourceId, Known<Option<Contents>>>,
+    pub platform: Option<Platform>,
+    /// By namespace, then name.
+    pub pods: BTreeMap<String, Known<BTreeMap<String, Pod>>>,
+    /// The files are known to be only a part of what runs.
+    pub is_partial: bool,
     /// Applied records from the local database.
     pub records: Vec<Record>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Platform {
+    /// The x of Kubernetes 1.x.
+    pub kubernetes: Option<u32>,
+    pub is_openshift: bool,
 }
 
 fn read<T>(known: Option<&Known<T>>) -> Known<&T> {
@@ -86,6 +103,18 @@ impl Facts {
 
     pub fn claims(&self, namespace: &str) -> Known<&BTreeMap<String, Claim>> {
         read(self.claims.get(namespace))
+    }
+
+    pub fn contents(&self, object: &ResourceId) -> Known<Option<&Contents>> {
+        read(self.contents.get(object)).map(Option::as_ref)
+    }
+
+    pub fn platform(&self) -> Known<Platform> {
+        Ok(self.platform.ok_or(NO_CLUSTER)?)
+    }
+
+    pub fn pods(&self, namespace: &str) -> Known<&BTreeMap<String, Pod>> {
+        read(self.pods.get(namespace))
     }
 
     pub fn classes(&self) -> Known<&BTreeMap<String, bool>> {
@@ -137,74 +166,6 @@ impl Served {
 
     pub fn kinds(&self) -> impl Iterator<Item = Kind> + '_ {
         self.0.keys().copied()
-    }
-}
-
-/// The StrimziPodSet or StatefulSet that runs a group of nodes.
-#[derive(Debug, Clone)]
-pub struct Workload {
-    pub id: ResourceId,
-    pub generation: i64,
-    pub nodes: NodeIds,
-    /// The last storage that the operator accepted.
-    pub storage: Option<Value>,
-    pub ready_pods: usize,
-    /// Every pod exists, is ready and runs the current revision.
-    pub is_settled: bool,
-}
-
-impl Workload {
-    fn of(resource: &Resource) -> Self {
-        let count = |path| resource.at(path).as_u64().unwrap_or(0) as usize;
-        let (nodes, counts): (NodeIds, _) = if resource.id.kind == Kind::PodSet {
-            let names = resource.at("spec.pods").items().iter().map(|pod| pod.at("metadata.name").text());
-            let nodes = names.filter_map(|name| NodeId::parse(name.rsplit('-').next()?)).collect();
-            (nodes, ["status.readyPods", "status.pods", "status.currentPods"].map(count))
-        } else {
-            let nodes = NodeIds::first(count("spec.replicas") as u32);
-            (nodes, ["status.readyReplicas", "status.replicas", "status.updatedReplicas"].map(count))
-        };
-        Self {
-            id: resource.id.clone(),
-            generation: resource.generation(),
-            storage: resource
-                .annotation(annotations::STORAGE)
-                .and_then(|text| serde_json::from_str(text).ok()),
-            ready_pods: counts[0],
-            is_settled: resource.observed_generation() >= resource.generation() && counts == [nodes.len(); 3],
-            nodes,
-        }
-    }
-}
-
-/// A PersistentVolumeClaim.
-#[derive(Debug, Clone)]
-pub struct Claim {
-    pub class: Option<String>,
-    pub requested: String,
-    pub capacity: Option<String>,
-    /// The claim's own annotation decides, not the spec.
-    pub deleted_with_node: bool,
-}
-
-impl Claim {
-    pub fn of(resource: &Resource) -> Self {
-        let text = |path| resource.at(path).as_str().map(str::to_owned);
-        Self {
-            class: text("spec.storageClassName").filter(|class| !class.is_empty()),
-            requested: text("spec.resources.requests.storage").unwrap_or_default(),
-            capacity: text("status.capacity.storage"),
-            deleted_with_node: resource.annotation_is(annotations::DELETE_CLAIM, "true"),
-        }
-    }
-
-    pub fn requested_size(&self) -> Option<Size> {
-        Size::parse(&self.requested)
-    }
-
-    /// What the volume offers now, which trails the request during a resize.
-    pub fn actual(&self) -> &str {
-        self.capacity.as_deref().unwrap_or(&self.requested)
     }
 }
 

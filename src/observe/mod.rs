@@ -1,5 +1,11 @@
 //! What the operator did. No I/O, and no clock.
 
+mod cluster_pass;
+pub mod drain;
+pub mod goal;
 pub mod overview;
-pub mod progress;
+mod pass;
+mod single_pass;
+#[cfg(test)]
+mod traces;
 pub mod waiter;

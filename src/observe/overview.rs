@@ -5,13 +5,14 @@ use std::fmt;
 
 use k8s_openapi::jiff::SignedDuration;
 use serde::Serialize;
+use serde_json::Value;
 
-use super::progress;
 use crate::base::json::Json;
 use crate::model::outcome::Outcome;
+use crate::model::rebalance::is_rebalancing;
 use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::volume::VolumeId;
-use crate::model::{Component, NodeIds, Resource, ResourceId, record};
+use crate::model::{Component, Kind, NodeIds, Resource, ResourceId, record};
 use crate::operator::detect::{Detected, detect};
 use crate::operator::running::Evidence;
 use crate::operator::storage::{self, Volume};
@@ -28,11 +29,18 @@ pub struct Overview {
     pub state: &'static str,
     pub reason: Option<String>,
     /// Where the cluster keeps its metadata.
-    pub metadata: &'static str,
+    pub metadata: Option<&'static str>,
     #[serde(rename = "pools")]
     pub groups: Vec<GroupOverview>,
-    pub errors: usize,
-    pub warnings: usize,
+    pub kafka_version: Option<String>,
+    pub listeners: Vec<Listener>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listener {
+    pub name: String,
+    pub bootstrap_servers: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -84,12 +92,17 @@ pub struct ScaleInFlight {
 }
 
 impl Overview {
-    pub fn of(kafka: &Resource, snapshot: &Snapshot, errors: usize, warnings: usize) -> Self {
+    /// A Connect cluster or a connector has one too, without pools.
+    pub fn of(kafka: &Resource, snapshot: &Snapshot) -> Self {
         let Snapshot { resources, facts } = snapshot;
         let release = detect(&kafka.id, &[resources], facts);
         let cluster = Cluster::new(&kafka.id, resources, resources, facts, release.behaviour());
-        let groups: Vec<_> =
-            cluster.groups.iter().map(|group| GroupOverview::of(group, kafka, facts)).collect();
+        let groups: Vec<_> = cluster
+            .groups
+            .iter()
+            .filter(|_| kafka.id.kind == Kind::Kafka)
+            .map(|group| GroupOverview::of(group, kafka, facts))
+            .collect();
         let failure = kafka.failure();
         let is_behind = |resource: &Resource| {
             resource.observed_generation() > 0 && resource.observed_generation() < resource.generation()
@@ -105,7 +118,11 @@ impl Overview {
             }
             None => "Ready",
         };
-        let metadata = if cluster.uses_zookeeper { "ZooKeeper" } else { "KRaft" };
+        let metadata = (kafka.id.kind == Kind::Kafka).then_some(if cluster.uses_zookeeper {
+            "ZooKeeper"
+        } else {
+            "KRaft"
+        });
         Self {
             resource: kafka.id.clone(),
             release,
@@ -113,8 +130,12 @@ impl Overview {
             reason: failure.map(|failure| failure.summary()),
             metadata,
             groups,
-            errors,
-            warnings,
+            kafka_version: kafka
+                .at("status.kafkaVersion")
+                .as_str()
+                .or(kafka.at("spec.kafka.version").as_str())
+                .map(str::to_owned),
+            listeners: listeners(kafka),
         }
     }
 }
@@ -174,7 +195,7 @@ fn scale_in_flight(group: &Group, kafka: &Resource, facts: &Facts) -> Option<Sca
             condition.held_back() == Some(group.spec.name) || condition.refuses_scale_down()
         });
         let stage = match is_held {
-            _ if progress::is_rebalancing(kafka) => "rebalancing",
+            _ if is_rebalancing(kafka) => "rebalancing",
             true => "held back",
             false => "requested",
         };
@@ -188,10 +209,33 @@ fn scale_in_flight(group: &Group, kafka: &Resource, facts: &Facts) -> Option<Sca
         record::applied(group.resource(), group.spec.component, Some(kafka), &facts.records).pop()?;
     let is_current = record.entry.replicas == group.spec.replicas && record.outcome != Some(Outcome::Done);
     let is_recent = facts.now.duration_since(record.entry.time) < RECENT;
-    let stage = if progress::is_rebalancing(kafka) {
+    let stage = if is_rebalancing(kafka) {
         Some("rebalancing")
     } else {
         (!workload.is_settled && is_recent).then_some("starting")
     };
     Some(scale(&record.previous_nodes(), stage.filter(|_| is_current)?))
+}
+
+/// A failing Kafka has no addresses in its status, but still has its listeners.
+fn listeners(kafka: &Resource) -> Vec<Listener> {
+    let reported = kafka.at("status.listeners").items();
+    let listener = |own: &Value| {
+        let status = reported.iter().find(|status| status["name"] == own["name"]).unwrap_or(&Value::Null);
+        let addresses = status["addresses"]
+            .items()
+            .iter()
+            .map(|address| format!("{}:{}", address["host"].text(), address["port"]));
+        let inside =
+            || format!("{}-kafka-bootstrap.{}.svc:{}", kafka.id.name, kafka.id.namespace, own["port"]);
+        let known = status["bootstrapServers"]
+            .as_str()
+            .map(str::to_owned)
+            .or(addresses.reduce(|all, next| format!("{all},{next}")));
+        Listener {
+            name: own["name"].text().to_owned(),
+            bootstrap_servers: known.or((own["type"] == "internal").then(inside)),
+        }
+    };
+    kafka.at("spec.kafka.listeners").items().iter().map(listener).collect()
 }

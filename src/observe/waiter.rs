@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::progress::{self, Expectation, Progress};
+use super::goal::Goal;
+use super::pass::{Progress, Seen, progress};
+use crate::base::words::sentence;
 use crate::model::ResourceId;
 use crate::model::outcome::Outcome;
 use crate::model::snapshot::Snapshot;
@@ -21,28 +23,28 @@ pub struct Ending {
 }
 
 pub struct Waiter {
-    pub expectation: Expectation,
-    pub latest: Option<(Progress, Duration)>,
-    has_rebalanced: bool,
+    pub goal: Goal,
+    seen: Seen,
+    /// With the time at which it first came.
+    latest: Option<(Progress, Duration)>,
     pub is_over: bool,
 }
 
 impl Waiter {
-    pub fn new(expectation: Expectation) -> Self {
-        Self { expectation, latest: None, has_rebalanced: false, is_over: false }
+    pub fn new(goal: Goal) -> Self {
+        Self { goal, seen: Seen::default(), latest: None, is_over: false }
     }
 
-    pub fn step(&mut self, snapshot: &Snapshot, elapsed: Duration) {
-        let holder = snapshot.resources.get(&self.expectation.written.reconciled_with());
-        self.has_rebalanced |= holder.is_some_and(progress::is_rebalancing);
-        let now = self.expectation.progress(snapshot, self.has_rebalanced);
+    /// Returns what to show meanwhile.
+    pub fn step(&mut self, snapshot: &Snapshot, elapsed: Duration) -> &str {
+        let now = progress(&self.goal, &mut self.seen, snapshot);
         let since =
             self.latest.take().filter(|(earlier, _)| *earlier == now).map_or(elapsed, |(_, since)| since);
-        self.is_over = now.outcome.is_some() && elapsed - since >= now.after;
-        self.latest = Some((now, since));
-        self.expectation.discount_earlier_pass(snapshot);
+        self.is_over = now.outcome.is_some() && elapsed - since >= now.hold;
+        &self.latest.insert((now, since)).0.message
     }
 
+    /// `timeout` is None when the user stopped the waiting.
     pub fn ending(self, timeout: Option<Duration>) -> Ending {
         let (outcome, message) =
             self.latest.map_or((None, "the cluster could not be read".to_owned()), |(latest, _)| {
@@ -50,25 +52,20 @@ impl Waiter {
             });
         let (outcome, message) = match timeout {
             _ if self.is_over => (outcome, message),
-            None => (
-                None,
-                "stopped waiting; the change is written, and the operator carries on with it".to_owned(),
-            ),
+            None => {
+                (None, format!("stopped waiting at: {} The operator carries on with it", sentence(&message)))
+            }
             // An unconfirmed success is no success, but an unconfirmed refusal is the best answer there is.
             Some(_) if outcome.is_some_and(|outcome| outcome != Outcome::Done) => (outcome, message),
             Some(timeout) => {
-                let state = if outcome.is_some() {
-                    "no sign yet of a reconciliation since the write"
-                } else {
-                    &message
-                };
-                let message = format!(
-                    "after {} it was still at: {state}. The change is written, and stays in force",
-                    humantime::format_duration(timeout)
-                );
-                (Some(Outcome::TimedOut), message)
+                let time =
+                    humantime::format_duration(Duration::from_secs(timeout.as_secs_f64().round() as u64));
+                (
+                    Some(Outcome::TimedOut),
+                    format!("after {time} it was still at: {} The change stays in force", sentence(&message)),
+                )
             }
         };
-        Ending { resource: self.expectation.written.id, outcome, message, cancel: None }
+        Ending { resource: self.goal.resource.id, outcome, message, cancel: None }
     }
 }

@@ -7,9 +7,10 @@ use serde::Serialize;
 use super::Behaviour;
 use super::storage::{self, Volume, overrides};
 use super::topology::Group;
+use crate::model::claim::Claim;
 use crate::model::record::{self, Record};
 use crate::model::size::Size;
-use crate::model::snapshot::{Claim, Facts};
+use crate::model::snapshot::Facts;
 use crate::model::{NodeId, Resources};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -6,9 +6,12 @@ use serde::Serialize;
 
 use super::behaviour::Behaviour;
 use super::storage;
+use super::versions::pinned_version;
 use crate::base::json::Json;
+use crate::catalog::kafka_versions::releases_that_run;
 use crate::model::release::NamedRelease;
-use crate::model::snapshot::Facts;
+use crate::model::snapshot::{Facts, Source};
+use crate::model::stored::Stored;
 use crate::model::{Kind, Release, Releases, Resource, ResourceId, Resources, annotations, milestones};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -33,6 +36,11 @@ impl Detected {
     /// The rules of the newest candidate, for output that can show only one answer.
     pub fn behaviour(&self) -> Behaviour {
         Behaviour::of(self.range.newest)
+    }
+
+    /// Whether it may be a release that came after this plugin.
+    pub fn is_open_ended(&self) -> bool {
+        self.found_from > Clue::Status && self.range.newest == Release::NEWEST
     }
 
     pub fn is_newer_than_known(&self) -> bool {
@@ -97,15 +105,19 @@ fn from_crds(facts: &Facts) -> Option<Releases> {
     Some(range)
 }
 
-fn narrow_by_version(range: &mut Releases, resource: &Resource) {
-    match resource.version() {
+fn narrow_by_api(range: &mut Releases, resource: &Stored) {
+    match &*resource.gist().version {
         "v1" => range.at_least(milestones::V1_ADDED),
         "v1beta2" => {
             range.at_least(milestones::V1BETA2_ADDED);
             range.before(milestones::V1BETA2_REMOVED);
         }
-        _ if resource.id.kind.is_numerous() => range.before(milestones::V1BETA2_REMOVED),
-        _ => range.before(milestones::V1BETA1_REMOVED),
+        _ if resource.id().kind.is_numerous() => range.before(milestones::V1BETA2_REMOVED),
+        "v1beta1" | "v1alpha1" => range.before(milestones::V1BETA1_REMOVED),
+        _ => {}
+    }
+    if resource.id().kind == Kind::NodePool {
+        range.at_least(milestones::POOLS_ADDED);
     }
 }
 
@@ -124,7 +136,6 @@ fn narrow_by_content(range: &mut Releases, cluster: &ResourceId, resources: &Res
         }
     }
     for pool in pools {
-        range.at_least(milestones::POOLS_ADDED);
         let volumes = storage::volumes(pool.at("spec.storage"));
         if volumes.len() > 1 && pool.at("spec.roles").items().iter().any(|role| role == "controller") {
             range.at_least(Release(0, 41));
@@ -144,9 +155,8 @@ pub fn detect(id: &ResourceId, states: &[&Resources], facts: &Facts) -> Detected
     if let Some(named) = &facts.release_flag {
         return named.clone().detected(Clue::Flag);
     }
-    let versions = || states.iter().filter_map(|state| state.get(id));
-    let cluster = versions().find_map(Resource::kafka_id).unwrap_or_else(|| id.clone());
-    let own = states.iter().filter_map(|state| state.get(&cluster));
+    let cluster = states.iter().find_map(|state| state.stored(id)?.owner()).unwrap_or_else(|| id.clone());
+    let own = states.iter().filter(|_| cluster.kind == Kind::Kafka).filter_map(|state| state.get(&cluster));
     // One operator nearly always serves a whole namespace, so a neighbour's release stands in.
     let kafkas = states.iter().filter(|_| id.kind != Kind::Kafka && id.kind != Kind::NodePool);
     let neighbours = kafkas.flat_map(|state| state.in_namespace(Kind::Kafka, &id.namespace).take(8));
@@ -157,17 +167,26 @@ pub fn detect(id: &ResourceId, states: &[&Resources], facts: &Facts) -> Detected
     let (mut range, found_from) =
         from_crds(facts).map_or((Releases::ALL, Clue::Manifests), |r| (r, Clue::Crds));
     for state in states {
-        let related = state.get(id).into_iter().chain(state.members(id, Kind::NodePool));
-        for resource in related {
-            narrow_by_version(&mut range, resource);
+        for resource in state.stored(id).into_iter().chain(state.stored_members(id, Kind::NodePool)) {
+            narrow_by_api(&mut range, resource);
         }
+    }
+    if let Some(owner) = states.iter().find_map(|state| state.stored(&cluster)) {
+        narrow_by_api(&mut range, owner);
     }
     // What an edit proposes is no evidence about a cluster that already exists.
     let has_cluster = |state: &&&Resources| {
-        state.get(&cluster).is_some() || !state.members(&cluster, Kind::NodePool).is_empty()
+        state.has(&cluster) || state.stored_members(&cluster, Kind::NodePool).next().is_some()
     };
     if let Some(state) = states.iter().find(has_cluster).filter(|_| cluster.kind == Kind::Kafka) {
         narrow_by_content(&mut range, &cluster, state);
+    }
+    // Files may come with an upgrade of the operator, so their new version goes first. In a
+    // cluster only the version that is there says anything.
+    let telling = if facts.source == Source::Cluster { &states[..1] } else { states };
+    let pinned = telling.iter().rev().filter_map(|state| pinned_version(&state.stored(&cluster)?.peek()));
+    for span in pinned.filter_map(releases_that_run) {
+        range = range.shared_with(span).unwrap_or(range);
     }
     Detected { version: range.to_string(), range, found_from }
 }

@@ -1,17 +1,20 @@
 //! What an edit changes: resources, nodes, claims and templates.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde::Serialize;
 use serde_json::Value;
 
 use super::claims::{self, ClaimChange, Fate};
 use super::detect::{Detected, detect};
+use super::restarts::{Roll, has_init_container};
 use super::running::Evidence;
 use super::template::{Effective, PartChange};
 use super::topology::{Cluster, Group};
+use crate::base::parallel::map_all;
 use crate::model::authored::{self, FieldChange};
 use crate::model::snapshot::Snapshot;
+use crate::model::stored::Stored;
 use crate::model::{Component, Kind, NodeIds, Resource, ResourceId, Resources};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -54,6 +57,8 @@ pub struct ForGroup<T> {
 #[derive(Debug, Serialize)]
 pub struct Basis {
     pub message: String,
+    #[serde(skip)]
+    pub is_guess: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -65,6 +70,28 @@ pub struct Effects {
     /// What the running nodes and the accepted storage were learned from.
     pub evidence: Vec<ForGroup<Basis>>,
     pub releases: BTreeSet<Detected>,
+    #[serde(rename = "restarts", serialize_with = "pod_by_pod")]
+    pub rolls: Vec<Roll>,
+}
+
+fn pod_by_pod<S: serde::Serializer>(rolls: &[Roll], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(rolls.iter().flat_map(|roll| &roll.restarts))
+}
+
+impl ResourceChange {
+    fn of(id: &ResourceId, states: [Option<&Stored>; 2]) -> Option<Self> {
+        let (action, fields) = match states {
+            [Some(old), Some(new)] if old.has_same_body(new) => return None,
+            [Some(old), Some(new)] => (Action::Update, authored::changes(&old.peek().body, &new.peek().body)),
+            [None, _] => (Action::Create, Vec::new()),
+            [_, None] => (Action::Delete, Vec::new()),
+        };
+        (action != Action::Update || !fields.is_empty()).then(|| Self {
+            resource: id.clone(),
+            action,
+            fields,
+        })
+    }
 }
 
 impl Effects {
@@ -72,15 +99,24 @@ impl Effects {
         let mut effects = Self::default();
         let mut clusters = BTreeSet::new();
         let states = [&before.resources, after];
-        for id in edited {
+        let changes = map_all(&Vec::from_iter(edited), |id| {
+            ResourceChange::of(id, states.map(|state| state.stored(id)))
+        });
+        effects.resources.extend(changes.into_iter().flatten());
+        let changed: HashSet<ResourceId> =
+            effects.resources.iter().map(|change| change.resource.clone()).collect();
+        let mut rolling = BTreeSet::new();
+        for id in edited.iter().filter(|id| !id.kind.is_numerous()) {
             let [old, new] = states.map(|state| state.get(id));
-            effects.add_resource(id, old, new);
-            clusters.extend(
-                old.iter()
-                    .chain(&new)
-                    .map(|resource| resource.reconciled_with())
-                    .filter(|id| id.kind == Kind::Kafka),
-            );
+            let holders =
+                old.into_iter().chain(new).map(Resource::reconciled_with).filter(|id| id.kind == Kind::Kafka);
+            clusters.extend(holders.clone());
+            rolling.extend(holders.filter(|_| changed.contains(id)));
+            if let Some(new) =
+                new.filter(|_| matches!(id.kind, Kind::Connect | Kind::MirrorMaker2) && changed.contains(id))
+            {
+                effects.rolls.push(Roll::of_workers(old, new));
+            }
         }
         for id in clusters {
             let release = detect(&id, &states, &before.facts);
@@ -89,9 +125,14 @@ impl Effects {
             for group in new.all_groups() {
                 effects.add_group(before, &old, &new, group);
             }
+            if rolling.contains(&id) {
+                effects.rolls.push(Roll::of_kafka(&old, &new, &release));
+            }
             effects.releases.insert(release);
         }
-        for id in edited.iter() {
+        let counted: HashSet<ResourceId> =
+            effects.changes.iter().map(|change| change.resource.clone()).collect();
+        for id in edited.iter().filter(|id| !id.kind.is_numerous() && !counted.contains(id)) {
             effects.add_bare_count(id, before.resources.get(id), after.get(id));
         }
         if let Some(id) = edited.first().filter(|_| effects.releases.is_empty()) {
@@ -100,8 +141,35 @@ impl Effects {
         effects
     }
 
+    /// Every resource that these are about.
+    pub fn resources_mut(&mut self) -> impl Iterator<Item = &mut ResourceId> {
+        let rolls = self.rolls.iter_mut().flat_map(|roll| {
+            roll.restarts.iter_mut().map(|restart| &mut restart.resource).chain([&mut roll.resource])
+        });
+        rolls
+            .chain(self.changes.iter_mut().map(|change| &mut change.resource))
+            .chain(self.resources.iter_mut().map(|change| &mut change.resource))
+            .chain(self.claims.iter_mut().map(|change| &mut change.resource))
+            .chain(self.templates.iter_mut().map(|change| &mut change.resource))
+            .chain(self.evidence.iter_mut().map(|basis| &mut basis.resource))
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.changes.extend(other.changes);
+        self.resources.extend(other.resources);
+        self.claims.extend(other.claims);
+        self.templates.extend(other.templates);
+        self.evidence.extend(other.evidence);
+        self.releases.extend(other.releases);
+        self.rolls.extend(other.rolls);
+    }
+
     /// Adds what an earlier attempt had found for the resources that it went on to write.
     pub fn carry_over(&mut self, earlier: Self, written: &[ResourceId]) {
+        // What is written is no longer an edit, so only the earlier attempt saw all of the restarts.
+        if !written.is_empty() {
+            self.rolls = earlier.rolls;
+        }
         self.changes.extend(earlier.changes.into_iter().filter(|change| written.contains(&change.resource)));
         self.resources
             .extend(earlier.resources.into_iter().filter(|change| written.contains(&change.resource)));
@@ -110,22 +178,9 @@ impl Effects {
             .extend(earlier.templates.into_iter().filter(|change| written.contains(&change.resource)));
     }
 
-    fn add_resource(&mut self, id: &ResourceId, old: Option<&Resource>, new: Option<&Resource>) {
-        let (action, fields) = match (old, new) {
-            (Some(old), Some(new)) => (Action::Update, authored::changes(&old.body, &new.body)),
-            (None, _) => (Action::Create, Vec::new()),
-            (_, None) => (Action::Delete, Vec::new()),
-        };
-        if action != Action::Update || !fields.is_empty() {
-            self.resources.push(ResourceChange { resource: id.clone(), action, fields });
-        }
-    }
-
     /// For a count with no node IDs behind it: a stateless kind's, or that of a pool which no Kafka uses.
     fn add_bare_count(&mut self, id: &ResourceId, old: Option<&Resource>, new: Option<&Resource>) {
-        let is_unused_pool = id.kind == Kind::NodePool
-            && old.zip(new).is_some()
-            && self.changes.iter().all(|change| change.resource != *id);
+        let is_unused_pool = id.kind == Kind::NodePool && old.zip(new).is_some();
         let Some(component) = Component::stateless(id.kind).or(is_unused_pool.then_some(Component::Pool))
         else {
             return;
@@ -188,11 +243,17 @@ impl Effects {
             self.evidence.push(ForGroup {
                 resource: resource.clone(),
                 component,
-                item: Basis { message: group.running.describe() },
+                item: Basis {
+                    message: group.running.describe(),
+                    is_guess: group.running.storage_source.is_none() && has_run,
+                },
             });
         }
         if let Some(earlier) = earlier.filter(|_| !is_dropped && component != Component::ZooKeeper) {
-            let changes = template_of(old, earlier).changes_to(&template_of(new, group));
+            let mut changes = template_of(old, earlier).changes_to(&template_of(new, group));
+            for change in changes.iter_mut().filter(|change| change.section == "initContainer") {
+                change.rolls_pods = has_init_container(new, group);
+            }
             self.templates.extend(changes.into_iter().map(|item| ForGroup {
                 resource: resource.clone(),
                 component,

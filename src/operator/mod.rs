@@ -8,9 +8,11 @@ pub mod effects;
 pub mod id_assignment;
 pub mod layout;
 pub mod rescale;
+pub mod restarts;
 pub mod running;
 pub mod storage;
 pub mod template;
 pub mod topology;
+pub mod versions;
 
 pub use behaviour::Behaviour;

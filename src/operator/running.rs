@@ -9,7 +9,8 @@ use super::storage::{overrides, validity};
 use super::{Behaviour, id_assignment};
 use crate::base::json::Json;
 use crate::model::record::{self, Place, Record};
-use crate::model::snapshot::{Facts, Source, Workload};
+use crate::model::snapshot::{Facts, Source};
+use crate::model::workload::Workload;
 use crate::model::{Kind, NodeIds, Resource};
 
 /// Where the running nodes were learned, best first.

@@ -86,6 +86,10 @@ impl<'a> Effective<'a> {
         self.sections.iter().chain(&self.beside)
     }
 
+    pub fn value_of(&self, name: &str) -> &'a Value {
+        self.parts().find(|part| part.name == name).map_or(&Value::Null, |part| part.value)
+    }
+
     pub fn template(&self) -> Value {
         let set = self.sections.iter().filter(|part| !part.value.is_null());
         set.map(|part| (part.name, part.value.clone())).collect()

@@ -26,7 +26,7 @@ pub enum Stop {
 
 pub struct Sent {
     pub result: Resource,
-    pub raised_generation: bool,
+
     pub records: Vec<Record>,
 }
 
@@ -196,9 +196,8 @@ impl<'a> Writer<'a> {
             ));
         }
         self.unconfirmed = None;
-        let raised_generation =
-            write.live.as_ref().is_none_or(|live| live.generation() < result.generation());
-        self.sent.push(Sent { result, raised_generation, records });
+
+        self.sent.push(Sent { result, records });
     }
 
     async fn give_up(&mut self, write: &Write, records: &[Record], error: ApiError) -> Stop {

@@ -5,18 +5,21 @@ use std::collections::BTreeSet;
 use futures::{StreamExt, stream};
 
 use super::edits::Proposal;
-use super::judging::Judging;
 use super::report::Managed;
 use crate::base::failure::{Failure, Result};
 use crate::base::json::merge_patch;
 use crate::base::path::FieldPath;
 use crate::base::secrets::masked;
-use crate::checks::{Findings, Judgement, Leeway, SERVER_REFUSED, judge_edit};
-use crate::cluster::read::{AT_ONCE, Needs};
+use crate::checks::judge::affected_kinds;
+use crate::checks::scale_down::{BROKERS_EMPTY, DRAIN_FIRST, PARTITION_CHECK_OFF};
+use crate::checks::{Code, Findings, Leeway, SERVER_REFUSED, judge_edit};
+use crate::cluster::read::AT_ONCE;
+use crate::cluster::surroundings::Needs;
 use crate::cluster::write::{Method, Write};
 use crate::cluster::{ApiError, Session};
 use crate::model::authored::authored;
 use crate::model::snapshot::Snapshot;
+use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
 use crate::operator::detect::{Clue, detect};
 use crate::operator::effects::Effects;
@@ -54,6 +57,20 @@ fn needs_of(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<
         if purpose == Purpose::Write && changes_count(write) {
             needs.autoscalers.insert(id.namespace.clone());
         }
+        let checked = draft
+            .stored_members(&holder, Kind::NodePool)
+            .map(Stored::keep)
+            .chain(draft.get(&holder))
+            .chain([&write.wanted]);
+        for resource in checked {
+            needs.add_references(resource);
+        }
+        let (namespace, affected) =
+            (id.namespace.clone(), affected_kinds(write.live.as_ref(), Some(&write.wanted)));
+        needs.members.extend(affected.into_iter().map(|kind| (id.clone(), kind)));
+        if matches!(id.kind, Kind::Connect | Kind::MirrorMaker2 | Kind::Connector) {
+            needs.lists.extend([Kind::Connect, Kind::MirrorMaker2].map(|kind| (namespace.clone(), kind)));
+        }
         if holder.kind != Kind::Kafka {
             continue;
         }
@@ -73,11 +90,6 @@ fn needs_of(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<
         if cluster.wanted_brokers().len() < cluster.running_brokers().len() {
             needs.members.insert((holder.clone(), Kind::Topic));
         }
-        if write.live.as_ref().is_some_and(|live| {
-            live.at("spec.kafka.authorization") != write.wanted.at("spec.kafka.authorization")
-        }) {
-            needs.members.insert((holder, Kind::User));
-        }
     }
     Ok(needs)
 }
@@ -90,10 +102,7 @@ pub async fn dry_run(
     purpose: Purpose,
 ) -> Result<Option<DryRun>> {
     let needs = needs_of(&proposal, &before, purpose)?;
-    let has_an_address = |resource: &Resource| {
-        !resource.id.name.is_empty()
-            && session.served.versions(resource.id.kind).iter().any(|served| served == resource.version())
-    };
+    let has_an_address = |resource: &Resource| !resource.id.name.is_empty() && session.serves(resource);
     // A plan need not try a write that would only renew the last applied manifest.
     let is_worth_trying = |write: &Write| match (purpose, &write.live) {
         (Purpose::Plan, Some(live)) => authored(&live.body) != authored(&write.wanted.body),
@@ -148,10 +157,16 @@ impl DryRun {
         needed.filter_map(|write| Some((write, self.after.get(&write.wanted.id)?)))
     }
 
-    pub fn judge(&mut self, judging: &Judging) -> (Judgement, Effects) {
+    pub fn judge(&mut self, allowed: &[&Code]) -> (Findings, Effects) {
         let written = self.proposal.writes.iter().map(|write| &write.wanted.id);
         let edited: BTreeSet<ResourceId> = written.chain(&self.proposal.removals).cloned().collect();
-        let mut found = judge_edit(&self.before, &self.after, &edited, &judging.allowed);
+        let judged =
+            self.proposal.subject.clone().map_or(edited.clone(), |subject| BTreeSet::from([subject]));
+        let mut found = judge_edit(&self.before, &self.after, &judged, allowed);
+        found.list.retain(|finding| {
+            !(self.proposal.is_rebalanced
+                && [&DRAIN_FIRST, &BROKERS_EMPTY, &PARTITION_CHECK_OFF].contains(&finding.code))
+        });
         found.append(std::mem::take(&mut self.found));
         for (id, error) in &self.objections {
             // The schema check says the same with a line number, unless it missed it or was allowed.
@@ -159,7 +174,7 @@ impl DryRun {
                 finding.resource == *id
                     && finding.code.leeway == Leeway::ServerRefuses
                     && finding.blocks()
-                    && !judging.allowed.contains(&finding.code)
+                    && !allowed.contains(&finding.code)
             });
             if let Some(resource) = self.after.get(id).filter(|_| !is_explained) {
                 let hint = if error.code() == Some(409) {
@@ -172,7 +187,9 @@ impl DryRun {
                 found.add(SERVER_REFUSED.at(resource, FieldPath::default(), error.message()).hint(hint));
             }
         }
-        (judging.conclude(found), Effects::of(&self.before, &self.after, &edited))
+        let mut effects = Effects::of(&self.before, &self.after, &edited.union(&judged).cloned().collect());
+        effects.rolls.extend(self.proposal.roll.clone());
+        (found, effects)
     }
 
     /// The tools that may undo these writes.
@@ -181,7 +198,8 @@ impl DryRun {
     }
 
     fn managed(&self, write: &Write, result: &Resource) -> Option<Managed> {
-        let live = write.live.as_ref()?;
+        // Pods and their sets only inherit the marks of those tools.
+        let live = write.live.as_ref().filter(|_| self.proposal.subject.is_none())?;
         let mut managers = gitops::managers(live);
         if changes_count(write) {
             managers.extend(gitops::autoscalers_of(live, &self.autoscalers));

@@ -4,10 +4,17 @@ pub mod check;
 mod commit;
 mod dry_run;
 pub mod edits;
+pub mod fix;
+pub mod fleet;
+pub mod history;
 pub mod interrupt;
 pub mod judging;
 pub mod local_history;
+mod pairing;
 pub mod plan;
+pub mod rebalance;
+pub mod status;
+mod variants;
 pub mod write;
 
 pub mod report;

@@ -5,7 +5,13 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::fix::Fix;
+use super::fleet::Unreachable;
+use crate::base::words::list;
+use crate::checks::route::RouteStep;
 use crate::checks::{Delivery, Judgement, Verdict};
+use crate::cluster::Session;
+use crate::cluster::session::Scope;
 use crate::model::ResourceId;
 use crate::model::gitops::Manager;
 use crate::observe::waiter::Ending;
@@ -40,9 +46,62 @@ pub struct Report {
     pub unconfirmed: Option<ResourceId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub outcomes: Vec<Ending>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub route: Vec<RouteStep>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<Fix>,
+    /// Cruise Control's `optimizationResult`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<Value>,
+    /// The contexts that could not be read at all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreachable: Vec<Unreachable>,
+    /// The context and the namespace that were read, if a cluster was.
+    #[serde(flatten)]
+    pub place: Option<Whereabouts>,
+    #[serde(skip)]
+    pub checked: usize,
+    #[serde(skip)]
+    pub is_fleet: bool,
+    /// A part of the input could not be read, so the lack of findings proves nothing.
+    #[serde(rename = "incomplete", skip_serializing_if = "std::ops::Not::not")]
+    pub is_incomplete: bool,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Whereabouts {
+    pub context: String,
+    /// None for all of them.
+    pub namespace: Option<String>,
+}
+
+impl Whereabouts {
+    /// For files, which can name any namespaces.
+    pub fn among(session: &Session, namespaces: BTreeSet<&str>) -> Self {
+        Self::of(
+            session,
+            Some(&if namespaces.is_empty() { session.namespace().to_owned() } else { list(namespaces) }),
+        )
+    }
+
+    pub fn of(session: &Session, scope: Scope) -> Self {
+        Self { context: session.api.connection.context.clone(), namespace: scope.map(str::to_owned) }
+    }
 }
 
 impl Report {
+    /// Adds another step of the same command, or another context.
+    pub fn absorb(&mut self, other: Self) {
+        self.effects.append(other.effects);
+        self.judgement.absorb(other.judgement);
+        self.managed_by.extend(other.managed_by);
+        self.written.retain(|earlier| !other.written.contains(earlier));
+        self.written.extend(other.written);
+        self.route.extend(other.route);
+        self.place = other.place.or(self.place.take());
+        self.checked += other.checked;
+    }
+
     /// For findings with no edit behind them.
     pub fn of_state(judgement: Judgement, releases: BTreeSet<Detected>) -> Self {
         Self { judgement, effects: Effects { releases, ..Effects::default() }, ..Self::default() }

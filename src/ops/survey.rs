@@ -6,36 +6,38 @@ use futures::future::try_join_all;
 
 use super::judging::Judging;
 use super::local_history;
-use super::report::Report;
+use super::report::{Report, Whereabouts};
 use super::target::Target;
 use crate::base::failure::{Failure, Result};
-use crate::checks::Survey;
+use crate::checks::diagnosis::objects_to_diagnose;
+use crate::checks::judge::judge_some;
 use crate::checks::upgrade::Upgrade;
 use crate::cluster::Session;
-use crate::cluster::read::{Needs, unless_denied};
-use crate::cluster::session::Scope;
+use crate::cluster::read::unless_denied;
+use crate::cluster::surroundings::Needs;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::snapshot::Snapshot;
+use crate::model::stored::Stored;
 use crate::model::{Kind, Release, Resource, ResourceId};
 use crate::operator::detect::detect;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Selection<'a> {
-    pub scope: Scope<'a>,
+    pub all_namespaces: bool,
     pub target: Option<Target>,
     pub selector: Option<&'a str>,
-    /// A pool as the target stands for its whole cluster.
+    /// A pool as the target, or a Kafka that the selector matches, stands for its whole cluster.
     pub widens_to_cluster: bool,
     pub judging: Judging,
     pub upgrade_to: Option<Release>,
 }
 
 pub struct Surveyed {
-    /// Without the topics and users, which are checked one by one and not kept.
     pub snapshot: Snapshot,
-    pub root: Option<ResourceId>,
+
     pub report: Report,
-    pub checked: usize,
+    /// The resources that were asked about.
+    pub selected: HashSet<ResourceId>,
 }
 
 /// The kinds that are labelled for a resource of this kind.
@@ -47,24 +49,55 @@ fn dependants(kind: Kind) -> &'static [Kind] {
     }
 }
 
-pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surveyed> {
-    let Selection { scope, selector, .. } = *selection;
-    let (root, read_already) = match &selection.target {
-        Some(target) => {
-            let snapshot = target.read(session).await?;
-            let mut root = target.find(&snapshot)?;
-            if selection.widens_to_cluster {
-                root = Target::of(&root.reconciled_with()).find(&snapshot)?;
-            }
-            (Some(root.clone()), Some(snapshot))
-        }
-        None => (None, None),
+/// The kinds that a resource of this kind is checked against.
+fn peers(kind: Kind) -> &'static [Kind] {
+    match kind {
+        Kind::Connect | Kind::MirrorMaker2 | Kind::Connector => &[Kind::Connect, Kind::MirrorMaker2],
+        _ => &[],
+    }
+}
+
+/// What the checks and the diagnosis of these resources read.
+fn needs_of<'a>(resources: impl Iterator<Item = &'a Stored>) -> Needs {
+    let mut needs = Needs::default();
+    for resource in resources.filter(|stored| stored.may_mention("secretKeyRef")).map(Stored::peek) {
+        needs.add_references(&resource);
+        needs.contents.extend(objects_to_diagnose(&resource));
+        let namespace = || resource.id.namespace.clone();
+        needs.claims.extend((resource.id.kind <= Kind::NodePool).then(namespace));
+        needs.pods.extend(Kind::SCALABLE.contains(&resource.id.kind).then(namespace));
+    }
+    needs
+}
+
+async fn read_root(session: &Session, selection: &Selection<'_>) -> Result<Option<(Resource, Snapshot)>> {
+    let Some(target) = selection.target.clone().map(|target| target.in_namespace(session.namespace())) else {
+        return Ok(None);
     };
-    let is_wanted = |kind: &Kind| root.as_ref().is_none_or(|root| dependants(root.id.kind).contains(kind));
+    let snapshot = target.read(session).await?;
+    let mut root = target.find(&snapshot)?;
+    if selection.widens_to_cluster {
+        root = Target::of(&root.reconciled_with()).find(&snapshot)?;
+    }
+    Ok(Some((root.clone(), snapshot)))
+}
+
+pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surveyed> {
+    let (scope, selector) = ((!selection.all_namespaces).then(|| session.namespace()), selection.selector);
+    let (root, read_already) =
+        read_root(session, selection).await?.map(|(root, snapshot)| (root.id, snapshot)).unzip();
+    let belongs = |kind: &Kind| root.as_ref().is_none_or(|root| dependants(root.kind).contains(kind));
+    let is_read =
+        |kind: &Kind| belongs(kind) || root.as_ref().is_some_and(|root| peers(root.kind).contains(kind));
     let (numerous, others): (Vec<_>, Vec<_>) =
-        session.served.kinds().filter(is_wanted).partition(|kind| kind.is_numerous());
-    let family = root.as_ref().map(|root| format!("{CLUSTER_LABEL}={}", root.id.name));
-    let labels = family.as_deref().or(selector);
+        session.served.kinds().filter(is_read).partition(|kind| kind.is_numerous());
+    let family = root.as_ref().map(|root| format!("{CLUSTER_LABEL}={}", root.name));
+    let is_in_family = |stored: &Stored| {
+        root.as_ref().is_none_or(|root| {
+            stored.id() == root
+                || (belongs(&stored.id().kind) && stored.gist().cluster_label.as_deref() == Some(&root.name))
+        })
+    };
 
     let clusters = async {
         let mut snapshot = match read_already {
@@ -76,16 +109,17 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
             }
             None => session.read(&[scope], &others).await?,
         };
-        let claims =
-            snapshot.resources.of_kind(Kind::Kafka).map(|kafka| kafka.id.namespace.clone()).collect();
-        session.surroundings(&Needs { claims, ..Needs::default() }).await?.add_to(&mut snapshot);
+        let needs = needs_of(snapshot.resources.all_stored().filter(|stored| is_in_family(stored)));
+        session.surroundings(&needs).await?.add_to(&mut snapshot);
         Ok::<_, Failure>(snapshot)
     };
-    let listings = try_join_all(numerous.iter().map(async |kind| {
-        Ok((
-            *kind,
-            unless_denied(session.list_cached(*kind, scope, labels).await, &format!("{kind} resources"))?,
-        ))
+    let members = try_join_all(numerous.iter().map(async |kind| {
+        let labels = family.as_deref().or(selector.filter(|_| !selection.widens_to_cluster));
+        let listed =
+            unless_denied(session.list_cached(*kind, scope, labels).await, &format!("{kind} resources"))?;
+        let passwords =
+            session.surroundings(&needs_of(listed.iter().flatten().filter(|_| *kind == Kind::User))).await?;
+        Ok((*kind, listed, passwords))
     }));
     // The server evaluates the selector, so it means exactly what it means to kubectl.
     let matching = try_join_all(
@@ -94,77 +128,82 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
             .filter(|_| selector.is_some())
             .map(|kind| session.list_if_allowed(*kind, scope, selector)),
     );
+    let is_upgrade = selection.upgrade_to.is_some();
     let needs = Needs {
         schema_versions: session.preferred_versions(),
-        stored_versions: selection.upgrade_to.is_some(),
+        stored_versions: is_upgrade,
+        platform: is_upgrade,
         ..Needs::default()
     };
-    let (mut snapshot, listings, matching, definitions) =
-        futures::try_join!(clusters, listings, matching, session.surroundings(&needs))?;
+    let (mut snapshot, members, matching, definitions) =
+        futures::try_join!(clusters, members, matching, session.surroundings(&needs))?;
 
     definitions.add_to(&mut snapshot);
-
-    snapshot.facts.release_flag.clone_from(&selection.judging.release);
-    snapshot
-        .facts
-        .unlisted
-        .extend(listings.iter().filter_map(|(kind, listing)| Some((*kind, listing.as_ref().err()?.clone()))));
+    for (kind, listed, passwords) in members {
+        passwords.add_to(&mut snapshot);
+        snapshot.facts.unlisted.extend(listed.as_ref().err().map(|reason| (kind, reason.clone())));
+        snapshot.resources.extend(listed.into_iter().flatten());
+    }
     if root.is_none() && session.served.kinds().all(|kind| snapshot.facts.unlisted.contains_key(&kind)) {
         let place =
             scope.map_or("across namespaces".to_owned(), |namespace| format!("in namespace {namespace}"));
         return Err(Failure::new(format!("you may not list any Strimzi kind {place}"))
             .hint("Choose a namespace with -n, or ask for that right."));
     }
+    session.note_unreadable(&mut snapshot.facts);
+    snapshot.facts.release_flag.clone_from(&selection.judging.release);
     local_history::remark_if_unread(session, local_history::add_to(session, &mut snapshot));
 
-    let matching: HashSet<ResourceId> =
-        matching.into_iter().flatten().flatten().map(|resource| resource.id).collect();
-    let is_selected = |resource: &Resource| match &root {
-        Some(root) => {
-            resource.id == root.id
-                || (is_wanted(&resource.id.kind) && resource.cluster_name() == Some(&root.id.name))
-        }
-        None => selector.is_none() || matching.contains(&resource.id),
+    let matching: HashSet<&ResourceId> = matching.iter().flatten().flatten().map(Stored::id).collect();
+    let matches = |stored: &Stored| match selection.widens_to_cluster {
+        _ if selector.is_none() => true,
+        true => matching.contains(&stored.owner().unwrap_or(stored.id().clone())),
+        false => stored.id().kind.is_numerous() || matching.contains(stored.id()),
     };
-    let Snapshot { resources, facts } = &snapshot;
-    let (mut survey, mut upgrade) =
-        (Survey::of(resources, facts, &selection.judging.allowed), selection.upgrade_to.map(Upgrade::to));
-    let (mut checked, mut releases) = (0, BTreeSet::new());
-    for resource in
-        resources.iter().filter(|resource| resource.id.kind != Kind::PodSet && is_selected(resource))
-    {
-        if let Some(upgrade) = &mut upgrade {
-            upgrade.include(resource, resources);
-        }
-        releases.extend(
-            resources
-                .get(&resource.reconciled_with())
-                .is_some_and(|holder| holder.id.kind == Kind::Kafka)
-                .then(|| detect(&resource.reconciled_with(), &[resources], facts)),
-        );
-        checked += 1;
-    }
-    for listing in listings.into_iter().filter_map(|(_, listing)| listing.ok()) {
-        let visit = |resource: Resource| {
-            survey.include(&resource);
-            if let Some(upgrade) = &mut upgrade {
-                upgrade.include(&resource, resources);
-            }
-            checked += 1;
-        };
-        session.visit(&listing, visit)?;
-    }
+    let chosen: Vec<_> =
+        snapshot.resources.all_stored().filter(|stored| is_in_family(stored) && matches(stored)).collect();
+    let report = Report {
+        place: Some(Whereabouts::of(session, scope)),
+        ..judge_chosen(&snapshot, &chosen, selection)
+    };
+    let selected = chosen
+        .iter()
+        .filter(|stored| !stored.id().kind.is_numerous())
+        .map(|stored| stored.id().clone())
+        .collect();
+    Ok(Surveyed { snapshot, report, selected })
+}
 
-    let mut found = survey.finish();
-    if let Some(upgrade) = upgrade {
-        upgrade.finish(facts, &mut found);
-    }
-    found.list.retain(|finding| resources.get(&finding.resource).is_none_or(is_selected));
-    for (kind, reason) in facts.unlisted.iter() {
+fn judge_chosen(
+    Snapshot { resources, facts }: &Snapshot,
+    chosen: &[&Stored],
+    selection: &Selection,
+) -> Report {
+    let mut found = judge_some(resources, chosen, facts, &selection.judging.allowed);
+    let written_by_users = || chosen.iter().copied().filter(|stored| stored.id().kind != Kind::PodSet);
+    let route = selection.upgrade_to.map(Upgrade::to).map(|mut upgrade| {
+        upgrade.include_all(written_by_users(), resources, facts);
+        upgrade.finish(facts, &mut found)
+    });
+    let ids: HashSet<_> = chosen.iter().map(|stored| stored.id()).collect();
+    found.list.retain(|finding| ids.contains(&finding.resource) || !resources.has(&finding.resource));
+    for (kind, reason) in &facts.unlisted {
         found.skip(kind.name(), reason);
     }
-    session.note_unreadable(&mut snapshot.facts);
-    found.skip_unreadable(&snapshot.facts);
-    let report = Report::of_state(selection.judging.conclude(found), releases);
-    Ok(Surveyed { snapshot, root: root.map(|root| root.id), report, checked })
+    found.skip_unreadable(facts);
+    let kafkas: BTreeSet<_> = chosen
+        .iter()
+        .filter(|stored| stored.id().kind <= Kind::NodePool)
+        .filter_map(|stored| stored.kafka_id())
+        .collect();
+    let releases = kafkas
+        .iter()
+        .filter(|kafka| resources.has(kafka))
+        .map(|kafka| detect(kafka, &[resources], facts))
+        .collect();
+    Report {
+        route: route.unwrap_or_default(),
+        checked: written_by_users().count(),
+        ..Report::of_state(selection.judging.conclude(found), releases)
+    }
 }

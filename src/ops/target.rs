@@ -18,6 +18,8 @@ pub struct Target {
     kinds: Vec<Kind>,
     pub name: String,
     namespace: String,
+    /// Of several resources with the name, those of these kinds count.
+    preferred: &'static [Kind],
 }
 
 impl Target {
@@ -43,11 +45,11 @@ impl Target {
             Some((_, Some(kind))) => return Err(unfit(format!("this command does not take a {kind}"))),
             Some((word, None)) => return Err(unfit(format!("\"{word}\" is not a Strimzi kind"))),
         };
-        Ok(Self { kinds, name: name.to_owned(), namespace: String::new() })
+        Ok(Self { kinds, name: name.to_owned(), namespace: String::new(), preferred: &[] })
     }
 
     pub fn of(id: &ResourceId) -> Self {
-        Self { kinds: vec![id.kind], name: id.name.clone(), namespace: id.namespace.clone() }
+        Self { kinds: vec![id.kind], name: id.name.clone(), namespace: id.namespace.clone(), preferred: &[] }
     }
 
     /// Every kind that users write.
@@ -57,6 +59,10 @@ impl Target {
 
     pub fn in_namespace(self, namespace: &str) -> Self {
         Self { namespace: namespace.to_owned(), ..self }
+    }
+
+    pub fn preferring(self, preferred: &'static [Kind]) -> Self {
+        Self { preferred, ..self }
     }
 
     pub fn may_be(&self, kind: Kind) -> bool {
@@ -98,7 +104,10 @@ impl Target {
 
     pub fn find_among<'a>(&self, resources: &'a Resources) -> Result<&'a Resource> {
         let candidates = || self.kinds.iter().flat_map(|kind| resources.of_kind(*kind));
-        let matches: Vec<_> = candidates().filter(|found| found.id.name == self.name).collect();
+        let mut matches: Vec<_> = candidates().filter(|found| found.id.name == self.name).collect();
+        if matches.iter().any(|found| self.preferred.contains(&found.id.kind)) {
+            matches.retain(|found| self.preferred.contains(&found.id.kind));
+        }
         match matches[..] {
             [only] => Ok(only),
             [] => {

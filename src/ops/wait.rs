@@ -1,4 +1,4 @@
-//! Follows writes until the operator has done something definite with each.
+//! Follows goals until the operator has done something definite with each.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -8,114 +8,149 @@ use super::write::WriteOptions;
 use crate::base::failure::{Failure, Result};
 use crate::base::notice::Notice;
 use crate::checks::command_on;
-use crate::cluster::read::Needs;
-use crate::cluster::session::CLAIM;
+use crate::cluster::surroundings::Needs;
 use crate::cluster::{Session, Watcher};
 use crate::history::Database;
+use crate::model::kind::CLAIM;
 use crate::model::outcome::Outcome;
-use crate::model::record::annotation;
+use crate::model::rebalance::progress_config_map;
+use crate::model::record::{Record, annotation};
 use crate::model::release::NamedRelease;
 use crate::model::snapshot::Snapshot;
-use crate::model::{Kind, Resource};
-use crate::observe::progress::Expectation;
+use crate::model::{Kind, Resource, ResourceId};
+use crate::observe::goal::Goal;
 use crate::observe::waiter::{Ending, Waiter};
 
 const SETTLE: Duration = Duration::from_millis(100);
-/// Also bounds the delay where watching is not allowed.
-const LONGEST_SILENCE: Duration = Duration::from_secs(3);
+/// Bounds the delay for pods, which are not watched, and wherever watching is not allowed.
+const LONGEST_SILENCE: Duration = Duration::from_secs(2);
 
 pub async fn wait(
     session: &Session,
-    goals: Vec<Expectation>,
+    goals: Vec<Goal>,
     options: &WriteOptions,
     timeout: Duration,
 ) -> Vec<Ending> {
-    let written: Vec<_> = goals.iter().map(|goal| goal.written.clone()).collect();
+    let scales: Vec<_> = goals.iter().map(|goal| latest_scale(&goal.resource)).collect();
     let mut all: Vec<Waiter> = goals.into_iter().map(Waiter::new).collect();
     let following =
         tokio::time::timeout(timeout, follow_all(session, &mut all, options.judging.release.clone()));
     let timeout = unless_interrupted(following).await.map(|_| timeout);
     (session.api.notify)(Notice::ProgressEnded);
-    let mut endings: Vec<_> = all.into_iter().map(|waiter| waiter.ending(timeout)).collect();
-    for (ending, written) in endings.iter_mut().zip(&written).filter(|_| options.keeps_history) {
-        let is_a_scale = annotation::records(written)
-            .last()
-            .is_some_and(|record| record.entry.generation == written.generation());
-        if ending.outcome == Some(Outcome::HeldBack) && is_a_scale {
-            ending.cancel = Some(command_on("undo", &ending.resource) + &options.judging.flags);
+
+    let mut endings = Vec::new();
+    for (waiter, scale) in all.into_iter().zip(scales) {
+        let is_ours = waiter.goal.write.is_some();
+        let mut ending = waiter.ending(timeout);
+        if let (Some(record), Some(outcome)) = (scale, ending.outcome) {
+            if outcome == Outcome::HeldBack {
+                ending.cancel = Some(command_on("undo", &ending.resource) + &options.judging.flags);
+            }
+            // A later wait can fail for reasons that have nothing to do with that scale.
+            if options.keeps_history
+                && (is_ours || outcome == Outcome::Done)
+                && let Err(failure) = store(session, &record, outcome)
+            {
+                session.remark(format!("could not store the outcome: {failure}"));
+            }
         }
-        if let Some(outcome) = ending.outcome.filter(|_| is_a_scale)
-            && let Err(failure) = store(session, written, outcome)
-        {
-            session.remark(format!("could not store the outcome: {failure}"));
-        }
+        endings.push(ending);
     }
     endings
 }
 
-fn store(session: &Session, written: &Resource, outcome: Outcome) -> Result<()> {
-    let Some(database) = Database::open_existing(session.server())? else { return Ok(()) };
-    database.set_outcome(written.uid(), written.generation(), outcome)
+/// The scale that gave the resource its present spec, if one did.
+fn latest_scale(resource: &Resource) -> Option<Record> {
+    annotation::records(resource).pop().filter(|record| record.entry.generation == resource.generation())
+}
+
+fn store(session: &Session, record: &Record, outcome: Outcome) -> Result<()> {
+    Database::open_existing(session.server())?
+        .map_or(Ok(()), |database| database.set_outcome(&record.entry.id, outcome))
+}
+
+/// What to read at each step.
+struct Reading {
+    namespaces: BTreeSet<String>,
+    kinds: Vec<Kind>,
+    needs: Needs,
+}
+
+impl Reading {
+    fn for_goals<'a>(goals: impl Iterator<Item = &'a Goal>) -> Self {
+        let mut reading = Self { namespaces: BTreeSet::new(), kinds: Vec::new(), needs: Needs::default() };
+        for ResourceId { kind, namespace, .. } in goals.map(|goal| &goal.resource.id) {
+            reading.namespaces.insert(namespace.clone());
+            reading.kinds.push(*kind);
+            if Kind::SCALABLE.contains(kind) {
+                reading.needs.pods.insert(namespace.clone());
+            }
+            if *kind <= Kind::NodePool {
+                reading.needs.claims.insert(namespace.clone());
+                reading.needs.lists.insert((namespace.clone(), Kind::Rebalance));
+            }
+        }
+        reading
+    }
+
+    fn watched(&self, session: &Session) -> BTreeSet<Kind> {
+        let strimzi = self
+            .kinds
+            .iter()
+            .copied()
+            .chain([Kind::Kafka, Kind::PodSet])
+            .chain(self.needs.lists.iter().map(|(_, kind)| *kind));
+        strimzi
+            .filter(|kind| session.served.has(*kind))
+            .chain(self.needs.claims.first().map(|_| CLAIM))
+            .collect()
+    }
+
+    async fn read(&mut self, session: &Session) -> Result<Snapshot> {
+        let scopes: Vec<_> = self.namespaces.iter().map(|namespace| Some(namespace.as_str())).collect();
+        let (mut snapshot, surroundings) =
+            futures::try_join!(session.read(&scopes, &self.kinds), session.surroundings(&self.needs))?;
+        surroundings.add_to(&mut snapshot);
+        self.needs.contents =
+            snapshot.resources.of_kind(Kind::Rebalance).filter_map(progress_config_map).collect();
+        // A resource that cannot be read would look deleted.
+        match snapshot.facts.why_unlisted(&self.kinds) {
+            Some(reason) => Err(Failure::new(reason)),
+            None => Ok(snapshot),
+        }
+    }
 }
 
 async fn follow_all(session: &Session, all: &mut [Waiter], release: Option<NamedRelease>) {
-    let began = Instant::now();
+    let (began, mut reading) = (Instant::now(), Reading::for_goals(all.iter().map(|waiter| &waiter.goal)));
     let show = |subject: &dyn ToString, state: &str| {
         (session.api.notify)(Notice::Progress { subject: subject.to_string(), state: state.to_owned() })
     };
-    let ids = || all.iter().map(|followed| &followed.expectation.written.id);
-    let namespaces: BTreeSet<String> = ids().map(|id| id.namespace.clone()).collect();
-    let kinds: Vec<Kind> = ids().map(|id| id.kind).collect();
-    let resizes = all.iter().any(|followed| followed.expectation.grows_claims);
-    let needs =
-        Needs { claims: namespaces.iter().filter(|_| resizes).cloned().collect(), ..Needs::default() };
-    let scopes: Vec<_> = namespaces.iter().map(|namespace| Some(namespace.as_str())).collect();
-
-    let watched: BTreeSet<Kind> = kinds
-        .iter()
-        .copied()
-        .chain([Kind::Kafka, Kind::PodSet])
-        .filter(|kind| session.served.has(*kind))
-        .collect();
-    let mut watcher = Watcher::new(
-        session,
-        scopes.first().copied().flatten(),
-        watched.into_iter().chain(resizes.then_some(CLAIM)),
-    );
-    for followed in all.iter() {
-        show(&followed.expectation.written.id, "accepted");
-    }
+    let mut watcher =
+        Watcher::new(session, reading.namespaces.first().map(String::as_str), reading.watched(session));
+    let mut is_first = true;
     loop {
         let started = Instant::now();
-        match read(session, &scopes, &kinds, &needs).await {
+        match reading.read(session).await {
             Ok(mut snapshot) => {
                 snapshot.facts.release_flag.clone_from(&release);
-                for followed in all.iter_mut().filter(|followed| !followed.is_over) {
-                    followed.step(&snapshot, began.elapsed());
-                    if let Some((latest, _)) = followed.latest.as_ref().filter(|_| !followed.is_over) {
-                        show(
-                            &followed.expectation.written.id,
-                            if latest.outcome.is_some() { "confirming" } else { &latest.message },
-                        );
+                for waiter in all.iter_mut().filter(|waiter| !waiter.is_over) {
+                    let (id, is_ours) = (waiter.goal.resource.id.clone(), waiter.goal.write.is_some());
+                    let state = waiter.step(&snapshot, began.elapsed()).to_owned();
+                    if is_first && is_ours {
+                        show(&id, "the API server accepted the write");
+                    }
+                    if !waiter.is_over {
+                        show(&id, &state);
                     }
                 }
+                is_first = false;
             }
             Err(failure) => show(&"notice", &format!("{failure}; still trying")),
         }
-        if all.iter().all(|followed| followed.is_over) {
+        if all.iter().all(|waiter| waiter.is_over) {
             return;
         }
         watcher.wait_for_change(SETTLE.max(started.elapsed()), LONGEST_SILENCE).await;
-    }
-}
-
-async fn read(session: &Session, scopes: &[Option<&str>], kinds: &[Kind], needs: &Needs) -> Result<Snapshot> {
-    let (mut snapshot, surroundings) =
-        futures::try_join!(session.read(scopes, kinds), session.surroundings(needs))?;
-    surroundings.add_to(&mut snapshot);
-    // A resource that cannot be listed would look deleted.
-    match snapshot.facts.why_unlisted(kinds) {
-        Some(reason) => Err(Failure::new(reason)),
-        None => Ok(snapshot),
     }
 }

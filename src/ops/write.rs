@@ -1,6 +1,6 @@
 //! The path of every write: gather, propose, judge, write and record.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use super::commit::{Stop, Writer};
@@ -9,13 +9,12 @@ use super::edits::Edit;
 use super::interrupt::unless_interrupted;
 use super::judging::Judging;
 use super::local_history;
-use super::report::Report;
+use super::report::{Report, Whereabouts};
 use crate::base::failure::{Failure, Result};
 use crate::checks::{Delivery, Judgement};
 use crate::cluster::Session;
 use crate::model::Resource;
-use crate::observe::progress::Expectation;
-use crate::operator::claims::Fate;
+use crate::observe::goal::Goal;
 use crate::operator::effects::Effects;
 
 /// Each conflict means that another writer finished, so this many can race and all get through.
@@ -33,7 +32,7 @@ pub struct Written {
     /// Why only a part of it was written.
     pub failure: Option<Failure>,
     /// What a wait would follow. With nothing written, that is what is still in flight.
-    pub goals: Vec<Expectation>,
+    pub goals: Vec<Goal>,
 }
 
 struct Attempt {
@@ -43,7 +42,7 @@ struct Attempt {
     stop: Stop,
 }
 
-fn interrupted() -> Failure {
+pub fn interrupted() -> Failure {
     Failure::new("interrupted").hint("Run the same command again to write the rest.")
 }
 
@@ -71,14 +70,12 @@ pub async fn write(session: &Session, edit: &impl Edit, options: &WriteOptions) 
     let not_written =
         needed().filter(|id| delivery == Delivery::Partial && !tried.contains(id)).cloned().collect();
     let managed_by = if judgement.refuses() { Vec::new() } else { dry_run.managed_by() };
-    let followed: Vec<&Resource> = match &writer.sent[..] {
-        _ if delivery != Delivery::Whole => Vec::new(),
-        [] => dry_run.proposal.writes.iter().filter_map(|write| write.live.as_ref()).collect(),
-        sent => sent.iter().map(|sent| &sent.result).collect(),
-    };
-    let goals =
-        followed.into_iter().map(|resource| expectation(resource, &writer, &dry_run, &effects)).collect();
+    let goals = if delivery == Delivery::Whole { goals(&writer, &dry_run, &effects) } else { Vec::new() };
+    let namespaces: BTreeSet<_> =
+        dry_run.proposal.writes.iter().map(|write| write.wanted.id.namespace.as_str()).collect();
+    let place = Some(Whereabouts::among(session, namespaces));
     let report = Report {
+        place,
         managed_by,
         written,
         not_written,
@@ -115,7 +112,8 @@ async fn judge_and_write(
         else {
             continue;
         };
-        let (judgement, mut effects) = dry_run.judge(&options.judging);
+        let (found, mut effects) = dry_run.judge(&options.judging.allowed);
+        let judgement = options.judging.conclude(found);
         let written_earlier = writer.written();
         let stop = if judgement.refuses() || options.is_dry_run {
             Stop::Finished
@@ -135,26 +133,27 @@ async fn judge_and_write(
         .hint("Try again when the other writer is done."))
 }
 
-fn expectation(written: &Resource, writer: &Writer, dry_run: &DryRun, effects: &Effects) -> Expectation {
-    let sent = writer.sent.iter().find(|sent| sent.result.id == written.id);
-    let is_changed = effects.resources.iter().any(|change| change.resource == written.id);
-    let id = written.reconciled_with();
-    let holder = writer
-        .announced
-        .get(&id)
-        .or(Some(written).filter(|_| written.id == id))
-        .or(dry_run.before.resources.get(&id));
-    let workloads =
-        dry_run.before.facts.workloads.values().filter(|workload| workload.id.namespace == id.namespace);
-    Expectation {
-        written: written.clone(),
-        raised_generation: sent.is_some_and(|sent| sent.raised_generation),
-        earlier_conditions: is_changed
-            .then(|| holder.map(|holder| holder.at("status.conditions").clone()).unwrap_or_default()),
-        earlier_workloads: workloads.map(|workload| (workload.id.name.clone(), workload.clone())).collect(),
-        grows_claims: effects
-            .claims
-            .iter()
-            .any(|claim| claim.resource == written.id && claim.item.action == Fate::Grown),
+/// With nothing written, that is whatever is still in flight.
+fn goals(writer: &Writer, dry_run: &DryRun, effects: &Effects) -> Vec<Goal> {
+    let (before, proposal) = (&dry_run.before, &dry_run.proposal);
+    let changed: HashSet<_> = effects.resources.iter().map(|change| &change.resource).collect();
+    let goal = |resource: &Resource, is_changed: bool| {
+        let id = resource.reconciled_with();
+        let holder = writer.announced.get(&id).or(Some(resource).filter(|_| resource.id == id));
+        let goal = if is_changed {
+            Goal::of_write(resource, before, holder, effects)
+        } else {
+            Goal::of_state(resource, before)
+        };
+        Goal { is_to_pause: goal.is_to_pause || proposal.is_to_pause, ..goal }
+    };
+    match (proposal.subject.as_ref().and_then(|id| before.resources.get(id)), &writer.sent[..]) {
+        (Some(subject), _) => vec![goal(subject, true)],
+        (None, []) => {
+            proposal.writes.iter().filter_map(|write| Some(goal(write.live.as_ref()?, false))).collect()
+        }
+        (None, sent) => {
+            sent.iter().map(|sent| goal(&sent.result, changed.contains(&sent.result.id))).collect()
+        }
     }
 }

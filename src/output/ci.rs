@@ -1,15 +1,26 @@
 //! Findings for CI systems: GitHub workflow commands and SARIF 2.1.0.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
-use super::finding::excuse;
+use super::finding::{excuse, namer};
 use super::terminal::safe;
+use crate::base::words::sentence;
 use crate::checks::{ALL_CODES, Finding, Severity};
+use crate::model::origin::Position;
 use crate::ops::report::Report;
 
 fn full_message(finding: &Finding) -> String {
     let at = if finding.path.0.is_empty() { String::new() } else { format!(" {}", finding.path) };
-    format!("{}{at}: {} {}", finding.resource, finding.message, finding.hint).trim_end().to_owned()
+    format!(
+        "{}{at}: {} {}",
+        namer([].into_iter())(&finding.resource),
+        sentence(&finding.message),
+        finding.hint
+    )
+    .trim_end()
+    .to_owned()
 }
 
 /// A finding that does not count must not fail a check by its level.
@@ -27,7 +38,7 @@ pub fn github(report: &Report) -> String {
         let place = finding.source.as_ref().map(|source| {
             format!(
                 "file={},line={},col={},",
-                property(source.file.trim_start_matches("./")),
+                property(&from_here(&source.file)),
                 source.position.line,
                 source.position.column
             )
@@ -48,32 +59,49 @@ pub fn github(report: &Report) -> String {
     report.judgement.findings.iter().map(annotation).chain(skipped).collect()
 }
 
+/// CI systems look for a file under the folder that the command runs in.
+fn from_here(file: &str) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    Path::new(file)
+        .strip_prefix(here)
+        .unwrap_or(Path::new(file))
+        .to_string_lossy()
+        .trim_start_matches("./")
+        .to_owned()
+}
+
 fn uri(file: &str) -> String {
-    let segments = file.trim_start_matches("./").split(['/', std::path::MAIN_SEPARATOR]);
+    let file = from_here(file);
+    let scheme = if Path::new(&file).is_absolute() { "file://" } else { "" };
+    let segments = file.split(['/', std::path::MAIN_SEPARATOR]);
     let encoded: Vec<String> =
         segments.map(|segment| form_urlencoded::byte_serialize(segment.as_bytes()).collect()).collect();
-    encoded.join("/").replace('+', "%20")
+    scheme.to_owned() + &encoded.join("/").replace('+', "%20")
 }
 
 pub fn sarif(report: &Report) -> Value {
     let used = ALL_CODES
         .iter()
         .filter(|code| report.judgement.findings.iter().any(|finding| finding.code == **code));
-    let behaviour = used.map(|code| json!({"id": code.name, "shortDescription": {"text": code.summary}, "help": {"text": code.explanation}}));
+    let rules = used.map(|code| json!({"id": code.name, "shortDescription": {"text": code.summary}, "fullDescription": {"text": code.explanation}, "help": {"text": code.explanation}}));
     let result = |finding: &Finding| {
         let name = format!("{}/{}", finding.resource.namespace, finding.resource);
-        let mut location = json!({"logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}]});
-        if let Some(source) = &finding.source {
-            let region = json!({"startLine": source.position.line, "startColumn": source.position.column});
-            location["physicalLocation"] =
-                json!({"artifactLocation": {"uri": uri(&source.file)}, "region": region});
-        }
+        // GitHub rejects the whole upload for one result with no file, so a live resource goes by its name.
+        let (file, position) =
+            finding.source.as_ref().map_or((name.as_str(), Position { line: 1, column: 1 }), |source| {
+                (&*source.file, source.position)
+            });
+        let region = json!({"startLine": position.line, "startColumn": position.column});
+        let location = json!({
+            "physicalLocation": {"artifactLocation": {"uri": uri(file.trim_start_matches(|sign| sign == '/' && finding.source.is_none()))}, "region": region},
+            "logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}],
+        });
         json!({"ruleId": finding.code.name, "level": level(finding), "message": {"text": safe(&full_message(finding))}, "locations": [location]})
     };
     let skipped = report.judgement.skipped.iter().map(|skipped| json!({"level": "note", "message": {"text": format!("Skipped {}: {}", skipped.check, skipped.reason)}}));
-    json!({"version": "2.1.0", "runs": [{
-        "tool": {"driver": {"name": "kubectl-strimzi", "version": env!("CARGO_PKG_VERSION"), "rules": behaviour.collect::<Vec<_>>()}},
-        "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": skipped.collect::<Vec<_>>()}],
+    json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [{
+        "tool": {"driver": {"name": "kubectl-strimzi", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()}},
+        "invocations": [{"executionSuccessful": !report.is_incomplete, "toolExecutionNotifications": skipped.collect::<Vec<_>>()}],
         "columnKind": "unicodeCodePoints",
         "results": report.judgement.findings.iter().map(result).collect::<Vec<_>>(),
     }]})

@@ -1,7 +1,11 @@
 //! What every format says of a finding.
 
-use crate::base::words;
-use crate::checks::{Finding, Severity, Standing};
+use std::collections::{BTreeSet, HashMap};
+
+use super::terminal::{paragraph, safe, style_of};
+use crate::base::words::{self, sentence, some_of};
+use crate::checks::{Finding, Leeway, Severity, Standing};
+use crate::model::{Kind, ResourceId};
 
 /// `2 errors, 1 warning`; empty when there is nothing.
 pub fn tally(findings: impl Iterator<Item = Severity> + Clone) -> String {
@@ -32,4 +36,120 @@ pub fn excuse(finding: &Finding) -> Option<&'static str> {
         Standing::Preexisting => Some("already there"),
         Standing::Allowed => Some("allowed"),
     }
+}
+
+/// Fewer alike than this stay apart.
+const FOLDED_FROM: usize = 4;
+
+/// Findings that differ only in which topic, user or connector they are about.
+pub fn fold<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_wide: bool) -> Vec<Vec<&'a Finding>> {
+    let mut rows: Vec<Vec<&Finding>> = Vec::new();
+    let mut row_of = HashMap::new();
+    for finding in findings {
+        let Finding { resource, message, .. } = finding;
+        let is_about_nodes = resource.kind <= Kind::NodePool;
+        let gist =
+            message.split_inclusive(|c: char| !c.is_alphanumeric() && !"-._".contains(c)).filter(|word| {
+                let word = word.trim_end_matches(|c: char| !c.is_alphanumeric());
+                word != resource.name && word != resource.namespace
+            });
+        let key = (
+            finding.code.name,
+            finding.severity,
+            resource.kind,
+            &resource.within,
+            excuse(finding),
+            finding.path.without_indices(),
+            gist.collect::<String>(),
+        );
+        let index = if is_wide || is_about_nodes || finding.command.is_some() {
+            rows.len()
+        } else {
+            *row_of.entry(key).or_insert(rows.len())
+        };
+        if index == rows.len() {
+            rows.push(Vec::new());
+        }
+        rows[index].push(finding);
+    }
+    let unfold = |row: Vec<_>| {
+        if row.len() >= FOLDED_FROM {
+            vec![row]
+        } else {
+            row.into_iter().map(|finding| vec![finding]).collect()
+        }
+    };
+    rows.into_iter().flat_map(unfold).collect()
+}
+
+/// The resource with its overlay or context, and with its namespace where a report spans several.
+pub fn namer<'a>(ids: impl Iterator<Item = &'a ResourceId>) -> impl Fn(&ResourceId) -> String {
+    let is_mixed =
+        ids.map(|id| &id.namespace).filter(|namespace| !namespace.is_empty()).collect::<BTreeSet<_>>().len()
+            > 1;
+    move |id| {
+        let namespace = if is_mixed && !id.namespace.is_empty() {
+            format!(" in {}", id.namespace)
+        } else {
+            String::new()
+        };
+        format!(
+            "{id}{namespace}{}",
+            id.within.as_ref().map(|within| format!(" ({})", within.name())).unwrap_or_default()
+        )
+    }
+}
+
+/// What a row of alike findings is about.
+pub fn subject(row: &[&Finding], name: impl Fn(&ResourceId) -> String) -> String {
+    match row {
+        [only] => name(&only.resource),
+        _ => name(&ResourceId { name: "*".to_owned(), ..row[0].resource.clone() }).replacen(
+            "/*",
+            &format!(" x{}", row.len()),
+            1,
+        ),
+    }
+}
+
+pub fn affected(row: &[&Finding]) -> Option<String> {
+    (row.len() > 1).then(|| {
+        format!(
+            "Affects {}; -o wide lists each.",
+            some_of(row.iter().map(|finding| &finding.resource.name), 3)
+        )
+    })
+}
+
+/// Never wrapped, so that it can be copied.
+pub fn command_line(command: &str) -> String {
+    format!("    {}\n", safe(command))
+}
+
+/// One finding, or a row of alike ones, as a few lines.
+pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allow: bool) -> String {
+    let (finding, style) = (row[0], style_of(row[0].severity));
+    let standing = excuse(finding).map(|why| format!(" ({why})")).unwrap_or_default();
+    let label = format!("{style}{}[{}]{style:#} ", finding.severity, finding.code.name);
+    let mut block = paragraph(&format!("{}{standing}", subject(row, name)), &label, "  ");
+    let place = finding
+        .source
+        .as_ref()
+        .filter(|_| row.len() == 1)
+        .map(|source| format!("({source})"))
+        .unwrap_or_default();
+    if !finding.path.0.is_empty() || !place.is_empty() {
+        block += &paragraph(format!("{} {place}", finding.path).trim(), "  at ", "     ");
+    }
+    for text in [sentence(&finding.message)].into_iter().chain(affected(row)) {
+        block += &paragraph(&text, "  ", "  ");
+    }
+    if !finding.hint.is_empty() {
+        block += &paragraph(advice(finding), "  Next: ", "        ");
+    }
+    block.extend(finding.command.as_deref().map(command_line));
+    if offers_allow && finding.blocks() && finding.code.leeway == Leeway::Allowable {
+        block += &paragraph(&format!("--allow {}", finding.code.name), "  To go ahead anyway: ", "    ");
+    }
+    block
 }

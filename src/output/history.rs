@@ -2,30 +2,36 @@
 
 use super::table::{Table, cell};
 use super::{Format, View, terminal};
-use crate::base::words;
+use crate::base::words::{self, list};
+use crate::model::Component;
 use crate::model::record::Record;
+use crate::ops::fleet::Unreachable;
 
-pub fn render(records: &[Record], view: View, shows_namespace: bool) -> String {
+pub fn render(records: &[Record], unreachable: &[Unreachable], view: View, shows_namespace: bool) -> String {
     let is_wide = view.format == Format::Wide;
-    // A narrow terminal gets short forms, the outcome in place of the state, and no user. A pipe gets all.
+    // A narrow terminal gets short forms, and no user. A pipe gets all.
     let is_roomy = is_wide || terminal::width().is_none_or(|width| width >= 120);
     type Column = (&'static str, bool, fn(&Record) -> String);
+    let has_contexts =
+        !unreachable.is_empty() || records.iter().any(|record| record.resource.within.is_some());
     let columns: [Column; 15] = [
+        ("CONTEXT", has_contexts, |record| list(record.resource.within.as_ref().map(|within| within.name()))),
         ("TIME (UTC)", !is_roomy, |record| record.entry.time.strftime("%m-%d %H:%M").to_string()),
         ("TIME (UTC)", is_roomy, |record| record.entry.time.strftime("%Y-%m-%dT%H:%M").to_string()),
         ("NAMESPACE", shows_namespace, |record| record.resource.namespace.clone()),
         ("NAME", !is_roomy, |record| record.resource.name.clone()),
         ("RESOURCE", is_roomy, |record| record.resource.to_string()),
-        ("COMPONENT", true, |record| record.entry.component.to_string()),
+        (
+            "COMPONENT",
+            is_roomy || records.iter().any(|record| record.entry.component == Component::ZooKeeper),
+            |record| record.entry.component.to_string(),
+        ),
         ("REPLICAS", true, |record| {
             format!("{} -> {}", record.entry.previous_replicas, record.entry.replicas)
         }),
         ("NODES", true, node_change),
-        ("STATE", !is_roomy, |record| {
-            record.outcome.map_or(record.state.to_string(), |outcome| outcome.to_string())
-        }),
-        ("STATE", is_roomy, |record| record.state.to_string()),
-        ("OUTCOME", is_roomy, |record| words::list(record.outcome)),
+        ("STATE", true, |record| record.state.to_string()),
+        ("OUTCOME", true, |record| words::list(record.outcome)),
         ("USER", is_roomy, |record| record.entry.user.clone()),
         ("COMMAND", is_roomy, |record| record.entry.command.clone()),
         ("GENERATION", is_wide, |record| record.entry.generation.to_string()),
@@ -35,6 +41,15 @@ pub fn render(records: &[Record], view: View, shows_namespace: bool) -> String {
     let mut table = Table::new(shown().map(|(header, ..)| header), view.shows_headers);
     for record in records.iter() {
         table.row(shown().map(|(.., value)| cell(value(record))));
+    }
+    for one in unreachable {
+        table.row(shown().map(|(header, ..)| {
+            cell(match *header {
+                "CONTEXT" => &one.context,
+                "STATE" => "unreachable",
+                _ => "",
+            })
+        }));
     }
     table.render()
 }

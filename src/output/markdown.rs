@@ -1,9 +1,13 @@
 //! A plan as a pull-request comment.
 
-use super::finding::{advice, excuse};
+use super::basis::basis;
+use super::finding::{advice, excuse, fold, subject};
 use super::plan;
+use super::restarts::restart_lines;
 use super::terminal::safe;
-use crate::base::words;
+use crate::base::words::{self, sentence, shortened, some_of};
+use crate::checks::Finding;
+use crate::model::ResourceId;
 use crate::ops::report::Report;
 
 /// Text that cannot become markup, a link, a mention or a table's edge.
@@ -33,14 +37,74 @@ fn fenced(language: &str, lines: &[String], indent: &str) -> String {
     format!("{indent}{fence}{language}\n{body}{indent}{fence}\n")
 }
 
+/// GitHub refuses a comment of more than 65,536 characters. The rest is room for a recipe's own words.
+const LONGEST_COMMENT: usize = 62_000;
+const LONGEST_ITEM: usize = 2_000;
+
+/// Takes items while they fit, and says how many did not.
+fn fitting(items: Vec<String>, room: &mut usize, rest: impl Fn(usize) -> String) -> Vec<String> {
+    let (total, mut kept) = (items.len(), Vec::new());
+    for item in items {
+        let Some(left) = room.checked_sub(item.len() + 2) else { break };
+        *room = left;
+        kept.push(item);
+    }
+    let left_out = total - kept.len();
+    kept.into_iter().chain((left_out > 0).then(|| rest(left_out))).collect()
+}
+
+fn finding_item(row: &[&Finding], name: impl Fn(&ResourceId) -> String) -> String {
+    let finding = row[0];
+    let standing = excuse(finding).map(|why| format!(" ({why})")).unwrap_or_default();
+    let source = finding.source.as_ref().filter(|_| row.len() == 1).map(ToString::to_string);
+    let place = [Some(subject(row, name)), Some(finding.path.to_string()), source];
+    let place = text(&shortened(
+        &words::list(place.into_iter().flatten().filter(|part| !part.is_empty())),
+        LONGEST_ITEM,
+    ));
+    let others = if row.len() > 1 {
+        format!(" Affects {}.", some_of(row.iter().map(|finding| &finding.resource.name), 20))
+    } else {
+        String::new()
+    };
+    let body = text(&shortened(
+        &format!("{} {}{others}", sentence(&finding.message), advice(finding)),
+        LONGEST_ITEM,
+    ));
+    let command = finding
+        .command
+        .as_ref()
+        .map(|command| fenced("sh", std::slice::from_ref(command), "  "))
+        .unwrap_or_default();
+    format!("- **{}** `{}`{standing} in {place}<br>{body}\n{command}", finding.severity, finding.code.name)
+}
+
+/// The worst findings come first, and get the room first.
 pub fn render(report: &Report) -> String {
+    let ((shown, background), name) = (plan::split_findings(report, false), plan::report_namer(report));
+    let (mut room, short) = (LONGEST_COMMENT, |line: String| text(&shortened(&line, LONGEST_ITEM)));
+    let more = |number| format!("and {number} more; the command's own output has them all\n");
+    let closing: Vec<_> = background.into_iter().chain(basis(report, false)).take(4).map(short).collect();
+    let closing = fitting(vec![format!("<sub>{}</sub>\n", closing.join("<br>"))], &mut room, more);
+
     let mut blocks =
         vec![format!("### Strimzi plan\n\n**Verdict: {}**\n", text(&plan::verdict_line(report, true)))];
+    blocks.extend(fitting(
+        fold(shown, false).iter().map(|row| finding_item(row, &name)).collect(),
+        &mut room,
+        more,
+    ));
+    blocks.extend(fitting(
+        restart_lines(report).into_iter().map(|line| short(line) + "\n").collect(),
+        &mut room,
+        more,
+    ));
     if !report.effects.changes.is_empty() {
         let row = |cells: [String; 6]| format!("| {} |\n", cells.join(" | "));
-        let rows = plan::node_rows(report).into_iter().map(|cells| row(cells.map(|cell| text(&cell))));
+        let rows =
+            plan::node_rows(report).into_iter().map(|cells| row(cells.map(|cell| text(&cell)))).collect();
         let headers = plan::NODE_HEADERS.map(|header| header[..1].to_owned() + &header[1..].to_lowercase());
-        blocks.push(row(headers) + &"|---".repeat(6) + "|\n" + &rows.collect::<String>());
+        blocks.push(row(headers) + &"|---".repeat(6) + "|\n" + &fitting(rows, &mut room, more).concat());
     }
     let mut changes = Vec::new();
     for section in plan::sections(report, false) {
@@ -48,30 +112,12 @@ pub fn render(report: &Report) -> String {
         changes.extend(section.lines.iter().map(|(sign, line)| format!("{sign}     {line}")));
     }
     if !changes.is_empty() {
-        blocks.push(fenced("diff", &changes, ""));
-    }
-
-    let ((shown, background), name) = (plan::split_findings(report, false), plan::namer(report));
-    for finding in shown {
-        let standing = excuse(finding).map(|why| format!(" ({why})")).unwrap_or_default();
-        let place = [
-            Some(name(&finding.resource)),
-            Some(finding.path.to_string()),
-            finding.source.as_ref().map(ToString::to_string),
-        ];
-        let place = text(&words::list(place.into_iter().flatten().filter(|part| !part.is_empty())));
-        let body = text(&format!("{} {}", finding.message, advice(finding)));
-        let command = finding
-            .command
-            .as_ref()
-            .map(|command| fenced("sh", std::slice::from_ref(command), "  "))
-            .unwrap_or_default();
-        blocks.push(format!(
-            "- **{}** `{}`{standing} in {place}<br>{body}\n{command}",
-            finding.severity, finding.code.name
+        let lines = changes.iter().map(|line| shortened(&safe(line), 400)).collect();
+        blocks.push(fenced(
+            "diff",
+            &fitting(lines, &mut room, |number| format!("  and {number} more lines")),
+            "",
         ));
     }
-    let basis: Vec<_> = background.into_iter().chain(plan::basis(report)).map(|line| text(&line)).collect();
-    blocks.push(format!("<sub>{}</sub>\n", basis.join("<br>")));
-    blocks.join("\n")
+    [blocks, closing].concat().join("\n")
 }

@@ -1,12 +1,16 @@
 //! Rendering. Every format of a command comes from the same data.
 
+pub mod basis;
 pub mod ci;
 pub mod data;
+pub mod explain;
 pub mod finding;
 pub mod history;
 pub mod markdown;
 pub mod plan;
 pub mod progress;
+pub mod restarts;
+pub mod route;
 
 pub mod status;
 pub mod table;

@@ -1,13 +1,16 @@
 //! A judged edit as text: what changes, the findings, and one verdict line.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::finding::{advice, excuse, tally};
+use super::basis::basis;
+use super::finding::{self, block, command_line, excuse, fold, tally};
+use super::restarts::restart_lines;
 use super::table::{Table, cell};
-use super::terminal::{paragraph, safe, style_of};
+use super::terminal::paragraph;
 use super::{Format, View, data};
 use crate::base::words::{self, count, some_of};
 use crate::checks::{Finding, Leeway, Severity, Verdict};
+use crate::model::authored::FieldChange;
 use crate::model::gitops::{AUTOSCALER, Manager};
 use crate::model::{Kind, ResourceId};
 use crate::observe::waiter::Ending;
@@ -26,29 +29,31 @@ pub struct Section {
 }
 
 /// The resources' names, with their namespace when the report spans several.
-pub fn namer(report: &Report) -> impl Fn(&ResourceId) -> String + use<> {
-    let ids = report
-        .effects
-        .resources
-        .iter()
-        .map(|change| &change.resource)
-        .chain(report.judgement.findings.iter().map(|finding| &finding.resource));
-    let is_mixed = ids.map(|id| &id.namespace).collect::<BTreeSet<_>>().len() > 1;
-    move |id| if is_mixed { format!("{id} in {}", id.namespace) } else { id.to_string() }
+pub fn report_namer(report: &Report) -> impl Fn(&ResourceId) -> String {
+    let changed = report.effects.resources.iter().map(|change| &change.resource);
+    finding::namer(changed.chain(report.judgement.findings.iter().map(|finding| &finding.resource)))
 }
 
 pub fn sections(report: &Report, shows_all: bool) -> Vec<Section> {
-    let (effects, name) = (&report.effects, namer(report));
+    let (effects, name) = (&report.effects, report_namer(report));
     let most = if shows_all { usize::MAX } else { FIELDS_SHOWN };
     let mut by_resource: BTreeMap<&ResourceId, Section> = BTreeMap::new();
+    let counted: HashSet<_> =
+        effects.changes.iter().map(|change| (&change.resource, change.component.path("replicas"))).collect();
     for change in &effects.resources {
         let (sign, verb) = match change.action {
             Action::Create => ('+', " (new)"),
             Action::Update => ('~', ""),
             Action::Delete => ('-', " (removed)"),
         };
-        let fields =
-            change.fields.iter().take(most).map(|field| ('~', format!("{}: {}", field.path, field.summary)));
+        // The table of counts already has it.
+        let is_counted = |field: &&FieldChange| counted.contains(&(&change.resource, field.path.clone()));
+        let fields = change
+            .fields
+            .iter()
+            .filter(|field| !is_counted(field))
+            .take(most)
+            .map(|field| ('~', format!("{}: {}", field.path, field.summary)));
         let rest = (change.fields.len() > most).then(|| {
             ('~', format!("and {}; -o wide shows them", count(change.fields.len() - most, "more field")))
         });
@@ -64,7 +69,7 @@ pub fn sections(report: &Report, shows_all: bool) -> Vec<Section> {
             .lines
             .push((sign, text));
     }
-    by_resource.into_values().collect()
+    by_resource.into_values().filter(|section| section.sign != '~' || !section.lines.is_empty()).collect()
 }
 
 fn consequences(effects: &Effects, most: usize) -> Vec<(&ResourceId, char, String)> {
@@ -90,11 +95,7 @@ fn consequences(effects: &Effects, most: usize) -> Vec<(&ResourceId, char, Strin
         lines.push((
             resource,
             sign,
-            format!(
-                "{} {verb} ({from}{size}{class}): {}",
-                count(names.len(), "claim"),
-                some_of(&names, most)
-            ),
+            format!("{} {verb} ({from}{size}{class}): {}", count(names.len(), "PVC"), some_of(&names, most)),
         ));
     }
     for change in &effects.templates {
@@ -105,12 +106,8 @@ fn consequences(effects: &Effects, most: usize) -> Vec<(&ResourceId, char, Strin
             .filter(|(_, names)| !names.is_empty())
             .map(|(verb, names)| format!("{verb} {}", some_of(*names, most)))
             .collect();
-        let rolls = if item.rolls_pods { " (pods roll)" } else { "" };
-        lines.push((
-            &change.resource,
-            '~',
-            format!("effective {} {}{rolls}", item.section, parts.join("; ")),
-        ));
+
+        lines.push((&change.resource, '~', format!("effective {} {}", item.section, parts.join("; "))));
     }
     lines
 }
@@ -118,7 +115,7 @@ fn consequences(effects: &Effects, most: usize) -> Vec<(&ResourceId, char, Strin
 pub const NODE_HEADERS: [&str; 6] = ["RESOURCE", "COMPONENT", "PREVIOUS", "NEW", "JOINING", "LEAVING"];
 
 pub fn node_rows(report: &Report) -> Vec<[String; 6]> {
-    let name = namer(report);
+    let name = report_namer(report);
     let row = |change: &ReplicaChange| {
         let cells: [&dyn ToString; 6] = [
             &name(&change.resource),
@@ -131,30 +128,6 @@ pub fn node_rows(report: &Report) -> Vec<[String; 6]> {
         cells.map(ToString::to_string)
     };
     report.effects.changes.iter().map(row).collect()
-}
-
-/// What the verdict rests on, and what it could not cover.
-pub fn basis(report: &Report) -> Vec<String> {
-    let name = namer(report);
-    let releases = Some(some_of(&report.effects.releases, 4))
-        .filter(|list| !list.is_empty())
-        .map(|list| format!("Judged as {list}."))
-        .into_iter();
-    let evidence = report.effects.evidence.iter().map(|basis| {
-        let part = if basis.resource.kind == Kind::Kafka {
-            format!(" ({})", basis.component)
-        } else {
-            String::new()
-        };
-        format!("Evidence for {}{part}: {}.", name(&basis.resource), basis.item.message)
-    });
-    let mut skipped: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for skip in report.judgement.skipped.iter() {
-        skipped.entry(&skip.reason).or_default().push(&skip.check);
-    }
-    let skipped =
-        skipped.into_iter().map(|(reason, checks)| format!("Skipped {}: {reason}.", words::list(checks)));
-    releases.chain(evidence).chain(skipped).collect()
 }
 
 pub fn verdict_line(report: &Report, is_plan: bool) -> String {
@@ -172,8 +145,11 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
         Some(Verdict::Accepted) if is_plan => format!("accepted{with}. {resources} to change."),
         Some(Verdict::Accepted) => format!("accepted{with}. Dry run: nothing was written."),
         Some(Verdict::Applied) => format!("applied{with}. {resources} changed."),
+        Some(Verdict::Incomplete) if is_plan => {
+            format!("incomplete{with}. Some files could not be read, so no removal was looked for.")
+        }
         Some(Verdict::Incomplete) => {
-            let name = namer(report);
+            let name = report_namer(report);
             let groups = [
                 ("Written", &report.written[..]),
                 ("Sent with no answer", report.unconfirmed.as_slice()),
@@ -186,30 +162,6 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
         }
         Some(Verdict::Unchanged) | None => format!("no change{with}."),
     }
-}
-
-fn finding_block(finding: &Finding, name: &str) -> String {
-    let style = style_of(finding.severity);
-    let standing = excuse(finding).map(|why| format!(" ({why})")).unwrap_or_default();
-    let mut block = paragraph(
-        &format!("{name}{standing}"),
-        &format!("{style}{}[{}]{style:#} ", finding.severity, finding.code.name),
-        "  ",
-    );
-    let place = finding.source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
-    if !finding.path.0.is_empty() {
-        block += &paragraph(&format!("{}{place}", finding.path), "  at ", "     ");
-    }
-    block += &paragraph(&finding.message, "  ", "  ");
-    if !finding.hint.is_empty() {
-        block += &paragraph(advice(finding), "  Next: ", "        ");
-    }
-    // Never wrapped, so that it can be copied.
-    block.extend(finding.command.iter().map(|command| format!("    {}\n", safe(command))));
-    if finding.blocks() && finding.code.leeway == Leeway::Allowable {
-        block += &paragraph(&format!("--allow {}", finding.code.name), "  To go ahead anyway: ", "    ");
-    }
-    block
 }
 
 /// Old warnings would bury what the edit itself causes, so they get one line together.
@@ -226,7 +178,7 @@ pub fn split_findings(report: &Report, shows_all: bool) -> (Vec<&Finding>, Optio
 }
 
 pub fn render(report: &Report, view: View, is_plan: bool) -> String {
-    let (is_wide, name) = (view.format == Format::Wide, namer(report));
+    let (is_wide, name) = (view.format == Format::Wide, report_namer(report));
     let mut blocks = Vec::new();
     if !report.effects.changes.is_empty() {
         let mut table = Table::new(NODE_HEADERS, view.shows_headers);
@@ -241,9 +193,10 @@ pub fn render(report: &Report, view: View, is_plan: bool) -> String {
         paragraph(&section.title, &format!("{} ", section.sign), "  ") + &lines.collect::<String>()
     };
     blocks.push(sections(report, is_wide).into_iter().map(section).collect());
+    blocks.push(restart_lines(report).iter().map(|line| paragraph(line, "", "  ")).collect());
 
     let (shown, background) = split_findings(report, is_wide);
-    blocks.extend(shown.into_iter().map(|finding| finding_block(finding, &name(&finding.resource))));
+    blocks.extend(fold(shown, is_wide).iter().map(|row| block(row, &name, true)));
     for managed in &report.managed_by {
         let tool = |manager: &Manager| {
             manager.name.as_ref().map_or(manager.tool.to_owned(), |name| format!("{} ({name})", manager.tool))
@@ -258,7 +211,7 @@ pub fn render(report: &Report, view: View, is_plan: bool) -> String {
         );
         blocks.push(paragraph(&text, "", "") + &data::indented_yaml(&managed.change, "    "));
     }
-    let closing = background.into_iter().chain(basis(report)).map(|line| paragraph(&line, "", "  "));
+    let closing = background.into_iter().chain(basis(report, is_wide)).map(|line| paragraph(&line, "", "  "));
     let bold = anstyle::Style::new().bold();
     blocks.push(
         closing.collect::<String>()
@@ -276,7 +229,13 @@ pub fn endings(report: &Report) -> String {
         let cancel = ending
             .cancel
             .as_ref()
-            .map(|command| format!("  To cancel it:\n    {}\n", safe(command)))
+            .map(|command| {
+                format!(
+                    "  To {} it:\n{}",
+                    if ending.resource.kind == Kind::Rebalance { "stop" } else { "cancel" },
+                    command_line(command)
+                )
+            })
             .unwrap_or_default();
         paragraph(
             &format!("{outcome}. {}: {}.", ending.resource, ending.message.trim_end_matches('.')),

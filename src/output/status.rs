@@ -1,56 +1,101 @@
 //! A cluster's overview: one screen, or one line.
 
-use super::View;
+use super::finding::{advice, command_line, fold, subject};
 use super::table::{Table, cell};
-use super::terminal::paragraph;
-use crate::base::words::{count, list};
+use super::terminal::{paragraph, style_of};
+use super::{Format, View};
+use crate::base::words::{count, list, sentence};
+use crate::checks::deprecations::DEPRECATED_FIELD;
+use crate::checks::diagnosis::certificates::CERTIFICATE_EXPIRY;
+use crate::checks::diagnosis::disks::{CLAIM_UNUSED, RESIZE_STUCK};
+use crate::checks::diagnosis::pods::RESTART_PENDING;
+use crate::checks::diagnosis::work::IN_PROGRESS;
+use crate::checks::{Finding, Severity};
+use crate::model::{Kind, ResourceId};
 use crate::observe::overview::{GroupOverview, Overview, ScaleInFlight, VolumeState};
+use crate::ops::report::Report;
+use crate::ops::status::ClusterStatus;
 
 fn scale(group: &GroupOverview) -> Option<String> {
     let ScaleInFlight { previous_replicas, replicas, stage, .. } = group.scale.as_ref()?;
     Some(format!("{} {previous_replicas} -> {replicas} ({stage})", group.name))
 }
 
+/// Out of the nodes that are wanted or, in a scale-down, of those that still run.
 fn pods(groups: &[GroupOverview]) -> String {
     let ready: Option<usize> = groups.iter().map(|group| group.ready_pods).sum();
-    format!(
-        "{}/{}",
-        ready.map_or("?".to_owned(), |ready| ready.to_string()),
-        groups.iter().map(|group| u64::from(group.replicas)).sum::<u64>()
-    )
+    let all = groups
+        .iter()
+        .map(|group| (group.replicas as usize).max(group.node_ids.len()).max(group.ready_pods.unwrap_or(0)));
+    format!("{}/{}", ready.map_or("?".to_owned(), |ready| ready.to_string()), all.sum::<usize>())
 }
 
-pub fn lines(clusters: &[Overview], view: View) -> String {
-    let mut table = Table::new(
-        ["NAMESPACE", "NAME", "STRIMZI", "STATE", "PODS", "ERR", "WARN", "SCALING"],
-        view.shows_headers,
-    );
-    for cluster in clusters {
-        let Overview { resource, release, state, errors, warnings, groups, .. } = cluster;
-        let names = [
+pub fn lines(clusters: &[ClusterStatus], report: &Report, view: View) -> String {
+    let headers = ["CONTEXT", "NAMESPACE", "NAME", "STRIMZI", "STATE", "PODS", "ERR", "WARN", "SCALING"];
+    let skipped = usize::from(!report.is_fleet);
+    let mut table = Table::new(&headers[skipped..], view.shows_headers);
+    for ClusterStatus { overview, context, errors, warnings, .. } in clusters {
+        let Overview { resource, release, state, groups, .. } = overview;
+        let name = if resource.kind == Kind::Kafka { resource.name.clone() } else { resource.to_string() };
+        let cells = [
+            cell(context),
             cell(&resource.namespace),
-            cell(&resource.name),
+            cell(name),
             cell(release.version.replace(" to ", "-")),
             cell(state),
-        ];
-        table.row(names.into_iter().chain([
-            cell(pods(groups)),
+            cell(if groups.is_empty() { String::new() } else { pods(groups) }),
             cell(errors),
             cell(warnings),
             cell(list(groups.iter().filter_map(scale))),
-        ]));
+        ];
+        table.row(cells.into_iter().skip(skipped));
+    }
+    for one in &report.unreachable {
+        table.row([&one.context, "", "", "", "Unreachable", "", "", "", ""].map(cell));
     }
     table.render()
 }
 
-pub fn screen(cluster: &Overview, view: View) -> String {
-    let Overview { resource, release, state, groups, .. } = cluster;
-    let reason = cluster.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-    let mut text = paragraph(&format!("{resource} in {}: {state}{reason}", resource.namespace), "", "  ");
-    text += &paragraph(&format!("{release}, {}", cluster.metadata), "", "  ");
+/// More causes than this would push the worst off the screen.
+const CAUSES_SHOWN: usize = 12;
 
+fn causes(status: &ClusterStatus, is_wide: bool) -> String {
+    let is_news = |finding: &&Finding| {
+        let is_diagnosis =
+            [&IN_PROGRESS, &RESTART_PENDING, &CLAIM_UNUSED, &RESIZE_STUCK, &CERTIFICATE_EXPIRY]
+                .contains(&finding.code);
+        is_wide
+            || (!finding.allowed
+                && finding.code != &DEPRECATED_FIELD
+                && (finding.severity != Severity::Note || is_diagnosis))
+    };
+    let rows = fold(status.findings.iter().filter(is_news), is_wide);
+    let shown = &rows[..if is_wide { rows.len() } else { rows.len().min(CAUSES_SHOWN) }];
+    let mut text = String::new();
+    for row in shown {
+        let (finding, style) = (row[0], style_of(row[0].severity));
+        let about = if finding.resource == status.overview.resource {
+            String::new()
+        } else {
+            format!("{}: ", subject(row, ResourceId::to_string))
+        };
+        let next = advice(finding).trim_end_matches("To look further:");
+        let line = format!("{about}{} {next}", sentence(&finding.message));
+        text += &paragraph(line.trim_end(), &format!("{style}{}:{style:#} ", finding.severity), "  ");
+        text.extend(finding.command.as_deref().map(command_line));
+    }
+    let tally = format!("{}, {}.", count(status.errors, "error"), count(status.warnings, "warning"));
+    let is_all_shown = shown.iter().map(Vec::len).sum::<usize>() == status.findings.len();
+    match status.errors + status.warnings == 0 && (is_all_shown || shown.is_empty()) {
+        true => text + &tally + "\n",
+        false => text + &tally + " For every finding in full:\n" + &command_line(&status.more),
+    }
+}
+
+fn tables(groups: &[GroupOverview], view: View) -> Vec<String> {
     let mut nodes = Table::new(["POOL", "ROLES", "REPLICAS", "NODE IDS", "READY"], view.shows_headers);
-    let mut storage = Table::new(["POOL", "VOLUME", "WANTED", "ACCEPTED", "ACTUAL"], view.shows_headers);
+    let mut storage =
+        Table::new(["POOL", "VOLUME", "IN THE SPEC", "OPERATOR USES", "PVCS HAVE"], view.shows_headers);
     let show = |state: &Option<VolumeState>| cell(list(state));
     for group in groups {
         nodes.row([
@@ -71,10 +116,25 @@ pub fn screen(cluster: &Overview, view: View) -> String {
             ]);
         }
     }
-    if !groups.is_empty() {
-        text += &format!("\n{}\n{}", nodes.render(), storage.render());
-    }
-    text += "\n";
+    if groups.is_empty() { Vec::new() } else { vec![nodes.render(), storage.render()] }
+}
+
+/// The state, why, and then the details.
+pub fn screen(status: &ClusterStatus, view: View) -> String {
+    let Overview { resource, release, state, groups, kafka_version, metadata, listeners, .. } =
+        &status.overview;
+    let software = [
+        kafka_version.as_ref().map(|version| format!("Kafka {version}")),
+        Some(format!("Strimzi {}", release.version)),
+        metadata.map(str::to_owned),
+    ];
+    let title = format!(
+        "{resource} ({}, {}): {state}. {}",
+        status.context,
+        resource.namespace,
+        list(software.into_iter().flatten())
+    );
+    let mut top = paragraph(&title, "", "  ");
     for (line, scale) in groups.iter().filter_map(|group| scale(group).zip(group.scale.as_ref())) {
         let moves = [("joining", &scale.added_node_ids), ("leaving", &scale.removed_node_ids)];
         let moves: String = moves
@@ -82,16 +142,14 @@ pub fn screen(cluster: &Overview, view: View) -> String {
             .filter(|(_, ids)| !ids.is_empty())
             .map(|(verb, ids)| format!("; {verb}: {ids}"))
             .collect();
-        text += &paragraph(&format!("Scale in flight: {line}{moves}"), "", "  ");
+        top += &paragraph(&format!("Scale in flight: {line}{moves}"), "", "  ");
     }
-    let pointer = if cluster.errors + cluster.warnings > 0 {
-        format!("; see: kubectl strimzi warnings kafka/{}", resource.name)
-    } else {
-        ".".to_owned()
-    };
-    text + &paragraph(
-        &format!("{}, {}{pointer}", count(cluster.errors, "error"), count(cluster.warnings, "warning")),
-        "",
-        "  ",
-    )
+    let mut addresses = Table::new(["LISTENER", "BOOTSTRAP"], view.shows_headers);
+    for listener in listeners {
+        addresses.row([cell(&listener.name), cell(list(&listener.bootstrap_servers))]);
+    }
+    let mut blocks = vec![top + &causes(status, view.format == Format::Wide)];
+    blocks
+        .extend(tables(groups, view).into_iter().chain((!listeners.is_empty()).then(|| addresses.render())));
+    blocks.join("\n")
 }

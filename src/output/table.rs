@@ -1,6 +1,6 @@
-//! Tables in kubectl's borderless style.
+//! Tables in kubectl's borderless style. No cell is ever broken inside a word.
 
-use comfy_table::{Cell, Color, ColumnConstraint, ContentArrangement, Width, presets};
+use comfy_table::{Cell, Color, presets};
 
 use super::terminal::{self, safe};
 use crate::checks::Severity;
@@ -38,9 +38,7 @@ impl Table {
         if !terminal::has_colour() {
             inner.force_no_tty();
         }
-        if let Some(width) = terminal::width() {
-            inner.set_width(width as u16).set_content_arrangement(ContentArrangement::Dynamic);
-        }
+
         if shows_headers {
             inner.set_header(headers);
         }
@@ -51,19 +49,20 @@ impl Table {
         self.inner.add_row(cells.into_iter().collect::<Vec<_>>());
     }
 
-    /// Lets only the last column wrap, as long as each other one stays within `most` characters.
-    pub fn wrap_last_column(&mut self, most: u16) {
-        let widths = self.inner.column_max_content_widths();
-        let fixed = self
-            .inner
-            .column_iter_mut()
-            .zip(widths)
-            .take(self.columns - 1)
-            .filter(|_| terminal::width().is_some());
-        for (column, width) in fixed {
-            column
-                .set_constraint(ColumnConstraint::Absolute(Width::Fixed(width.min(most).saturating_add(2))));
-        }
+    /// What a terminal leaves for a last column after these. None in a pipe.
+    pub fn room_after<'a>(
+        headers: &[&str],
+        rows: impl Iterator<Item = &'a [String]> + Clone,
+    ) -> Option<usize> {
+        let width = |(column, header): (usize, &&str)| {
+            rows.clone()
+                .map(|row| safe(&row[column]).chars().count())
+                .chain([header.len()])
+                .max()
+                .unwrap_or(0)
+                + 2
+        };
+        Some(terminal::width()?.saturating_sub(headers.iter().enumerate().map(width).sum()))
     }
 
     pub fn render(mut self) -> String {
@@ -71,5 +70,19 @@ impl Table {
             column.set_padding((0, if index + 1 == self.columns { 0 } else { 2 }));
         }
         self.inner.lines().map(|line| format!("{}\n", line.trim_end())).collect()
+    }
+}
+
+/// Paragraphs that wrap between words only. In a pipe they make one line.
+pub fn wrapped(paragraphs: &[String], room: Option<usize>) -> Cell {
+    match room {
+        Some(room) => lines(
+            paragraphs
+                .iter()
+                .map(|text| terminal::wrap_to(Some(room), text, "", ""))
+                .collect::<String>()
+                .lines(),
+        ),
+        None => cell(paragraphs.join(" ")),
     }
 }

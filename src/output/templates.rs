@@ -1,6 +1,7 @@
 //! Effective templates: a table of where each section comes from, then the merged YAML.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -11,6 +12,7 @@ use super::{View, data};
 use crate::base::json::Json;
 use crate::base::secrets::masked;
 use crate::base::words;
+use crate::model::resource::Within;
 use crate::operator::detect::Detected;
 use crate::operator::template::{BESIDE_TEMPLATE, PartChange, Provider, SECTIONS};
 
@@ -21,6 +23,8 @@ pub struct PoolTemplate {
     pub cluster: String,
     pub namespace: String,
     pub release: Detected,
+    #[serde(flatten)]
+    pub within: Option<Arc<Within>>,
     pub template: Value,
     pub sources: BTreeMap<&'static str, Provider>,
     /// The Kafka's sections that do not reach the pool as they are.
@@ -86,8 +90,11 @@ impl PoolTemplate {
         let [today, later] = [&self.as_spec, &comparison.as_spec].map(|spec| data::yaml(&masked(spec)));
         let diff = similar::TextDiff::from_lines(&today, &later);
         let diff = diff.unified_diff().header(&safe(&self.release.version), &safe(release)).to_string();
-        let rolls =
-            if comparison.rolls_pods { "the pods would roll" } else { "the pods would not roll for it" };
+        let rolls = if comparison.rolls_pods {
+            "the pods would restart"
+        } else {
+            "the pods would not restart for it"
+        };
         let sections = words::list(comparison.changes.iter().map(|change| change.section));
         paragraph(&format!("On Strimzi {release} this changes {sections}, and {rolls}:"), "  ", "  ")
             + &textwrap::indent(&diff, "    ")
@@ -98,9 +105,16 @@ impl PoolTemplate {
 
 pub fn render(pools: &[PoolTemplate], view: View) -> String {
     let mut blocks = Vec::new();
-    for pools in pools.chunk_by(|a, b| (&a.namespace, &a.cluster) == (&b.namespace, &b.cluster)) {
+    for pools in
+        pools.chunk_by(|a, b| (&a.within, &a.namespace, &a.cluster) == (&b.within, &b.namespace, &b.cluster))
+    {
         let first = &pools[0];
-        blocks.push(paragraph(&format!("Kafka/{}, {}", first.cluster, first.release), "", "  "));
+        let place = first
+            .within
+            .as_ref()
+            .map(|within| format!(" ({}, {})", within.name(), first.namespace))
+            .unwrap_or_default();
+        blocks.push(paragraph(&format!("Kafka/{}{place}, {}", first.cluster, first.release), "", "  "));
         let headers = pools.iter().map(|pool| pool.pool.as_str());
         let mut table = Table::new(["SECTION"].into_iter().chain(headers), view.shows_headers);
         for part in SECTIONS.iter().chain(&BESIDE_TEMPLATE) {

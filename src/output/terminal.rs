@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anstyle::{AnsiColor, Style};
 
 use crate::base::failure::{Failure, Result};
+use crate::base::words::sentence;
 use crate::checks::Severity;
 
 static READER_LEFT: AtomicBool = AtomicBool::new(false);
@@ -56,12 +57,15 @@ pub fn style_of(severity: Severity) -> Style {
     colour.on_default().bold()
 }
 
-fn wrap_to(width: Option<usize>, text: &str, first: &str, rest: &str) -> String {
+pub fn wrap_to(width: Option<usize>, text: &str, first: &str, rest: &str) -> String {
     let options =
         textwrap::Options::new(width.unwrap_or(usize::MAX / 2)).initial_indent(first).subsequent_indent(rest);
     textwrap::fill(
         &safe(text),
-        options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false),
+        options
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .break_words(false),
     ) + "\n"
 }
 
@@ -102,8 +106,27 @@ pub fn notice(text: &str) {
 }
 
 pub fn fail(failure: &Failure) {
-    to_stderr("error", style_of(Severity::Error), &failure.message);
+    to_stderr("error", style_of(Severity::Error), &sentence(&failure.message));
     if let Some(hint) = &failure.hint {
         to_stderr("hint", Style::new().bold(), hint);
     }
+}
+
+/// Lines from a file, whose tabs and line ends must stay as they are.
+pub fn safe_lines(text: &str) -> String {
+    let line = |line: &str| {
+        let content = line.trim_end_matches(['\r', '\n']);
+        content.split('\t').map(safe).collect::<Vec<_>>().join("\t") + &line[content.len()..]
+    };
+    text.split_inclusive('\n').map(line).collect()
+}
+
+/// A paragraph on stderr.
+pub fn say(text: &str) {
+    write!(
+        anstream::stderr(),
+        "{}",
+        wrap_to(columns_of(terminal_size::terminal_size_of(std::io::stderr())), text, "", "  ")
+    )
+    .ok();
 }

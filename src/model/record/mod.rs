@@ -9,8 +9,11 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::kind::Kind;
 use super::outcome::Outcome;
+use super::resources::Resources;
 use super::volume::Override;
+use super::workload::Workload;
 use super::{Component, NodeIds, Resource, ResourceId};
 use crate::base::json::Json;
 
@@ -109,6 +112,21 @@ impl Record {
             storage_after: None,
             place,
         }
+    }
+
+    /// Whether the nodes that this scale asked for are the ones that run now.
+    pub fn has_completed(&self, live: &Resources) -> bool {
+        let Some(resource) = live.get(&self.resource).filter(|resource| resource.uid() == self.entry.uid)
+        else {
+            return false;
+        };
+        let pod_set = || {
+            live.get(&resource.id.sibling(Kind::PodSet, &format!("{}-kafka", resource.id.name)))
+                .map(|found| Workload::of(found).nodes)
+        };
+        let running = NodeIds::from_json(resource.at("status.nodeIds")).or_else(pod_set);
+        self.entry.component.replicas(resource) == self.entry.replicas
+            && running.is_some_and(|nodes| nodes.len() == self.entry.replicas as usize)
     }
 
     pub fn previous_nodes(&self) -> NodeIds {

@@ -1,30 +1,32 @@
 //! CRD schemas, from CRD objects or from the server's OpenAPI document.
 
-mod validate;
+mod format;
+pub mod shape;
+pub mod validate;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::snapshot::Served;
 use super::{Component, Kind};
-use crate::base::json::{Json, merged};
+use crate::base::json::Json;
 use crate::base::path::{FieldPath, Step};
 
 pub use validate::{Fault, Violation};
 
 /// The part of OpenAPI that Strimzi's CRDs use.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Schema {
     #[serde(rename = "type")]
     json_type: Option<String>,
-    properties: BTreeMap<String, Schema>,
-    additional_properties: Option<Box<Additional>>,
-    items: Option<Box<Schema>>,
+    properties: BTreeMap<String, Arc<Schema>>,
+    additional_properties: Option<Additional>,
+    items: Option<Arc<Schema>>,
     required: Vec<String>,
     #[serde(rename = "enum")]
     choices: Vec<Value>,
@@ -39,20 +41,22 @@ pub struct Schema {
     #[serde(rename = "x-kubernetes-int-or-string")]
     int_or_string: bool,
     #[serde(rename = "x-kubernetes-validations")]
-    rules: Vec<Rule>,
+    rules: Vec<Arc<CelRule>>,
+    #[serde(skip)]
+    format: Option<format::TextFormat>,
     #[serde(skip)]
     compiled_pattern: OnceLock<Option<regex_lite::Regex>>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(untagged)]
 enum Additional {
     Allowed(bool),
-    Typed(Box<Schema>),
+    Typed(Arc<Schema>),
 }
 
 #[derive(Debug, Deserialize)]
-struct Rule {
+struct CelRule {
     rule: String,
     message: Option<String>,
     #[serde(skip)]
@@ -61,47 +65,32 @@ struct Rule {
 
 impl Schema {
     /// Adds what the API server enforces beyond the CRD's own schema.
-    fn for_resource(mut self, kind: Kind) -> Self {
+    pub fn for_resource(mut self, kind: Kind) -> Self {
         // The count behind a scale subresource cannot be negative.
-        let count = self.properties.get_mut("spec").and_then(|spec| spec.properties.get_mut("replicas"));
-        if let Some(count) = count.filter(|_| Component::stateless(kind).is_some()) {
-            count.minimum.get_or_insert(0.0);
+        let spec = self.properties.get_mut("spec").filter(|_| Component::stateless(kind).is_some());
+        if let Some(count) = spec.and_then(|spec| Arc::make_mut(spec).properties.get_mut("replicas")) {
+            Arc::make_mut(count).minimum.get_or_insert(0.0);
         }
         let text = json!({"type": "string"});
         let labels = json!({"type": "object", "additionalProperties": {"type": "string", "nullable": true}});
         let free = json!({"x-kubernetes-preserve-unknown-fields": true});
         let envelope = json!({"apiVersion": text, "kind": text, "metadata": {"type": "object", "properties": {
-            "name": {"type": "string", "pattern": "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"},
+            "name": text,
             "namespace": text, "generateName": text, "uid": text, "resourceVersion": text, "selfLink": text,
             "creationTimestamp": text, "deletionTimestamp": text, "labels": labels, "annotations": labels,
             "generation": free, "deletionGracePeriodSeconds": free, "finalizers": free,
             "ownerReferences": free, "managedFields": free,
         }}});
         self.properties.extend(serde_json::from_value::<BTreeMap<_, _>>(envelope).unwrap_or_default());
+        if let Some(metadata) = self.properties.get_mut("metadata") {
+            let name = Self {
+                json_type: Some("string".to_owned()),
+                format: Some(format::TextFormat::Name),
+                ..Self::default()
+            };
+            Arc::make_mut(metadata).properties.insert("name".to_owned(), name.into());
+        }
         self
-    }
-
-    /// The few fields that a verdict on nodes rests on, for when no CRD is at hand.
-    pub fn essentials(kind: Kind) -> Option<Self> {
-        let open = |required: &[&str], fields: Value| json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "required": required, "properties": fields});
-        let nodes = |required: &[&str]| {
-            let roles = json!({"type": "array", "items": {"enum": ["broker", "controller"]}});
-            let volume = json!({"size": {"type": "string"}, "id": {"type": "integer"}, "deleteClaim": {"type": "boolean"}});
-            let storage = merged(
-                &volume,
-                &json!({"volumes": {"type": "array", "items": open(&["type"], volume.clone())}}),
-            );
-            open(
-                required,
-                json!({"replicas": {"type": "integer", "minimum": 0}, "roles": roles, "storage": open(&["type"], storage)}),
-            )
-        };
-        let spec = match kind {
-            Kind::NodePool => nodes(&["replicas", "roles", "storage"]),
-            Kind::Kafka => open(&[], json!({"kafka": nodes(&[]), "zookeeper": nodes(&[])})),
-            _ => return None,
-        };
-        serde_json::from_value(open(&[], json!({"spec": spec}))).ok()
     }
 
     /// Whether a field exists. None when it would sit where any field is allowed.
@@ -114,9 +103,13 @@ impl Schema {
 
     pub fn at(&self, path: &FieldPath) -> Option<&Self> {
         path.0.iter().try_fold(self, |schema, step| match step {
-            Step::Key(key) => schema.properties.get(key),
+            Step::Key(key) => schema.properties.get(key).map(Arc::as_ref),
             Step::Index(_) => schema.items.as_deref(),
         })
+    }
+
+    pub fn is_integer(&self) -> bool {
+        self.json_type.as_deref() == Some("integer")
     }
 
     pub fn field_names(&self) -> impl Iterator<Item = &str> {
@@ -157,7 +150,7 @@ impl Schema {
         trail: &mut Vec<Option<&'a str>>,
         homes: &mut Vec<(FieldPath, &'a Self)>,
     ) {
-        let fields = self.properties.iter().map(|(key, schema)| (Some(key.as_str()), schema));
+        let fields = self.properties.iter().map(|(key, schema)| (Some(key.as_str()), schema.as_ref()));
         for (key, schema) in fields.chain(self.items.as_deref().map(|items| (None, items))) {
             trail.push(key);
             if key == Some(name) {
@@ -202,8 +195,13 @@ impl Schemas {
         for version in crd.at("spec.versions").items().iter().filter(|version| version["served"] != false) {
             served.add(kind, version["name"].text());
             let schema = [version.at("schema.openAPIV3Schema"), crd.at("spec.validation.openAPIV3Schema")];
-            let text =
-                schema.into_iter().find(|schema| schema.is_object()).map(serde_json::value::to_raw_value);
+            let mut schema = schema.into_iter().find(|schema| schema.is_object()).cloned();
+            let prunes = crd["apiVersion"] == "apiextensions.k8s.io/v1"
+                || crd.at("spec.preserveUnknownFields") == false;
+            if let Some(schema) = schema.as_mut().filter(|_| !prunes) {
+                open_bare_maps(schema);
+            }
+            let text = schema.as_ref().map(serde_json::value::to_raw_value);
             if let Some(Ok(text)) = text {
                 self.add(kind, version["name"].text(), text);
             }
@@ -228,5 +226,15 @@ impl Schemas {
             }
         }
         Ok(())
+    }
+}
+
+/// A CRD that does not prune has no need to mark a free-form map as one.
+fn open_bare_maps(schema: &mut Value) {
+    if schema["type"] == "object" && schema["properties"].is_null() {
+        schema["x-kubernetes-preserve-unknown-fields"] = true.into();
+    }
+    for inner in schema.as_object_mut().into_iter().flat_map(Map::values_mut) {
+        open_bare_maps(inner);
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Additional, Rule, Schema};
+use super::{Additional, CelRule, Schema};
 use crate::base::json::{describe, merged};
 use crate::base::path::{FieldPath, Step};
 use crate::base::words;
@@ -136,6 +136,7 @@ impl Schema {
                     .filter(|most| number > *most)
                     .map(|most| format!("is {number}, but must be at most {most}")))
             }
+            Value::String(text) if self.format.is_some() => self.format?.problem(text),
             Value::String(text) => {
                 let pattern = self.pattern.as_ref()?;
                 let regex =
@@ -153,7 +154,7 @@ impl Schema {
     fn check_fields(&self, fields: &Map<String, Value>, trail: &Trail, found: &mut Vec<Violation>) {
         for (key, value) in fields {
             let trail = Trail::Key(trail, key);
-            let schema = match (self.properties.get(key), self.additional_properties.as_deref()) {
+            let schema = match (self.properties.get(key), self.additional_properties.as_ref()) {
                 (Some(schema), _) => schema,
                 (None, Some(Additional::Typed(schema))) => schema,
                 (None, Some(Additional::Allowed(true))) => continue,
@@ -184,7 +185,7 @@ impl Schema {
     }
 }
 
-impl Rule {
+impl CelRule {
     /// A rule that needs Kubernetes' own CEL functions, or the old object, is left to the server.
     fn is_broken_by(&self, value: &Value) -> bool {
         let Some(program) = self.compiled.get_or_init(|| cel::Program::compile(&self.rule).ok()) else {

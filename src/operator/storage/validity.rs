@@ -2,19 +2,25 @@
 
 use serde_json::Value;
 
-use super::{is_jbod, persistent_volumes, volumes};
+use super::{is_jbod, volumes};
 use crate::base::path::FieldPath;
+use crate::model::size::Size;
 
 pub struct Flaw {
+    pub is_about_unit: bool,
     /// Relative to the storage section.
     pub path: FieldPath,
     pub problem: String,
     pub remedy: &'static str,
 }
 
+const USE_A_UNIT: &str = "Write a number above 0 and one of M, G, T, P, Ki, Mi, Gi, Ti or Pi, such as 100Gi.";
+
 pub fn flaws(storage: &Value) -> Vec<Flaw> {
     let mut found = Vec::new();
-    let mut flaw = |path, problem, remedy| found.push(Flaw { path, problem, remedy });
+    let mut flaw = |path, problem, remedy| {
+        found.push(Flaw { path, problem, remedy, is_about_unit: remedy == USE_A_UNIT })
+    };
     if is_jbod(storage) && volumes(storage).is_empty() {
         flaw(
             FieldPath::dotted("volumes"),
@@ -22,26 +28,24 @@ pub fn flaws(storage: &Value) -> Vec<Flaw> {
             "List at least one volume.",
         );
     }
-    for volume in persistent_volumes(storage) {
+    for volume in volumes(storage) {
         if is_jbod(storage) && volume.json["id"].is_null() {
-            let problem = "a persistent JBOD volume has no id".to_owned();
+            let problem = "a JBOD volume has no id".to_owned();
             flaw(volume.path.key("id"), problem, "Give each volume its own id, from 0 up.");
         }
         // A size of the wrong type is for the schema check to report.
         let size = &volume.json["size"];
-        if size.is_null() || size == "" {
+        if !volume.is_persistent() {
+            continue;
+        } else if size.is_null() || size == "" {
             flaw(
                 volume.path.key("size"),
                 format!("{} has no size", volume.name()),
                 "Set one, such as 100Gi.",
             );
-        } else if size.is_string() && volume.size().is_none() {
+        } else if size.is_string() && volume.size().is_none_or(Size::is_zero) {
             let problem = format!("{} has the unusable size {size}", volume.name());
-            flaw(
-                volume.path.key("size"),
-                problem,
-                "Write a number and one of M, G, T, P, Ki, Mi, Gi, Ti or Pi, such as 100Gi.",
-            );
+            flaw(volume.path.key("size"), problem, USE_A_UNIT);
         }
     }
     found

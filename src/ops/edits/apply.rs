@@ -14,7 +14,7 @@ use crate::cluster::{Session, kubectl_apply};
 use crate::model::authored::authored;
 use crate::model::resource::LAST_APPLIED;
 use crate::model::snapshot::Snapshot;
-use crate::model::{Kind, Resource, Resources};
+use crate::model::{Kind, Resource, Resources, gitops};
 
 /// A set of manifests to lay over the cluster. `plan` judges the same thing.
 pub struct Apply {
@@ -72,6 +72,7 @@ impl Edit for Apply {
             whole_clusters.flat_map(|kafka| snapshot.resources.members(&kafka.id, Kind::NodePool));
         for pool in live_pools.filter(|pool| self.files.get(&pool.id).is_none()) {
             match self.omissions {
+                Omissions::Removed | Omissions::Mentioned if gitops::is_kept(pool) => {}
                 Omissions::Removed => proposal.removals.push(pool.id.clone()),
                 Omissions::Mentioned => {
                     let message = "The pool is not in the files. It is left running, but a tool that prunes would delete it with no check for partitions.";

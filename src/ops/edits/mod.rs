@@ -1,7 +1,11 @@
 //! What each write command adds to the one pipeline. One file for each.
 
+pub mod annotate;
 pub mod apply;
+pub mod create;
 pub mod patch;
+pub mod resize;
+pub mod restart;
 pub mod scale;
 pub mod undo;
 
@@ -12,6 +16,7 @@ use crate::cluster::write::Write;
 use crate::model::node_ids::MOST_REPLICAS;
 use crate::model::snapshot::Snapshot;
 use crate::model::{Component, Resource, ResourceId, Resources};
+use crate::operator::restarts::Roll;
 
 #[derive(Debug, Default)]
 pub struct Proposal {
@@ -24,6 +29,13 @@ pub struct Proposal {
     /// The user wrote the content, so it may hold any field.
     pub is_free_text: bool,
     pub undoes: Option<String>,
+    /// What the command is about, when it writes only to that resource's pods or their sets.
+    pub subject: Option<ResourceId>,
+    /// The restarts that it asks for outright.
+    pub roll: Option<Roll>,
+    pub is_to_pause: bool,
+    /// The brokers are rebalanced around this write, so the advice to do that is not needed.
+    pub is_rebalanced: bool,
 }
 
 impl Proposal {

@@ -10,6 +10,8 @@ use crate::cluster::write::Write;
 use crate::model::snapshot::Snapshot;
 use crate::ops::target::Target;
 
+const LARGEST_RESOURCE: usize = 3 << 20;
+
 pub enum Content {
     Merge(Value),
     Json(json_patch::Patch),
@@ -34,10 +36,27 @@ impl Edit for Patch {
         let mut body = live.body.clone();
         match &self.content {
             Content::Merge(patch) => body = merged(&body, patch),
-            Content::Json(operations) => json_patch::patch(&mut body, operations).map_err(|error| {
-                Failure::new(format!("the patch does not apply to {}: {error}", live.id))
-                    .hint("Compare its paths with: kubectl get -o yaml")
-            })?,
+            Content::Json(operations) => {
+                for operation in operations.chunks(1) {
+                    json_patch::patch(&mut body, operation).map_err(|error| {
+                        Failure::new(format!(
+                            "the patch does not apply to {}: {} at {}",
+                            live.id, error.kind, error.path
+                        ))
+                        .hint("Compare its paths with: kubectl get -o yaml")
+                    })?;
+                    // Each copy can double the resource.
+                    if matches!(operation, [json_patch::PatchOperation::Copy(_)])
+                        && body.to_string().len() > LARGEST_RESOURCE
+                    {
+                        let problem = format!(
+                            "the patch makes {} larger than the API server's limit of 3 MiB",
+                            live.id
+                        );
+                        return Err(Failure::new(problem).hint("Check its copy operations."));
+                    }
+                }
+            }
         }
         let fixed = [
             "apiVersion",

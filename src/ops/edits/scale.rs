@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
-use crate::checks::COUNT_CHANGED;
+use crate::checks::{COUNT_CHANGED, command_on};
 use crate::cluster::Session;
 use crate::cluster::write::Write;
 use crate::model::snapshot::Snapshot;
@@ -22,6 +22,7 @@ pub struct Scale {
     pub prune_overrides: bool,
     pub node_ids: Option<NodeIds>,
     pub current_replicas: Option<u32>,
+    pub is_rebalanced: bool,
 }
 
 impl Edit for Scale {
@@ -43,7 +44,9 @@ impl Edit for Scale {
                 format!("The count is {count}, not the expected {expected}."),
             );
             return Ok(Proposal {
-                findings: vec![finding.hint("Check who changed it: kubectl strimzi history")],
+                findings: vec![
+                    finding.hint("Check who changed it:").command(command_on("history", &live.id)),
+                ],
                 ..Proposal::default()
             });
         }
@@ -65,7 +68,11 @@ impl Edit for Scale {
         if self.prune_overrides || !self.overrides.is_empty() {
             self.edit_overrides(rescale.storage(), &wanted).map_err(|failure| failure.during(&live.id))?;
         }
-        Ok(Proposal { writes: vec![Write::patch(live, rescale.body)], ..Proposal::default() })
+        Ok(Proposal {
+            writes: vec![Write::patch(live, rescale.body)],
+            is_rebalanced: self.is_rebalanced,
+            ..Proposal::default()
+        })
     }
 }
 

@@ -1,0 +1,32 @@
+//! Why a live cluster is as it is, from what lies around its resources. These never judge an edit.
+
+pub mod certificates;
+pub mod disks;
+pub mod pods;
+pub mod work;
+
+use super::context::Context;
+use super::finding::Findings;
+use crate::catalog::references::AUTHORITIES;
+use crate::model::rebalance::progress_config_map;
+use crate::model::{Kind, Resource, ResourceId};
+
+pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
+    if !context.is_live() || context.is_edit {
+        return;
+    }
+    pods::check(context, resource, out);
+    work::check(context, resource, out);
+    if resource.id.kind == Kind::Kafka {
+        certificates::check(context, resource, out);
+        disks::check(context, resource, out);
+    }
+}
+
+/// The Secrets and ConfigMaps that a diagnosis reads, beyond those that the spec names.
+pub fn objects_to_diagnose(resource: &Resource) -> Vec<ResourceId> {
+    match resource.id.kind {
+        Kind::Kafka => AUTHORITIES.map(|(_, ending)| certificates::authority_secret(resource, ending)).into(),
+        _ => Vec::from_iter(progress_config_map(resource)),
+    }
+}

@@ -1,0 +1,186 @@
+//! Cruise Control and rebalances.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::families::{CRUISE_CONTROL_INVALID, REFERENCE_MISSING};
+use super::row::Test::*;
+use super::row::{IT, Rule};
+use super::spot::Spot;
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words::count;
+use crate::checks::finding::{Finding, Findings};
+use crate::model::annotations::REBALANCE_TEMPLATE;
+use crate::model::resource::CLUSTER_LABEL;
+use crate::model::volume::VolumeId;
+use crate::model::{Kind, NodeId, Resource};
+use crate::operator::auto_rebalance::{ADD_BROKERS, AutoRebalance};
+use crate::operator::storage;
+use crate::operator::topology::Group;
+
+const CRUISE_CONTROL: Rule = Rule::on(&[(&[Kind::Kafka], "spec.cruiseControl")], &CRUISE_CONTROL_INVALID);
+const REBALANCE: Rule = Rule::on(&[(&[Kind::Rebalance], "spec")], &CRUISE_CONTROL_INVALID);
+const BY_BROKER: &str = "add-brokers remove-brokers";
+const NOT_FULL: &str = "add-brokers remove-brokers remove-disks";
+const API_USERS: Rule = CRUISE_CONTROL
+    .code(&REFERENCE_MISSING)
+    .when(&[("apiUsers", Set), (IT, Unset)])
+    .says("The Secret of the users needs both a name and a key", "Add the missing one.");
+
+#[rustfmt::skip]
+pub const RULES: &[Rule] = &[
+    CRUISE_CONTROL.fails("cruise-control-one-broker", "").long_standing().by(one_broker)
+        .says("Cruise Control needs at least two brokers", "Keep two brokers, or remove spec.cruiseControl."),
+    CRUISE_CONTROL.fails("cruise-control-metrics-topic", "").by(metrics_topic)
+        .says("The metrics topic has more replicas than there are brokers, or a minimum ISR above its replicas", "Correct the value."),
+    CRUISE_CONTROL.ignores("cruise-control-capacity-override", "brokerCapacity.overrides").when(&[(IT, Filled)]).by(unused_capacities)
+        .says("An override names a broker that does not exist, or that an earlier one names", "Correct the ID, or remove it."),
+    API_USERS.fails("cruise-control-api-users", "apiUsers.valueFrom.secretKeyRef.name"),
+    API_USERS.fails("cruise-control-api-users", "apiUsers.valueFrom.secretKeyRef.key"),
+    CRUISE_CONTROL.fails("auto-rebalance-mode-missing", "autoRebalance").when(&[(IT, Filled)]).by(no_mode_for_scale_up)
+        .says("Brokers are added, but autoRebalance has no add-brokers mode", "Add that mode first."),
+    Rule { places: &[(&[Kind::Rebalance], "metadata")], ..REBALANCE }.fails("rebalance-no-cluster", "labels").by(no_cluster)
+        .says("The label names no Kafka that has Cruise Control", "Label it with the name of its Kafka."),
+    REBALANCE.fails("rebalance-list-missing", "brokers").when(&[("mode", Is(BY_BROKER)), (IT, Blank)]).by(unless_template)
+        .says("The mode needs a list of brokers", "List their IDs."),
+    REBALANCE.fails("rebalance-list-missing", "moveReplicasOffVolumes").when(&[("mode", Is("remove-disks")), (IT, Blank)]).by(unless_template)
+        .says("The mode needs a list of volumes", "List each broker with its volume IDs."),
+    REBALANCE.ignores("rebalance-field-ignored", "brokers").when(&[(IT, Filled), ("mode", IsNot(BY_BROKER))])
+        .says("The list of brokers counts only in the modes add-brokers and remove-brokers", "Set the mode. Without one, every broker is rebalanced."),
+    REBALANCE.ignores("rebalance-field-ignored", "rebalanceDisk").when(&[(IT, Is("true")), ("mode", Is(NOT_FULL))])
+        .says("rebalanceDisk counts only in a full rebalance", "Remove it."),
+    REBALANCE.ignores("rebalance-field-ignored", "moveReplicasOffVolumes").when(&[(IT, Filled), ("mode", IsNot("remove-disks"))])
+        .says("The list of volumes counts only in the mode remove-disks", "Set the mode. Without one, every broker is rebalanced."),
+    REBALANCE.fails("rebalance-unknown-broker", "brokers").by(unknown_brokers)
+        .says("A new rebalance names a broker, or a volume, that the cluster does not have", "Check the IDs with: kubectl strimzi status"),
+    REBALANCE.fails("rebalance-disk-with-goals", "goals").since(1, 2).when(&[(IT, Filled), ("rebalanceDisk", Is("true")), ("mode", IsNot(NOT_FULL))])
+        .says("A rebalance between disks takes no goals", "Remove the goals."),
+];
+
+fn one_broker(spot: &Spot, out: &mut Findings) {
+    if spot.context.broker_count(&spot.resource.id) == Some(1) {
+        out.add(spot.found_here());
+    }
+}
+
+fn metrics_topic(spot: &Spot, out: &mut Findings) {
+    let (path, config) = (FieldPath::dotted("spec.kafka.config"), spot.resource.at("spec.kafka.config"));
+    let keys = ["num.partitions", "replication.factor", "min.insync.replicas"]
+        .map(|name| format!("cruise.control.metrics.topic.{name}"));
+    for key in keys.iter().filter(|key| !config[key].is_null() && config[key].number().is_none()) {
+        out.add(spot.found(path.key(key), format!("{key} is not a whole number")));
+    }
+    let [_, factor, minimum] = &keys;
+    let counts = config[factor].number().zip(spot.context.broker_count(&spot.resource.id));
+    if let Some((replicas, brokers)) = counts.filter(|(replicas, brokers)| *replicas > *brokers as i64) {
+        out.add(spot.found(
+            path.key(factor),
+            format!("The metrics topic has {replicas} replicas, but there are {}", count(brokers, "broker")),
+        ));
+    }
+    let replicas = config[factor].number().or(config["default.replication.factor"].number()).unwrap_or(1);
+    if let Some(isr) = config[minimum].number().filter(|isr| *isr > replicas) {
+        out.add(spot.found(
+            path.key(minimum),
+            format!("The metrics topic's minimum ISR of {isr} is above its replication factor of {replicas}"),
+        ));
+    }
+}
+
+fn unused_capacities(spot: &Spot, out: &mut Findings) {
+    let (brokers, mut seen) = (spot.cluster().wanted_brokers(), HashSet::new());
+    for (path, id) in spot.select("brokerCapacity.overrides[].brokers[]") {
+        if !seen.insert(id) {
+            out.add(spot.found(path, format!("An earlier override already names broker {id}")));
+        } else if spot.context.has_every_broker(spot.cluster())
+            && NodeId::from_json(id).is_none_or(|id| !brokers.contains(id))
+        {
+            let problem = format!("The override names broker {id}, but the brokers are {brokers}");
+            out.add(spot.found_if(spot.context.knows_node_ids(spot.cluster()), path, problem));
+        }
+    }
+}
+
+fn no_mode_for_scale_up(spot: &Spot, out: &mut Findings) {
+    let cluster = spot.cluster();
+    let joining = cluster.wanted_brokers().without(&cluster.running_brokers());
+    if cluster.auto_rebalance(ADD_BROKERS, None) == AutoRebalance::LacksMode
+        && !joining.is_empty()
+        && !cluster.running_brokers().is_empty()
+    {
+        let message = format!(
+            "{}. The reconciliation that adds {} fails at its end, and they stay empty.",
+            spot.rule.problem,
+            joining.named("broker")
+        );
+        out.add(Finding { message, ..spot.found_here().subjects(joining.iter()) });
+    }
+}
+
+fn unless_template(spot: &Spot, out: &mut Findings) {
+    if !spot.resource.annotation_is(REBALANCE_TEMPLATE, "true") {
+        out.add(spot.found_here());
+    }
+}
+
+fn no_cluster(spot: &Spot, out: &mut Findings) {
+    let path = Resource::cluster_label_path();
+    match (spot.resource.kafka_id(), spot.kafka()) {
+        _ if spot.resource.annotation_is(REBALANCE_TEMPLATE, "true") => {}
+        (None, _) => out.add(spot.found(path, format!("It has no {CLUSTER_LABEL} label"))),
+        (_, Some(kafka)) if kafka.at("spec.cruiseControl").is_null() => {
+            let finding =
+                spot.found_if(!spot.resource.is_ready(), path, format!("{} has no Cruise Control", kafka.id));
+            out.add(finding.hint("Add spec.cruiseControl: {} to the Kafka."));
+        }
+        (_, Some(_)) => {}
+        (Some(id), None) => {
+            if let Some(absence) = spot.context.absence(&id, out) {
+                out.add(spot.found_if(spot.context.is_live(), path, absence.problem).hint(absence.hint));
+            }
+        }
+    }
+}
+
+/// A finished drain rightly names brokers that are gone, so only a new rebalance is looked at.
+fn unknown_brokers(spot: &Spot, out: &mut Findings) {
+    let is_new = spot.context.is_live() && !spot.context.before.has(&spot.resource.id);
+    let Some(cluster) = spot.kafka().filter(|_| is_new).map(|kafka| spot.context.cluster(&kafka.id)) else {
+        return;
+    };
+    let group_of = |id: &Value| {
+        let has = |group: &&Group| {
+            NodeId::from_json(id)
+                .is_some_and(|id| group.wanted.contains(id) || group.running.nodes.contains(id))
+        };
+        cluster.groups.iter().filter(|group| group.spec.roles.broker || group.running.roles.broker).find(has)
+    };
+    let named = if Is(BY_BROKER).passes(&spot.value["mode"]) {
+        spot.select("brokers[]")
+    } else {
+        spot.select("moveReplicasOffVolumes[].brokerId")
+    };
+    for (path, id) in named.into_iter().filter(|_| spot.context.has_every_broker(&cluster)) {
+        let Some(group) = group_of(id) else {
+            out.add(spot.found(
+                path,
+                format!("There is no broker {id}; the brokers are {}", cluster.wanted_brokers()),
+            ));
+            continue;
+        };
+        let storages = [Some(group.spec.storage), group.running.storage.as_ref()];
+        let volumes: Vec<_> = storages
+            .into_iter()
+            .flatten()
+            .flat_map(storage::volumes)
+            .filter_map(|volume| volume.id)
+            .collect();
+        let mut asked =
+            path.parent().find(&spot.resource.body)["volumeIds"].items().iter().filter_map(Value::as_i64);
+        if let Some(unknown) = asked.find(|volume| !volumes.contains(&VolumeId(*volume))) {
+            out.add(spot.found(path, format!("Broker {id} has no JBOD volume {unknown}")));
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! What the operator passes on unchecked, and Kubernetes then refuses.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::families::NAME_INVALID;
+use super::listeners::LISTENER;
+use super::row::Test::*;
+use super::row::{IT, Rule};
+use super::spot::{Spot, quoted};
+use super::templates::{TEMPLATE, in_sections, is_volume_name, sections};
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words::has_word;
+use crate::checks::finding::Findings;
+use crate::model::names::{LONGEST_LABEL, is_cidr, is_dns_label, is_label_key, is_label_value};
+use crate::model::{Component, Kind, ResourceId};
+use crate::operator::storage;
+use crate::operator::topology::Group;
+
+const NAMED: &[Kind] = &[Kind::Kafka, Kind::NodePool, Kind::Connect, Kind::MirrorMaker2, Kind::Bridge];
+
+#[rustfmt::skip]
+pub const RULES: &[Rule] = &[
+    Rule::on(&[(NAMED, "metadata")], &NAME_INVALID).long_standing().fails("generated-name-refused", "name").by(bad_name)
+        .says("Kubernetes refuses a Service or pod name that is built from this name", "Choose a shorter name that starts with a letter and has no dot."),
+    LISTENER.fails("generated-port-refused", "port").code(&NAME_INVALID).when(&[(IT, Above(65535))])
+        .says("A port is above 65535, or a node port is outside the cluster's range", "Choose a lower port."),
+    LISTENER.fails("generated-port-refused", "configuration").code(&NAME_INVALID).when(&[("type", Is("nodeport loadbalancer"))]).by(odd_node_ports)
+        .says("A node port is outside the cluster's range", "Choose one in that range, unless your cluster has another."),
+    TEMPLATE.fails("generated-field-refused", "").by(bad_pod_fields)
+        .says("Kubernetes refuses a label, a toleration or an address range", "Correct it."),
+    LISTENER.fails("generated-field-refused", "configuration").when(&[(IT, Set), ("type", IsNot("internal"))]).by(bad_service_fields)
+        .says("Kubernetes refuses a label or an address range", "Correct it."),
+    TEMPLATE.fails("generated-volume-refused", "pod.volumes").by(bad_volumes)
+        .says("Kubernetes refuses the pod: a volume's name is repeated or malformed, or a mount has no volume",
+              "Give each volume its own name of lower-case letters, digits and -."),
+    TEMPLATE.fails("generated-volume-refused", "").by(mounts_without_volume)
+        .says("A mount has no volume", "Add the volume under pod.volumes of the template that these pods get."),
+];
+
+fn bad_name(spot: &Spot, out: &mut Findings) {
+    let ResourceId { kind, name, .. } = &spot.resource.id;
+    let built = match kind {
+        Kind::Kafka => format!("{name}-kafka-bootstrap"),
+        Kind::Connect => format!("{name}-connect-api"),
+        Kind::MirrorMaker2 => format!("{name}-mirrormaker2-api"),
+        Kind::Bridge => format!("{name}-bridge-service"),
+        _ => {
+            let group = spot
+                .cluster()
+                .group(&spot.resource.id, Component::Pool)
+                .filter(|_| spot.resource.cluster_name().is_some());
+            let Some(last) = group.and_then(|group| Some(group.pod(group.wanted.iter().next_back()?))) else {
+                return;
+            };
+            last
+        }
+    };
+    let flaw = match *kind == Kind::NodePool {
+        _ if built.len() > LONGEST_LABEL => "is longer than 63 characters",
+        _ if name.contains('.') => "has a dot",
+        false if name.starts_with(|first: char| first.is_ascii_digit()) => "starts with a digit",
+        _ => return,
+    };
+    out.add(
+        spot.found(spot.field_path(), format!("The operator builds the name {built} from it, which {flaw}")),
+    );
+}
+
+fn odd_node_ports(spot: &Spot, out: &mut Findings) {
+    let ports = ["configuration.bootstrap.nodePort", "configuration.brokers[].nodePort"]
+        .into_iter()
+        .flat_map(|pattern| spot.select(pattern));
+    for (path, port) in
+        ports.filter(|(_, port)| port.as_i64().is_some_and(|port| !(30000..=32767).contains(&port)))
+    {
+        out.add(
+            spot.suspected(path, format!("Node port {port} is outside the usual range of 30000 to 32767")),
+        );
+    }
+}
+
+fn bad_labels(spot: &Spot, maps: Vec<(FieldPath, &Value)>, out: &mut Findings) {
+    for (path, labels) in maps {
+        for (key, value) in labels.entries().filter(|(key, _)| !key.starts_with("app.kubernetes.io/")) {
+            // Later releases fill in placeholders such as {nodeId}.
+            if !(is_label_key(key) && (is_label_value(value.text()) || value.text().contains("{node"))) {
+                let finding = spot.found(
+                    path.key(key),
+                    format!("Kubernetes refuses the label {key}: {}", quoted(key, value)),
+                );
+                out.add(finding.hint("Use up to 63 letters and digits, with - _ or . between them."));
+            }
+        }
+    }
+}
+
+fn bad_pod_fields(spot: &Spot, out: &mut Findings) {
+    bad_labels(spot, in_sections(spot, "", "metadata.labels"), out);
+    for (path, toleration) in in_sections(spot, "pod", "tolerations[]") {
+        let (operator, effect) = (toleration["operator"].text(), toleration["effect"].text());
+        let flaw = match operator {
+            "Exists" if !toleration["value"].is_blank() => "has the operator Exists and a value",
+            "" | "Equal" if toleration["key"].is_blank() => "has no key, but not the operator Exists",
+            _ if !has_word("Equal Exists Lt Gt", operator) && !operator.is_empty() => {
+                "has an unknown operator"
+            }
+            _ if !has_word("NoSchedule PreferNoSchedule NoExecute", effect) && !effect.is_empty() => {
+                "has an unknown effect"
+            }
+            _ if !toleration["tolerationSeconds"].is_null() && effect != "NoExecute" => {
+                "has tolerationSeconds without NoExecute"
+            }
+            _ => continue,
+        };
+        out.add(spot.found(path, format!("Kubernetes refuses a toleration that {flaw}")));
+    }
+}
+
+fn bad_service_fields(spot: &Spot, out: &mut Findings) {
+    bad_labels(
+        spot,
+        [spot.select("configuration.bootstrap.labels"), spot.select("configuration.brokers[].labels")]
+            .concat(),
+        out,
+    );
+    for (path, range) in spot
+        .select("configuration.loadBalancerSourceRanges[]")
+        .into_iter()
+        .filter(|(_, range)| !is_cidr(range.text()))
+    {
+        let finding =
+            spot.found(path, format!("Kubernetes refuses {} as an address range", quoted("", range)));
+        out.add(finding.hint("Write it with its length, as in 10.0.0.1/32."));
+    }
+}
+
+fn is_data_volume(spot: &Spot, name: &str) -> bool {
+    let names = |group: &Group| {
+        storage::volumes(group.spec.storage)
+            .iter()
+            .any(|volume| name == volume.id.map_or("data".to_owned(), |id| format!("data-{id}")))
+    };
+    let is_own = |group: &&Group| {
+        spot.path.parent().last_key() == "kafka"
+            || group.resource().id == spot.resource.id && group.spec.is_pool()
+    };
+    name.starts_with("data")
+        && spot.resource.id.kind <= Kind::NodePool
+        && spot.cluster().groups.iter().filter(is_own).any(names)
+}
+
+fn bad_volumes(spot: &Spot, out: &mut Findings) {
+    let mut seen = HashSet::new();
+    for (path, name) in in_sections(spot, "pod", "volumes[].name") {
+        let flaw = if !seen.insert((path.parent().parent(), name)) || is_data_volume(spot, name.text()) {
+            "comes twice"
+        } else if is_volume_name(name.text()) && !is_dns_label(name.text()) {
+            "has a dot, an underscore or a capital"
+        } else {
+            continue;
+        };
+        out.add(spot.found(
+            path,
+            format!("Kubernetes refuses the pod, as the volume name {} {flaw}", quoted("", name)),
+        ));
+    }
+}
+
+/// The starts of the names of the operator's own volumes, any of which may be mounted again.
+const OWN_VOLUMES: &str = "strimzi- data kafka- cluster-ca client-ca broker-certs rack- ready- ext-conf- config cc- api- \
+    entity- eto- euo- custom- oauth- plugin-";
+
+fn mounts_without_volume(spot: &Spot, out: &mut Findings) {
+    if spot.resource.id.kind == Kind::NodePool && spot.kafka().is_none() && spot.value["pod"].is_null() {
+        return;
+    }
+    for section in sections(spot).into_iter().filter(|section| section.name != "buildContainer") {
+        let declared = |pod: &'_ Value| -> HashSet<String> {
+            let volumes = pod["volumes"].items().iter().chain(pod["templatedVolumes"].items());
+            volumes.map(|volume| volume["name"].text().to_owned()).collect()
+        };
+        let pods: Vec<_> = section.beside.iter().map(|[pod, ..]| declared(pod)).collect();
+        for (path, name) in section.value.select("volumeMounts[].name") {
+            let may_be_own = OWN_VOLUMES.split_ascii_whitespace().any(|start| name.text().starts_with(start));
+            if !is_data_volume(spot, name.text()) && pods.iter().any(|volumes| !volumes.contains(name.text()))
+            {
+                let problem =
+                    format!("The pod has no volume named {}, so Kubernetes refuses it", quoted("", name));
+                out.add(spot.found_if(!may_be_own, section.path.join(&path), problem));
+            }
+        }
+    }
+}

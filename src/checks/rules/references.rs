@@ -1,0 +1,121 @@
+//! The Secrets and ConfigMaps that a spec names. What they hold is never put into a finding.
+
+use std::collections::HashSet;
+
+use super::families::REFERENCE_MISSING;
+use super::row::{Places, Rule};
+use super::spot::Spot;
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words::{has_word, some_of};
+use crate::catalog::references::Reference;
+use crate::checks::context::Context;
+use crate::checks::finding::Findings;
+use crate::checks::security;
+use crate::checks::suggestion::kubectl_on;
+use crate::model::kind::SECRET;
+use crate::model::{Kind, ResourceId};
+
+const fn named(places: Places, name: &'static str, field: &'static str, problem: &'static str) -> Rule {
+    Rule::on(places, &REFERENCE_MISSING).long_standing().fails(name, field).by(missing).says(problem, "")
+}
+
+const KAFKA: Places = &[(&[Kind::Kafka], "spec")];
+const COMPONENTS: Places =
+    &[(&[Kind::Kafka, Kind::NodePool, Kind::Connect, Kind::MirrorMaker2, Kind::Bridge], "spec")];
+
+#[rustfmt::skip]
+pub const RULES: &[Rule] = &[
+    named(KAFKA, "listener-cert-secret-missing", "kafka.listeners[].configuration.brokerCertChainAndKey", "The Secret of a listener's certificate, or a key in it, is missing"),
+    named(KAFKA, "ca-secrets-missing", "clusterCa.generateCertificateAuthority", "The Secrets of your own certificate authority are missing"),
+    named(KAFKA, "cruise-control-api-users", "cruiseControl.apiUsers", "The Secret of Cruise Control's users is missing, or has a line that is not allowed"),
+    named(COMPONENTS, "logging-configmap-missing", "logging", "The ConfigMap of the logging, or its key, is missing"),
+    named(COMPONENTS, "metrics-configmap-missing", "metricsConfig", "The ConfigMap of the metrics or its key is missing, or is not YAML"),
+    named(COMPONENTS, "client-secret-missing", "authentication", "A Secret for TLS or authentication, or a key in it, is missing"),
+    named(COMPONENTS, "pod-reference-missing", "template", "A Secret or ConfigMap that a pod needs is missing, so it cannot start"),
+    named(&[(&[Kind::User], "spec")], "user-password-secret", "authentication.password", "The Secret of the password or its key is missing, or is empty"),
+];
+
+/// The operators make these Secrets themselves, so they come with the resource that is written.
+fn will_be_generated(context: &Context, secret: &ResourceId) -> bool {
+    let kafka =
+        ["-cluster-ca-cert", "-clients-ca-cert"].iter().find_map(|ending| secret.name.strip_suffix(ending));
+    let maker =
+        kafka.map_or(secret.sibling(Kind::User, &secret.name), |name| secret.sibling(Kind::Kafka, name));
+    secret.kind == SECRET && context.after.has(&maker) && !(context.is_live() && context.before.has(&maker))
+}
+
+fn missing(spot: &Spot, out: &mut Findings) {
+    let is_own_ca = spot.rule.name == "ca-secrets-missing";
+    for Reference { path, object, keys, .. } in
+        spot.references().iter().filter(|reference| reference.rule == spot.rule.name)
+    {
+        let name = format!("{} {}", object.kind, object.name);
+        let (problem, hint) = match spot.context.facts.contents(object) {
+            _ if !is_own_ca && will_be_generated(spot.context, object) => continue,
+            Err(_) if is_own_ca && !spot.context.is_live() => (
+                format!("Your own certificate authority needs the {name}, which is not among these files"),
+                "Make sure that it exists first.".to_owned(),
+            ),
+            Err(reason) => {
+                out.skip("Secrets and ConfigMaps", reason);
+                continue;
+            }
+            Ok(None) => (
+                format!("{name}{} is missing", listener_of(spot, path)),
+                "Create it, or correct the name.".to_owned(),
+            ),
+            Ok(Some(contents)) => {
+                let flaw = keys.iter().find_map(|key| match contents.text(key) {
+                    Some(text) => flaw_in(spot.rule.name, &text)
+                        .map(|(flaw, hint)| (format!("The key {key} of {name} {flaw}"), hint.to_owned())),
+                    None => Some((
+                        format!("{name} has no key {key}"),
+                        format!("Add it, or use one of: {}.", some_of(contents.keys(), 6)),
+                    )),
+                });
+                let Some(flaw) = flaw else { continue };
+                flaw
+            }
+        };
+        let mut finding = spot.found_if(spot.context.is_live(), path.clone(), &problem).hint(hint);
+        if spot.rule.name == "pod-reference-missing" {
+            finding.message = format!("{problem}. The pods cannot start without it.");
+        }
+        if spot.context.is_live() && !spot.context.is_edit {
+            finding = finding.look(kubectl_on("get", object));
+        }
+        out.add(finding.subjects([format!("{name} {keys:?}")]));
+    }
+}
+
+fn flaw_in(rule: &str, text: &str) -> Option<(&'static str, &'static str)> {
+    match rule {
+        "user-password-secret" if text.is_empty() => Some(("is empty", "Give it a password.")),
+        "metrics-configmap-missing"
+            if granit_parser::Parser::new_from_str(text).any(|event| event.is_err()) =>
+        {
+            Some(("is not YAML", "Correct it."))
+        }
+        "cruise-control-api-users" if !has_only_allowed_users(text) => Some((
+            "has a line that the operator refuses",
+            "Write NAME: PASSWORD, ROLE with the role VIEWER or USER, and each name once.",
+        )),
+        _ => None,
+    }
+}
+
+fn has_only_allowed_users(text: &str) -> bool {
+    let mut taken = HashSet::from(["admin", "user", "healthcheck", "rebalance-operator", "topic-operator"]);
+    text.lines().all(|line| {
+        let entry =
+            line.split_once(':').and_then(|(name, rest)| Some((name.trim(), rest.split_once(',')?.1.trim())));
+        entry.is_some_and(|(name, role)| taken.insert(name) && has_word("VIEWER USER", &role.to_uppercase()))
+    })
+}
+
+fn listener_of(spot: &Spot, path: &FieldPath) -> String {
+    security::listener_of(path)
+        .map(|listener| format!(" (listener {})", listener.find(&spot.resource.body)["name"].text()))
+        .unwrap_or_default()
+}

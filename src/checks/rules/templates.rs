@@ -1,0 +1,196 @@
+//! Labels, volumes and variables that a template adds to the operator's own.
+
+use serde_json::Value;
+
+use super::families::TEMPLATE_INVALID;
+use super::row::Rule;
+use super::spot::{Spot, quoted};
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words::has_word;
+use crate::catalog::references::TEMPLATES;
+use crate::checks::finding::Findings;
+use crate::model::milestones::V1BETA2_REMOVED;
+use crate::model::names::{LONGEST_LABEL, is_dns_label, is_word};
+use crate::model::resource::CLUSTER_LABEL;
+use crate::model::{Component, Kind};
+use crate::operator::effects::template_of;
+use crate::operator::template::SECTIONS;
+use crate::operator::topology::Group;
+
+pub const TEMPLATE: Rule = Rule::on(TEMPLATES, &TEMPLATE_INVALID);
+const LABELLED: &[Kind] =
+    &[Kind::Kafka, Kind::NodePool, Kind::Connect, Kind::MirrorMaker2, Kind::Bridge, Kind::User];
+
+#[rustfmt::skip]
+pub const RULES: &[Rule] = &[
+    Rule::on(&[(LABELLED, "metadata")], &TEMPLATE_INVALID).long_standing().fails("label-reserved", "labels").by(reserved_labels)
+        .says("A label, or an annotation in a template, starts with strimzi.io/", "Remove it. If it was meant as an annotation of the resource, move it there."),
+    TEMPLATE.long_standing().fails("label-reserved", "").by(|spot, out| keys_under(spot, "strimzi.io/", out))
+        .says("A template cannot set anything under strimzi.io/", "Remove it."),
+    TEMPLATE.ignores("template-label-dropped", "").by(|spot, out| keys_under(spot, "app.kubernetes.io/", out))
+        .says("A template cannot set anything under app.kubernetes.io/", "Remove it, or use a key of your own."),
+    TEMPLATE.fails("volume-mount-path", "").by(mounts_outside_mnt)
+        .says("An extra volume is mounted outside /mnt", "Mount it under /mnt."),
+    TEMPLATE.fails("volume-name", "pod.volumes[].name").by(bad_volume_names)
+        .says("A volume has a malformed name, or that of one of the operator's own", "Use 2 to 63 lower-case letters, digits and -."),
+    TEMPLATE.fails("volume-empty-dir-size", "pod.volumes[].emptyDir.sizeLimit").until(0, 48).by(size_limits)
+        .says("The operator crashes on the size limit of an emptyDir, before it writes a status", "Remove the limit."),
+    TEMPLATE.ignores("env-var-taken", "").by(taken_variables)
+        .says("The operator sets this variable itself", "Remove it. The heap is set in jvmOptions."),
+];
+
+/// A section of a template, with the rest of what its pods get.
+pub struct Section<'a> {
+    pub name: &'a str,
+    pub path: FieldPath,
+    pub value: &'a Value,
+    /// For each group that gets it: its pod section, JVM options and resources.
+    pub beside: Vec<[&'a Value; 3]>,
+}
+
+/// Leaves out a Kafka's section that every pool hides, since the operator never reads it.
+pub fn sections<'a>(spot: &Spot<'_, 'a>) -> Vec<Section<'a>> {
+    let (kind, owner) = (spot.resource.id.kind, spot.path.parent().find(&spot.resource.body));
+    let is_for_nodes = kind == Kind::NodePool || *spot.path == FieldPath::dotted("spec.kafka.template");
+    let section = |(name, value): (&'a String, &'a Value)| {
+        let mut beside = vec![[&spot.value["pod"], &owner["jvmOptions"], &owner["resources"]]];
+        if is_for_nodes && SECTIONS.contains(&name.as_str()) && !spot.cluster().groups.is_empty() {
+            let may_get_it = |group: &&Group| {
+                group.spec.component != Component::ZooKeeper
+                    && (kind == Kind::Kafka || group.resource().id == spot.resource.id)
+            };
+            let groups = spot.cluster().groups.iter().filter(may_get_it);
+            let effective = groups.map(|group| template_of(spot.cluster(), group));
+            let getting = effective.filter(|own| std::ptr::eq(own.value_of(name), value));
+            beside = getting
+                .map(|own| ["pod", "jvmOptions", "resources"].map(|part| own.value_of(part)))
+                .collect();
+        }
+        (!beside.is_empty()).then(|| Section { name, path: spot.path.key(name), value, beside })
+    };
+    spot.value.entries().filter_map(section).collect()
+}
+
+/// The values at a pattern in each section whose name has this ending.
+pub fn in_sections<'a>(spot: &Spot<'_, 'a>, ending: &str, pattern: &str) -> Vec<(FieldPath, &'a Value)> {
+    let chosen = sections(spot).into_iter().filter(|section| section.name.to_lowercase().ends_with(ending));
+    let inside = |section: Section<'a>| {
+        section.value.select(pattern).into_iter().map(move |(path, value)| (section.path.join(&path), value))
+    };
+    chosen.flat_map(inside).collect()
+}
+
+fn reserved_labels(spot: &Spot, out: &mut Findings) {
+    for (key, _) in spot
+        .field()
+        .entries()
+        .filter(|(key, _)| key.starts_with("strimzi.io/") && !key.starts_with(CLUSTER_LABEL))
+    {
+        out.add(spot.found(
+            spot.field_path().key(key),
+            format!("The label {key} starts with strimzi.io/, which only the operator may use"),
+        ));
+    }
+}
+
+fn keys_under(spot: &Spot, domain: &str, out: &mut Findings) {
+    for (path, map) in ["metadata.labels", "metadata.annotations"]
+        .into_iter()
+        .flat_map(|pattern| in_sections(spot, "", pattern))
+    {
+        for (key, _) in map.entries().filter(|(key, _)| key.starts_with(domain)) {
+            out.add(spot.found(path.key(key), format!("A template cannot set {key}")));
+        }
+    }
+}
+
+fn mounts_outside_mnt(spot: &Spot, out: &mut Findings) {
+    for (path, place) in in_sections(spot, "container", "volumeMounts[].mountPath") {
+        if !place.text().starts_with("/mnt") {
+            out.add(spot.found(path, format!("{} is outside /mnt", quoted("", place))));
+        }
+    }
+}
+
+/// The operator's own volumes in this template's pods, on every release that has extra ones.
+fn own_volumes(spot: &Spot) -> &'static str {
+    match (spot.resource.id.kind, spot.path.parent().last_key()) {
+        (Kind::NodePool, _) | (_, "kafka") => "strimzi-tmp kafka-metrics-and-logging",
+        (_, "cruiseControl") => "strimzi-tmp cc-certs cluster-ca-certs config api-auth-config",
+        (_, "kafkaExporter") => "strimzi-tmp kafka-exporter-certs cluster-ca-certs",
+        (_, "entityOperator") => "",
+        _ => "strimzi-tmp",
+    }
+}
+
+/// What the operator asks of an extra volume's name from Strimzi 1.0 on.
+pub fn is_volume_name(name: &str) -> bool {
+    (2..=LONGEST_LABEL).contains(&name.len()) && is_word(name, "-._")
+}
+
+fn bad_volume_names(spot: &Spot, out: &mut Findings) {
+    for (path, name) in in_sections(spot, "pod", "volumes[].name") {
+        let (shown, is_checked) = (quoted("", name), spot.releases.oldest >= V1BETA2_REMOVED);
+        if has_word(own_volumes(spot), name.text()) {
+            out.add(
+                spot.found(path, format!("The operator has a volume named {shown} itself"))
+                    .hint("Choose another name."),
+            );
+        } else if !is_volume_name(name.text()) && (is_checked || !is_dns_label(name.text())) {
+            // Earlier releases pass the name on, and leave the refusing to Kubernetes.
+            out.add(spot.found_if(is_checked, path, format!("{shown} is not a valid volume name")));
+        }
+    }
+}
+
+fn size_limits(spot: &Spot, out: &mut Findings) {
+    for (path, _) in spot.select(spot.rule.field).into_iter().filter(|(_, limit)| limit.is_object()) {
+        out.add(spot.found(path, spot.rule.problem));
+    }
+}
+
+fn is_taken(container: &str, variable: &str, [_, jvm, resources]: [&Value; 3]) -> bool {
+    let always = match container {
+        "kafkaContainer" | "connectContainer" | "zookeeperContainer" => "STRIMZI_KAFKA_GC_LOG_ENABLED",
+        "bridgeContainer" => "STRIMZI_GC_LOG_ENABLED",
+        "cruiseControlContainer" => {
+            "STRIMZI_KAFKA_GC_LOG_ENABLED STRIMZI_KAFKA_BOOTSTRAP_SERVERS STRIMZI_CC_API_AUTH_ENABLED \
+            STRIMZI_CC_API_SSL_ENABLED API_PORT API_HEALTHCHECK_PATH"
+        }
+        "topicOperatorContainer" => {
+            "STRIMZI_GC_LOG_ENABLED STRIMZI_KAFKA_BOOTSTRAP_SERVERS STRIMZI_NAMESPACE \
+            STRIMZI_RESOURCE_LABELS STRIMZI_SECURITY_PROTOCOL"
+        }
+        "userOperatorContainer" => {
+            "STRIMZI_GC_LOG_ENABLED STRIMZI_KAFKA_BOOTSTRAP_SERVERS STRIMZI_NAMESPACE STRIMZI_LABELS \
+            STRIMZI_ACLS_ADMIN_API_SUPPORTED STRIMZI_CA_CERT_NAME STRIMZI_CA_KEY_NAME STRIMZI_CA_NAMESPACE \
+            STRIMZI_CA_RENEWAL STRIMZI_CA_VALIDITY STRIMZI_SECRET_PREFIX"
+        }
+        "container" => {
+            "KAFKA_EXPORTER_ENABLE_SARAMA KAFKA_EXPORTER_GROUP_REGEX KAFKA_EXPORTER_TOPIC_REGEX \
+            KAFKA_EXPORTER_KAFKA_SERVER KAFKA_EXPORTER_KAFKA_VERSION KAFKA_EXPORTER_LOGGING"
+        }
+        _ => "",
+    };
+    let runs_kafka = has_word(always, "STRIMZI_KAFKA_GC_LOG_ENABLED");
+    let has_memory = ["requests.memory", "limits.memory"].iter().any(|field| !resources.at(field).is_null());
+    match variable {
+        "KAFKA_HEAP_OPTS" => runs_kafka && (!has_memory || !jvm["-Xms"].is_null() || !jvm["-Xmx"].is_null()),
+        "KAFKA_JVM_PERFORMANCE_OPTS" => runs_kafka && !jvm["-XX"].is_blank(),
+        "STRIMZI_JAVA_SYSTEM_PROPERTIES" => runs_kafka && !jvm["javaSystemProperties"].is_blank(),
+        _ => has_word(always, variable),
+    }
+}
+
+fn taken_variables(spot: &Spot, out: &mut Findings) {
+    for section in sections(spot) {
+        for (path, name) in section.value.select("env[].name") {
+            if section.beside.iter().any(|beside| is_taken(section.name, name.text(), *beside)) {
+                out.add(
+                    spot.found(section.path.join(&path), format!("The operator sets {} itself", name.text())),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Topics. One that is marked as unmanaged is not looked at.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::config::{bad_value, for_kafka_versions};
+use super::families::{TOPIC_CHANGE_REFUSED, TOPIC_INVALID};
+use super::row::Test::*;
+use super::row::{IT, Rule};
+use super::spot::{Spot, quoted};
+use crate::base::json::{Json, scalar_text};
+use crate::base::words::nearest;
+use crate::catalog::kafka_config::Level;
+use crate::checks::finding::Findings;
+use crate::model::kafka_version::KafkaVersion;
+use crate::model::names::is_topic_name;
+use crate::model::snapshot::Source;
+use crate::model::stored::Stored;
+use crate::model::{Kind, Resource};
+
+pub const TOPIC: Rule = Rule::on(&[(&[Kind::Topic], "spec")], &TOPIC_INVALID);
+const WHOLE: Rule = Rule::on(&[(&[Kind::Topic], "")], &TOPIC_INVALID);
+const CHANGE: Rule = TOPIC.code(&TOPIC_CHANGE_REFUSED);
+
+#[rustfmt::skip]
+pub const RULES: &[Rule] = &[
+    CHANGE.fails("topic-fewer-partitions", "partitions").long_standing().by(fewer_partitions)
+        .says("A topic cannot lose partitions", "Keep the count, or copy the data to a new topic."),
+    CHANGE.fails("topic-replicas-change", "replicas").by(replicas_changed)
+        .says("The replicas change, but the Kafka has no Cruise Control",
+              "Add spec.cruiseControl to the Kafka, or reassign the partitions by hand first."),
+    CHANGE.fails("topic-renamed", "topicName").by(renamed)
+        .says("A topic cannot be renamed", "Put the name back, and create another KafkaTopic for the new one."),
+    TOPIC.fails("topic-managed-twice", "topicName").when(&[(IT, Set)]).by(managed_twice)
+        .says("Two resources manage one topic", "Remove one, after annotating it with strimzi.io/managed=false so that the data stays."),
+    TOPIC.fails("topic-name-illegal", "topicName").long_standing().when(&[(IT, Set)]).by(illegal_name)
+        .says("Kafka refuses the name", "Use up to 249 letters, digits, dots, _ and -."),
+    TOPIC.fails("topic-config-map-value", "config").by(nested_values)
+        .says("A value is a map, or empty", "Write the key on one line with its dots, and give it a value."),
+    TOPIC.fails("topic-config-unknown", "config").by(unknown_keys)
+        .says("Kafka has no topic setting of this name", "Remove it, or look up the topic setting's name."),
+    TOPIC.fails("topic-config-value", "config").by(bad_values)
+        .says("Kafka refuses the value", "Correct the value."),
+    TOPIC.warns("topic-throttle-config", "config", "InvalidConfig").since(0, 44).by(throttles)
+        .says("A replication throttle can clash with Cruise Control's", "Remove the key."),
+    WHOLE.ignores("topic-no-spec", "spec").until(0, 51).when(&[(IT, Unset)])
+        .says("The topic has no spec", "Add one; spec: {} takes the brokers' defaults."),
+];
+
+/// The old value may itself be an edit that failed, and going back is then a repair.
+fn refuse_change(spot: &Spot, old: &Resource, problem: String, out: &mut Findings) {
+    if !spot.context.is_live() || old.failure().is_none() {
+        out.add(spot.found(spot.field_path(), problem));
+    } else if spot.rule.field == "partitions" {
+        out.add(spot.suspected(spot.field_path(), format!("{problem}, unless it never had them")));
+    }
+}
+
+fn fewer_partitions(spot: &Spot, out: &mut Findings) {
+    let Some(old) = spot.earlier().filter(|old| old.is_managed()) else { return };
+    if let Some((was, is)) =
+        old.at("spec.partitions").as_i64().zip(spot.field().as_i64()).filter(|(was, is)| is < was)
+    {
+        refuse_change(spot, &old, format!("A topic cannot go from {was} partitions to {is}"), out);
+    }
+}
+
+fn replicas_changed(spot: &Spot, out: &mut Findings) {
+    let Some(old) = spot.earlier().filter(|old| old.is_managed()) else { return };
+    let Some((was, is)) =
+        old.at("spec.replicas").as_i64().zip(spot.field().as_i64()).filter(|(was, is)| is != was)
+    else {
+        return;
+    };
+    let problem = format!("Going from {was} replicas to {is} takes Cruise Control");
+    match spot.kafka() {
+        Some(kafka) if kafka.at("spec.cruiseControl").is_null() => {
+            refuse_change(spot, &old, format!("{problem}, which {} does not have", kafka.id), out);
+        }
+        Some(_) => {}
+        None => out.add(
+            spot.suspected(spot.field_path(), format!("{problem}. If its Kafka has none, it cannot be done")),
+        ),
+    }
+}
+
+fn renamed(spot: &Spot, out: &mut Findings) {
+    let (earlier, is) = (spot.earlier(), spot.resource.topic_name());
+    let old = earlier.as_deref().unwrap_or(spot.resource);
+    let in_status =
+        old.at("status.topicName").as_str().filter(|_| spot.context.facts.source != Source::Files);
+    let was = in_status.or(old.failure().is_none().then(|| old.topic_name())).unwrap_or(is);
+    if was != is {
+        out.add(spot.found(spot.field_path(), format!("The topic {was} cannot be renamed to {is}")));
+    }
+}
+
+/// Of two topics with one name, at least one has `topicName`.
+fn managed_twice(spot: &Spot, out: &mut Findings) {
+    let (topic, name) = (spot.resource, spot.field().text());
+    let Some(kafka) = topic.kafka_id() else { return };
+    let is_rival = |other: &&Stored| *other.id() != topic.id && other.peek().is_managed();
+    if let Some(other) = spot.context.topics_named(&kafka, name).into_iter().find(is_rival) {
+        let problem =
+            format!("{} manages the topic {name} too, and only the older of the two may", other.id());
+        out.add(spot.found(spot.field_path(), problem).subjects([other.id()]));
+    }
+}
+
+fn illegal_name(spot: &Spot, out: &mut Findings) {
+    if spot.field().as_str().is_some_and(|name| !is_topic_name(name)) {
+        out.add(
+            spot.found(spot.field_path(), format!("Kafka refuses the name {}", quoted("", spot.field()))),
+        );
+    }
+}
+
+fn nested_values(spot: &Spot, out: &mut Findings) {
+    for (key, value) in spot.field().entries().filter(|(_, value)| value.is_object() || value.is_null()) {
+        let what = if value.is_null() { "has no value" } else { "is a map" };
+        out.add(spot.found(spot.field_path().key(key), format!("{key} {what}")));
+    }
+}
+
+/// The topic setting that a broker's setting, or a typo, stands for.
+fn meant(key: &str) -> Option<&'static str> {
+    match key.trim_start_matches("log.") {
+        "retention.hours" | "retention.minutes" => Some("retention.ms"),
+        "roll.ms" | "roll.hours" => Some("segment.ms"),
+        "message.max.bytes" => Some("max.message.bytes"),
+        "replication.factor" | "default.replication.factor" => Some("spec.replicas"),
+        "num.partitions" | "partitions" => Some("spec.partitions"),
+        short => nearest(short, Level::Topic.keys()).filter(|meant| *meant != key),
+    }
+}
+
+fn unknown_keys(spot: &Spot, out: &mut Findings) {
+    let versions = &spot.environment.kafka_versions;
+    let is_known = |key: &str, version: Option<&KafkaVersion>| {
+        version.is_some_and(|version| Level::Topic.setting(key, *version).is_some())
+    };
+    for (key, value) in spot.field().entries() {
+        if value.is_object() || (is_known(key, versions.first()) && is_known(key, versions.last())) {
+            continue;
+        }
+        let problem =
+            |version| (!is_known(key, Some(&version))).then(|| format!("{key} is not a topic setting"));
+        out.list.extend(for_kafka_versions(spot, key, problem).map(|finding| match meant(key) {
+            Some(meant) => finding.hint(format!("Did you mean {meant}?")),
+            None => finding,
+        }));
+    }
+}
+
+/// The Topic Operator joins a list with commas.
+pub fn topic_value(value: &Value) -> Option<Cow<'_, str>> {
+    let joined =
+        |items: &Vec<Value>| items.iter().filter_map(scalar_text).collect::<Vec<_>>().join(",").into();
+    scalar_text(value).or_else(|| value.as_array().map(joined))
+}
+
+fn bad_values(spot: &Spot, out: &mut Findings) {
+    let values = spot.field().entries().filter_map(|(key, value)| Some((key, topic_value(value)?)));
+    out.list.extend(values.filter_map(|(key, text)| bad_value(spot, Level::Topic, key, &text, |_| true)));
+    let [least, most] = ["min.compaction.lag.ms", "max.compaction.lag.ms"];
+    if spot.field()[least].number().zip(spot.field()[most].number()).is_some_and(|(least, most)| least > most)
+    {
+        out.add(spot.found(spot.field_path().key(least), format!("{least} is above {most}")));
+    }
+}
+
+fn throttles(spot: &Spot, out: &mut Findings) {
+    for (key, _) in spot.field().entries().filter(|(key, _)| key.ends_with(".replication.throttled.replicas"))
+    {
+        out.add(spot.found(spot.field_path().key(key), spot.rule.problem));
+    }
+}

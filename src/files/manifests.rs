@@ -1,0 +1,226 @@
+//! The documents of some files as resources, with the position of every field.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, LazyLock};
+
+use regex_lite::Regex;
+use serde_json::Value;
+
+use super::input::{self, Unreadable};
+use super::pieces::{Piece, pieces};
+use super::placeholders;
+use super::yaml::{self, Document};
+use crate::base::failure::{Failure, Result};
+use crate::base::json::Json;
+use crate::base::parallel::map_all;
+use crate::base::words::{self, has_word};
+use crate::model::claim::Claim;
+use crate::model::contents::Contents;
+use crate::model::kind::{CLAIM, CORE_GROUP, KAFKA_GROUP, SECRET, STATEFUL_SET};
+use crate::model::origin::{Location, Origin};
+use crate::model::resource::CLUSTER_LABEL;
+use crate::model::snapshot::{Facts, Known};
+use crate::model::stored::Stored;
+use crate::model::{Kind, Resource, ResourceId, Resources};
+
+/// The other kinds that a check reads. Of the rest, only the name is kept.
+const EVIDENCE: &str =
+    "CustomResourceDefinition StatefulSet PersistentVolumeClaim Secret ConfigMap Certificate ExternalSecret";
+
+#[derive(Debug, Default)]
+pub struct Manifests {
+    /// The folder that they were rendered from.
+    pub overlay: Option<String>,
+    /// In the order of the files. The same resource may come twice.
+    pub strimzi: Vec<Stored>,
+    pub others: Vec<Resource>,
+    /// Documents with no `kind`, such as Helm values.
+    kindless: Vec<Location>,
+}
+
+/// Says where a rendered resource was written.
+pub type Locate<'a> = &'a (dyn Fn(&Value) -> Origin + Sync);
+
+impl Manifests {
+    /// A resource that names no namespace is put into `namespace`.
+    pub fn parse(
+        name: &str,
+        text: &str,
+        namespace: &str,
+        locate: Option<Locate>,
+    ) -> Result<Self, Unreadable> {
+        let (file, copied, pieces) = (Arc::from(name), AtomicUsize::new(0), pieces(text));
+        let may_be_template = locate.is_none() && (text.contains("{{") || text.contains("${"));
+        let read = |pieces: &&[Piece]| {
+            let mut manifests = Self::default();
+            for piece in *pieces {
+                let (documents, held) =
+                    yaml::parse(piece, &copied).map_err(|error| input::explain(name, text, &error))?;
+                let mut stays_unpacked = false;
+                for (_, Document { value, marks, duplicates }) in
+                    documents.into_iter().flat_map(Document::into_items)
+                {
+                    let origin = locate.map_or_else(
+                        || Origin { duplicates, ..Origin::of(marks.positions(&file)) },
+                        |locate| locate(&value),
+                    );
+                    stays_unpacked |= manifests.add(value, origin, namespace, may_be_template)?;
+                }
+                if stays_unpacked {
+                    held.keep();
+                }
+            }
+            Ok::<_, Unreadable>(manifests)
+        };
+        let mut all = Self::default();
+        for part in map_all(&Vec::from_iter(pieces.chunks(pieces.len().div_ceil(512))), read) {
+            all.append(part?);
+        }
+        // Beside manifests, such a document is likely the second half of one.
+        match all.kindless.first().filter(|_| !all.strimzi.is_empty()) {
+            Some(place) => Err(Failure::new(format!("{place}: this document has no kind"))
+                .hint("Add one, or remove a stray --- above it.")
+                .into()),
+            None => Ok(all),
+        }
+    }
+
+    /// Returns whether the document is kept whole.
+    fn add(
+        &mut self,
+        mut value: Value,
+        origin: Origin,
+        namespace: &str,
+        may_be_template: bool,
+    ) -> Result<bool, Unreadable> {
+        let is_strimzi =
+            is_strimzi(&value).map_err(|failure| match value["apiVersion"].text().contains(['{', '$']) {
+                true => placeholders::unrendered(origin.start()),
+                false => failure.during(origin.start()).into(),
+            })?;
+        if value["kind"].text().is_empty() {
+            self.kindless.push(origin.start());
+            return Ok(false);
+        }
+        if value["metadata"].is_object() && value.at("metadata.namespace").is_blank() {
+            value["metadata"]["namespace"] = namespace.into();
+        }
+        let mut resource = Resource { origin: Some(Arc::new(origin)), ..Resource::new(value) };
+        let kind = resource.id.kind;
+        if is_strimzi {
+            if may_be_template {
+                placeholders::refuse(&resource)?;
+            }
+            self.strimzi.push(Stored::packed(resource));
+            return Ok(!kind.is_numerous());
+        }
+        let is_evidence = has_word(EVIDENCE, kind.name());
+        if !is_evidence {
+            (resource.body, resource.origin) = (Value::Null, None);
+        }
+        self.others.push(resource);
+        Ok(is_evidence && kind.name() != "CustomResourceDefinition")
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.strimzi.extend(other.strimzi);
+        self.others.extend(other.others);
+        self.kindless.extend(other.kindless);
+    }
+
+    /// What there is beside Strimzi's resources.
+    pub fn other_names(&self) -> impl Iterator<Item = String> {
+        let kindless = (!self.kindless.is_empty())
+            .then(|| format!("{} with no kind", words::count(self.kindless.len(), "document")));
+        kindless.into_iter().chain(self.others.iter().map(|other| other.id.to_string()))
+    }
+
+    /// The resources that users write.
+    pub fn definitions(&self) -> impl Iterator<Item = &Stored> {
+        self.strimzi.iter().filter(|stored| stored.id().kind != Kind::PodSet)
+    }
+
+    /// The resources as one set, which a second, different definition would make ambiguous.
+    pub fn to_set(&self) -> Result<Resources> {
+        let mut set = Resources::default();
+        for stored in self.definitions() {
+            if let Some(first) = set.stored(stored.id()).filter(|first| !first.has_same_body(stored)) {
+                return Err(defined_twice(first, stored));
+            }
+            set.insert(stored.clone());
+        }
+        Ok(set)
+    }
+
+    /// A dump of a namespace can hold the operator's own inputs.
+    pub fn add_evidence(&self, facts: &mut Facts) {
+        let pod_sets =
+            self.strimzi.iter().filter(|stored| stored.id().kind == Kind::PodSet).map(Stored::keep);
+        for resource in pod_sets.chain(&self.others) {
+            if [Kind::PodSet, STATEFUL_SET].contains(&resource.id.kind) {
+                facts.add_workload(resource);
+            } else if resource.id.kind == CLAIM && resource.label(CLUSTER_LABEL).is_some() {
+                let claims = facts.claims.entry(resource.id.namespace.clone()).or_insert(Ok(BTreeMap::new()));
+                if let Ok(claims) = claims {
+                    claims.insert(resource.id.name.clone(), Claim::of(resource));
+                }
+            }
+        }
+    }
+
+    /// The Secrets and ConfigMaps that come with these files, or that something in them will make.
+    pub fn contents(&self) -> BTreeMap<ResourceId, Known<Option<Contents>>> {
+        let provided = |other: &Resource| match other.id.kind.name() {
+            "Secret" | "ConfigMap" => Some((other.id.clone(), Ok(Some(Contents::of(other))))),
+            "Certificate" | "ExternalSecret" | "SealedSecret" => {
+                let name = other.at("spec.secretName").as_str().or(other.at("spec.target.name").as_str());
+                Some((
+                    other.id.sibling(SECRET, name.unwrap_or(&other.id.name)),
+                    Err(format!("{} makes one", other.id)),
+                ))
+            }
+            _ => None,
+        };
+        self.others.iter().filter_map(provided).collect()
+    }
+}
+
+pub fn defined_twice(first: &Stored, second: &Stored) -> Failure {
+    let places = [first, second].into_iter().filter_map(|twin| Some(twin.origin()?.start()));
+    Failure::new(format!("{} is defined twice, at {}", first.id(), words::list(places)))
+        .hint("Keep one, or give one environment's files at a time.")
+}
+
+/// For text that may not parse.
+pub fn looks_like_strimzi(text: &str) -> bool {
+    static HEADER: LazyLock<Regex> = LazyLock::new(|| {
+        let kinds = Kind::familiar().map(Kind::name).collect::<Vec<_>>().join("|");
+        Regex::new(&format!(
+            r#"apiVersion"?\s*:\s*["']?(kafka|core)\.strimzi\.io|^[\s-]*kind:\s*["']?({kinds})["']?\s*$"#
+        ))
+        .expect("a valid pattern")
+    });
+    let headers = text.lines().filter(|line| line.contains("strimzi.io") || line.contains("kind: Kafka"));
+    headers.filter(|line| !line.trim_start().starts_with('#')).any(|line| HEADER.is_match(line))
+}
+
+/// Other projects have kinds named `Kafka` too, so the group decides. A near miss is an error,
+/// since skipping it would pass a broken manifest.
+fn is_strimzi(document: &Value) -> Result<bool> {
+    let (api_version, kind) = (document["apiVersion"].text(), document["kind"].text());
+    let (group, version) = api_version.split_once('/').unwrap_or((api_version, ""));
+    let is_ours = [KAFKA_GROUP, CORE_GROUP].contains(&group) && !version.is_empty();
+    let is_familiar = || Kind::familiar().any(|familiar| familiar.name() == kind);
+    if is_ours && kind.is_empty() {
+        Err(Failure::new("this Strimzi manifest has no kind").hint("Add one, such as kind: Kafka."))
+    } else if !is_ours
+        && is_familiar()
+        && (version.is_empty() || words::nearest(group, [KAFKA_GROUP, "strimzi.io"]).is_some())
+    {
+        Err(Failure::new(format!("this {kind} has no usable apiVersion"))
+            .hint(format!("Write apiVersion: {KAFKA_GROUP}/v1, or v1beta2 before Strimzi 0.49.")))
+    } else {
+        Ok(is_ours)
+    }
+}

@@ -1,0 +1,227 @@
+//! Fixing a file in place. Whatever does not read back as intended is never written.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicUsize;
+
+use serde_json::Value;
+
+use super::input;
+use super::pieces::{Piece, pieces};
+use super::splice::{Splice, Splicer};
+use super::syntax::Outline;
+use super::yaml::{self, Document};
+use crate::base::edit::FieldEdit;
+use crate::base::parallel::map_all;
+use crate::base::path::FieldPath;
+use crate::model::origin::Position;
+
+pub struct Rewrite {
+    pub path: PathBuf,
+    pub old: String,
+    pub new: String,
+}
+
+/// Gives the edits for the resource that starts at this place in the file.
+pub type Decide<'a> = &'a (dyn Fn(Position, Value) -> Vec<FieldEdit> + Sync);
+
+fn documents(piece: &Piece) -> Option<Vec<Document>> {
+    yaml::parse(piece, &AtomicUsize::new(0)).ok().map(|(documents, _)| documents)
+}
+
+fn values(text: &str) -> Option<Value> {
+    Some(
+        documents(&Piece { text, offset: 0, lines_before: 0 })?
+            .into_iter()
+            .map(|document| document.value)
+            .collect(),
+    )
+}
+
+fn comments(text: &str) -> Option<Vec<&str>> {
+    Some(Outline::of(text)?.comments.into_iter().map(|comment| &text[comment]).collect())
+}
+
+fn spliced(text: &str, mut splices: Vec<Splice>) -> Option<String> {
+    splices.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut result, mut copied) = (String::new(), 0);
+    for (range, replacement) in splices {
+        result.extend([text.get(copied..range.start)?, &replacement]);
+        copied = range.end;
+    }
+    Some(result + &text[copied..])
+}
+
+/// Makes one edit of every resource at a time, so that a long `List` is parsed only a few times.
+fn rewrite_piece(piece: &Piece, newline: &'static str, decide: Decide) -> Option<String> {
+    let mut by_resource: Vec<Vec<FieldEdit>> = Vec::new();
+    for (index, document) in documents(piece)?.into_iter().enumerate() {
+        for (path, item) in document.into_items() {
+            let start = FieldPath::default().index(index).join(&path);
+            by_resource.push(
+                decide(item.marks.position, item.value).iter().map(|edit| edit.under(&start)).collect(),
+            );
+        }
+    }
+    let mut text = piece.text.to_owned();
+    let Some(rounds @ 1..) = by_resource.iter().map(Vec::len).max() else { return Some(text) };
+    let mut intended = values(&text)?;
+    for round in 0..rounds {
+        let (splicer, mut splices) = (Splicer { outline: Outline::of(&text)?, newline }, Vec::new());
+        for edit in by_resource.iter().filter_map(|edits| edits.get(round)) {
+            splices.extend(splicer.splices(edit, edit.path().find(&intended)).into_iter().flatten());
+            edit.apply(&mut intended);
+        }
+        text = spliced(&text, splices)?;
+    }
+    let (mut before, mut after) = (comments(piece.text)?, comments(&text)?);
+    before.sort_unstable();
+    after.sort_unstable();
+    (before == after && values(&text)? == intended).then_some(text)
+}
+
+/// None when the result would not be exactly the intended values with every comment.
+pub fn rewritten(text: &str, decide: Decide) -> Option<String> {
+    let (newline, pieces) = (if text.contains("\r\n") { "\r\n" } else { "\n" }, pieces(text));
+    let splice = |piece: &Piece| {
+        Some((piece.offset..piece.offset + piece.text.len(), rewrite_piece(piece, newline, decide)?))
+    };
+    spliced(text, map_all(&pieces, splice).into_iter().collect::<Option<_>>()?)
+}
+
+impl Rewrite {
+    /// The error completes "the file is left alone, as ...".
+    pub fn prepare(path: &Path, decide: Decide) -> Result<Self, String> {
+        let bytes = input::read_bytes(path).map_err(|failure| format!("the plugin {failure}"))?;
+        let old = String::from_utf8(bytes).map_err(|_| "it is not UTF-8")?;
+        let new = rewritten(&old, decide)
+            .ok_or("a change would also touch an anchor's other uses, a comment or another value")?;
+        Ok(Self { path: path.to_owned(), old, new })
+    }
+
+    /// Replaces the file in one step, through any link to it, and keeps its permissions.
+    pub fn write(&self) -> std::io::Result<()> {
+        let target = self.path.canonicalize()?;
+        let permissions = target.metadata()?.permissions();
+        if permissions.readonly() {
+            return Err(std::io::Error::other("it is read-only"));
+        }
+        let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
+        std::io::Write::write_all(&mut file, self.new.as_bytes())?;
+        file.as_file().set_permissions(permissions)?;
+        file.as_file().sync_all()?;
+        if std::fs::read(&target)? != self.old.as_bytes() {
+            return Err(std::io::Error::other("it changed meanwhile"));
+        }
+        file.persist(target)?;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::base::json::Json;
+    use crate::base::path::Step;
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn path(dotted: &str) -> FieldPath {
+        FieldPath(
+            dotted
+                .split('.')
+                .map(|step| step.parse().map_or(Step::Key(step.to_owned()), Step::Index))
+                .collect(),
+        )
+    }
+
+    fn moved(from: &str, to: &str) -> FieldEdit {
+        FieldEdit::Move { from: path(from), to: path(to) }
+    }
+
+    #[test]
+    fn changes_only_what_it_must() {
+        let remove = |dotted| FieldEdit::Remove(path(dotted));
+        let set = |dotted, value| FieldEdit::Set(path(dotted), value);
+        let rows = [
+            ("a: 'x' # why\r\nb: 2\r\n", set("a", json!("y")), Some("a: 'y' # why\r\nb: 2\r\n")),
+            ("a:\nb: 2", set("a", json!(3)), Some("a: 3\nb: 2")),
+            ("a: 1\r\n", set("b", json!("no")), Some("a: 1\r\nb: \"no\"\r\n")),
+            ("a: 1\nb:\n  c: 2 # why\nd: 3\n", remove("b"), Some("a: 1\n# why\nd: 3\n")),
+            ("a:\n  b: 1\nc: 2\n", remove("a.b"), Some("a: {}\nc: 2\n")),
+            ("l:\n- a: 1\n  b: 2\n", remove("l.0.a"), Some("l:\n- b: 2\n")),
+            ("{\"a\": 1, \"b\": 2}", remove("a"), Some("{\"b\": 2}")),
+            ("{a: 1}", set("b", json!("x")), Some("{a: 1, b: x}")),
+            ("\"a\": 1 # why\n", moved("a", "b"), Some("\"b\": 1 # why\n")),
+            (
+                "l:\n- a: 1 # why\n  b: 2\n- c\n",
+                moved("l.0", "m"),
+                Some("l:\n- c\nm:\n  a: 1 # why\n  b: 2\n"),
+            ),
+            ("a: &x {b: 1, c: 2}\nd: *x\n", remove("a.b"), None),
+        ];
+        for (old, edit, expected) in rows {
+            assert_eq!(rewritten(old, &|_, _| vec![edit.clone()]).as_deref(), expected, "{old}");
+        }
+    }
+
+    /// Nested maps and lists in block style, with a numbered comment wherever `noise` asks for one.
+    fn write(value: &Value, indent: &str, noise: &mut impl Iterator<Item = (usize, u8)>, text: &mut String) {
+        let items = value.items().iter().map(|item| ("-".to_owned(), item));
+        for (lead, inner) in value.entries().map(|(key, inner)| (format!("{key}:"), inner)).chain(items) {
+            let (number, choice) = noise.next().unwrap_or_default();
+            if choice & 1 == 1 {
+                *text += &format!("{indent}# above {number}\n");
+            }
+            let is_block = choice & 2 == 0 && (inner.is_object() || inner.is_array()) && !inner.is_blank();
+            let comment = if choice & 4 == 4 { format!("  # beside {number}") } else { String::new() };
+            *text += &format!(
+                "{indent}{lead}{}{comment}\n",
+                if is_block { String::new() } else { format!(" {inner}") }
+            );
+            if is_block {
+                write(inner, &format!("{indent}  "), noise, text);
+            }
+        }
+    }
+
+    fn maps() -> impl Strategy<Value = Value> {
+        let leaf = prop_oneof![(0..99).prop_map(Value::from), "[a-z #:é]{0,6}".prop_map(Value::from)];
+        let map = |inner| prop::collection::btree_map("[a-e]", inner, 1..4).prop_map(|fields| json!(fields));
+        let any = leaf.prop_recursive(3, 20, 3, move |inner| {
+            prop_oneof![map(inner.clone()), prop::collection::vec(inner, 1..3).prop_map(Value::from)]
+        });
+        map(any.boxed())
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::seeded())]
+
+        #[test]
+        fn a_fix_loses_no_comment_and_changes_no_other_value(
+            spec in maps(), noise in prop::collection::vec(0..8u8, 60), pick: prop::sample::Index, action in 0..4, is_windows: bool,
+        ) {
+            let (mut document, mut text) = (json!({"kind": "K", "spec": spec}), String::new());
+            write(&document, "", &mut noise.into_iter().enumerate(), &mut text);
+            let text = if is_windows { text.replace('\n', "\r\n") } else { text };
+            let mut keys = document.paths_where(&|_| true);
+            keys.retain(|path| path.0.len() > 1 && matches!(path.0.last(), Some(Step::Key(_))));
+            let chosen = pick.get(&keys).clone();
+            let edit = match action {
+                0 => FieldEdit::Remove(chosen),
+                1 => FieldEdit::Set(chosen.parent().key("new"), json!("yes")),
+                2 => FieldEdit::Move { to: chosen.parent().key("new"), from: chosen },
+                _ => FieldEdit::Move { to: path("new"), from: chosen },
+            };
+            let fixed = rewritten(&text, &|_, _| vec![edit.clone()]);
+            prop_assert!(fixed.is_some(), "left alone: {edit:?} in\n{text}");
+            let fixed = fixed.unwrap();
+            edit.apply(&mut document);
+            prop_assert_eq!(serde_saphyr::from_str::<Value>(&fixed).unwrap(), document);
+            for comment in text.lines().filter_map(|line| line.find("# above").or(line.find("# beside")).map(|at| &line[at..])) {
+                prop_assert!(fixed.lines().any(|line| line.ends_with(comment)), "lost {comment} in\n{fixed}");
+            }
+            prop_assert!(!is_windows || !fixed.replace("\r\n", "").contains('\n'));
+        }
+    }
+}

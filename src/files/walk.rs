@@ -1,0 +1,95 @@
+//! The files in a folder.
+
+use std::path::{Path, PathBuf};
+
+use super::{input, kustomize};
+use crate::base::failure::{Failure, Result};
+use crate::base::words::has_word;
+
+pub struct Walk {
+    pub is_recursive: bool,
+    pub honours_gitignore: bool,
+    pub excluded: Exclusions,
+}
+
+/// The patterns of `--exclude`. As in .gitignore, one matches a folder's contents too.
+pub struct Exclusions(globset::GlobSet);
+
+impl Exclusions {
+    pub fn new(patterns: &[String]) -> Result<Self> {
+        let mut set = globset::GlobSetBuilder::new();
+        let invalid = |error| {
+            Failure::new(format!("--exclude: {error}"))
+                .hint("Write a pattern such as 'charts/**' or '*.values.yaml'.")
+        };
+        for pattern in patterns.iter().map(|pattern| pattern.trim_start_matches("./").trim_end_matches('/')) {
+            let pattern = pattern.strip_suffix("/**").unwrap_or(pattern);
+            let anywhere =
+                if pattern.starts_with('/') { pattern.to_owned() } else { format!("**/{pattern}") };
+            for glob in [format!("{anywhere}/**"), anywhere] {
+                set.add(globset::GlobBuilder::new(&glob).literal_separator(true).build().map_err(invalid)?);
+            }
+        }
+        Ok(Self(set.build().map_err(invalid)?))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.is_match(name)
+    }
+}
+
+impl Walk {
+    /// As in kubectl, a folder gives its YAML and JSON files. A part that cannot be listed is a problem.
+    pub fn files(&self, folder: &Path, name: impl Fn(&Path) -> String) -> Vec<Result<PathBuf>> {
+        let mut found = self.list(folder, self.honours_gitignore);
+        // A folder that is ignored whole, such as rendered output, was named on purpose.
+        if found.is_empty() {
+            found = self.list(folder, false);
+        }
+        found.retain(|file| !file.as_ref().is_ok_and(|file| self.excluded.has(&name(file))));
+        found
+    }
+
+    fn list(&self, folder: &Path, honours_gitignore: bool) -> Vec<Result<PathBuf>> {
+        // Outside a repository, a .gitignore further up is some other project's.
+        let is_in_repository = folder
+            .canonicalize()
+            .is_ok_and(|folder| folder.ancestors().any(|above| above.join(".git").exists()));
+        let entries = ignore::WalkBuilder::new(folder)
+            .standard_filters(false)
+            .git_ignore(honours_gitignore)
+            .parents(honours_gitignore && is_in_repository)
+            .require_git(is_in_repository)
+            .max_depth((!self.is_recursive).then_some(1))
+            .sort_by_file_name(Ord::cmp)
+            .filter_entry(|entry| entry.file_name() != ".git")
+            .build();
+        let is_manifest = |file: &PathBuf| {
+            let ending = file.extension().and_then(|ending| ending.to_str()).unwrap_or_default();
+            (has_word("yaml yml json", ending) || kustomize::is_kustomization(file)) && file.is_file()
+        };
+        let paths = entries.map(|entry| {
+            entry.map(ignore::DirEntry::into_path).map_err(|error| input::unreadable(folder, error))
+        });
+        paths.filter(|path| path.as_ref().map_or(true, is_manifest)).collect()
+    }
+}
+
+/// Without `.` and `..`, where that can be told from the path alone.
+pub fn tidied(path: &Path) -> PathBuf {
+    use std::path::Component::{CurDir, Normal, ParentDir};
+    let mut tidy = PathBuf::new();
+    for part in path.components().filter(|part| *part != CurDir) {
+        if part == ParentDir && matches!(tidy.components().next_back(), Some(Normal(_))) {
+            tidy.pop();
+        } else {
+            tidy.push(part);
+        }
+    }
+    if tidy.as_os_str().is_empty() { PathBuf::from(".") } else { tidy }
+}
+
+/// The same file under any of its names.
+pub fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}

@@ -1,0 +1,43 @@
+//! What a Secret or a ConfigMap holds. It has no way to be printed.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+
+use super::resource::Resource;
+use crate::base::json::Json;
+
+#[derive(Clone, Default)]
+pub struct Contents(BTreeMap<String, Vec<u8>>);
+
+impl Contents {
+    pub fn of(object: &Resource) -> Self {
+        let [encoded, plain] =
+            if object.id.kind.name() == "Secret" { ["data", "stringData"] } else { ["binaryData", "data"] };
+        let decoded =
+            |value: &Value| BASE64_STANDARD.decode(value.text().trim()).unwrap_or(value.text().into());
+        let encoded = object.body[encoded].entries().map(|(key, value)| (key.clone(), decoded(value)));
+        Self(
+            encoded
+                .chain(object.body[plain].entries().map(|(key, value)| (key.clone(), value.text().into())))
+                .collect(),
+        )
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub fn text(&self, key: &str) -> Option<Cow<'_, str>> {
+        self.0.get(key).map(|bytes| String::from_utf8_lossy(bytes))
+    }
+}
+
+impl fmt::Debug for Contents {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.keys()).finish()
+    }
+}

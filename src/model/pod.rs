@@ -1,0 +1,113 @@
+//! A pod, as far as a wait and a diagnosis need it.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::annotations;
+use super::kind::Kind;
+use super::messages::condensed;
+use super::resource::{CLUSTER_LABEL, Resource, ResourceId};
+use crate::base::json::{Json, describe};
+use crate::base::words::count;
+
+#[derive(Debug, Clone)]
+pub struct Pod {
+    pub uid: String,
+    /// The Kafka, Connect cluster or bridge that it belongs to.
+    pub owner: ResourceId,
+    /// None until the kubelet has said.
+    pub is_ready: Option<bool>,
+    pub trouble: Option<Trouble>,
+    pub is_marked_for_restart: bool,
+}
+
+/// Why a pod is not running.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Trouble {
+    pub state: &'static str,
+    pub detail: String,
+    /// The container whose last log says more.
+    pub crashed: Option<String>,
+}
+
+impl Pod {
+    pub fn of(pod: &Resource) -> Self {
+        let kind = pod.label("strimzi.io/kind").map_or(Kind::Kafka, Kind::named);
+        let ready = pod.conditions().find(|condition| condition.kind() == "Ready");
+        Self {
+            uid: pod.uid().to_owned(),
+            owner: pod.id.sibling(kind, pod.label(CLUSTER_LABEL).unwrap_or_default()),
+            is_ready: ready.map(|condition| condition.is("Ready")),
+            trouble: trouble(pod),
+            is_marked_for_restart: pod.annotation_is(annotations::MANUAL_ROLL, "true"),
+        }
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.trouble.is_some() || self.is_ready == Some(false)
+    }
+}
+
+fn trouble(pod: &Resource) -> Option<Trouble> {
+    let found = |state, detail: &str| Trouble { state, detail: condensed(detail), crashed: None };
+    if let Some(unscheduled) =
+        pod.conditions().find(|condition| condition.kind() == "PodScheduled" && !condition.is("PodScheduled"))
+    {
+        // What follows is the scheduler repeating itself about preemption.
+        return Some(found(
+            "Pending",
+            unscheduled.message().split(" preemption:").next().unwrap_or_default(),
+        ));
+    }
+    let mut containers = ["status.initContainerStatuses", "status.containerStatuses"]
+        .into_iter()
+        .flat_map(|list| pod.at(list).items());
+    let of_container = containers.find_map(|container| {
+        let (waiting, ended) = (container.at("state.waiting"), container.at("state.terminated"));
+        match waiting["reason"].text() {
+            "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull" => {
+                Some(found("CannotPull", waiting["message"].as_str().unwrap_or(container["image"].text())))
+            }
+            "CreateContainerConfigError" | "CreateContainerError" | "RunContainerError" => {
+                Some(found("CannotStart", waiting["message"].text()))
+            }
+            "CrashLoopBackOff" => Some(crash(pod, container, container.at("lastState.terminated"))),
+            _ if ended["exitCode"].as_i64().is_some_and(|code| code != 0)
+                && pod.at("metadata.deletionTimestamp").is_null() =>
+            {
+                Some(crash(pod, container, ended))
+            }
+            // Between two crashes it runs for a moment.
+            _ if container["ready"] == false
+                && container["restartCount"].as_u64() > Some(2)
+                && !container.at("state.running").is_null() =>
+            {
+                Some(crash(pod, container, container.at("lastState.terminated")))
+            }
+            _ => None,
+        }
+    });
+    of_container.or_else(|| {
+        (pod.at("status.phase") == "Failed").then(|| found("Failed", pod.at("status.message").text()))
+    })
+}
+
+fn crash(pod: &Resource, container: &Value, ended: &Value) -> Trouble {
+    let times = count(container["restartCount"].as_u64().unwrap_or(0).max(1) as usize, "time");
+    let spec = pod.at("spec.containers").items().iter().find(|spec| spec["name"] == container["name"]);
+    let detail =
+        match (ended["reason"].text(), spec.and_then(|spec| spec.pointer("/resources/limits/memory"))) {
+            ("OOMKilled", Some(limit)) => format!("OOMKilled {times}, limit {}", describe(limit)),
+            ("OOMKilled", None) => format!("OOMKilled {times}, with no limit"),
+            _ if ended.is_null() => format!("restarted {times}"),
+            _ => format!("exited {times}, last with code {}", ended["exitCode"]),
+        };
+    Trouble { state: "CrashLoop", detail, crashed: Some(container["name"].text().to_owned()) }
+}
+
+impl fmt::Display for Trouble {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.state, self.detail.trim_end_matches('.'))
+    }
+}

@@ -1,0 +1,49 @@
+//! What a KafkaRebalance proposes, and how far it has come.
+
+use super::conditions::Condition;
+use super::kind::{CONFIG_MAP, Kind};
+use super::messages::condensed;
+use super::resource::{Resource, ResourceId};
+use super::snapshot::Facts;
+use crate::base::json::Json;
+use crate::base::words::count;
+
+pub fn progress_config_map(rebalance: &Resource) -> Option<ResourceId> {
+    let name =
+        rebalance.at("status.progress.rebalanceProgressConfigMap").as_str().unwrap_or(&rebalance.id.name);
+    (rebalance.id.kind == Kind::Rebalance && rebalance.rebalance_state() == "Rebalancing")
+        .then(|| rebalance.id.sibling(CONFIG_MAP, name))
+}
+
+/// `moving partitions: 40% done, about 12 minutes left`, as far as the release and the rights allow.
+pub fn describe_move(rebalance: &Resource, facts: &Facts) -> String {
+    let contents = progress_config_map(rebalance).and_then(|id| facts.contents(&id).ok()?);
+    let number = |key| contents?.text(key)?.trim().parse::<usize>().ok();
+    let done = number("completedByteMovementPercentage").map(|share| format!(": {share}% done"));
+    let left = number("estimatedTimeToCompletionInMinutes")
+        .map(|minutes| format!(", about {} left", count(minutes, "minute")));
+    format!("moving partitions{}{}", done.unwrap_or_default(), left.unwrap_or_default())
+}
+
+pub fn describe_proposal(rebalance: &Resource) -> String {
+    let result = rebalance.at("status.optimizationResult");
+    let total = |keys: &[&str]| keys.iter().filter_map(|key| result[key].as_u64()).sum::<u64>() as usize;
+    format!(
+        "move {} ({} MB) and change {}",
+        count(total(&["numReplicaMovements", "numIntraBrokerReplicaMovements"]), "replica"),
+        total(&["dataToMoveMB", "intraBrokerDataToMoveMB"]),
+        count(total(&["numLeaderMovements"]), "leader"),
+    )
+}
+
+/// A move that fails leaves no message.
+pub fn describe_rebalance_failure(failure: Condition) -> String {
+    match failure.message() {
+        "" => "the move failed, and only Cruise Control's log says why".to_owned(),
+        message => condensed(message),
+    }
+}
+
+pub fn is_rebalancing(kafka: &Resource) -> bool {
+    kafka.at("status.autoRebalance.state").text().starts_with("RebalanceOn")
+}

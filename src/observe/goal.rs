@@ -1,0 +1,128 @@
+//! What a wait is for: a write, or whatever a resource's spec now asks.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::base::diff::{Pairing, differences};
+use crate::base::words::has_word;
+use crate::model::authored::authored;
+use crate::model::snapshot::Snapshot;
+use crate::model::workload::Workload;
+use crate::model::{Resource, annotations};
+use crate::operator::claims::Fate;
+use crate::operator::effects::Effects;
+use crate::operator::restarts::Restart;
+
+/// The operator removes these once it has acted on them.
+pub const REQUESTS: [&str; 6] = [
+    annotations::REBALANCE,
+    annotations::RESTART,
+    "strimzi.io/restart-task",
+    "strimzi.io/restart-connector",
+    "strimzi.io/restart-connector-task",
+    "strimzi.io/connector-offsets",
+];
+
+#[derive(Debug, Clone)]
+pub struct Goal {
+    /// The resource right after the write or, with none, at the start of the wait.
+    pub resource: Resource,
+    pub write: Option<OwnWrite>,
+    /// The conditions of the resource that reports the outcome, at that time.
+    pub conditions: Value,
+    pub workloads: BTreeMap<String, Workload>,
+    /// It is enough that the operator acknowledges the pause.
+    pub is_to_pause: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct OwnWrite {
+    /// Only this proves that the status which follows is about our write.
+    pub raised_generation: bool,
+    /// The fields that it changed, with list items by name.
+    pub fields: Vec<String>,
+    pub restarts: Vec<Restart>,
+    pub grows_claims: bool,
+}
+
+fn changed_fields(old: &Value, new: &Value) -> Vec<String> {
+    let (old, new) = (authored(old), authored(new));
+    let found = differences(&old, &new, Pairing::ByName).into_iter();
+    let own = found.filter(|found| {
+        !REQUESTS.contains(&found.path.last_key()) && !found.path.keys().any(|key| key == "finalizers")
+    });
+    own.map(|found| found.path.by_names(if found.new.is_null() { &old } else { &new })).collect()
+}
+
+impl Goal {
+    pub fn of_state(resource: &Resource, snapshot: &Snapshot) -> Self {
+        let holder = snapshot.resources.get(&resource.reconciled_with()).unwrap_or(resource);
+        let workloads = snapshot
+            .facts
+            .workloads
+            .values()
+            .filter(|workload| workload.id.namespace == resource.id.namespace);
+        Self {
+            resource: resource.clone(),
+            write: None,
+            conditions: holder.at("status.conditions").clone(),
+            workloads: workloads
+                .filter(|_| !resource.id.kind.is_numerous())
+                .map(|workload| (workload.id.name.clone(), workload.clone()))
+                .collect(),
+            is_to_pause: false,
+        }
+    }
+
+    /// `holder` is the resource that reports the outcome, as our own writes left it.
+    pub fn of_write(
+        written: &Resource,
+        before: &Snapshot,
+        holder: Option<&Resource>,
+        effects: &Effects,
+    ) -> Self {
+        let (previous, holder_id) = (before.resources.get(&written.id), written.reconciled_with());
+        let rolls = effects.rolls.iter().filter(|roll| roll.resource == holder_id);
+        let write = OwnWrite {
+            raised_generation: previous.is_none_or(|previous| previous.generation() < written.generation()),
+            fields: previous
+                .map(|previous| changed_fields(&previous.body, &written.body))
+                .unwrap_or_default(),
+            restarts: rolls.flat_map(|roll| roll.restarts.iter().cloned()).collect(),
+            grows_claims: effects
+                .claims
+                .iter()
+                .any(|claim| claim.resource == written.id && claim.item.action == Fate::Grown),
+        };
+        let mut goal = Self::of_state(written, before);
+        if let Some(holder) = holder {
+            goal.conditions.clone_from(holder.at("status.conditions"));
+        }
+        Self {
+            write: Some(write),
+            is_to_pause: written.is_paused() && !previous.is_some_and(Resource::is_paused),
+            ..goal
+        }
+    }
+
+    pub fn restarts(&self) -> &[Restart] {
+        self.write.as_ref().map_or(&[], |write| &write.restarts)
+    }
+
+    /// The field of ours that someone has changed since. With no write, any field of the spec counts.
+    pub fn overwritten_field(&self, live: &Resource) -> Option<String> {
+        let holds = |outer: &str, inner: &str| {
+            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        let is_ours = |theirs: &String| match &self.write {
+            _ if has_word(".spec.replicas .spec.kafka.replicas .spec.zookeeper.replicas", theirs) => true,
+            Some(write) => write.fields.iter().any(|ours| holds(theirs, ours) || holds(ours, theirs)),
+            None => theirs.starts_with(".spec"),
+        };
+        changed_fields(&self.resource.body, &live.body)
+            .into_iter()
+            .find(is_ours)
+            .map(|field| field.trim_start_matches('.').to_owned())
+    }
+}

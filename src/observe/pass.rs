@@ -1,0 +1,263 @@
+//! Whether the operator has finished, as a pure function of a snapshot and of what was seen before.
+//!
+//! No single field says so. `observedGeneration` advances on failures too, a pool has no Ready
+//! condition, and editing a pool leaves its Kafka's status as it is. Quiet proves nothing.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::goal::Goal;
+use crate::base::words::sentence;
+use crate::model::outcome::Outcome;
+use crate::model::snapshot::Snapshot;
+use crate::model::workload::Workload;
+use crate::model::{Kind, Resource, annotations, record};
+
+/// A failure of an earlier pass starts the next one, which reaches a pool well within this time.
+const NEXT_PASS: Duration = Duration::from_secs(25);
+/// Longer than the operator's default period, so that a dropped event has been made up for.
+const PERIODIC_PASS: Duration = Duration::from_secs(150);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Progress {
+    pub message: String,
+    /// How the wait ends if nothing changes: at once, after `hold`, or else at the timeout.
+    pub outcome: Option<Outcome>,
+    pub hold: Duration,
+}
+
+pub fn waiting(message: impl Into<String>) -> Progress {
+    Progress { message: message.into(), outcome: None, hold: Duration::ZERO }
+}
+
+pub fn ended(outcome: Outcome, message: impl Into<String>) -> Progress {
+    Progress { outcome: Some(outcome), ..waiting(message) }
+}
+
+pub fn unproven(message: impl Into<String>) -> Progress {
+    ended(Outcome::Unproven, message).after(PERIODIC_PASS)
+}
+
+impl Progress {
+    pub fn after(self, hold: Duration) -> Self {
+        Self { hold, ..self }
+    }
+
+    pub fn at_timeout(self) -> Self {
+        self.after(Duration::MAX)
+    }
+}
+
+/// What earlier snapshots showed.
+#[derive(Debug, Default)]
+pub struct Seen {
+    /// Each pod's UID at the start.
+    pub pods: Option<BTreeMap<String, String>>,
+    /// The last conditions from before the operator had seen the edit. They end some earlier pass.
+    pub stale_conditions: Option<Value>,
+    /// The operator had work left, so that its end is proof in itself.
+    pub was_busy: bool,
+    pub was_growing: bool,
+    pub was_rebalancing: bool,
+    /// The last value of `strimzi.io/rebalance`.
+    pub action: Option<String>,
+    pub had_request: bool,
+}
+
+pub struct Pass<'a> {
+    pub goal: &'a Goal,
+    pub seen: &'a mut Seen,
+    pub snapshot: &'a Snapshot,
+    pub resource: &'a Resource,
+    /// The resource whose status says how the reconciliation ended.
+    pub holder: &'a Resource,
+}
+
+pub fn progress(goal: &Goal, seen: &mut Seen, snapshot: &Snapshot) -> Progress {
+    let Some(resource) =
+        snapshot.resources.get(&goal.resource.id).filter(|live| live.uid() == goal.resource.uid())
+    else {
+        return ended(Outcome::Superseded, "the resource was deleted");
+    };
+    if let Some(field) = goal.overwritten_field(resource) {
+        return ended(Outcome::Superseded, format!("someone else has changed {field} since"));
+    }
+    let Some(holder) = snapshot.resources.get(&resource.reconciled_with()) else {
+        return waiting(format!("waiting for {} to exist", resource.reconciled_with()));
+    };
+    if goal.is_to_pause {
+        return match holder.reports_pause() {
+            true => {
+                ended(Outcome::Done, "the operator has paused, and applies no change until it is resumed")
+            }
+            false => waiting("waiting for the operator to acknowledge the pause"),
+        };
+    }
+    if holder.is_paused() {
+        return ended(
+            Outcome::Paused,
+            format!("{} is paused; the change waits until {} is removed", holder.id, annotations::PAUSE),
+        );
+    }
+    let mut pass = Pass { goal, seen, snapshot, resource, holder };
+    pass.remember();
+    match holder.id.kind {
+        Kind::Rebalance => pass.of_rebalance(),
+        Kind::Kafka => pass.of_cluster(),
+        _ => pass.of_single_resource(),
+    }
+}
+
+impl Pass<'_> {
+    fn remember(&mut self) {
+        if let (None, Ok(pods)) = (&self.seen.pods, self.snapshot.facts.pods(&self.holder.id.namespace)) {
+            let own = pods.iter().filter(|(_, pod)| pod.owner == self.holder.id);
+            self.seen.pods = Some(own.map(|(name, pod)| (name.clone(), pod.uid.clone())).collect());
+        }
+        if !self.is_observed() {
+            self.seen.stale_conditions = Some(self.conditions().clone());
+        }
+    }
+
+    fn conditions(&self) -> &Value {
+        self.holder.at("status.conditions")
+    }
+
+    /// With no write of ours, a Kafka stands for its pools too.
+    pub fn is_observed(&self) -> bool {
+        let pools = self.snapshot.resources.members(&self.resource.id, Kind::NodePool).into_iter();
+        let mut pools = pools.filter(|pool| self.goal.write.is_none() && pool.observed_generation() > 0);
+        self.resource.observed_generation() >= self.goal.resource.generation()
+            && pools.all(|pool| pool.observed_generation() >= pool.generation())
+    }
+
+    pub fn raised_generation(&self) -> bool {
+        self.goal
+            .write
+            .as_ref()
+            .map_or(self.goal.resource.observed_generation() < self.goal.resource.generation(), |write| {
+                write.raised_generation
+            })
+    }
+
+    /// A pass that ends replaces every condition, ours included.
+    pub fn has_our_condition(&self) -> bool {
+        self.holder.has_condition(record::condition::TYPE)
+    }
+
+    pub fn has_new_status(&self) -> bool {
+        !self.has_our_condition() && *self.conditions() != self.goal.conditions
+    }
+
+    /// Whether the holder's status is that of a pass which saw what is waited for.
+    pub fn has_reported(&self) -> bool {
+        let is_at_rest =
+            self.goal.write.is_none() && self.seen.stale_conditions.is_none() && !self.has_our_condition();
+        let is_own_generation = self.resource.id == self.holder.id && self.raised_generation();
+        let is_news = self.has_new_status() && self.seen.stale_conditions.as_ref() != Some(self.conditions());
+        self.is_observed() && (is_at_rest || is_own_generation || is_news)
+    }
+
+    /// `work` is what the pods are doing, if anything.
+    pub fn failure(&self, work: Option<&str>) -> Option<Progress> {
+        let failure = self.holder.failure()?;
+        let (outcome, summary) = match failure.refuses_scale_down() {
+            true => (Outcome::HeldBack, held_back_message(&failure.summary())),
+            false => (Outcome::NotReady, failure.summary()),
+        };
+        let end =
+            ended(outcome, work.map_or(summary.clone(), |work| format!("{} Now {work}", sentence(&summary))));
+        Some(match self.has_reported() {
+            _ if failure.is_passing() => end.at_timeout(),
+            // Pods that are still moving may be the repair.
+            true if work.is_some() && self.goal.write.is_none() && !self.has_new_status() => {
+                end.after(NEXT_PASS)
+            }
+            true => end,
+            false if self.has_new_status() && !self.is_observed() && self.resource.id != self.holder.id => {
+                end.after(NEXT_PASS)
+            }
+            // A pass that fails as the last one did writes no status.
+            false => end.at_timeout(),
+        })
+    }
+
+    /// How many of the certain restarts have happened, of those that can be followed pod by pod.
+    pub fn restarts(&self) -> (usize, usize) {
+        let Some((before, now)) =
+            self.seen.pods.as_ref().zip(self.snapshot.facts.pods(&self.holder.id.namespace).ok())
+        else {
+            return (0, 0);
+        };
+        let followed = self
+            .goal
+            .restarts()
+            .iter()
+            .filter(|restart| restart.certain)
+            .filter_map(|restart| before.get_key_value(&restart.pod));
+        let is_new: Vec<bool> =
+            followed.map(|(name, uid)| now.get(name).is_some_and(|pod| pod.uid != *uid)).collect();
+        (is_new.iter().filter(|is_new| **is_new).count(), is_new.len())
+    }
+
+    /// One line on the pods of these workloads, with the reason why one does not start.
+    pub fn describe_pods(&self, workloads: &[&Workload], wanted: usize) -> String {
+        let pods = self.snapshot.facts.pods(&self.holder.id.namespace).ok();
+        let own = || pods.into_iter().flatten().filter(|(_, pod)| pod.owner == self.holder.id);
+        let replaced = own().filter(|(name, pod)| {
+            self.seen.pods.as_ref().and_then(|before| before.get(*name)).is_some_and(|uid| *uid != pod.uid)
+        });
+        let restarted = match (self.restarts(), replaced.count()) {
+            ((done, all @ 1..), _) => Some(format!("pods restarted {done} of {all}")),
+            (_, unforeseen) => (unforeseen > 0).then(|| format!("pods restarted {unforeseen}")),
+        };
+        let ready = workloads
+            .iter()
+            .map(|workload| workload.ready_pods)
+            .reduce(|a, b| a + b)
+            .map(|ready| format!("pods ready {} of {wanted}", ready.min(wanted)));
+        let trouble = own().find_map(|(name, pod)| Some(format!("{name} is {}", pod.trouble.as_ref()?)));
+        let parts: Vec<_> = [restarted, ready, trouble].into_iter().flatten().collect();
+        if parts.is_empty() { "the change was seen".to_owned() } else { parts.join("; ") }
+    }
+
+    /// For when nothing is left to do, and the holder is Ready.
+    pub fn conclude(&self, so_far: &str) -> Progress {
+        let (restarted, predicted) = self.restarts();
+        let write = self.goal.write.as_ref();
+        if restarted < predicted {
+            let is_over = self.has_reported() && self.raised_generation();
+            let message = format!("{so_far}, although the operator has finished a reconciliation");
+            return if is_over {
+                unproven(message)
+            } else {
+                waiting(format!("{so_far}; waiting for the operator"))
+            };
+        }
+        let is_known_to_be_all = write.is_some_and(|write| write.raised_generation)
+            && self.goal.restarts().iter().all(|restart| restart.certain);
+        if self.has_reported() || self.seen.was_busy || predicted > 0 || is_known_to_be_all {
+            return ended(Outcome::Done, format!("{so_far}, and {} is Ready", self.holder.id));
+        }
+        let may_still_show = write.is_none_or(|write| {
+            !write.restarts.is_empty() || write.fields.iter().any(|field| field.contains("strimzi.io/"))
+        });
+        match may_still_show {
+            true => unproven(
+                "nothing looks wrong, but no status or pod shows that the operator has finished with the change",
+            ),
+            false => ended(
+                Outcome::Unproven,
+                "only labels or annotations changed, and the operator acknowledges those nowhere",
+            ),
+        }
+    }
+}
+
+pub fn held_back_message(detail: &str) -> String {
+    format!(
+        "brokers still hold partitions ({detail}). The scale-down stays pending, and happens as soon as they are moved"
+    )
+}

@@ -1,0 +1,148 @@
+//! The wait for a resource that reports on itself alone: a topic, a connector, a rebalance and so on.
+
+use std::time::Duration;
+
+use super::goal::REQUESTS;
+use super::pass::{Pass, Progress, ended, waiting};
+use crate::base::json::Json;
+use crate::base::words::has_word;
+use crate::model::conditions::Condition;
+use crate::model::messages::condensed;
+use crate::model::outcome::Outcome;
+use crate::model::rebalance::{describe_move, describe_proposal, describe_rebalance_failure};
+use crate::model::workload::Workload;
+use crate::model::{Component, Kind, annotations};
+use crate::operator::restarts::workers_workload;
+
+/// The operator removes a rebalance's annotation just before it writes the new state.
+const STATE_FOLLOWS: Duration = Duration::from_secs(10);
+
+impl Pass<'_> {
+    pub fn of_single_resource(&mut self) -> Progress {
+        let resource = self.resource;
+        let request = REQUESTS.into_iter().find(|name| resource.annotation(name).is_some());
+        if let Some(request) =
+            request.filter(|_| matches!(resource.id.kind, Kind::Connector | Kind::MirrorMaker2))
+        {
+            self.seen.had_request = true;
+            let is_refusal = |warning: &Condition| {
+                warning.is("Warning")
+                    && (warning.reason().starts_with("Restart") || warning.reason().ends_with("Offsets"))
+            };
+            return match resource.conditions().find(is_refusal).filter(|_| self.has_new_status()) {
+                Some(refusal) => ended(Outcome::NotReady, refusal.summary()),
+                None => waiting(format!("waiting for the operator to act on {request}")),
+            };
+        }
+        self.seen.had_request |=
+            REQUESTS.into_iter().any(|name| self.goal.resource.annotation(name).is_some());
+        let has_pods = matches!(resource.id.kind, Kind::Connect | Kind::MirrorMaker2);
+        let workload =
+            self.snapshot.facts.workload(&resource.id, &workers_workload(&resource.id)).filter(|_| has_pods);
+        let wanted =
+            Component::stateless(resource.id.kind).map_or(0, |component| component.replicas(resource));
+        let so_far = self.describe_pods(workload.as_slice(), wanted as usize);
+        let is_busy = workload.is_some_and(|workload| {
+            (workload.has_status && !workload.is_settled) || self.awaits_restart(workload)
+        });
+        self.seen.was_busy |= is_busy || self.seen.had_request;
+
+        let change = resource.at("status.replicasChange");
+        match self.failure(is_busy.then_some(&so_far)) {
+            // A restarted connector that fails again keeps the status that it had.
+            Some(failure) if self.seen.had_request => {
+                Progress { hold: failure.hold.min(STATE_FOLLOWS), ..failure }
+            }
+            Some(failure) => failure,
+            None if is_busy => waiting(so_far),
+            None if !self.is_observed() || !(resource.is_ready() || resource.has_condition("Unmanaged")) => {
+                waiting("waiting for the operator")
+            }
+            None if change["message"].is_string() => {
+                ended(Outcome::NotReady, condensed(change["message"].text()))
+            }
+            None if change.is_object() => waiting(format!(
+                "the change to {} replicas is {}",
+                change["targetReplicas"],
+                change["state"].text()
+            )),
+            None => self.conclude(&so_far),
+        }
+    }
+
+    /// A request for a restart stays on the workload until the operator has seen to it.
+    pub fn awaits_restart(&self, workload: &Workload) -> bool {
+        let (restarted, predicted) = self.restarts();
+        let pods = self.snapshot.facts.pods(&self.holder.id.namespace).into_iter().flatten();
+        let is_own = |name: &str| name.rsplit_once('-').is_some_and(|(start, _)| start == workload.id.name);
+        let has_marked_pod = pods.filter(|(name, _)| is_own(name)).any(|(_, pod)| pod.is_marked_for_restart);
+        has_marked_pod || (workload.is_marked_for_restart && (predicted == 0 || restarted < predicted))
+    }
+
+    pub fn of_rebalance(&mut self) -> Progress {
+        let (rebalance, state) = (self.resource, self.resource.rebalance_state());
+        let pending = rebalance.annotation(annotations::REBALANCE);
+        if let Some(action) = pending.or(self
+            .goal
+            .resource
+            .annotation(annotations::REBALANCE)
+            .filter(|_| self.seen.action.is_none()))
+        {
+            self.seen.action = Some(action.to_owned());
+        }
+        // An approval that comes twice is refused, but the move goes on.
+        let is_moot = pending == Some("approve") && has_word("Rebalancing Ready", state);
+        if let Some(action) = pending.filter(|_| !is_moot) {
+            let is_refusal = |warning: &Condition| {
+                warning.reason() == "InvalidAnnotation"
+                    && (self.has_new_status() || warning.message().contains(&format!(": {action}")))
+            };
+            return match rebalance.conditions().find(is_refusal) {
+                Some(refusal) => ended(Outcome::NotReady, refusal.summary()),
+                None => waiting(format!("waiting for the operator to {action} it")),
+            };
+        }
+        let action = self.seen.action.as_deref();
+        let is_approved =
+            action == Some("approve") || rebalance.annotation_is(annotations::AUTO_APPROVAL, "true");
+        let progress = match (state, rebalance.failure()) {
+            _ if rebalance.annotation_is(annotations::REBALANCE_TEMPLATE, "true") => {
+                return ended(Outcome::Done, "a template is not reconciled");
+            }
+            _ if !self.is_observed() => waiting("waiting for the operator"),
+            (_, Some(failure)) => {
+                // Scripts that apply a rebalance have always been told `not-ready`.
+                let outcome =
+                    if self.goal.write.is_some() { Outcome::NotReady } else { Outcome::RebalanceFailed };
+                let end = ended(outcome, describe_rebalance_failure(failure));
+                if failure.is_passing() { end.at_timeout() } else { end }
+            }
+            ("Ready", _) => ended(Outcome::Done, "the rebalance is finished"),
+            ("Stopped", _) if action == Some("stop") => {
+                ended(Outcome::Done, "the rebalance has stopped; what has moved stays where it is")
+            }
+            ("Stopped", _) => ended(Outcome::NotReady, "the rebalance was stopped before it finished"),
+            ("ProposalReady", _) if is_approved => waiting("approved; waiting for the move to start"),
+            ("ProposalReady", _) => ended(
+                Outcome::Done,
+                format!(
+                    "the proposal is ready, and nothing has moved. It would {}. To approve it, annotate it with {}=approve",
+                    describe_proposal(rebalance),
+                    annotations::REBALANCE
+                ),
+            ),
+            ("Rebalancing", _) => waiting(describe_move(rebalance, &self.snapshot.facts)),
+            _ => waiting("waiting for Cruise Control's proposal"),
+        };
+        match action {
+            // The earlier run's end is no answer to a refresh.
+            Some("refresh") if !self.has_new_status() && state == "Ready" => {
+                waiting("waiting for a new proposal")
+            }
+            Some("refresh") if !self.has_new_status() => {
+                Progress { hold: progress.hold.max(STATE_FOLLOWS), ..progress }
+            }
+            _ => progress,
+        }
+    }
+}

@@ -1,0 +1,348 @@
+//! Which pods an edit restarts. Where no rule is known, the answer is "possibly".
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::detect::Detected;
+use super::effects::template_of;
+use super::storage;
+use super::topology::{Cluster, Group};
+use crate::base::diff::{Difference, Pairing, differences};
+use crate::base::json::{Json, scalar_text};
+use crate::base::path::FieldPath;
+use crate::base::words::has_word;
+use crate::catalog::forbidden::{CONNECT_KEYS, drops_broker_key};
+use crate::catalog::kafka_config::{Level, concerns_brokers, concerns_controllers};
+use crate::model::kafka_version::KafkaVersion;
+use crate::model::{Component, Kind, NodeIds, Release, Resource, ResourceId, annotations};
+use Reach::*;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Restart {
+    pub pod: String,
+    pub certain: bool,
+    pub reason: String,
+    /// The Kafka or the Connect cluster that the pod belongs to.
+    pub resource: ResourceId,
+    /// The StrimziPodSet that must change first, when it is the pod's own spec that changes.
+    #[serde(skip)]
+    pub rewrites: Option<String>,
+}
+
+/// What an edit does to the running pods of one Kafka or Connect cluster.
+#[derive(Debug, Clone)]
+pub struct Roll {
+    pub resource: ResourceId,
+    pub restarts: Vec<Restart>,
+    /// The pods that run both before and after.
+    pub pods: usize,
+    /// The broker settings that change with no restart.
+    pub applied_live: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Nobody,
+    Brokers,
+    Controllers,
+    Everyone,
+    ZooKeeper,
+    /// Another function deals with it.
+    Elsewhere,
+}
+
+/// The first row whose field holds the changed one decides. `spec.` is left out.
+#[rustfmt::skip]
+const KAFKA_FIELDS: &[(Reach, &str)] = &[
+    (Elsewhere, "kafka.config kafka.template kafka.jvmOptions kafka.resources kafka.storage kafka.replicas kafka.version"),
+    (Nobody, "kafka.metadataVersion kafka.logging.loggers kafka.metricsConfig.values kafka.metricsConfig.valueFrom \
+        entityOperator kafkaExporter jmxTrans maintenanceTimeWindows clusterCa.validityDays clusterCa.renewalDays \
+        clientsCa.validityDays clientsCa.renewalDays clusterCa.generateSecretOwnerReference \
+        clientsCa.generateSecretOwnerReference zookeeper.storage"),
+    (Everyone, "kafka.authorization kafka.metricsConfig kafka.jmxOptions kafka.image kafka.readinessProbe kafka.livenessProbe"),
+    (Brokers, "kafka.rack kafka.tieredStorage"),
+    (ZooKeeper, "zookeeper.config zookeeper.resources zookeeper.jvmOptions zookeeper.image zookeeper.template.pod \
+        zookeeper.template.zookeeperContainer zookeeper.readinessProbe zookeeper.livenessProbe zookeeper.jmxOptions"),
+];
+
+/// Of a listener: what only its Services, routes and network policy get.
+const OUTSIDE_THE_BROKER: &str = "networkPolicyPeers labels annotations loadBalancerSourceRanges externalTrafficPolicy \
+    finalizers ipFamilies ipFamilyPolicy publishNotReadyAddresses allocateLoadBalancerNodePorts";
+const INSIDE_THE_BROKER: &str = "name port tls type authentication maxConnections maxConnectionCreationRate advertisedHost \
+    advertisedPort advertisedHostTemplate advertisedPortTemplate alternativeNames brokerCertChainAndKey useServiceDnsDomain";
+
+const CONNECT_UNAFFECTED: &str = "replicas logging.loggers metricsConfig.valueFrom template.podSet template.apiService \
+    template.headlessService template.podDisruptionBudget template.serviceAccount";
+const CONNECT_AFFECTED: &str = "config resources bootstrapServers template.pod template.connectContainer image version \
+    jvmOptions jmxOptions tls authentication readinessProbe livenessProbe groupId configStorageTopic offsetStorageTopic \
+    statusStorageTopic externalConfiguration plugins build.plugins rack tracing";
+
+fn holds(fields: &str, path: &FieldPath) -> bool {
+    fields.split_ascii_whitespace().any(|field| path.starts_with(&FieldPath::dotted(field)))
+}
+
+/// The changed fields of a spec, relative to it. A section that came or went counts by what is in it.
+fn changed_fields(old: &Value, new: &Value) -> Vec<FieldPath> {
+    let inside = |found: Difference| {
+        let whole = if found.old.is_null() { found.new } else { found.old };
+        let is_container =
+            has_word("logging template clusterCa clientsCa configuration bootstrap", found.path.last_key());
+        match whole.as_object().filter(|_| is_container && (found.old.is_null() || found.new.is_null())) {
+            Some(_) => changed_fields(&json!({}), whole).iter().map(|rest| found.path.join(rest)).collect(),
+            None => vec![found.path],
+        }
+    };
+    differences(old, new, Pairing::ByName).into_iter().flat_map(inside).collect()
+}
+
+/// Only levels change without a restart, and going to inline logging sets only levels.
+fn sets_only_levels(path: &FieldPath, [old, new]: [&Value; 2]) -> bool {
+    path.parent().last_key() == "logging"
+        && path.last_key() == "type"
+        && [old, new].iter().all(|spec| path.find(spec) != "external")
+}
+
+/// The labels that the operator copies to the pods.
+pub fn pod_labels(resource: &Resource) -> Vec<(&String, &Value)> {
+    let is_left_out = |key: &str| {
+        (key.starts_with("app.kubernetes.io/") && !key.starts_with("app.kubernetes.io/part-of"))
+            || key.starts_with("kustomize.toolkit.fluxcd.io")
+    };
+    resource.at("metadata.labels").entries().filter(|(key, _)| !is_left_out(key)).collect()
+}
+
+struct Cause {
+    reach: Reach,
+    is_certain: bool,
+    reason: String,
+}
+
+fn certain(reach: Reach, reason: impl Into<String>) -> Cause {
+    Cause { reach, is_certain: true, reason: reason.into() }
+}
+
+fn possible(reach: Reach, path: &FieldPath) -> Cause {
+    Cause { reach, is_certain: false, reason: format!("no rule for spec.{path}") }
+}
+
+fn changed(reach: Reach, path: &FieldPath) -> Cause {
+    certain(reach, format!("spec.{} changes", path.without_indices()))
+}
+
+fn cause_of_field(path: &FieldPath, specs: [&Value; 2]) -> Cause {
+    let is_under = |fields| holds(fields, path);
+    match KAFKA_FIELDS.iter().find(|(_, fields)| holds(fields, path)) {
+        Some((reach, _)) => changed(*reach, path),
+        None if sets_only_levels(path, specs) => changed(Nobody, path),
+        None if is_under("kafka.listeners") => {
+            let names = |fields| path.keys().any(|key| has_word(fields, key));
+            match path.0.len() {
+                3 => certain(Brokers, "a listener comes or goes"),
+                _ if names(OUTSIDE_THE_BROKER) => changed(Nobody, path),
+                _ if names(INSIDE_THE_BROKER) => changed(Brokers, path),
+                _ => possible(Brokers, path),
+            }
+        }
+        None if is_under("kafka.quotas")
+            && specs.iter().all(|spec| spec.at("kafka.quotas.type") != "strimzi") =>
+        {
+            changed(Nobody, path)
+        }
+        None if is_under("kafka.quotas kafka.brokerRackInitImage") => possible(Brokers, path),
+        None if is_under("cruiseControl") && path.0.len() == 1 => {
+            certain(Brokers, "Cruise Control's metrics reporter comes or goes")
+        }
+        None if is_under("cruiseControl") => changed(Nobody, path),
+        None if is_under("zookeeper") => possible(ZooKeeper, path),
+        None => possible(Everyone, path),
+    }
+}
+
+fn causes_in_config(
+    kafkas: [&Value; 2],
+    release: &Detected,
+    version: KafkaVersion,
+    applied_live: &mut Vec<String>,
+) -> Vec<Cause> {
+    let [old, new] = kafkas.map(|kafka| {
+        let kept =
+            kafka["config"].entries().filter(|(key, _)| !drops_broker_key(kafka, key, release.range.newest));
+        kept.map(|(key, value)| (key.as_str(), scalar_text(value))).collect::<BTreeMap<_, _>>()
+    });
+    let mut causes = Vec::new();
+    for key in
+        old.keys().chain(new.keys()).filter(|key| old.get(*key) != new.get(*key)).collect::<BTreeSet<_>>()
+    {
+        match Level::Broker.setting(key, version) {
+            None => causes.push(certain(Everyone, format!("Kafka does not know {key}"))),
+            Some(setting) if setting.is_read_only => {
+                let reach = match (concerns_brokers(key), concerns_controllers(key)) {
+                    (true, true) => Everyone,
+                    (true, false) => Brokers,
+                    (false, _) => Controllers,
+                };
+                causes.push(certain(reach, format!("{key} is read-only")));
+            }
+            Some(_) => applied_live.push((*key).to_owned()),
+        }
+    }
+    causes
+}
+
+/// The init container exists only to look up a broker's rack or its node's address.
+pub fn has_init_container(cluster: &Cluster, group: &Group) -> bool {
+    let has_node_port = cluster
+        .kafka_field("spec.kafka.listeners")
+        .items()
+        .iter()
+        .any(|listener| listener["type"] == "nodeport");
+    group.spec.roles.broker && (has_node_port || !cluster.kafka_field("spec.kafka.rack").is_null())
+}
+
+/// Why one group's pods restart, whatever happens to the others.
+fn cause_in_group(clusters: [&Cluster; 2], [old, new]: [&Group; 2]) -> Option<String> {
+    let [was, is] = [template_of(clusters[0], old), template_of(clusters[1], new)];
+    let is_changed = |part: &&str| {
+        let values = [was.value_of(part), is.value_of(part)];
+        values[0] != values[1] && !values.iter().all(|value| value.is_blank())
+    };
+    let parts = ["pod", "kafkaContainer", "jvmOptions", "resources"].into_iter();
+    let mut parts =
+        parts.chain(has_init_container(clusters[1], new).then_some("initContainer")).filter(is_changed);
+    let [was_on, is_on] = [old, new].map(|group| {
+        let storage = group.effective_storage();
+        let ids: BTreeSet<_> = storage::volumes(storage).iter().map(|volume| volume.id).collect();
+        (ids, storage::metadata_volume(storage))
+    });
+    Some(match parts.next().filter(|_| new.spec.component != Component::ZooKeeper) {
+        Some(part) => format!("their {} changes", if part == "pod" { "pod template" } else { part }),
+        None if old.spec.roles != new.spec.roles => "their roles change".to_owned(),
+        None if pod_labels(old.resource()) != pod_labels(new.resource()) => "their labels change".to_owned(),
+        None if was_on.0 != is_on.0 => "a volume comes or goes".to_owned(),
+        None if was_on.1 != is_on.1 && !clusters[1].uses_zookeeper => "the KRaft metadata moves".to_owned(),
+        None => return None,
+    })
+}
+
+impl Roll {
+    pub fn of_kafka(old: &Cluster, new: &Cluster, release: &Detected) -> Self {
+        let (mut causes, mut applied_live) = (Vec::new(), Vec::new());
+        if let Some((was, is)) = old.kafka.zip(new.kafka) {
+            let specs = [&was.body["spec"], &is.body["spec"]];
+            let [from, to] = [was, is].map(|kafka| release.kafka_versions(Some(kafka)));
+            if from != to {
+                causes.push(Cause {
+                    is_certain: from.is_disjoint(&to),
+                    ..certain(Everyone, "the Kafka version changes")
+                });
+            }
+            if let Some(version) = to.last() {
+                causes.extend(causes_in_config(
+                    specs.map(|spec| &spec["kafka"]),
+                    release,
+                    *version,
+                    &mut applied_live,
+                ));
+            }
+            causes.extend(changed_fields(specs[0], specs[1]).iter().map(|path| cause_of_field(path, specs)));
+            let is_behind = |resource: &Resource| resource.observed_generation() < resource.generation();
+            if was.is_paused()
+                && !is.is_paused()
+                && (is_behind(was) || old.pools().any(|pool| is_behind(pool.resource())))
+            {
+                causes.push(Cause {
+                    is_certain: false,
+                    ..certain(Everyone, "what was edited during the pause is not known")
+                });
+            }
+            if new.behaviour.runs_zookeeper
+                && was.annotation(annotations::KRAFT) != is.annotation(annotations::KRAFT)
+            {
+                causes.push(Cause { is_certain: false, ..certain(Everyone, "the KRaft migration moves on") });
+            }
+        }
+        let [was_quorum, quorum] = [old, new].map(|cluster| cluster.wanted_with(|roles| roles.controller));
+        if was_quorum != quorum && !was_quorum.is_empty() {
+            causes.push(certain(Everyone, "the controllers change"));
+        }
+        causes.sort_by_key(|cause| !cause.is_certain);
+
+        let mut roll = Self { resource: new.id.clone(), restarts: Vec::new(), pods: 0, applied_live };
+        let earlier: HashMap<_, _> = old.groups.iter().map(|group| (&group.spec.workload, group)).collect();
+        for (was, group) in
+            new.groups.iter().filter_map(|group| Some((*earlier.get(&group.spec.workload)?, group)))
+        {
+            let reaches = |cause: &&Cause| match cause.reach {
+                Brokers => group.spec.roles.broker,
+                Controllers => group.spec.roles.controller,
+                Everyone => group.spec.component != Component::ZooKeeper,
+                ZooKeeper => group.spec.component == Component::ZooKeeper,
+                Nobody | Elsewhere => false,
+            };
+            let own = cause_in_group([old, new], [was, group]).map(|reason| certain(Everyone, reason));
+            roll.add(
+                group.staying().iter().map(|node| group.pod(node)),
+                own.as_ref().or(causes.iter().find(reaches)),
+                own.as_ref().map(|_| &group.spec.workload),
+            );
+        }
+        roll
+    }
+
+    /// For a KafkaConnect or a KafkaMirrorMaker2.
+    pub fn of_workers(old: Option<&Resource>, new: &Resource) -> Self {
+        let mut roll =
+            Self { resource: new.id.clone(), restarts: Vec::new(), pods: 0, applied_live: Vec::new() };
+        let Some(old) = old else { return roll };
+        let specs = [&old.body["spec"], &new.body["spec"]];
+        let is_dropped =
+            |path: &FieldPath| holds("config", path) && CONNECT_KEYS.drops(path.last_key(), Release::NEWEST);
+        let fields = changed_fields(specs[0], specs[1]).into_iter();
+        let fields = fields.filter(|path| {
+            !holds(CONNECT_UNAFFECTED, path) && !sets_only_levels(path, specs) && !is_dropped(path)
+        });
+        let causes = fields.map(|path| {
+            if holds(CONNECT_AFFECTED, &path) { changed(Everyone, &path) } else { possible(Everyone, &path) }
+        });
+        let relabelled =
+            (pod_labels(old) != pod_labels(new)).then(|| certain(Everyone, "their labels change"));
+        let staying = NodeIds::first(Component::Connect.replicas(old).min(Component::Connect.replicas(new)));
+        let pods = staying.iter().map(|index| format!("{}-{index}", workers_workload(&new.id)));
+        roll.add(pods, causes.chain(relabelled).min_by_key(|cause| !cause.is_certain).as_ref(), None);
+        roll
+    }
+
+    /// For a restart that is asked for, or that only the command knows of.
+    pub fn of_pods(
+        resource: &ResourceId,
+        pods: impl Iterator<Item = String>,
+        is_certain: bool,
+        reason: &str,
+    ) -> Self {
+        let mut roll =
+            Self { resource: resource.clone(), restarts: Vec::new(), pods: 0, applied_live: Vec::new() };
+        roll.add(pods, Some(&Cause { is_certain, ..certain(Everyone, reason) }), None);
+        roll
+    }
+
+    fn add(&mut self, pods: impl Iterator<Item = String>, cause: Option<&Cause>, rewrites: Option<&String>) {
+        for pod in pods {
+            self.pods += 1;
+            let restart = |cause: &Cause| Restart {
+                pod,
+                certain: cause.is_certain,
+                reason: cause.reason.clone(),
+                resource: self.resource.clone(),
+                rewrites: rewrites.cloned(),
+            };
+            self.restarts.extend(cause.map(restart));
+        }
+    }
+}
+
+/// The name of the StrimziPodSet of a KafkaConnect or a KafkaMirrorMaker2.
+pub fn workers_workload(id: &ResourceId) -> String {
+    format!("{}-{}", id.name, if id.kind == Kind::Connect { "connect" } else { "mirrormaker2" })
+}
