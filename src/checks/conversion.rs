@@ -86,7 +86,8 @@ impl Conversion {
         let spec = FieldPath::dotted("spec");
         if version == "v1" {
             return conversion;
-        } else if built_in_versions(kind, Releases::only(V1BETA2_REMOVED)).is_empty() {
+        } else if kind != Kind::PodSet && built_in_versions(kind, Releases::only(V1BETA2_REMOVED)).is_empty()
+        {
             conversion.stop(
                 FieldPath::dotted("kind"),
                 format!("API version v1 has no {kind}"),

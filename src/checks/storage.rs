@@ -93,7 +93,7 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
                 .symptoms(&cluster.id, symptoms),
         );
     };
-    let flaws = validity::flaws(group.spec.storage);
+    let flaws = validity::flaws(group.spec.storage, group.diff.is_rejected());
     for flaw in flaws.iter() {
         let rule = match (flaw.is_about_unit, &group.running.storage) {
             (false, _) => "storage-unusable",

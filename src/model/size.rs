@@ -9,26 +9,21 @@ impl Size {
         self.0 == 0
     }
 
-    /// A size that works in a spec: both the operator and Kubernetes must take it. That rules out
-    /// `k` (unknown to the operator), `K` (unknown to Kubernetes), and `E` and `Ei` (overflow).
+    /// A size that the operator can read. It knows `K`, which Kubernetes does not, but not `k`.
     pub fn parse(text: &str) -> Option<Self> {
         let suffix_at = text.find(|c: char| !c.is_ascii_digit() && c != '.' && c != 'e');
         let (number, suffix) = text.split_at(suffix_at.unwrap_or(text.len()));
-        let unit = match suffix {
-            "" => 1e3,
+        let (prefix, base) = suffix.strip_suffix('i').map_or((suffix, 1000_i64), |prefix| (prefix, 1024));
+        let millibytes = match suffix {
+            "" => 1000,
             _ if number.contains('e') => return None,
-            "m" => 1.0,
-            "M" => 1e9,
-            "G" => 1e12,
-            "T" => 1e15,
-            "P" => 1e18,
-            _ => {
-                let power =
-                    ["Ki", "Mi", "Gi", "Ti", "Pi"].iter().zip(1..).find(|(name, _)| **name == suffix)?.1;
-                1024f64.powi(power) * 1e3
-            }
+            "m" => 1,
+            // Exabytes overflow in the operator too, where 1Ei is then less than 1Gi.
+            _ => base
+                .pow(["K", "M", "G", "T", "P", "E"].iter().zip(1..).find(|(name, _)| **name == prefix)?.1)
+                .wrapping_mul(1000),
         };
-        Some(Self((number.parse::<f64>().ok()? * unit) as i64))
+        Some(Self((number.parse::<f64>().ok()? * millibytes as f64) as i64))
     }
 }
 
@@ -43,13 +38,12 @@ mod tests {
             assert_eq!(Size::parse(a).unwrap(), Size::parse(b).unwrap(), "{a} and {b}");
         }
         assert!(Size::parse("100G") < Size::parse("100Gi"));
+        assert!(Size::parse("1Ei") < Size::parse("1Gi") && Size::parse("1Gi") < Size::parse("1E"));
     }
 
     #[test]
-    fn refuses_what_the_operator_or_kubernetes_would() {
-        for text in
-            ["", "Gi", "1k", "1K", "1E9", "1e+9", "1e3Gi", "1GB", "1gi", "1 Gi", "-1Gi", "1.2.3", "1Ei"]
-        {
+    fn refuses_what_the_operator_would() {
+        for text in ["", "Gi", "1k", "1i", "1E9", "1e+9", "1e3Gi", "1GB", "1gi", "1 Gi", "-1Gi", "1.2.3"] {
             assert_eq!(Size::parse(text), None, "{text}");
         }
     }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::layout::{GroupSpec, Layout, Roles};
 use super::running::{self, Running};
 use super::storage::diff::StorageDiff;
+use super::storage::without_foreign_fields;
 use super::{Behaviour, id_assignment};
 use crate::model::snapshot::Facts;
 use crate::model::{Component, NodeId, NodeIds, Resource, ResourceId, Resources};
@@ -104,7 +105,16 @@ impl<'a> Cluster<'a> {
         let groups = paired.into_iter().map(|(running, spec)| {
             let wanted = assigned.next().unwrap_or_else(|| NodeIds::first(spec.replicas));
             let surviving = running.counted.shared_with(&wanted);
-            let compare = |accepted| StorageDiff::between(accepted, spec.storage, &surviving, behaviour);
+            let compare = |accepted| match spec.component {
+                // The operator copies plain brokers into a pool of its own, and the copy has no foreign fields.
+                Component::Kafka => StorageDiff::between(
+                    &without_foreign_fields(accepted),
+                    &without_foreign_fields(spec.storage),
+                    &surviving,
+                    behaviour,
+                ),
+                _ => StorageDiff::between(accepted, spec.storage, &surviving, behaviour),
+            };
             let diff = running
                 .storage
                 .as_ref()

@@ -135,7 +135,7 @@ fn locked<T>(shared: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 /// With `writes` off, gives the diffs instead.
 pub fn fix(input: &Input, facts: &Facts, target: Option<Release>, writes: bool) -> Vec<Fix> {
     let variants: Vec<_> =
-        input.units.iter().map(|unit| Variants::of(&Vec::from_iter(unit.definitions()))).collect();
+        input.units.iter().map(|unit| Variants::of(&Vec::from_iter(&unit.strimzi))).collect();
     let mut fixer =
         Fixer { facts, target, uses: BTreeMap::new(), followers: Mutex::default(), held: Mutex::default() };
     for all in variants.iter().flat_map(|variants| &variants.sets).map(|set| &set.resources) {

@@ -115,7 +115,11 @@ fn anonymous_listeners(spot: &Spot, out: &mut Findings) {
         .iter()
         .any(|user| user.text().ends_with("ANONYMOUS"));
     let is_open = Is("true").passes(&spot.value["config"]["allow.everyone.if.no.acl.found"]);
-    for (path, listener) in spot.select("listeners[]").into_iter().filter(|_| !is_super_user && !is_open) {
+    // Where no listener authenticates, the rights of ANONYMOUS are the whole design.
+    let is_mixed = spot.field().items().iter().any(|listener| !listener["authentication"].is_null());
+    for (path, listener) in
+        spot.select("listeners[]").into_iter().filter(|_| is_mixed && !is_super_user && !is_open)
+    {
         if listener["authentication"].is_null() {
             let problem = format!(
                 "Listener {} has no authentication, so its clients are ANONYMOUS, and authorization denies them",

@@ -12,10 +12,10 @@ use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::catalog::references::PROCESSES;
 use crate::catalog::schemas::{WITH_SCHEMAS, built_in_schemas};
-use crate::checks::finding::Findings;
-use crate::model::Kind;
+use crate::checks::finding::{Findings, Severity};
 use crate::model::quantity::Quantity;
 use crate::model::schema::Schema;
+use crate::model::{Kind, Release};
 
 pub const PROCESS: Rule = Rule::on(PROCESSES, &SPEC_INVALID);
 const BROKERS: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &SPEC_INVALID);
@@ -42,7 +42,7 @@ const RESOURCES: Rule = PROCESS
 #[rustfmt::skip]
 pub const RULES: &[Rule] = &[
     RESOURCES.fails("resources-request-above-limit", "resources"),
-    Rule { places: &[(&[Kind::Connect], "spec.build")], ..RESOURCES }.fails("resources-request-above-limit", "resources"),
+    Rule { places: &[(&[Kind::Connect], "spec.build")], ..RESOURCES }.fails("resources-request-above-limit", "resources").since(1, 0),
     LOGGING.fails("logging-reference-incomplete", "logging.valueFrom.configMapKeyRef.name"),
     LOGGING.fails("logging-reference-incomplete", "logging.valueFrom.configMapKeyRef.key"),
     METRICS.fails("metrics-reference-incomplete", "metricsConfig.valueFrom.configMapKeyRef.name"),
@@ -66,15 +66,21 @@ pub const RULES: &[Rule] = &[
 ];
 
 fn bad_resources(spot: &Spot, out: &mut Findings) {
+    let is_node =
+        spot.resource.id.kind == Kind::NodePool || ["kafka", "zookeeper"].contains(&spot.path.last_key());
+    // Before 1.0 the operator checks only its nodes, and leaves the others to Kubernetes.
+    let is_checked = |release| is_node || release >= Release(1, 0);
     for name in ["cpu", "memory"].into_iter().filter(|_| spot.field().is_object()) {
         let [request, limit] = ["requests", "limits"]
             .map(|side| (spot.field_path().key(side).key(name), &spot.field()[side][name]));
         for (path, amount) in [&request, &limit] {
             if Quantity::from_json(amount).is_some_and(|amount| amount.0 <= 0.0) {
-                out.add(spot.found(
-                    path.clone(),
-                    format!("The {name} amount {} is not above zero", describe(amount)),
-                ));
+                out.list.extend(spot.on_releases(is_checked, || {
+                    spot.found(
+                        path.clone(),
+                        format!("The {name} amount {} is not above zero", describe(amount)),
+                    )
+                }));
             }
         }
         if Quantity::from_json(request.1)
@@ -86,7 +92,17 @@ fn bad_resources(spot: &Spot, out: &mut Findings) {
                 describe(request.1),
                 describe(limit.1)
             );
-            out.add(spot.found(request.0, problem).hint("Lower the request, or raise the limit."));
+            let refused = spot.on_releases(is_checked, || spot.found(request.0.clone(), &problem));
+            let passed_on = || {
+                RESOURCES_INVALID
+                    .at(
+                        spot.resource,
+                        request.0.clone(),
+                        format!("{problem}, so Kubernetes will refuse the pods."),
+                    )
+                    .severity(Severity::Note)
+            };
+            out.add(refused.unwrap_or_else(passed_on).hint("Lower the request, or raise the limit."));
         }
     }
 }

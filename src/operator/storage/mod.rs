@@ -23,6 +23,20 @@ pub struct Volume<'a> {
     pub json: &'a Value,
 }
 
+/// The storage without the fields that belong to another type of volume.
+pub fn without_foreign_fields(storage: &Value) -> Value {
+    let foreign: &[&str] = match storage["type"].text() {
+        "persistent-claim" => &["sizeLimit"],
+        "ephemeral" => &["size", "class", "selector", "deleteClaim", "overrides"],
+        _ => &[],
+    };
+    let own = |(key, value): (&String, &Value)| match key.as_str() {
+        "volumes" => (key.to_owned(), value.items().iter().map(without_foreign_fields).collect()),
+        _ => (key.to_owned(), value.clone()),
+    };
+    storage.entries().filter(|(key, _)| !foreign.contains(&key.as_str())).map(own).collect()
+}
+
 pub fn is_jbod(storage: &Value) -> bool {
     storage["type"] == "jbod"
 }

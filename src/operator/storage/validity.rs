@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{is_jbod, volumes};
+use super::{Volume, is_jbod, volumes};
 use crate::base::path::FieldPath;
 use crate::model::size::Size;
 
@@ -16,7 +16,8 @@ pub struct Flaw {
 
 const USE_A_UNIT: &str = "Write a number above 0 and one of M, G, T, P, Ki, Mi, Gi, Ti or Pi, such as 100Gi.";
 
-pub fn flaws(storage: &Value) -> Vec<Flaw> {
+/// Storage that `is_discarded` is only read. Nothing is made from it, so less can go wrong.
+pub fn flaws(storage: &Value, is_discarded: bool) -> Vec<Flaw> {
     let mut found = Vec::new();
     let mut flaw = |path, problem, remedy| {
         found.push(Flaw { path, problem, remedy, is_about_unit: remedy == USE_A_UNIT })
@@ -29,7 +30,7 @@ pub fn flaws(storage: &Value) -> Vec<Flaw> {
         );
     }
     for volume in volumes(storage) {
-        if is_jbod(storage) && volume.json["id"].is_null() {
+        if is_jbod(storage) && volume.json["id"].is_null() && !is_discarded {
             let problem = "a JBOD volume has no id".to_owned();
             flaw(volume.path.key("id"), problem, "Give each volume its own id, from 0 up.");
         }
@@ -43,12 +44,18 @@ pub fn flaws(storage: &Value) -> Vec<Flaw> {
                 format!("{} has no size", volume.name()),
                 "Set one, such as 100Gi.",
             );
-        } else if size.is_string() && volume.size().is_none_or(Size::is_zero) {
+        } else if size.is_string()
+            && (volume.size().is_none() || (!is_discarded && is_refused_by_kubernetes(&volume)))
+        {
             let problem = format!("{} has the unusable size {size}", volume.name());
             flaw(volume.path.key("size"), problem, USE_A_UNIT);
         }
     }
     found
+}
+
+fn is_refused_by_kubernetes(volume: &Volume) -> bool {
+    volume.size().is_some_and(Size::is_zero) || volume.size_text().ends_with('K')
 }
 
 #[cfg(test)]
@@ -70,7 +77,7 @@ mod tests {
             ),
         ] {
             assert_eq!(
-                crate::base::words::list(flaws(&storage).iter().map(|flaw| &flaw.path)),
+                crate::base::words::list(flaws(&storage, false).iter().map(|flaw| &flaw.path)),
                 paths,
                 "{storage}"
             );
