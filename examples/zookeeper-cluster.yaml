@@ -8,6 +8,9 @@ spec:
     replicas: 5
     listeners:
       - {name: tls, port: 9093, type: internal, tls: true}
+    config:
+      default.replication.factor: 2
+      min.insync.replicas: 1
     storage:
       type: jbod
       volumes:

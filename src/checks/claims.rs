@@ -18,43 +18,43 @@ pub static CLAIM_LARGER_THAN_SPEC: Code = Code {
     name: "claim-larger-than-spec",
     severity: Severity::Error,
     leeway: Leeway::Allowable,
-    summary: "A real claim is bigger than the spec",
-    explanation: "After a claim is grown by hand, the operator tries to set it back to the size in the spec. Kubernetes \
+    summary: "A real PVC is bigger than the spec",
+    explanation: "After a PVC is grown by hand, the operator tries to set it back to the size in the spec. Kubernetes \
         refuses, and the reconciliation fails there every time: no later change is applied, and certificates are not \
         rolled out before they expire.\n\n\
-        Raise the size in the spec to that of the largest claim. The other claims of that volume grow with it.",
+        Raise the size in the spec to that of the largest PVC. The other PVCs of that volume grow with it.",
 };
 
 pub static CLAIM_REUSED: Code = Code {
     name: "claim-reused",
     severity: Severity::Warning,
     leeway: Leeway::Allowable,
-    summary: "A new node will attach a claim that an earlier one left",
-    explanation: "Claims are found by name, so a node that gets the ID of an earlier one also gets its claim, with the \
-        old data and the old storage class. When claims cannot be listed, the scaling history stands in for them.\n\n\
-        Delete the claim first to start clean, or choose other IDs with --node-ids.",
+    summary: "A new node will attach a PVC that an earlier one left",
+    explanation: "Claims are found by name, so a node that gets the ID of an earlier one also gets its PVC, with the \
+        old data and the old storage class. When PVCs cannot be listed, the scaling history stands in for them.\n\n\
+        Delete the PVC first to start clean, or choose other IDs with --node-ids.",
 };
 
 pub static CLAIM_DELETED: Code = Code {
     name: "claim-deleted",
     severity: Severity::Warning,
     leeway: Leeway::Allowable,
-    summary: "The operator will delete claims, and the data on them",
-    explanation: "A claim that is no longer needed is deleted when its own strimzi.io/delete-claim annotation is true. \
-        That annotation is refreshed only while the claim is in use, so changing deleteClaim in the same edit does not \
+    summary: "The operator will delete PVCs, and the data on them",
+    explanation: "A PVC that is no longer needed is deleted when its own strimzi.io/delete-claim annotation is true. \
+        That annotation is refreshed only while the PVC is in use, so changing deleteClaim in the same edit does not \
         save it.\n\n\
-        To keep the claims, set deleteClaim: false, wait for the reconciliation, and only then remove the nodes.",
+        To keep the PVCs, set deleteClaim: false, wait for the reconciliation, and only then remove the nodes.",
 };
 
 pub static STORAGE_CLASS: Code = Code {
     name: "storage-class",
     severity: Severity::Warning,
     leeway: Leeway::Allowable,
-    summary: "A storage class is missing, cannot expand, or differs from a claim's",
-    explanation: "A new claim of a class that does not exist stays Pending, unless volumes are provisioned by hand.\n\n\
-        A claim whose class cannot expand is left as it is, but the operator accepts the new size anyway, and then \
+    summary: "A storage class is missing, cannot expand, or differs from a PVC's",
+    explanation: "A new PVC of a class that does not exist stays Pending, unless volumes are provisioned by hand.\n\n\
+        A PVC whose class cannot expand is left as it is, but the operator accepts the new size anyway, and then \
         rejects going back as a shrink. Set allowVolumeExpansion on the class first.\n\n\
-        From Strimzi 0.51 the operator fails on a claim whose class is not the one in the spec.",
+        From Strimzi 0.51 the operator fails on a PVC whose class is not the one in the spec.",
 };
 
 const UNRESIZED: &str =
@@ -85,7 +85,7 @@ pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
         if !deleted.is_empty() {
             let message = format!(
                 "The operator deletes {} with all data: {}.",
-                count(deleted.len(), "claim"),
+                count(deleted.len(), "PVC"),
                 some_of(&deleted, NAMES_SHOWN)
             );
             let finding = CLAIM_DELETED.at(group.resource(), group.spec.storage_path(), message);
@@ -183,7 +183,7 @@ fn report_reuse(
     let names = || reused.iter().map(|(name, ..)| name);
     let mut message = format!(
         "{how} {} from earlier, with the old data: {}.",
-        count(reused.len(), "claim"),
+        count(reused.len(), "PVC"),
         some_of(names(), NAMES_SHOWN)
     );
     let differing: Vec<_> = reused
@@ -208,7 +208,7 @@ fn report_reuse(
         finding
             .severity(if fails { Severity::Error } else { Severity::Warning })
             .hint(if fails {
-                "Delete those claims first, or choose other IDs with --node-ids."
+                "Delete those PVCs first, or choose other IDs with --node-ids."
             } else {
                 "Go ahead to get that data back, or delete them first to start clean."
             })
@@ -246,7 +246,7 @@ fn check_class_drift(cluster: &Cluster, group: &Group, real: &BTreeMap<String, C
         .collect();
     if !drifted.is_empty() {
         let message = format!(
-            "Claim {}. A claim's class cannot change, so every reconciliation fails.",
+            "Claim {}. A PVC's class cannot change, so every reconciliation fails.",
             some_of(&drifted, NAMES_SHOWN)
         );
         out.add(
@@ -285,7 +285,7 @@ fn check_classes(
     if !classless.is_empty() {
         let message = format!(
             "With no storage class, {} {} {UNRESIZED}.",
-            plural(classless.len(), "claim"),
+            plural(classless.len(), "PVC"),
             some_of(&classless, NAMES_SHOWN)
         );
         let finding = STORAGE_CLASS
@@ -303,7 +303,7 @@ fn check_classes(
             Ok(classes) => classes.get(class),
             Err(reason) => return out.skip(STORAGE_CLASS.name, reason),
         };
-        let claims = format!("{} {}", plural(names.len(), "claim"), some_of(&names, NAMES_SHOWN));
+        let claims = format!("{} {}", plural(names.len(), "PVC"), some_of(&names, NAMES_SHOWN));
 
         let (message, hint) = match (fate, can_expand) {
             (Fate::Grown, Some(false)) => (

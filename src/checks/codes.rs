@@ -36,7 +36,7 @@ pub static DATA_NOT_RESTORED: Code = Code {
     severity: Severity::Note,
     leeway: Leeway::Allowable,
     summary: "Undo restores the count, not the data",
-    explanation: "A returning node finds its data only if its claims were kept. Deleted claims stay deleted, and \
+    explanation: "A returning node finds its data only if its PVCs were kept. Deleted PVCs stay deleted, and \
         partitions that were moved off a broker do not move back by themselves.",
 };
 

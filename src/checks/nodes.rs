@@ -27,7 +27,7 @@ pub static SCALE_TO_ZERO: Code = Code {
     explanation: "A cluster needs a broker and, under KRaft, a controller. Without one, every reconciliation fails and \
         the pods keep running. Emptying one of several pools is a warning: it is a real scale-down, not a pause.\n\n\
         To stop a cluster, annotate the Kafka with strimzi.io/pause-reconciliation=true and delete its StrimziPodSets. \
-        Removing the annotation starts it again on the same claims.",
+        Removing the annotation starts it again on the same PVCs.",
 };
 
 pub static NODE_ID_CONFLICT: Code = Code {

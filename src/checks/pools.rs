@@ -27,7 +27,7 @@ pub static POOL_MIGRATION: Code = Code {
     severity: Severity::Error,
     leeway: Leeway::Allowable,
     summary: "The move to node pools would replace the running brokers",
-    explanation: "Pods and claims are named after their pool and ID. Plain brokers survive the move only in a pool \
+    explanation: "Pods and PVCs are named after their pool and ID. Plain brokers survive the move only in a pool \
         named kafka that has the broker role, gets the same IDs and has the same storage.\n\n\
         Create that pool alone, with the same replica count, and add other pools afterwards.",
 };

@@ -36,7 +36,7 @@ pub static STORAGE_INVALID: Code = Code {
     severity: Severity::Error,
     leeway: Leeway::Allowable,
     summary: "The storage will fail the reconciliation",
-    explanation: "The API server takes storage that the operator cannot use: a claim with no size or with a unit such \
+    explanation: "The API server takes storage that the operator cannot use: a PVC with no size or with a unit such \
         as GB, a JBOD with no volumes, a volume with no id, or several volumes on a KRaft version that has one.\n\n\
         Each reconciliation then fails, so no other change is applied and certificates are not renewed. Correct the \
         named field.",
@@ -59,7 +59,7 @@ pub static OVERRIDE_IGNORED: Code = Code {
     severity: Severity::Error,
     leeway: Leeway::Discarded,
     summary: "This release no longer honours storage overrides",
-    explanation: "From Strimzi 0.46 a new claim always gets its volume's class, and from 1.0 the field is gone. Adding \
+    explanation: "From Strimzi 0.46 a new PVC always gets its volume's class, and from 1.0 the field is gone. Adding \
         or editing an override is an error; one that was already there is a warning.\n\n\
         Use one node pool for each storage class. Remove old overrides, and let a reconciliation finish, before \
         upgrading to 1.0.",
@@ -304,7 +304,7 @@ fn ignored_overrides(behaviour: Behaviour, group: &Group) -> Option<Finding> {
         storage::volumes(written).into_iter().find(|volume| !volume.json["overrides"].items().is_empty())?;
     let fate = match behaviour.overrides {
         Overrides::Ignored | Overrides::Removed => {
-            "Storage overrides have no effect from Strimzi 0.46: a new claim gets its volume's class."
+            "Storage overrides have no effect from Strimzi 0.46: a new PVC gets its volume's class."
         }
         Overrides::Frozen | Overrides::ScaleAware => return None,
     };

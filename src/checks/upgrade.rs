@@ -294,10 +294,10 @@ impl Upgrade {
             ),
             Overrides::Ignored if !behaviour.keeps_class_of_reused_claim => (
                 Severity::Warning,
-                "ignores storage overrides, and likely fails on the claims that they gave another class",
+                "ignores storage overrides, and likely fails on the PVCs that they gave another class",
             ),
             Overrides::Ignored => {
-                (Severity::Warning, "ignores storage overrides, so new claims get their volume's class")
+                (Severity::Warning, "ignores storage overrides, so new PVCs get their volume's class")
             }
             Overrides::Frozen | Overrides::ScaleAware => return,
         };

@@ -74,7 +74,11 @@ impl Session {
     ) -> Result<Vec<Stored>, ApiError> {
         let call =
             Call::get(self.collection(kind, None, scope)).selecting(selector).with("resourceVersion", "0");
-        Ok(self.fetch(kind, call).await?.0)
+        match self.fetch(kind, call).await? {
+            (all, None) => Ok(all),
+            // A server may page whatever it likes.
+            (_, Some(_)) => self.list(kind, scope, selector).await,
+        }
     }
 
     pub async fn list(

@@ -240,7 +240,7 @@ impl<'a> Pass<'a> {
         (!short.is_empty()).then(|| match skipped {
             Some(warning) => ended(Outcome::ResizeSkipped, warning.message()),
             None => waiting(format!(
-                "claims resized {} of {}{}",
+                "PVCs resized {} of {}{}",
                 existing.len() - short.len(),
                 existing.len(),
                 says.unwrap_or_default()

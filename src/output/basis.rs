@@ -21,10 +21,12 @@ pub fn describe_place(Whereabouts { context, namespace }: &Whereabouts) -> Strin
 }
 
 pub fn skipped_line(skipped: &[Skipped], shows_all: bool) -> Option<String> {
-    let mut by_reason: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+    let mut by_reason: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for one in skipped {
         let place = one.within.as_ref().map(|within| format!(" in {}", within.name())).unwrap_or_default();
-        by_reason.entry(&one.reason).or_default().insert(format!("{}{place}", one.check));
+        // Kinds that may not be read then share one reason.
+        let reason = one.reason.replace(&format!("{} resources", one.check), "them");
+        by_reason.entry(reason).or_default().insert(format!("{}{place}", one.check));
     }
     let most = if shows_all { usize::MAX } else { REASONS_SHOWN };
     let parts: Vec<_> = by_reason

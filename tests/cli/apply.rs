@@ -143,7 +143,7 @@ fn a_failure_midway_says_what_was_and_was_not_written() {
     );
     cluster.run(&format!("apply -f all.json {}", proxy.flag)).exits(2)
         .says("Written: KafkaNodePool/brokers, Kafka/my-cluster. Not written: KafkaTopic/orders, KafkaUser/app.")
-        .says("KafkaTopic/orders was not written: over quota");
+        .says("KafkaTopic/orders was not written: the API server refused it: over quota");
     assert!(cluster.exists(KAFKA) && !cluster.exists("kafkausers/app"));
 }
 

@@ -153,10 +153,7 @@ fn a_server_without_strimzi_and_then_with_v1beta1() {
         &[with(zookeeper_kafka(), json!({"apiVersion": "kafka.strimzi.io/v1beta1"}))],
     );
     sandbox.run("apply -f kafka.json").exits(0);
-    let run = sandbox
-        .run("scale my-cluster --replicas 3")
-        .exits(0)
-        .says("Strimzi 0.12 to 0.21 (from the shape of the CRDs)");
+    let run = sandbox.run("scale my-cluster --replicas 3").exits(0).says("Strimzi 0.12 to 0.21 (a guess)");
     assert_eq!(run.stderr.matches("the API server warns: v1beta1 is old").count(), 1);
 }
 
@@ -167,7 +164,7 @@ fn completes_commands_flags_codes_and_live_names() {
         .sh("mkdir bin && kubectl strimzi completion > bin/kubectl_complete-strimzi && chmod +x bin/*")
         .exits(0);
     for (words, expected) in [
-        ("s", "scale status :4"),
+        ("s", "status scale :4"),
         ("scale ''", "kafka/my-cluster kafkanodepool/brokers kafkanodepool/controllers :4"),
         ("scale --replicas 3 knp/b", "knp/brokers :4"),
         ("undo knp c", "controllers :4"),

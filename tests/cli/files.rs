@@ -76,7 +76,11 @@ fn security_is_called_off_only_when_it_is() {
         kraft_kafka(),
         json!({"apiVersion": "kafka.strimzi.io/v1", "spec": {"kafka": {"config": {"authorization": "x"}}}}),
     );
-    assert_eq!(with_file(free_form.to_string()).problems(0, "warnings -f in.yaml"), NONE);
+    assert_eq!(
+        with_file(free_form.to_string()).problems(0, "warnings -f in.yaml"),
+        ["warning cluster-invalid"],
+        "only that it has no pools"
+    );
 }
 
 #[test]
@@ -183,7 +187,7 @@ fn values_mean_what_they_mean_to_kubectl() {
     for content in [yaml.as_str(), json] {
         let sandbox = Sandbox::on(V1_2);
         sandbox.write("in.yaml", content);
-        sandbox.run("apply -f in.yaml").exits(0);
+        sandbox.run("apply -f in.yaml --allow topic-invalid").exits(0);
         assert_eq!(
             sandbox.get("kafkatopics/t")["spec"],
             read_with_kubectl(&sandbox.path("in.yaml"))[0]["spec"]
@@ -260,7 +264,7 @@ fn unusable_input_is_never_called_clean() {
     ] {
         with_file(content).run("warnings -f in.yaml").exits(2).says(message);
     }
-    with_file(b"kind: caf\xe9").run("warnings -f in.yaml").exits(2).says("not valid UTF-8");
+    with_file(b"kind: caf\xe9").run("warnings -f in.yaml").exits(2).says("nothing was checked");
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn each_place_of_the_record_is_enough_without_a_pod_set() {
         }
 
         let reclass = |node: u32| {
-            format!("patch my-cluster {}", set(&format!("{OVERRIDES}/{node}/class"), json!("fast")))
+            format!("patch my-cluster -o wide {}", set(&format!("{OVERRIDES}/{node}/class"), json!("fast")))
         };
         cluster.run(&format!("patch my-cluster {}", set(OVERRIDES, json!(zones)))).exits(0).says(&format!(
             "nodes 0-2 from the scaling record in {place}; the operator may already have started"
@@ -131,7 +131,7 @@ fn a_repair_goes_through_when_the_accepted_storage_cannot_be_read() {
 fn a_cluster_that_never_ran_takes_any_valid_storage() {
     let cluster = Sandbox::on(V1_2);
     cluster.create([kraft_kafka(), brokers(3), controllers()]);
-    cluster.run(&first_volume("size", json!("1Gi"))).exits(0).says("never reconciled");
+    cluster.run(&(first_volume("size", json!("1Gi")) + " -o wide")).exits(0).says("never reconciled");
     cluster.run("scale controllers --replicas 5").exits(0);
     let twice = format!("patch brokers --dry-run {}", set("/spec/storage/volumes/-", volume(0)));
     assert_eq!(cluster.problems(0, &twice), ["warning storage-rejected"]);
@@ -147,7 +147,10 @@ fn reads_a_stateful_set_on_an_old_release() {
         "spec": {"replicas": 3, "selector": {"matchLabels": {"a": "b"}}, "template": {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "c", "image": "i"}]}}},
     })]);
     let reclass = |node: u32| {
-        cluster.run(&format!("patch my-cluster {}", set(&format!("{OVERRIDES}/{node}/class"), json!("fast"))))
+        cluster.run(&format!(
+            "patch my-cluster -o wide {}",
+            set(&format!("{OVERRIDES}/{node}/class"), json!("fast"))
+        ))
     };
     reclass(2).exits(1).says("StatefulSet/my-cluster-kafka");
     reclass(3).exits(0);

@@ -127,7 +127,7 @@ fn four_ways_to_make_one_edit_give_the_same_findings() {
 fn node_ids_come_from_an_old_status_or_else_a_fresh_install() {
     let new = [kraft_kafka(), brokers(2), controllers()];
     offline("v1", &[kraft_kafka(), brokers(3), controllers()], &new)
-        .run(PLAN)
+        .run(&format!("{PLAN} -o wide"))
         .exits(0)
         .says("pool 3 2 - 2")
         .says("as in a fresh install");
@@ -153,7 +153,7 @@ fn sees_what_shows_only_across_resources() {
     let asking = |name| {
         with(
             pool(name, &["broker"], 1),
-            json!({"metadata": {"annotations": {"strimzi.io/next-node-ids": "[20-29]"}}}),
+            json!({"metadata": {"annotations": {"strimzi.io/next-node-ids": "[20]"}}}),
         )
     };
     let plus = |more: &[Value]| [&old[..], more].concat();
@@ -237,7 +237,10 @@ fn against_the_cluster_it_writes_nothing_and_needs_only_read_rights() {
     assert_eq!(proxy.count(Request::is_write), 0);
 
     let reader = cluster.user_with(&["get", "list"], &["kafkas", "kafkanodepools", "strimzipodsets"]);
-    cluster.run(&format!("plan -f new.json --no-prune {reader}")).exits(0).says("Skipped server dry run");
+    cluster
+        .run(&format!("plan -f new.json --no-prune {reader}"))
+        .exits(0)
+        .says("server dry run (you may not write");
     let before = proxy.requests().len();
     cluster.run(&format!("plan --from new.json -f new.json {}", proxy.flag)).exits(0).says("no change");
     cluster.run(&format!("templates -f new.json {}", proxy.flag)).exits(0);

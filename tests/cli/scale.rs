@@ -322,7 +322,7 @@ fn bad_input_changes_nothing() {
 fn names_the_release_and_how_it_was_found() {
     let cluster = kraft_cluster(V0_45);
     let judged = |flags: &str| cluster.run(&format!("scale brokers --replicas 4 --dry-run {flags}")).exits(0);
-    judged("--strimzi-version 0.45.0.redhat-00001")
+    judged("--strimzi-version 0.45.0.redhat-00001 -o wide")
         .says("Strimzi 0.45.0.redhat-00001 (from --strimzi-version)");
     judged("--strimzi-version 2.3").says("newer than this plugin knows");
     for (release, oldest) in [(V0_45, "0.44"), (V0_51, "0.5"), (V1_2, "1.0")] {

@@ -64,7 +64,7 @@ fn each_claims_own_annotation_decides_its_fate() {
     cluster
         .run("scale brokers --replicas 1 --dry-run")
         .exits(0)
-        .says("1 claim kept (100Gi, class standard): data-0-my-cluster-brokers-1")
+        .says("1 PVC kept (100Gi, class standard): data-0-my-cluster-brokers-1")
         .says("deletes 1 claim with all data: data-0-my-cluster-brokers-2");
 }
 
@@ -87,11 +87,13 @@ fn warns_when_nothing_checks_for_partitions() {
 fn the_suggested_rebalance_drains_exactly_the_departing_brokers() {
     let cluster = kraft_cluster(V1_2);
     cluster.edit(KAFKA, json!({"spec": {"cruiseControl": {}}}));
+    cluster.edit(BROKERS, json!({"spec": {"replicas": 4}}));
+    cluster.reconcile();
     let advice = || {
-        finding(&cluster.json(0, "scale brokers --replicas 1 --node-ids 0,2 --dry-run"), "drain-first")
+        finding(&cluster.json(0, "scale brokers --replicas 2 --node-ids 0,2 --dry-run"), "drain-first")
             .clone()
     };
-    cluster.run_suggestion(&advice()).exits(0);
+    cluster.sh(&format!("{} --timeout 1s", advice()["command"].as_str().unwrap())).exits(1).says("timed out");
     assert_eq!(
         cluster.get("kafkarebalances")["items"][0]["spec"],
         json!({"mode": "remove-brokers", "brokers": [0, 2]})
@@ -115,13 +117,15 @@ fn zero_is_no_way_to_stop_a_cluster() {
 
 #[test]
 fn a_leftover_claim_is_reused_with_its_old_class() {
-    for (release, result) in [(V0_45, "the old class stays"), (V1_2, "likely fails the reconciliation")] {
+    for (release, status, result) in
+        [(V0_45, 0, "the old class stays"), (V1_2, 1, "fails every reconciliation")]
+    {
         let cluster = kraft_cluster(release);
         cluster.create([claim("data-0-my-cluster-brokers-6", "100Gi", "rigid", false)]);
         cluster
             .run("scale brokers --replicas 5 --dry-run")
-            .exits(0)
-            .says("warning[claim-reused]")
+            .exits(status)
+            .says("[claim-reused]")
             .says("has class rigid, not standard")
             .says(result);
     }

@@ -28,11 +28,12 @@ fn examples(sandbox: &Sandbox) -> Vec<PathBuf> {
         ]
     };
     sandbox.save("own.json", cluster.into_iter().chain([topic("orders", 3)]));
-    let real = sandbox
-        .release
-        .real_files()
-        .into_iter()
-        .flat_map(|folder| walkdir::WalkDir::new(folder.join("examples")).sort_by_file_name());
+    let real = sandbox.release.real_files().into_iter().flat_map(|folder| {
+        ignore::WalkBuilder::new(folder.join("examples"))
+            .standard_filters(false)
+            .sort_by_file_name(Ord::cmp)
+            .build()
+    });
     let files = real
         .map(|entry| entry.unwrap().into_path())
         .filter(|path| path.extension().is_some_and(|ending| ending == "yaml"));

@@ -77,13 +77,14 @@ fn a_leftover_ready_or_not_ready_is_no_outcome() {
     assert_eq!(stored_outcome(&cluster, ""), "timed-out");
 
     cluster.reconcile();
-    let mut waiting = start(&cluster, "patch brokers -p 'spec: {jvmOptions: {-Xmx: 1g}}'");
+    let waiting = cluster.spawn("patch brokers -p 'spec: {jvmOptions: {-Xmx: 1g}}' --wait --timeout 5s");
+    eventually("the write", || cluster.get(BROKERS)["spec"]["jvmOptions"].is_object());
     cluster.write_pool_status("brokers", &[0, 1, 2, 6], &[]);
-    waiting.sees("confirming");
-    drop(waiting);
+    waiting.finish().exits(1).says("Restarts: my-cluster-brokers-0").says("Outcome: timed out");
 
     cluster.write_kafka_status(&[condition("NotReady", "Old", "from before")]);
-    let waiting = start(&cluster, "scale brokers --replicas 5");
+    let mut waiting = cluster.spawn("scale brokers --replicas 5 --wait --timeout 80s");
+    waiting.sees("from before");
     cluster.reconcile();
     waiting.finish().exits(0).says("Outcome: done");
 }
@@ -149,7 +150,7 @@ fn an_auto_rebalance_is_progress() {
     cluster.set_status(KAFKA, json!({"conditions": [held_back_warning(), ready()], "autoRebalance": {"state": "RebalanceOnScaleDown"}}));
     waiting.sees("rebalancing partitions off broker 2");
     cluster.set_status(KAFKA, json!({"autoRebalance": {"state": "Idle"}}));
-    waiting.sees("confirming");
+    waiting.sees("the auto-rebalance has ended");
     cluster.reconcile();
     waiting.finish().exits(0).says("Outcome: done");
 }
@@ -165,6 +166,7 @@ fn not_ready_paused_and_superseded() {
         .says("Outcome: not ready. KafkaNodePool/brokers: TimeoutException: a pod is not ready.");
     assert_eq!(stored_outcome(&cluster, ""), "not-ready");
 
+    cluster.reconcile();
     let waiting = start(&cluster, "scale brokers --replicas 5");
     cluster.edit(BROKERS, json!({"spec": {"replicas": 6}}));
     waiting.finish().exits(1).says("Outcome: superseded");
@@ -191,7 +193,7 @@ fn follows_claims_as_they_grow() {
     let mut waiting = start(&cluster, &grow("200Gi"));
     cluster.reconcile();
     capacity(0, "200Gi");
-    waiting.sees("claims resized 1 of 2");
+    waiting.sees("PVCs resized 1 of 2");
     capacity(1, "200Gi");
     waiting.finish().exits(0);
 
@@ -237,7 +239,7 @@ fn ctrl_c_stops_only_the_waiting() {
     let cluster = kraft_cluster(V1_2);
     let waiting = start(&cluster, "scale brokers --replicas 4");
     waiting.signal("INT");
-    waiting.finish().exits(1).says("stopped waiting; the change is written");
+    waiting.finish().exits(1).says("The operator carries on with it");
     assert_eq!(cluster.history(""), ["3>4 applied"]);
 
     let waiting = start(&cluster, "scale brokers --replicas 4");

@@ -278,11 +278,7 @@ fn a_kind_that_may_not_be_listed_is_skipped() {
     let cluster = kraft_cluster(V1_2);
     cluster.write_kafka_status(&[condition("NotReady", "Boom", "")]);
     let user = cluster.user_with(&["list"], &["kafkas", "kafkanodepools"]);
-    cluster
-        .run(&format!("warnings {user}"))
-        .exits(1)
-        .says("Boom")
-        .says("Skipped KafkaTopic: you may not read KafkaTopic resources.");
+    cluster.run(&format!("warnings {user}")).exits(1).says("Boom").says("(you may not read them)");
     cluster.run(&format!("warnings -A {user}")).exits(2).says("you may not list any Strimzi kind");
 }
 
@@ -308,7 +304,10 @@ fn control_characters_reach_neither_the_terminal_nor_ci() {
         );
     }
     assert!(
-        finding(&cluster.json(1, "warnings"), "not-ready")["message"].as_str().unwrap().ends_with(message)
+        finding(&cluster.json(1, "warnings"), "not-ready")["message"]
+            .as_str()
+            .unwrap()
+            .contains("\u{1b}[2Jred\u{9b}\u{7}\u{202e}")
     );
     assert_snapshot!(cluster.run("warnings -o github"), @r"
     ::error title=not-ready::Kafka/my-cluster: \u{1b}]0;title\u{7}: \u{1b}[2Jred\u{9b}\u{7}\u{202e}\r\n::error::forged 100%250A ## [error]x See the operator's log for more.

@@ -100,6 +100,7 @@ items:
                   properties:
                     entityOperator: *free
                     cruiseControl: *free
+                    clusterCa: *free
                     zookeeper:
                       type: object
                       required: [replicas, storage]
@@ -156,6 +157,8 @@ items:
                     kafkaMetadataState: *text
                     registeredNodeIds: *numbers
                     autoRebalance: *free
+                    kafkaVersion: *text
+                    listeners: {type: array, items: *free}
 
   - <<: *crd
     metadata: {name: kafkatopics.kafka.strimzi.io}
@@ -172,7 +175,7 @@ items:
                 spec:
                   type: object
                   properties: {topicName: *text, partitions: *positive, replicas: *positive, config: *free}
-                status: &status {type: object, properties: *status-fields}
+                status: &status {<<: *free, properties: *status-fields}
 
   - <<: *crd
     metadata: {name: kafkausers.kafka.strimzi.io}

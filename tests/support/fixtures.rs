@@ -27,7 +27,13 @@ pub fn kraft_kafka() -> Value {
     json!({
         "kind": "Kafka",
         "metadata": {"name": "my-cluster", "annotations": {"strimzi.io/node-pools": "enabled", "strimzi.io/kraft": "enabled"}},
-        "spec": {"kafka": {"listeners": [{"name": "tls", "port": 9093, "type": "internal", "tls": true}]}},
+        "spec": {
+            "kafka": {
+                "listeners": [{"name": "tls", "port": 9093, "type": "internal", "tls": true}],
+                "config": {"default.replication.factor": 1, "min.insync.replicas": 1},
+            },
+            "entityOperator": {"topicOperator": {}, "userOperator": {}},
+        },
     })
 }
 

@@ -44,7 +44,9 @@ impl Sandbox {
     /// `target` is `plural` or `plural/name`.
     pub fn url(&self, target: &str) -> String {
         let group = match target.split('/').next().unwrap() {
-            "persistentvolumeclaims" => "api/v1".to_owned(),
+            "persistentvolumeclaims" | "pods" | "secrets" | "configmaps" | "resourcequotas" => {
+                "api/v1".to_owned()
+            }
             "statefulsets" => "apis/apps/v1".to_owned(),
             "horizontalpodautoscalers" => "apis/autoscaling/v1".to_owned(),
             "roles" | "rolebindings" => "apis/rbac.authorization.k8s.io/v1".to_owned(),

@@ -87,13 +87,17 @@ impl Shell {
         serde_json::from_str(&run.stdout).unwrap_or_else(|error| panic!("{error}\n{run}"))
     }
 
-    /// The findings as `severity code`, leaving out notes and deprecations.
+    /// The findings as `severity code`, leaving out notes, deprecations and predicted remarks,
+    /// such as that on an even number of controllers.
     #[track_caller]
     pub fn problems(&self, status: i32, arguments: &str) -> Vec<String> {
         let report = self.json(status, arguments);
+        let is_remark =
+            |finding: &Value| finding["code"] == "operator-warning" && finding["rule"] != finding["code"];
         let findings = report["findings"].as_array().unwrap().iter();
-        let problems =
-            findings.filter(|finding| finding["severity"] != "note" && finding["code"] != "deprecated-field");
+        let problems = findings.filter(|finding| {
+            finding["severity"] != "note" && finding["code"] != "deprecated-field" && !is_remark(finding)
+        });
         problems
             .map(|finding| format!("{} {}", finding["severity"], finding["code"]).replace('"', ""))
             .collect()

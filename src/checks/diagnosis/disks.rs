@@ -21,7 +21,7 @@ pub static RESIZE_STUCK: Code = Code {
     leeway: Leeway::Allowable,
     summary: "A PVC has not reached the size that it asks for",
     explanation: "The operator has asked for the new size, and the rest is up to the storage driver. The message is \
-        the claim's own. It is an error when the driver reports a failure, and only a note in the first \
+        the PVC's own. It is an error when the driver reports a failure, and only a note in the first \
         ten minutes.",
 };
 
@@ -30,7 +30,7 @@ pub static CLAIM_UNUSED: Code = Code {
     severity: Severity::Note,
     leeway: Leeway::Allowable,
     summary: "PVCs that no node uses still take up storage",
-    explanation: "A scale-down or a removed volume leaves its claims behind, unless deleteClaim is true. A node that \
+    explanation: "A scale-down or a removed volume leaves its PVCs behind, unless deleteClaim is true. A node that \
         later gets the same ID attaches them again, with the old data.\n\n\
         Delete them once you are sure that the data is not needed.",
 };

@@ -11,7 +11,7 @@ use super::spot::Spot;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::count;
-use crate::checks::finding::{Finding, Findings};
+use crate::checks::finding::{Finding, Findings, Severity};
 use crate::model::annotations::REBALANCE_TEMPLATE;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::volume::VolumeId;
@@ -131,8 +131,9 @@ fn no_cluster(spot: &Spot, out: &mut Findings) {
         _ if spot.resource.annotation_is(REBALANCE_TEMPLATE, "true") => {}
         (None, _) => out.add(spot.found(path, format!("It has no {CLUSTER_LABEL} label"))),
         (_, Some(kafka)) if kafka.at("spec.cruiseControl").is_null() => {
+            // It only waits, and goes on by itself once Cruise Control is there.
             let finding =
-                spot.found_if(!spot.resource.is_ready(), path, format!("{} has no Cruise Control", kafka.id));
+                spot.found(path, format!("{} has no Cruise Control", kafka.id)).severity(Severity::Warning);
             out.add(finding.hint("Add spec.cruiseControl: {} to the Kafka."));
         }
         (_, Some(_)) => {}

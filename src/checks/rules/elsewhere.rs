@@ -27,15 +27,15 @@ const STORAGE: Rule = on(POOL, &STORAGE_INVALID);
 #[rustfmt::skip]
 pub const RULES: &[Rule] = &[
     STORAGE.fails("storage-unusable", "spec.storage")
-        .says("A claim has no size, a JBOD has no volumes, or a JBOD volume has no id", "Add what is missing."),
+        .says("A PVC has no size, a JBOD has no volumes, or a JBOD volume has no id", "Add what is missing."),
     STORAGE.fails("storage-size-unit", "spec.storage.size")
-        .says("The size of a claim that exists has a unit that the operator cannot read", "Use a unit such as Gi."),
+        .says("The size of a PVC that exists has a unit that the operator cannot read", "Use a unit such as Gi."),
     STORAGE.fails("generated-claim-refused", "spec.storage.size")
-        .says("The size of a new claim is zero, or has a unit that does not work", "Use a unit such as Gi."),
+        .says("The size of a new PVC is zero, or has a unit that does not work", "Use a unit such as Gi."),
     STORAGE.fails("jbod-old-metadata", "spec.storage.volumes")
         .says("KRaft has several volumes, with a metadata version below 3.7", "Raise the metadata version first."),
     STORAGE.warns("resize-without-class", "spec.storage.size", "PvcResizingWarning").code(&STORAGE_CLASS)
-        .says("A claim is to grow, but has no class that can expand", "Allow expansion on the class first."),
+        .says("A PVC is to grow, but has no class that can expand", "Allow expansion on the class first."),
     on(POOL, &NODE_ID_CONFLICT).fails("node-id-duplicate", "status.nodeIds")
         .says("Two pools list the same node ID", "Restore each pool's status from its pods."),
     STORAGE.ignores("node-id-annotation-invalid", "metadata.annotations").code(&INVALID_ANNOTATION)

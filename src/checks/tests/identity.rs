@@ -46,7 +46,11 @@ fn more_replicas_than_brokers_are_refused_from_either_side() {
                 "Kafka/c: {kafka: {config: {default.replication.factor: 4}}}",
                 "error config-replication-above-brokers",
             ),
-            ("", "KafkaNodePool/brokers: {replicas: 2}", "error config-replication-above-brokers"),
+            (
+                "",
+                "KafkaNodePool/brokers: {replicas: 2}",
+                "error config-replication-above-brokers, warning no-broker-to-spare",
+            ),
             ("", "KafkaTopic/t: {replicas: 4}", "error too-few-brokers"),
             (
                 "Kafka/c: {kafka: {config: {default.replication.factor: 5}}}",

@@ -3,8 +3,8 @@
 use super::{Edit, Proposal};
 use crate::base::failure::Result;
 use crate::base::path::FieldPath;
-use crate::checks::command_on;
 use crate::checks::rules::families::CRUISE_CONTROL_INVALID;
+use crate::checks::{Finding, command_on};
 use crate::cluster::Session;
 use crate::cluster::write::{Method, Write};
 use crate::model::snapshot::Snapshot;
@@ -30,12 +30,24 @@ impl Edit for CreateRebalance {
                 Write::patch(live, live.body.clone())
             });
         let kafka = self.manifest.kafka_id().and_then(|id| snapshot.resources.get(&id));
-        let not_ready = kafka.filter(|kafka| !kafka.is_ready() || kafka.is_paused()).map(|kafka| {
-            let message = "The Kafka is not Ready, and the operator runs no rebalance until it is.";
-            CRUISE_CONTROL_INVALID
-                .at(kafka, FieldPath::default(), message)
-                .look(command_on("status", &kafka.id))
-        });
-        Ok(Proposal { writes: vec![write], findings: Vec::from_iter(not_ready), ..Proposal::default() })
+        Ok(Proposal {
+            writes: vec![write],
+            findings: Vec::from_iter(kafka.and_then(obstacle)),
+            ..Proposal::default()
+        })
     }
+}
+
+/// In a file such a rebalance merely waits. Here someone is waiting for it.
+fn obstacle(kafka: &Resource) -> Option<Finding> {
+    let found = |path, message| CRUISE_CONTROL_INVALID.at(kafka, FieldPath::dotted(path), message);
+    if kafka.at("spec.cruiseControl").is_null() {
+        let finding =
+            found("spec.cruiseControl", "The Kafka has no Cruise Control, which is what moves partitions.");
+        return Some(finding.hint("Add spec.cruiseControl: {} to it, and wait until it is Ready."));
+    }
+    let not_ready = || {
+        found("status.conditions", "The Kafka is not Ready, and the operator runs no rebalance until it is.")
+    };
+    (!kafka.is_ready() || kafka.is_paused()).then(|| not_ready().look(command_on("status", &kafka.id)))
 }
