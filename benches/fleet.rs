@@ -1,4 +1,4 @@
-//! Times the release binary beside kubectl on a real API server. docs/benchmarks.md has the method.
+//! Times the release binary beside kubeconform, and beside kubectl on a real API server. docs/benchmarks.md has the method.
 //!
 //! `cargo bench` runs every case; `cargo bench -- scale files` runs those named.
 
@@ -9,15 +9,17 @@ mod support;
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::ops::Range;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use support::fixtures::{condition, kraft_cluster, pool, topic, with};
+use support::fixtures::{condition, example, kraft_cluster, pool, topic, with};
+use support::server::ROOT;
 use support::{Sandbox, Shell, Strimzi};
 use wait4::Wait4;
 
+const KUBECONFORM: &str = "github.com/yannh/kubeconform/cmd/kubeconform@v0.7.0";
 const LATENCY: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy)]
@@ -49,10 +51,14 @@ fn measure<const N: usize>(shell: &Shell, runs: usize, lines: [&str; N]) -> [Cos
     })
 }
 
-fn row(work: &str, [ours, kubectl]: [Cost; 2]) {
+fn row(work: &str, ours: Cost, against: &str, other: Cost) {
     let show = |cost: Cost| format!("{:.3} s, {:.0} MiB", cost.seconds, cost.mebibytes);
-    let (speed, memory) = (kubectl.seconds / ours.seconds, 100.0 * ours.mebibytes / kubectl.mebibytes);
-    println!("| {work} | {} | {} | {speed:.1}x | {memory:.0}% |", show(ours), show(kubectl));
+    println!(
+        "| {work} | {} | {against} | {} | {:.2} |",
+        show(ours),
+        show(other),
+        ours.seconds / other.seconds
+    );
 }
 
 /// Topics as `kubectl apply` and the operator leave them. One in fifty has a warning.
@@ -118,69 +124,133 @@ const OUR_SCALE: &str = "kubectl-strimzi scale knp/brokers --replicas 2 --dry-ru
 const KUBECTL_SCALE: &str = "kubectl scale knp/brokers --replicas 2 --dry-run=server";
 
 fn scale(cluster: &Sandbox) {
-    let server = cluster.sh("kubectl config view -o 'jsonpath={.clusters[0].cluster.server}'").stdout;
-    let link = slow_link_to(server.trim_start_matches("https://").to_owned());
+    let link = slow_link_to(server_of(cluster).trim_start_matches("https://").to_owned());
     for extra_pools in [0, 28] {
         cluster.create((0..extra_pools).map(|number| pool(&format!("pool-{number}"), &["broker"], 1)));
         cluster.reconcile();
         let slow = [OUR_SCALE, KUBECTL_SCALE].map(|line| format!("{line} --server {link}"));
         let [ours, kubectl, ours_slow, kubectl_slow] =
             measure(cluster, 15, [OUR_SCALE, KUBECTL_SCALE, &slow[0], &slow[1]]);
-        row(&format!("`scale --dry-run`, {} pools", extra_pools + 2), [ours, kubectl]);
+        row(&format!("`scale --dry-run`, {} pools", extra_pools + 2), ours, "`kubectl scale`", kubectl);
         let round_trips = (ours_slow.seconds - ours.seconds) / LATENCY.as_secs_f64();
         row(
-            &format!("The same at 50 ms: {round_trips:.1} round trips, one of them the TLS handshake"),
-            [ours_slow, kubectl_slow],
+            &format!("The same at 50 ms: {round_trips:.1} round trips"),
+            ours_slow,
+            "`kubectl scale`",
+            kubectl_slow,
         );
     }
 }
 
-fn files(cluster: &Sandbox) {
+fn server_of(cluster: &Sandbox) -> String {
+    cluster.sh("kubectl config view -o 'jsonpath={.clusters[0].cluster.server}'").stdout
+}
+
+/// Real writes, there and back. Each of the 100,000 rows is a copy of a record of this very pool.
+fn history() {
+    let cluster = kraft_cluster(Strimzi::V1_2);
+    let there_and_back = |home: &str| {
+        let scale = |count| format!("kubectl-strimzi scale knp/brokers --replicas {count}");
+        format!("env KUBECTL_STRIMZI_HOME={home} sh -c '{} && {}'", scale(4), scale(3))
+    };
+    run_once(&cluster, &there_and_back("long"));
+    let database = rusqlite::Connection::open(cluster.path("long/history.db")).unwrap();
+    let copy = "CREATE TEMP TABLE copies AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 50000)
+            SELECT scaling_records.* FROM n, scaling_records;
+        UPDATE copies SET id = 'copy-' || rowid;
+        INSERT INTO scaling_records SELECT * FROM copies;";
+    database.execute_batch(copy).unwrap();
+    let [long, short] = measure(&cluster, 15, [&there_and_back("long"), &there_and_back("short")]);
+    row("Two scales, with 100,000 history rows", long, "A new history", short);
+}
+
+/// Installs kubeconform, and gives it the schemas of the same CRDs, closed as its own converter closes them.
+fn kubeconform(shell: &Shell) -> String {
+    fn close(schema: &mut Value) {
+        if schema["properties"].is_object() && schema["x-kubernetes-preserve-unknown-fields"].is_null() {
+            schema["additionalProperties"] = json!(false);
+        }
+        let inner = schema.get_mut("properties").and_then(Value::as_object_mut);
+        inner.into_iter().flat_map(|fields| fields.values_mut()).for_each(close);
+        schema.get_mut("items").into_iter().for_each(close);
+    }
+    let folder = format!("{ROOT}/target/tools/kubeconform");
+    let install = Command::new("go").args(["install", KUBECONFORM]).env("GOBIN", &folder).status();
+    assert!(install.unwrap().success(), "cannot install {KUBECONFORM}");
+    for mut crd in Strimzi::V1_2.crds() {
+        let kind = crd["spec"]["names"]["kind"].as_str().unwrap().to_lowercase();
+        let schema = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+        for name in ["apiVersion", "kind", "metadata"] {
+            schema["properties"][name] = json!({});
+        }
+        close(schema);
+        shell.write(&format!("schemas/{kind}.json"), schema.to_string());
+    }
+    format!("{folder}/kubeconform -strict -schema-location 'schemas/{{{{.ResourceKind}}}}.json'")
+}
+
+fn write_topics(shell: &Shell, name: &str, megabytes: usize, partitions: u32) {
     let document = |number: usize| {
         format!(
             "---\napiVersion: kafka.strimzi.io/v1\nkind: KafkaTopic\nmetadata:\n  name: topic-{number}\n  labels:\n    \
-             strimzi.io/cluster: my-cluster\nspec:\n  partitions: 12\n  replicas: 3\n  config:\n    \
-             retention.ms: 7200000\n    segment.bytes: 1073741824\n    cleanup.policy: delete\n"
+             strimzi.io/cluster: my-cluster\nspec:\n  partitions: {}\n  replicas: 3\n  config:\n    \
+             retention.ms: 7200000\n    segment.bytes: 1073741824\n    cleanup.policy: delete\n",
+            if number.is_multiple_of(100) { partitions } else { 12 }
         )
     };
-    for megabytes in [10, 50] {
-        // Streamed, because a child's peak memory starts from its parent's.
-        let mut file = std::io::BufWriter::new(std::fs::File::create(cluster.path("big.yaml")).unwrap());
-        (0..megabytes * 1_000_000 / document(10_000).len())
-            .for_each(|number| file.write_all(document(number).as_bytes()).unwrap());
-        drop(file);
-        let lines = ["kubectl-strimzi warnings -f big.yaml", "kubectl label --local -f big.yaml a=b"];
-        row(&format!("`warnings -f`, {megabytes} MB"), measure(cluster, 5, lines));
+    // Streamed, because a child's peak memory starts from its parent's.
+    let mut file = std::io::BufWriter::new(std::fs::File::create(shell.path(name)).unwrap());
+    (0..megabytes * 1_000_000 / document(10_000).len())
+        .for_each(|number| file.write_all(document(number).as_bytes()).unwrap());
+}
+
+fn files() {
+    let shell = Shell::offline();
+    let theirs = kubeconform(&shell);
+    let compare = |work: &str, file: &str, runs| {
+        let lines = [format!("kubectl-strimzi check --local -f {file}"), format!("{theirs} {file}")];
+        let [ours, theirs] = measure(&shell, runs, [&lines[0], &lines[1]]);
+        row(work, ours, "kubeconform", theirs);
+    };
+    compare("`check`, one small file", &example("before.yaml"), 25);
+    for megabytes in [1, 10] {
+        write_topics(&shell, "old.yaml", megabytes, 12);
+        write_topics(&shell, "new.yaml", megabytes, 24);
+        compare(&format!("`check`, {megabytes} MB of topics"), "old.yaml", 5);
+        let [plan, check] = measure(
+            &shell,
+            5,
+            ["kubectl-strimzi plan --from old.yaml -f new.yaml", "kubectl-strimzi check --local -f old.yaml"],
+        );
+        row(&format!("`plan --from`, two files of {megabytes} MB"), plan, "`check` of one", check);
     }
 }
 
 fn fleet(cluster: &Sandbox, topics: Range<usize>, runs: usize) {
     seed_topics(cluster, topics.clone());
-    let lines = ["kubectl-strimzi warnings -A", "kubectl get strimzi -A -o json"];
-    row(&format!("`warnings -A`, {} topics", topics.end), measure(cluster, runs, lines));
-    let bare_list = format!("kubectl get --raw {}", cluster.url("kafkatopics"));
-    let [ours, kubectl, bare_list] = measure(cluster, runs, [OUR_SCALE, KUBECTL_SCALE, &bare_list]);
-    row(
-        &format!("`scale --dry-run` beside those topics, whose bare list takes {:.2} s", bare_list.seconds),
-        [ours, kubectl],
-    );
+    let raw_list = format!("kubectl get --raw '{}?resourceVersion=0'", cluster.url("kafkatopics"));
+    let [warnings, scale, raw_list] =
+        measure(cluster, runs, ["kubectl-strimzi warnings -A", OUR_SCALE, &raw_list]);
+    row(&format!("`warnings -A`, {} topics", topics.end), warnings, "The raw list", raw_list);
+    row("A scale-down beside them", scale, "The raw list", raw_list);
 }
 
 fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let is_chosen = |case: &str| named.is_empty() || named.iter().any(|name| name == case);
-    let cluster = kraft_cluster(Strimzi::V1_2);
-    println!("| Work | kubectl-strimzi | kubectl | Speed | Memory |\n|---|---|---|---|---|");
-    if is_chosen("scale") {
-        scale(&cluster);
-    }
+    println!("| Work | Ours | Against | Theirs | Ratio of the times |\n|---|---|---|---|---|");
     if is_chosen("files") {
-        files(&cluster);
+        files();
     }
-    if is_chosen("fleet") || is_chosen("large-fleet") {
-        fleet(&cluster, 0..5_000, 7);
+    if is_chosen("fleet") {
+        let cluster = kraft_cluster(Strimzi::V1_2);
+        fleet(&cluster, 0..500, 9);
+        fleet(&cluster, 500..5_000, 9);
     }
-    if is_chosen("large-fleet") {
-        fleet(&cluster, 5_000..50_000, 3);
+    if is_chosen("scale") {
+        scale(&kraft_cluster(Strimzi::V1_2));
+    }
+    if is_chosen("history") {
+        history();
     }
 }

@@ -1,4 +1,4 @@
-//! `kubectl strimzi`. docs/architecture.md is the map.
+//! `kubectl strimzi`. docs/development/architecture.md is the map.
 
 mod base;
 mod catalog;

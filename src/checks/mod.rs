@@ -26,7 +26,7 @@ mod storage;
 mod suggestion;
 mod templates;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 pub mod upgrade;
 mod validator;
 mod verdict;

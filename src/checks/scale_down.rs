@@ -111,7 +111,8 @@ fn check_broker_count(context: &Context, cluster: &Cluster, kafka: &Resource, ou
     let brokers = cluster.wanted_brokers().len();
     let is_falling = brokers < cluster.running_brokers().len();
     let shrinking = cluster.all_groups().find(|group| is_falling && !group.retiring_brokers().is_empty());
-    if shrinking.is_none() && !context.has_every_broker(cluster) {
+    // A cluster with no broker at all has a finding of its own.
+    if brokers == 0 || (shrinking.is_none() && !context.has_every_broker(cluster)) {
         return;
     }
     let (resource, path) = shrinking

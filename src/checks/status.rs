@@ -288,5 +288,7 @@ fn failure(resource: &Resource, condition: Condition) -> Finding {
         }
         _ => sentence(&condition.summary()),
     };
-    NOT_READY.at(resource, FieldPath::default(), message).look(kubectl_on("describe", &resource.id))
+    let finding = NOT_READY.at(resource, FieldPath::default(), message);
+    // With no command of their own, the same failure of many topics folds into one row.
+    if resource.id.kind.is_numerous() { finding } else { finding.look(kubectl_on("describe", &resource.id)) }
 }

@@ -24,6 +24,8 @@ const READERS_PATIENCE: Duration = Duration::from_secs(2);
 const LARGEST_FULLY_CHECKED: u64 = 2 << 20;
 /// A verdict needs only a resource's latest records.
 const RECENT_RECORDS: i64 = 100;
+/// In one namespace. A resource that was last scaled before those still has its annotation.
+const ROWS_SEARCHED: i64 = 1000;
 
 /// The records of one API server.
 pub struct Database {
@@ -176,11 +178,14 @@ impl Database {
     pub fn recent_records<'a>(&self, resources: impl Iterator<Item = &'a Resource>) -> Result<Vec<Record>> {
         self.run(|sql| {
             let mut latest = sql.prepare(
-                "SELECT * FROM scaling_records WHERE server = ? AND namespace = ? AND kind = ? AND name = ? ORDER BY rowid DESC LIMIT ?",
+                "SELECT * FROM scaling_records WHERE server = ?1 AND namespace = ?2 AND kind = ?3 AND name = ?4
+                    AND rowid > coalesce((SELECT rowid FROM scaling_records WHERE server = ?1 AND namespace = ?2
+                                          ORDER BY rowid DESC LIMIT 1 OFFSET ?5), 0)
+                 ORDER BY rowid DESC LIMIT ?6",
             )?;
             let mut records = Vec::new();
             for ResourceId { kind, namespace, name, .. } in resources.map(|resource| &resource.id) {
-                for record in latest.query_map(params![self.server, namespace, kind.name(), name, RECENT_RECORDS], read_row)? {
+                for record in latest.query_map(params![self.server, namespace, kind.name(), name, ROWS_SEARCHED, RECENT_RECORDS], read_row)? {
                     records.push(record?);
                 }
             }

@@ -6,6 +6,4 @@ pub mod goal;
 pub mod overview;
 mod pass;
 mod single_pass;
-#[cfg(test)]
-mod traces;
 pub mod waiter;

@@ -50,7 +50,8 @@ fn needs_of(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<
 
     let mut needs = Needs::default();
     for write in &proposal.writes {
-        let (id, holder) = (&write.wanted.id, write.wanted.reconciled_with());
+        let subject = proposal.subject.as_ref().and_then(|id| draft.get(id)).unwrap_or(&write.wanted);
+        let (id, holder) = (&write.wanted.id, subject.reconciled_with());
         if proposal.is_free_text {
             needs.schema_versions.insert(write.wanted.version().to_owned());
         }
@@ -75,7 +76,7 @@ fn needs_of(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<
             continue;
         }
         if let Some(reason) = before.facts.why_incomplete(&holder) {
-            return Err(Failure::new(format!("cannot judge {id}: {reason}"))
+            return Err(Failure::new(format!("cannot check {id}: {reason}"))
                 .hint("A verdict needs the Kafka and all its pools; ask for that right."));
         }
         let release = detect(&holder, &[&before.resources, &draft], &before.facts);

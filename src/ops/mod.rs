@@ -13,11 +13,12 @@ pub mod local_history;
 mod pairing;
 pub mod plan;
 pub mod rebalance;
-pub mod status;
-mod variants;
-pub mod write;
-
+#[cfg(test)]
+mod recorded;
 pub mod report;
+pub mod status;
 pub mod survey;
 pub mod target;
+mod variants;
 pub mod wait;
+pub mod write;

@@ -79,18 +79,22 @@ fn writes_records_and_leaves_other_kinds_alone() {
     KafkaNodePool/brokers  pool       3         4    6        -
 
     ~ KafkaNodePool/brokers
-        ~ spec.replicas: 3 -> 4
-        + 1 claim created (100Gi, class standard): data-0-my-cluster-brokers-6
+        + 1 PVC created (100Gi, class standard): data-0-my-cluster-brokers-6
     + KafkaTopic/orders (new)
+
+    Restarts: none.
 
     warning[pool-removed] KafkaNodePool/controllers
       The pool is not in the files. It is left running, but a tool that prunes would
       delete it with no check for partitions.
       Next: Add it to the files, or scale it to 0 first.
 
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
-    Evidence for KafkaNodePool/brokers: nodes 0-2 from its status.nodeIds; accepted
-      storage from StrimziPodSet/my-cluster-brokers.
+    note[brokers-empty] KafkaNodePool/brokers
+      at spec.replicas (all.json:42:5)
+      New broker 6 will be empty: Kafka moves no partitions there by itself.
+      Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
+
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
     Verdict: applied, with 1 warning. 2 resources changed.
     --- stderr
     notice: left alone, as this command is only for the Strimzi kinds that users

@@ -56,7 +56,7 @@ fn flags_alone_can_connect() {
     bare("--kubeconfig kubeconfig").exits(0);
     assert_snapshot!(bare(""), @"
     --- stderr
-    error: found no kubeconfig with a context
+    error: found no kubeconfig with a context.
     hint: Set KUBECONFIG, or pass --kubeconfig FILE.
     --- exit 2
     ");
@@ -169,7 +169,7 @@ fn completes_commands_flags_codes_and_live_names() {
         ("scale --replicas 3 knp/b", "knp/brokers :4"),
         ("undo knp c", "controllers :4"),
         ("scale -n default ''", ":4"),
-        ("scale brokers --re", "--replicas --request-timeout :4"),
+        ("scale brokers --re", "--replicas --rebalance --request-timeout :4"),
         ("scale --allow storage-r", "storage-rejected :4"),
         ("explain quo", "quorum-change :4"),
         ("warnings -n kube-s", "kube-system :4"),

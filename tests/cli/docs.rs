@@ -4,7 +4,7 @@
 use crate::prelude::*;
 use crate::support::server::ROOT;
 
-fn assert_current(page: &str, expected: &str) {
+pub fn assert_current(page: &str, expected: &str) {
     let path = format!("{ROOT}/{page}");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, expected).unwrap();
@@ -60,20 +60,6 @@ fn the_page_of_findings_is_explain() {
         page += &format!("\n## {code}\n\n**{summary}** ({severity})\n\n{explanation}\n");
     }
     assert_current("docs/findings.md", &page);
-}
-
-#[test]
-fn the_readme_quotes_real_output() {
-    let readme = std::fs::read_to_string(format!("{ROOT}/README.md")).unwrap();
-    let shell = Shell::offline();
-    shell.sh(&format!("ln -s {ROOT}/examples examples")).exits(0);
-    let transcripts: Vec<_> =
-        readme.split("```console\n$ ").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
-    assert!(!transcripts.is_empty());
-    for (command, quoted) in transcripts.iter().map(|transcript| transcript.split_once('\n').unwrap()) {
-        let run = shell.sh(command);
-        assert!(quoted.split("...\n").all(|part| run.stdout.contains(part)), "{command} now prints:\n{run}");
-    }
 }
 
 #[test]

@@ -19,21 +19,25 @@ fn misplaced() -> String {
 fn a_misplaced_authorization_is_found_with_no_schema() {
     let shell = with_file(misplaced());
     assert_snapshot!(shell.run("warnings -f in.yaml"), @"
-    FINDING         MESSAGE
-    error           in.yaml:15:9
-    unknown-field   spec.kafka.listeners[0].authorization: authorization is not a
-    Kafka/payments  field here, so the API server drops it. Security is off: the
-                    cluster has no authorization, so no ACL is enforced.
-                    It belongs at spec.kafka.authorization.
+    error[unknown-field] Kafka/payments
+      at spec.kafka.listeners[0].authorization (in.yaml:15:9)
+      authorization is not a field here, so the API server drops it. Security is
+      off: the cluster has no authorization, so no ACL is enforced.
+      Next: It belongs at spec.kafka.authorization.
 
-    Judged as Strimzi 0.49 to 1.2 (from the content of the files).
-    Skipped schema: no CRDs to check against; pass --crds PATH.
-    1 error in 1 resource.
+    warning[cluster-invalid] Kafka/payments
+      at spec.kafka (in.yaml:7:3)
+      There is no node pool with replicas among these files. Every reconciliation
+      likely fails.
+      Next: Add pools with the label strimzi.io/cluster set to the Kafka's name.
+
+    Checked as Strimzi 0.49 to 1.2 (a guess).
+    1 error, 1 warning in 1 resource.
     --- exit 1
     ");
     assert_snapshot!(shell.run("warnings -f in.yaml -o github"), @"
     ::error file=in.yaml,line=15,col=9,title=unknown-field::Kafka/payments spec.kafka.listeners[0].authorization: authorization is not a field here, so the API server drops it. Security is off: the cluster has no authorization, so no ACL is enforced. It belongs at spec.kafka.authorization.
-    ::notice title=skipped::Skipped schema: no CRDs to check against; pass --crds PATH
+    ::warning file=in.yaml,line=7,col=3,title=cluster-invalid::Kafka/payments spec.kafka: There is no node pool with replicas among these files. Every reconciliation likely fails. Add pools with the label strimzi.io/cluster set to the Kafka's name.
     --- exit 1
     ");
     let result = shell
@@ -100,28 +104,34 @@ spec:
   authentication: {type: tls}
 ",
     );
-    assert_snapshot!(shell.run("warnings -f in.yaml --local"), @"
-    FINDING           MESSAGE
-    error             in.yaml:10:36
-    unknown-field     spec.authorization.acls[0].resource.name: name belongs to type
-    KafkaUser/app     topic or group or transactionalId, so the operator ignores it
-                      on type cluster.
-                      Remove it, or correct the type.
+    assert_snapshot!(shell.run("warnings -f in.yaml --local"), @r#"
+    error[duplicate-key] KafkaUser/app
+      at spec.authentication (in.yaml:11:3)
+      authentication is set on line 6 and again on line 11. kubectl silently keeps
+      only the last.
+      Next: Merge the two.
 
-    error             in.yaml:11:3
-    duplicate-key     spec.authentication: authentication is set on line 6 and again
-    KafkaUser/app     on line 11. kubectl silently keeps only the last.
-                      Merge the two.
+    warning[unwatched] KafkaUser/app
+      at metadata.labels["strimzi.io/cluster"] (in.yaml:3:1)
+      It has no strimzi.io/cluster label. The operator ignores it, and reports
+      nothing.
+      Next: Label it with the name of its Kafka.
 
-    warning           in.yaml:10:46
-    deprecated-field  spec.authorization.acls[0].operation: operation is deprecated
-    KafkaUser/app     from Strimzi 0.32, and API version v1 does not have it.
-                      Use spec.authorization.acls[].operations.
+    warning[unknown-field] KafkaUser/app
+      at spec.authorization.acls[0].resource.name (in.yaml:10:36)
+      name belongs to type topic or group or transactionalId, so the operator
+      ignores it on type cluster.
+      Next: Remove it.
 
-    Skipped schema: no CRDs to check against; pass --crds PATH.
-    2 errors, 1 warning in 1 resource.
+    warning[deprecated-field] KafkaUser/app
+      at spec.authorization.acls[0].operation (in.yaml:10:46)
+      operation is deprecated from Strimzi 0.32, and API version v1 does not have
+      it.
+      Next: Use spec.authorization.acls[].operations.
+
+    1 error, 3 warnings in 1 resource.
     --- exit 1
-    ");
+    "#);
 }
 
 #[test]
@@ -226,11 +236,14 @@ fn folders_and_standard_input() {
     assert_snapshot!(shell.run("warnings -f all"), @"
     --- stderr
     error: no Strimzi resource in all, only 1 document with no kind; nothing was
-      checked
+      checked.
     hint: Check the path, add -R for nested folders, or render templates first.
     --- exit 2
     ");
-    assert_eq!(shell.problems(1, "warnings -R -f all"), ["error unknown-field"; 2]);
+    assert_eq!(
+        shell.problems(1, "warnings -R -f all"),
+        [["error unknown-field"; 2], ["warning cluster-invalid"; 2]].concat()
+    );
     shell.sh("kubectl strimzi warnings -f - < all/staging/kafka.yml").exits(1).says("stdin:15:9");
 }
 

@@ -14,7 +14,7 @@ fn merges_teammates_records_with_our_own() {
     let cluster = kraft_cluster(V1_2);
     assert_snapshot!(cluster.run("history"), @"
     --- stderr
-    No scaling records in namespace demo.
+    No scaling records in context local, namespace demo.
     --- exit 0
     ");
     cluster.run("scale brokers --replicas 5").exits(0);
@@ -24,10 +24,12 @@ fn merges_teammates_records_with_our_own() {
         TIME (UTC)        RESOURCE               COMPONENT  REPLICAS  NODES   STATE    OUTCOME  USER   COMMAND
         YYYY-MM-DDTHH:MM  KafkaNodePool/brokers  pool       5 -> 4    -[7]    applied  -        7-11   scale
         YYYY-MM-DDTHH:MM  KafkaNodePool/brokers  pool       3 -> 5    +[6,7]  applied  -        admin  scale
+        --- stderr
+        Read in context local, namespace demo.
         --- exit 0
         ");
     });
-    cluster.run("history").says("brokers pool 3 -> 5 +[6,7] applied");
+    cluster.run("history").says("brokers 3 -> 5 +[6,7] applied");
     assert_eq!(cluster.history("knp/controllers"), NONE);
     assert!(cluster.history("-A").contains(&"3>5 applied".to_owned()));
     cluster.run("history nothing").exits(2).says("found no Strimzi resource named");
@@ -84,7 +86,7 @@ fn an_unusable_database_stops_the_write_and_is_left_alone() {
     assert_snapshot!(cluster.run("scale brokers --replicas 4"), @"
     --- stderr
     error: the history database history/history.db has format 99, newer than this
-      release's 1
+      release's 1.
     hint: Upgrade the plugin, or pass --no-history to write without a record.
     --- exit 2
     ");
@@ -131,6 +133,8 @@ fn the_first_database_format_opens() {
     TIME (UTC)        RESOURCE          COMPONENT  REPLICAS  NODES   STATE    OUTCOME    USER   COMMAND  GENERATION  ID
     2026-12-25T19:51  Kafka/my-cluster  kafka      3 -> 5    +[3,4]  applied  timed-out  admin  undo     3           79f059e7-f3ba-42a6-916b-9938b11254b7
     2026-12-25T19:51  Kafka/my-cluster  kafka      5 -> 3    -[3,4]  applied  -          admin  scale    2           74d78c78-219a-4370-99b1-5c227fd3d561
+    --- stderr
+    Read in context http://127.0.0.1:44447, namespace kafka.
     --- exit 0
     ");
     let oldest = cluster.json(0, &format!("history -n kafka {}", proxy.flag))["items"][1].clone();

@@ -5,12 +5,19 @@ mod support;
 
 mod apply;
 mod connection;
+mod day_two;
+mod diagnosis;
 mod docs;
 mod faults;
 mod files;
+mod fix;
+mod fleet;
 mod history;
 mod patch;
 mod plan;
+mod rebalance;
+mod recipes;
+mod repositories;
 mod scale;
 mod scale_checks;
 mod schema;
@@ -18,6 +25,7 @@ mod status;
 mod templates;
 mod undo;
 mod upgrade;
+mod verdicts;
 mod wait;
 mod warnings;
 

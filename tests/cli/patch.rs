@@ -17,11 +17,12 @@ fn a_refusal_names_the_cause_the_loss_and_the_way_out() {
     KafkaNodePool/brokers  pool       3         4    6        -
 
     ~ KafkaNodePool/brokers
-        ~ spec.replicas: 3 -> 4
         ~ spec.storage.volumes[0].size: 100Gi -> 50Gi
         ~ spec.storage.volumes[0].deleteClaim: unset -> true
         ~ spec.storage.volumes[1]: added (id 1)
-        + 1 claim created (100Gi, class standard): data-0-my-cluster-brokers-6
+        + 1 PVC created (100Gi, class standard): data-0-my-cluster-brokers-6
+
+    Restarts: none.
 
     error[storage-rejected] KafkaNodePool/brokers
       at spec.storage.volumes[0].size
@@ -31,11 +32,13 @@ fn a_refusal_names_the_cause_the_loss_and_the_way_out() {
       6, on the old storage (class standard).
       Next: Keep the accepted value. For different storage, add a JBOD volume or a
             node pool, move the data, then remove the old one.
-      To go ahead anyway: --allow storage-rejected
 
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
-    Evidence for KafkaNodePool/brokers: nodes 0-2 from its status.nodeIds; accepted
-      storage from StrimziPodSet/my-cluster-brokers.
+    note[brokers-empty] KafkaNodePool/brokers
+      at spec.replicas
+      New broker 6 will be empty: Kafka moves no partitions there by itself.
+      Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
+
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
     Verdict: refused, with 1 error. Nothing was written.
     --- exit 1
     ");
@@ -175,23 +178,23 @@ fn a_merge_patch_that_drops_a_volume() {
     ~ KafkaNodePool/brokers
         ~ spec.storage.volumes[0]: removed (id 0)
         ~ spec.storage.volumes[0].size: 100Gi -> 200Gi
-        ~ 3 claims grown (100Gi -> 200Gi, class standard):
+        ~ 3 PVCs grown (100Gi -> 200Gi, class standard):
           data-1-my-cluster-brokers-0, data-1-my-cluster-brokers-1,
           data-1-my-cluster-brokers-2
-        = 3 claims kept (100Gi, class standard): data-0-my-cluster-brokers-0,
+        = 3 PVCs kept (100Gi, class standard): data-0-my-cluster-brokers-0,
           data-0-my-cluster-brokers-1, data-0-my-cluster-brokers-2
+
+    Restarts: my-cluster-brokers-0 to -2, one at a time (a volume comes or goes).
 
     error[volume-removed] KafkaNodePool/brokers
       at spec.storage.volumes
       The operator takes volume 0 away from nodes 0-2, with no check for data on it.
       It holds the KRaft metadata log.
-      Next: A merge patch replaces the whole volumes list: name every volume, or use
-            --type json. If you mean it, move the partitions off first.
+      Next: List every volume that is to stay. If you mean it, first move the
+            partitions off with rebalance --remove-volume.
       To go ahead anyway: --allow volume-removed
 
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
-    Evidence for KafkaNodePool/brokers: nodes 0-2 from its status.nodeIds; accepted
-      storage from StrimziPodSet/my-cluster-brokers.
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
     Verdict: refused, with 1 error. Nothing was written.
     --- exit 1
     ");
@@ -213,7 +216,7 @@ fn refuses_a_field_that_the_server_would_prune() {
       Next: It belongs at spec.kafka.authorization.
       To go ahead anyway: --allow unknown-field
 
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
     Verdict: refused, with 1 error. Nothing was written.
     --- exit 1
     ");
@@ -230,7 +233,10 @@ fn the_quorum_changes_only_with_the_set_of_controllers() {
     let cluster = kraft_cluster(V1_2);
     let roles = |pool: &str, roles: &str| format!("patch {pool} --dry-run -p 'spec: {{roles: [{roles}]}}'");
     assert_eq!(cluster.problems(1, &roles("brokers", "broker, controller")), ["error quorum-change"]);
-    assert_eq!(cluster.problems(1, &roles("controllers", "broker")), ["error quorum-change"]);
+    assert_eq!(
+        cluster.problems(1, &roles("controllers", "broker")),
+        ["error cluster-invalid", "error quorum-change"]
+    );
     cluster.edit("kafkanodepools/controllers", json!({"spec": {"roles": ["broker", "controller"]}}));
     cluster.reconcile();
     assert_eq!(cluster.problems(1, "scale controllers --replicas 2"), ["error quorum-change"]);

@@ -20,18 +20,20 @@ fn the_example_as_text_and_as_a_comment() {
     for name in ["before.yaml", "after.yaml"] {
         shell.write(name, std::fs::read(example(name)).unwrap());
     }
-    assert_snapshot!(shell.run("plan --from before.yaml -f after.yaml"), @"
+    assert_snapshot!(shell.run("plan --from before.yaml -f after.yaml"), @r#"
     RESOURCE               COMPONENT  PREVIOUS  NEW  JOINING  LEAVING
     KafkaNodePool/brokers  pool       3         4    6        -
 
     ~ KafkaNodePool/brokers
-        ~ spec.replicas: 3 -> 4
         ~ spec.storage.class: standard -> fast
         ~ spec.storage.size: 100Gi -> 200Gi
-        ~ spec.template: added
-        + 1 claim created (100Gi, class standard): data-events-brokers-6
+        ~ spec.template: unset ->
+          {"kafkaContainer":{"env":[{"name":"TZ","value":"UTC"}]}}
+        + 1 PVC created (100Gi, class standard): data-events-brokers-6
         ~ effective kafkaContainer gains kafkaContainer.env[TZ]; loses
-          kafkaContainer.env[AWS_ROLE_ARN] (pods roll)
+          kafkaContainer.env[AWS_ROLE_ARN]
+
+    Restarts: events-brokers-0 to -2, one at a time (their kafkaContainer changes).
 
     error[storage-rejected] KafkaNodePool/brokers
       at spec.storage.class (after.yaml:35:5)
@@ -40,7 +42,6 @@ fn the_example_as_text_and_as_a_comment() {
       to 200Gi. It still adds node 6, on the old storage (class standard).
       Next: Keep the accepted value. For different storage, add a JBOD volume or a
             node pool, move the data, then remove the old one.
-      To go ahead anyway: --allow storage-rejected
 
     warning[template-hidden] KafkaNodePool/brokers
       at spec.template.kafkaContainer (after.yaml:37:5)
@@ -48,18 +49,30 @@ fn the_example_as_text_and_as_a_comment() {
       kafkaContainer.env[AWS_ROLE_ARN].
       Next: Repeat what the pool needs under its spec.template.kafkaContainer.
 
-    Judged as Strimzi 0.49 to 1.2 (from the content of the files).
-    Evidence for KafkaNodePool/brokers: nodes 0-2 assumed, as in a fresh install of
-      the old files.
-    Skipped schema: no CRDs to check against; pass --crds PATH.
-    Skipped claims, storage-class: no cluster was read.
+    note[brokers-empty] KafkaNodePool/brokers
+      at spec.replicas (after.yaml:30:3)
+      New broker 6 will be empty: Kafka moves no partitions there by itself.
+      Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
+
+    Checked as Strimzi 0.49 to 1.2 (a guess). Skipped claims, storage-class (no
+      cluster was read).
+    What KafkaNodePool/brokers runs: nodes 0-2 assumed, as in a fresh install of the
+      old files.
     Verdict: refused, with 1 error, 1 warning.
     --- exit 1
-    ");
-    assert_snapshot!(shell.run("plan --from before.yaml -f after.yaml -o markdown --fail-on never"), @r"
+    "#);
+    assert_snapshot!(shell.run("plan --from before.yaml -f after.yaml -o markdown --fail-on never"), @r#"
     ### Strimzi plan
 
     **Verdict: refused, with 1 error, 1 warning.**
+
+    - **error** `storage-rejected` in KafkaNodePool/brokers, spec.storage.class, after.yaml:35:5<br>The operator discards the whole storage edit, because of: class from standard to fast (this field cannot change). Valid edits lost with it: size from 100Gi to 200Gi. It still adds node 6, on the old storage (class standard). Keep the accepted value. For different storage, add a JBOD volume or a node pool, move the data, then remove the old one.
+
+    - **warning** `template-hidden` in KafkaNodePool/brokers, spec.template.kafkaContainer, after.yaml:37:5<br>The pool's kafkaContainer replaces the Kafka's whole, so it loses: kafkaContainer.env\[AWS\_ROLE\_ARN\]. Repeat what the pool needs under its spec.template.kafkaContainer.
+
+    - **note** `brokers-empty` in KafkaNodePool/brokers, spec.replicas, after.yaml:30:3<br>New broker 6 will be empty: Kafka moves no partitions there by itself. Add Cruise Control, or move some with kafka-reassign-partitions.sh.
+
+    Restarts: events-brokers-0 to -2, one at a time (their kafkaContainer changes).
 
     | Resource | Component | Previous | New | Joining | Leaving |
     |---|---|---|---|---|---|
@@ -67,21 +80,16 @@ fn the_example_as_text_and_as_a_comment() {
 
     ```diff
     ~ KafkaNodePool/brokers
-    ~     spec.replicas: 3 -> 4
     ~     spec.storage.class: standard -> fast
     ~     spec.storage.size: 100Gi -> 200Gi
-    ~     spec.template: added
-    +     1 claim created (100Gi, class standard): data-events-brokers-6
-    ~     effective kafkaContainer gains kafkaContainer.env[TZ]; loses kafkaContainer.env[AWS_ROLE_ARN] (pods roll)
+    ~     spec.template: unset -> {"kafkaContainer":{"env":[{"name":"TZ","value":"UTC"}]}}
+    +     1 PVC created (100Gi, class standard): data-events-brokers-6
+    ~     effective kafkaContainer gains kafkaContainer.env[TZ]; loses kafkaContainer.env[AWS_ROLE_ARN]
     ```
 
-    - **error** `storage-rejected` in KafkaNodePool/brokers, spec.storage.class, after.yaml:35:5<br>The operator discards the whole storage edit, because of: class from standard to fast (this field cannot change). Valid edits lost with it: size from 100Gi to 200Gi. It still adds node 6, on the old storage (class standard). Keep the accepted value. For different storage, add a JBOD volume or a node pool, move the data, then remove the old one.
-
-    - **warning** `template-hidden` in KafkaNodePool/brokers, spec.template.kafkaContainer, after.yaml:37:5<br>The pool's kafkaContainer replaces the Kafka's whole, so it loses: kafkaContainer.env\[AWS\_ROLE\_ARN\]. Repeat what the pool needs under its spec.template.kafkaContainer.
-
-    <sub>Judged as Strimzi 0.49 to 1.2 (from the content of the files).<br>Evidence for KafkaNodePool/brokers: nodes 0-2 assumed, as in a fresh install of the old files.<br>Skipped schema: no CRDs to check against; pass --crds PATH.<br>Skipped claims, storage-class: no cluster was read.</sub>
+    <sub>Checked as Strimzi 0.49 to 1.2 (a guess). Skipped claims, storage-class (no cluster was read).<br>What KafkaNodePool/brokers runs: nodes 0-2 assumed, as in a fresh install of the old files.</sub>
     --- exit 0
-    ");
+    "#);
 }
 
 #[test]
@@ -281,15 +289,17 @@ fn text_stays_text_in_markdown_and_secrets_stay_out() {
 
     **Verdict: accepted, with 1 warning. 1 resource to change.**
 
+    - **warning** `invalid-annotation` in Kafka/my-cluster, metadata.annotations\["strimzi.io/kraft"\], new.json:6:7<br>The operator does not understand strimzi.io/kraft: "&lt;img src=x&gt; \[a\](b) \| \`\`\` @&#8203;team". Write one of: enabled, disabled, migration, rollback.
+
+    Restarts: none.
+
     ````diff
     ~ Kafka/my-cluster
     ~     metadata.annotations["strimzi.io/kraft"]: enabled -> <img src=x> [a](b) | ``` @team
-    ~     spec.kafka.config["ssl.key.password"]: changed
+    ~     spec.kafka.config["ssl.key.password"]: changed (masked)
     ````
 
-    - **warning** `invalid-annotation` in Kafka/my-cluster, metadata.annotations\["strimzi.io/kraft"\], new.json:6:7<br>The operator does not understand strimzi.io/kraft: "&lt;img src=x&gt; \[a\](b) \| \`\`\` @&#8203;team". Write one of: enabled, disabled, migration, rollback.
-
-    <sub>Judged as Strimzi 0.49 to 1.2 (from the content of the files).<br>Skipped schema: no CRDs to check against; pass --crds PATH.</sub>
+    <sub>Already there: cluster-invalid, config-ignored (-o wide shows them).<br>Checked as Strimzi 0.49 to 1.2 (a guess).</sub>
     --- exit 0
     "#);
     shell.run(&format!("{PLAN} -o json")).never_says("hunter");

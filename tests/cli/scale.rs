@@ -19,11 +19,12 @@ fn the_story_in_one_step_each_way() {
     Kafka/my-cluster  kafka      5         3    -        3,4
 
     ~ Kafka/my-cluster
-        ~ spec.kafka.replicas: 5 -> 3
         ~ spec.kafka.storage.volumes[0].overrides[3]: removed (broker 3)
         ~ spec.kafka.storage.volumes[0].overrides[4]: removed (broker 4)
-        = 1 claim kept (100Gi, class zone-a): data-0-my-cluster-kafka-3
-        = 1 claim kept (100Gi, class zone-b): data-0-my-cluster-kafka-4
+        = 1 PVC kept (100Gi, class zone-a): data-0-my-cluster-kafka-3
+        = 1 PVC kept (100Gi, class zone-b): data-0-my-cluster-kafka-4
+
+    Restarts: none.
 
     note[drain-first] Kafka/my-cluster
       at spec.kafka.replicas
@@ -32,10 +33,8 @@ fn the_story_in_one_step_each_way() {
       keep running, so the edit to their overrides is discarded too.
       Next: Move them with kafka-reassign-partitions.sh.
 
-    Already there: deprecated-field (-o wide shows them).
-    Judged as Strimzi 0.45.2 (from the Kafka's status).
-    Evidence for Kafka/my-cluster (kafka): nodes 0-4 and accepted storage from
-      StrimziPodSet/my-cluster-kafka.
+    Already there: deprecated-field, operator-warning (-o wide shows them).
+    Checked as Strimzi 0.45.2 in context local, namespace demo.
     Verdict: applied. 1 resource changed.
     --- exit 0
     ");
@@ -48,10 +47,11 @@ fn the_story_in_one_step_each_way() {
     Kafka/my-cluster  kafka      3         5    3,4      -
 
     ~ Kafka/my-cluster
-        ~ spec.kafka.replicas: 3 -> 5
         ~ spec.kafka.storage.volumes[0].overrides[0].class: zone-a -> fast
-        = 2 claims reused (100Gi): data-0-my-cluster-kafka-3,
+        = 2 PVCs reused (100Gi): data-0-my-cluster-kafka-3,
           data-0-my-cluster-kafka-4
+
+    Restarts: none.
 
     error[storage-rejected] Kafka/my-cluster
       at spec.kafka.storage.volumes[0].overrides[0].class
@@ -60,11 +60,10 @@ fn the_story_in_one_step_each_way() {
       adds nodes 3,4, on the old storage (class standard).
       Next: Leave the overrides of running nodes as they are. One can change while
             its node is scaled away, or in the edit that adds the node.
-      To go ahead anyway: --allow storage-rejected
 
     warning[claim-reused] Kafka/my-cluster
       at spec.kafka.replicas
-      Going by the history, the operator likely attaches 2 claims from earlier, with
+      Going by the history, the operator likely attaches 2 PVCs from earlier, with
       the old data: data-0-my-cluster-kafka-3, data-0-my-cluster-kafka-4.
       data-0-my-cluster-kafka-3 has class zone-a, not standard,
       data-0-my-cluster-kafka-4 has class zone-b, not standard; the old class stays.
@@ -76,10 +75,13 @@ fn the_story_in_one_step_each_way() {
       get class standard for good.
       Next: Add the overrides in the same edit; scale takes --override ID=CLASS.
 
-    Already there: deprecated-field (-o wide shows them).
-    Judged as Strimzi 0.45.2 (from the Kafka's status).
-    Evidence for Kafka/my-cluster (kafka): nodes 0-2 and accepted storage from
-      StrimziPodSet/my-cluster-kafka.
+    note[brokers-empty] Kafka/my-cluster
+      at spec.kafka.replicas
+      New brokers 3,4 will be empty: Kafka moves no partitions there by itself.
+      Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
+
+    Already there: deprecated-field, operator-warning (-o wide shows them).
+    Checked as Strimzi 0.45.2 in context local, namespace demo.
     Verdict: refused, with 1 error, 2 warnings. Nothing was written.
     --- exit 1
     ");
@@ -123,13 +125,17 @@ fn a_kafka_with_pools_stands_for_its_only_broker_pool() {
     KafkaNodePool/brokers  pool       3         5    6,7      -
 
     ~ KafkaNodePool/brokers
-        ~ spec.replicas: 3 -> 5
-        + 2 claims created (100Gi, class standard): data-0-my-cluster-brokers-6,
+        + 2 PVCs created (100Gi, class standard): data-0-my-cluster-brokers-6,
           data-0-my-cluster-brokers-7
 
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
-    Evidence for KafkaNodePool/brokers: nodes 0-2 from its status.nodeIds; accepted
-      storage from StrimziPodSet/my-cluster-brokers.
+    Restarts: none.
+
+    note[brokers-empty] KafkaNodePool/brokers
+      at spec.replicas
+      New brokers 6,7 will be empty: Kafka moves no partitions there by itself.
+      Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
+
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
     Verdict: applied. 1 resource changed.
     --- exit 0
     ");
@@ -145,7 +151,7 @@ fn a_kafka_with_pools_stands_for_its_only_broker_pool() {
     cluster.create([pool("more", &["broker"], 1)]);
     assert_snapshot!(cluster.run("scale my-cluster --replicas 6"), @"
     --- stderr
-    error: Kafka/my-cluster uses node pools, and has no single broker-only pool
+    error: Kafka/my-cluster uses node pools, and has no single broker-only pool.
     hint: Name one of: KafkaNodePool/brokers (broker), KafkaNodePool/controllers
       (controller), KafkaNodePool/more (broker).
     --- exit 2
@@ -204,7 +210,7 @@ fn the_current_count_a_dry_run_and_a_refusal_write_nothing() {
     let proxy = Proxy::start(&cluster, |_| Fault::None);
     let run = |arguments: &str| cluster.run(&format!("{arguments} {}", proxy.flag));
     assert_snapshot!(run("scale brokers --replicas 3"), @"
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
+    Checked as Strimzi 1.2.0 in context http://127.0.0.1:35807, namespace demo.
     Verdict: no change.
     --- exit 0
     ");
@@ -217,9 +223,11 @@ fn the_current_count_a_dry_run_and_a_refusal_write_nothing() {
     KafkaNodePool/controllers  pool       3         5    6,7      -
 
     ~ KafkaNodePool/controllers
-        ~ spec.replicas: 3 -> 5
-        + 2 claims created (100Gi, class standard): data-0-my-cluster-controllers-6,
+        + 2 PVCs created (100Gi, class standard): data-0-my-cluster-controllers-6,
           data-0-my-cluster-controllers-7
+
+    Restarts: my-cluster-brokers-0 to -2, my-cluster-controllers-3 to -5, one at a
+      time (the controllers change).
 
     error[quorum-change] KafkaNodePool/controllers
       at spec.replicas
@@ -229,9 +237,7 @@ fn the_current_count_a_dry_run_and_a_refusal_write_nothing() {
             broker role.
       To go ahead anyway: --allow quorum-change
 
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
-    Evidence for KafkaNodePool/controllers: nodes 3-5 from its status.nodeIds;
-      accepted storage from StrimziPodSet/my-cluster-controllers.
+    Checked as Strimzi 1.2.0 in context http://127.0.0.1:35807, namespace demo.
     Verdict: refused, with 1 error. Nothing was written.
     --- exit 1
     ");
@@ -269,14 +275,18 @@ fn strimzi_admin_rights_are_enough() {
     KafkaNodePool/brokers  pool       3         4    6        -
 
     ~ KafkaNodePool/brokers
-        ~ spec.replicas: 3 -> 4
-        + 1 claim created (100Gi, class standard): data-0-my-cluster-brokers-6
+        + 1 PVC created (100Gi, class standard): data-0-my-cluster-brokers-6
 
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
-    Evidence for KafkaNodePool/brokers: nodes 0-2 from its status.nodeIds; accepted
-      storage from StrimziPodSet/my-cluster-brokers.
-    Skipped claims: you may not read PersistentVolumeClaim resources.
-    Skipped storage-class: you may not read StorageClass resources.
+    Restarts: none.
+
+    note[brokers-empty] KafkaNodePool/brokers
+      at spec.replicas
+      New broker 6 will be empty: Kafka moves no partitions there by itself.
+      Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
+
+    Checked as Strimzi 1.2.0 in context local, namespace demo. Skipped claims (you
+      may not read PersistentVolumeClaim resources); storage-class (you may not read
+      StorageClass resources).
     Verdict: applied. 1 resource changed.
     --- stderr
     notice: no ScalingRequested condition on Kafka/my-cluster: you may not write its
@@ -311,7 +321,7 @@ fn bad_input_changes_nothing() {
     }
     assert_snapshot!(cluster.run("scale kafka/my-clsuter --replicas 6"), @r#"
     --- stderr
-    error: found no Kafka named "my-clsuter" in namespace demo
+    error: found no Kafka named "my-clsuter" in namespace demo.
     hint: There is: Kafka/my-cluster.
     --- exit 2
     "#);

@@ -14,20 +14,22 @@ fn too_few_brokers_for_the_config_and_the_topics() {
     KafkaNodePool/brokers  pool       3         1    -        1,2
 
     ~ KafkaNodePool/brokers
-        ~ spec.replicas: 3 -> 1
-        = 2 claims kept (100Gi, class standard): data-0-my-cluster-brokers-1,
+        = 2 PVCs kept (100Gi, class standard): data-0-my-cluster-brokers-1,
           data-0-my-cluster-brokers-2
+
+    Restarts: none.
 
     error[too-few-brokers] KafkaNodePool/brokers
       at spec.replicas
-      That makes 1 broker, but KafkaTopic/orders needs 3.
+      The cluster would have 1 broker, but KafkaTopic/orders needs 3.
       Next: Keep more brokers, or lower the replicas and minimum ISR of these topics
             first.
       To go ahead anyway: --allow too-few-brokers
 
     error[too-few-brokers] KafkaNodePool/brokers
       at spec.replicas
-      That makes 1 broker, but min.insync.replicas needs 2.
+      The cluster would have 1 broker, but min.insync.replicas needs 2. The operator
+      has no objection, but writes that wait for all replicas can fail.
       Next: Keep more brokers, or lower these settings in spec.kafka.config first.
       To go ahead anyway: --allow too-few-brokers
 
@@ -37,9 +39,7 @@ fn too_few_brokers_for_the_config_and_the_topics() {
       operator holds the change back until they are moved.
       Next: Move them with kafka-reassign-partitions.sh.
 
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
-    Evidence for KafkaNodePool/brokers: nodes 0-2 from its status.nodeIds; accepted
-      storage from StrimziPodSet/my-cluster-brokers.
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
     Verdict: refused, with 2 errors. Nothing was written.
     --- exit 1
     ");
@@ -65,7 +65,7 @@ fn each_claims_own_annotation_decides_its_fate() {
         .run("scale brokers --replicas 1 --dry-run")
         .exits(0)
         .says("1 PVC kept (100Gi, class standard): data-0-my-cluster-brokers-1")
-        .says("deletes 1 claim with all data: data-0-my-cluster-brokers-2");
+        .says("deletes 1 PVC with all data: data-0-my-cluster-brokers-2");
 }
 
 #[test]
@@ -93,7 +93,12 @@ fn the_suggested_rebalance_drains_exactly_the_departing_brokers() {
         finding(&cluster.json(0, "scale brokers --replicas 2 --node-ids 0,2 --dry-run"), "drain-first")
             .clone()
     };
-    cluster.sh(&format!("{} --timeout 1s", advice()["command"].as_str().unwrap())).exits(1).says("timed out");
+    cluster
+        .run_suggestion(
+            &json!({"command": format!("{} --timeout 1s", advice()["command"].as_str().unwrap())}),
+        )
+        .exits(1)
+        .says("timed out");
     assert_eq!(
         cluster.get("kafkarebalances")["items"][0]["spec"],
         json!({"mode": "remove-brokers", "brokers": [0, 2]})
@@ -184,5 +189,5 @@ fn a_class_that_is_missing_or_cannot_expand() {
     cluster
         .run(&grow)
         .exits(0)
-        .says("Storage class rigid cannot expand, so claim data-0-my-cluster-brokers-0 will not grow");
+        .says("Storage class rigid cannot expand, so PVC data-0-my-cluster-brokers-0 will not grow");
 }

@@ -15,7 +15,7 @@ fn sandbox_with_crds(release: Strimzi) -> Sandbox {
 }
 
 /// The release's own examples when they are at hand, and always one file of ours.
-fn examples(sandbox: &Sandbox) -> Vec<PathBuf> {
+pub fn examples(sandbox: &Sandbox) -> Vec<PathBuf> {
     let metrics =
         json!({"type": "jmxPrometheusExporter", "valueFrom": {"configMapKeyRef": {"name": "m", "key": "k"}}});
     let cluster = if sandbox.release == V0_32 {
@@ -42,13 +42,13 @@ fn examples(sandbox: &Sandbox) -> Vec<PathBuf> {
     with_strimzi.chain([sandbox.path("own.json")]).collect()
 }
 
-fn strimzi_documents(path: &Path) -> impl Iterator<Item = Value> + use<> {
+pub fn strimzi_documents(path: &Path) -> impl Iterator<Item = Value> + use<> {
     read_with_kubectl(path)
         .into_iter()
         .filter(|document| document["apiVersion"].as_str().unwrap().starts_with("kafka.strimzi.io"))
 }
 
-fn server_refusal(sandbox: &Sandbox, document: &Value) -> Option<String> {
+pub fn server_refusal(sandbox: &Sandbox, document: &Value) -> Option<String> {
     let (version, plural) =
         (document["apiVersion"].as_str().unwrap(), document["kind"].as_str().unwrap().to_lowercase() + "s");
     let url = format!(
@@ -187,53 +187,53 @@ spec:
 ",
     );
     assert_snapshot!(sandbox.run("warnings -f pool.yaml"), @r#"
-    FINDING                MESSAGE
-    error                  pool.yaml:5:44
-    invalid-value          metadata.labels.tier: tier must be text, but is a whole
-    KafkaNodePool/brokers  number.
-                           Put it in quotes.
+    error[invalid-value] KafkaNodePool/brokers
+      at metadata.labels.tier (pool.yaml:5:44)
+      tier must be text, but is a whole number.
+      Next: Put it in quotes.
 
-    error                  pool.yaml:6:1
-    missing-field          spec.replicas: The required field replicas is missing.
-    KafkaNodePool/brokers  Add it.
+    error[missing-field] KafkaNodePool/brokers
+      at spec.replicas (pool.yaml:6:1)
+      The required field replicas is missing.
+      Next: Add it.
 
-    error                  pool.yaml:7:3
-    unknown-field          spec.replics: replics is not a field here, so the API
-    KafkaNodePool/brokers  server drops it.
-                           Did you mean replicas?
+    error[unknown-field] KafkaNodePool/brokers
+      at spec.replics (pool.yaml:7:3)
+      replics is not a field here, so the API server drops it.
+      Next: Did you mean replicas?
 
-    error                  pool.yaml:8:11
-    invalid-value          spec.roles[0]: roles is "brocker", which is not one of:
-    KafkaNodePool/brokers  controller, broker.
-                           Correct the value.
+    error[invalid-value] KafkaNodePool/brokers
+      at spec.roles[0] (pool.yaml:8:11)
+      roles is "brocker", which is not one of: controller, broker.
+      Next: Correct the value.
 
-    error                  pool.yaml:9:3
-    unknown-field          spec.deleteClaim: deleteClaim is not a field here, so the
-    KafkaNodePool/brokers  API server drops it.
-                           It belongs at spec.storage.deleteClaim.
+    error[unknown-field] KafkaNodePool/brokers
+      at spec.deleteClaim (pool.yaml:9:3)
+      deleteClaim is not a field here, so the API server drops it.
+      Next: It belongs at spec.storage.deleteClaim.
 
-    error                  pool.yaml:12:5
-    invalid-value          spec.storage.size: size must be text, but is a whole
-    KafkaNodePool/brokers  number.
-                           Put it in quotes.
+    error[invalid-value] KafkaNodePool/brokers
+      at spec.storage.size (pool.yaml:12:5)
+      size must be text, but is a whole number.
+      Next: Put it in quotes.
 
-    error                  pool.yaml:13:5
-    unknown-field          spec.storage.overrides: API version v1 no longer has
-    KafkaNodePool/brokers  overrides, so the API server drops it.
-                           Remove it.
+    error[unknown-field] KafkaNodePool/brokers
+      at spec.storage.overrides (pool.yaml:13:5)
+      API version v1 no longer has overrides, so the API server drops it.
+      Next: Remove it.
 
-    warning                pool.yaml:13:5
-    override-ignored       spec.storage.overrides: Storage overrides have no effect
-    KafkaNodePool/brokers  from Strimzi 0.46: a new claim gets its volume's class.
-                           Remove them, and use one node pool for each storage
-                           class.
+    warning[override-ignored] KafkaNodePool/brokers
+      at spec.storage.overrides (pool.yaml:13:5)
+      Storage overrides have no effect from Strimzi 0.46: a new PVC gets its
+      volume's class.
+      Next: Remove them, and use one node pool for each storage class.
 
-    Skipped checks across a Kafka and its pools: Kafka/my-cluster is not in the
-      files.
+    Skipped checks across a Kafka and its pools (Kafka/my-cluster is not in the
+      files).
     7 errors, 1 warning in 1 resource.
     --- exit 1
     "#);
-    sandbox.run("warnings -f pool.yaml --local").says("Skipped schema").never_says("replics");
+    sandbox.run("warnings -f pool.yaml --local").exits(1).says("Did you mean replicas?");
     sandbox.run("warnings -f pool.yaml --crds pool.yaml").exits(2).says("no Strimzi CRD in pool.yaml");
     let broken = Proxy::start(&sandbox, |_| Fault::LoseReply);
     sandbox

@@ -14,99 +14,193 @@ fn one_screen_for_a_cluster() {
     );
     cluster.write_pool_status("brokers", &[0, 1, 2], &[]);
     cluster.write_kafka_status(&[held_back_warning(), condition("Ready", "", "")]);
-    assert_snapshot!(cluster.run("status my-cluster"), @"
-    Kafka/my-cluster in demo: Ready
-    Strimzi 1.2.0 (from the Kafka's status), KRaft
+    assert_snapshot!(cluster.run("status my-cluster"), @r#"
+    Kafka/my-cluster (local, demo): Ready. Strimzi 1.2.0, KRaft
+    Scale in flight: brokers 3 -> 2 (held back); leaving: 2
+    error: KafkaNodePool/brokers: The operator discards the whole storage edit,
+      because of: class on volume 0 from standard to fast (this field cannot
+      change). The spec already holds this edit. Put the accepted values back:
+        kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
+    warning: KafkaNodePool/brokers: Reverting scale-down of KafkaNodePool brokers by
+      changing number of replicas to 3. Brokers still hold partitions; the change
+      stays pending until they do not. Move the partitions off, or put the old value
+      back to cancel it.
+    1 error, 1 warning. For every finding in full:
+        kubectl strimzi warnings kafka/my-cluster -n demo
 
     POOL         ROLES       REPLICAS  NODE IDS  READY
-    brokers      broker      2         0-2       3/2
+    brokers      broker      2         0-2       3/3
     controllers  controller  3         3-5       3/3
 
-    POOL         VOLUME  WANTED          ACCEPTED        ACTUAL
-    brokers      0       100Gi fast      100Gi standard  100Gi standard, 50Gi
-                                                         standard
+    POOL         VOLUME  IN THE SPEC     OPERATOR USES   PVCS HAVE
+    brokers      0       100Gi fast      100Gi standard  100Gi standard, 50Gi standard
     controllers  0       100Gi standard  100Gi standard  -
 
-    Scale in flight: brokers 3 -> 2 (held back); leaving: 2
-    1 error, 1 warning; see: kubectl strimzi warnings kafka/my-cluster
+    LISTENER  BOOTSTRAP
+    tls       my-cluster-kafka-bootstrap.demo.svc:9093
     --- exit 0
-    ");
+    "#);
     assert_snapshot!(cluster.run("status knp/brokers -o yaml"), @r#"
     items:
-    - errors: 1
+    - resource:
+        kind: Kafka
+        namespace: demo
+        name: my-cluster
+      release:
+        version: "1.2.0"
+        oldest: "1.2"
+        newest: "1.2"
+        foundFrom: status
+      state: Ready
+      reason: null
       metadata: KRaft
       pools:
-      - acceptedStorageKnown: true
+      - name: brokers
         component: pool
-        name: brokers
+        roles:
+        - broker
+        replicas: 2
         nodeIds:
         - 0
         - 1
         - 2
         readyPods: 3
-        replicas: 2
-        roles:
-        - broker
+        acceptedStorageKnown: true
+        volumes:
+        - id: 0
+          wanted:
+            size: 100Gi
+            class: fast
+          accepted:
+            size: 100Gi
+            class: standard
+          actual:
+          - size: 100Gi
+            class: standard
+          - size: 50Gi
+            class: standard
         scale:
-          addedNodeIds: []
           previousReplicas: 3
+          replicas: 2
+          addedNodeIds: []
           removedNodeIds:
           - 2
-          replicas: 2
           stage: held back
-        volumes:
-        - accepted:
-            class: standard
-            size: 100Gi
-          actual:
-          - class: standard
-            size: 100Gi
-          - class: standard
-            size: 50Gi
-          id: 0
-          wanted:
-            class: fast
-            size: 100Gi
-      - acceptedStorageKnown: true
+      - name: controllers
         component: pool
-        name: controllers
+        roles:
+        - controller
+        replicas: 3
         nodeIds:
         - 3
         - 4
         - 5
         readyPods: 3
-        replicas: 3
-        roles:
-        - controller
-        scale: null
+        acceptedStorageKnown: true
         volumes:
-        - accepted:
-            class: standard
-            size: 100Gi
-          actual: []
-          id: 0
+        - id: 0
           wanted:
-            class: standard
             size: 100Gi
-      reason: null
-      release:
-        foundFrom: status
-        newest: "1.2"
-        oldest: "1.2"
-        version: "1.2.0"
-      resource:
-        kind: Kafka
-        name: my-cluster
-        namespace: demo
-      state: Ready
+            class: standard
+          accepted:
+            size: 100Gi
+            class: standard
+          actual: []
+        scale: null
+      kafkaVersion: null
+      listeners:
+      - name: tls
+        bootstrapServers: my-cluster-kafka-bootstrap.demo.svc:9093
+      context: local
+      errors: 1
       warnings: 1
+      findings:
+      - code: storage-rejected
+        rule: storage-rejected
+        severity: error
+        resource:
+          kind: KafkaNodePool
+          namespace: demo
+          name: brokers
+        path: spec.storage.volumes[0].class
+        message: "The operator discards the whole storage edit, because of: class on volume 0 from standard to fast (this field cannot change)."
+        hint: "The spec already holds this edit. Put the accepted values back: kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{\"op\":\"replace\",\"path\":\"/spec/storage/volumes/0/class\",\"value\":\"standard\"}]'"
+        command: kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
+        preexisting: false
+        allowed: false
+      - code: scale-down-held
+        rule: scale-down-held
+        severity: warning
+        resource:
+          kind: KafkaNodePool
+          namespace: demo
+          name: brokers
+        path: spec.replicas
+        message: Reverting scale-down of KafkaNodePool brokers by changing number of replicas to 3. Brokers still hold partitions; the change stays pending until they do not.
+        hint: Move the partitions off, or put the old value back to cancel it.
+        reason: ScaleDownPreventionCheck
+        preexisting: false
+        allowed: false
+      - code: drain-first
+        rule: drain-first
+        severity: note
+        resource:
+          kind: KafkaNodePool
+          namespace: demo
+          name: brokers
+        path: spec.replicas
+        message: Kafka was not asked whether partitions remain on broker 2. If any do, the operator holds the change back until they are moved.
+        hint: Move them with kafka-reassign-partitions.sh.
+        preexisting: false
+        allowed: false
+    findings:
+    - code: storage-rejected
+      rule: storage-rejected
+      severity: error
+      resource:
+        kind: KafkaNodePool
+        namespace: demo
+        name: brokers
+      path: spec.storage.volumes[0].class
+      message: "The operator discards the whole storage edit, because of: class on volume 0 from standard to fast (this field cannot change)."
+      hint: "The spec already holds this edit. Put the accepted values back: kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{\"op\":\"replace\",\"path\":\"/spec/storage/volumes/0/class\",\"value\":\"standard\"}]'"
+      command: kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
+      preexisting: false
+      allowed: false
+    - code: scale-down-held
+      rule: scale-down-held
+      severity: warning
+      resource:
+        kind: KafkaNodePool
+        namespace: demo
+        name: brokers
+      path: spec.replicas
+      message: Reverting scale-down of KafkaNodePool brokers by changing number of replicas to 3. Brokers still hold partitions; the change stays pending until they do not.
+      hint: Move the partitions off, or put the old value back to cancel it.
+      reason: ScaleDownPreventionCheck
+      preexisting: false
+      allowed: false
+    - code: drain-first
+      rule: drain-first
+      severity: note
+      resource:
+        kind: KafkaNodePool
+        namespace: demo
+        name: brokers
+      path: spec.replicas
+      message: Kafka was not asked whether partitions remain on broker 2. If any do, the operator holds the change back until they are moved.
+      hint: Move them with kafka-reassign-partitions.sh.
+      preexisting: false
+      allowed: false
     skipped: []
+    context: local
+    namespace: demo
     --- exit 0
     "#);
     cluster
         .run_unwrapped("status -A")
         .exits(0)
-        .says("demo my-cluster 1.2.0 Ready 6/5 1 1 brokers 3 -> 2 (held back)");
+        .says("demo my-cluster 1.2.0 Ready 6/6 1 1 brokers 3 -> 2 (held back)");
 }
 
 #[test]
@@ -114,21 +208,29 @@ fn a_ready_from_before_an_edit_is_not_shown_as_ready() {
     let cluster = zookeeper_cluster(V0_45);
     cluster.run("scale my-cluster --zookeeper --replicas 3").exits(0);
     assert_snapshot!(cluster.run(&format!("status {}", cluster.strimzi_admin())), @"
-    Kafka/my-cluster in demo: Reconciling
-    Strimzi 0.45.2 (from the Kafka's status), ZooKeeper
+    Kafka/my-cluster (local, demo): Reconciling. Strimzi 0.45.2, ZooKeeper
+    Scale in flight: zookeeper 5 -> 3 (requested); leaving: 3,4
+    warning: Strimzi 0.45 is the last release that runs ZooKeeper. The operator
+      warns of this, and carries on. `kubectl strimzi check --upgrade-to 1.0` prints
+      the route.
+    warning: The status describes generation 1, but the spec is at 2. If this lasts,
+      check that the operator runs and watches this resource.
+    0 errors, 4 warnings. For every finding in full:
+        kubectl strimzi warnings kafka/my-cluster -n demo --as 7-11
 
     POOL       ROLES   REPLICAS  NODE IDS  READY
     kafka      broker  5         0-4       5/5
-    zookeeper  -       3         0-4       5/3
+    zookeeper  -       3         0-4       5/5
 
-    POOL       VOLUME  WANTED          ACCEPTED        ACTUAL
+    POOL       VOLUME  IN THE SPEC     OPERATOR USES   PVCS HAVE
     kafka      0       100Gi standard  100Gi standard  ?
     zookeeper  -       10Gi standard   10Gi standard   ?
 
-    Scale in flight: zookeeper 5 -> 3 (requested); leaving: 3,4
-    0 errors, 3 warnings; see: kubectl strimzi warnings kafka/my-cluster
-    --- stderr
-    notice: skipped claims: you may not read PersistentVolumeClaim resources
+    LISTENER  BOOTSTRAP
+    tls       my-cluster-kafka-bootstrap.demo.svc:9093
+
+    Skipped claims (you may not read PersistentVolumeClaim resources); pods (you may
+      not read Pod resources); certificates (you may not read Secrets).
     --- exit 0
     ");
 }
@@ -136,8 +238,7 @@ fn a_ready_from_before_an_edit_is_not_shown_as_ready() {
 #[test]
 fn an_empty_namespace_is_said_to_be_so() {
     assert_snapshot!(Sandbox::on(V1_2).run("status"), @"
-    --- stderr
-    No Kafka in namespace demo.
+    No Kafka in context local, namespace demo.
     --- exit 0
     ");
 }

@@ -27,7 +27,7 @@ fn running(release: Strimzi) -> Sandbox {
 fn from_0_49_each_section_comes_whole_from_one_side() {
     let cluster = running(V1_2);
     assert_snapshot!(cluster.run("templates kafka/my-cluster"), @r#"
-    Kafka/my-cluster, Strimzi 1.2.0 (from the Kafka's status)
+    Kafka/my-cluster (local, demo), Strimzi 1.2.0 (from the Kafka's status)
 
     SECTION                brokers              controllers
     podSet                 unset                unset
@@ -91,7 +91,7 @@ fn before_0_49_any_pool_template_hides_all_and_an_upgrade_changes_that() {
     let cluster = running(V0_48);
     assert_eq!(cluster.problems(0, "warnings"), ["warning template-hidden"]);
     assert_snapshot!(cluster.run("templates brokers --compare-to 0.49"), @r#"
-    Kafka/my-cluster, Strimzi 0.48.0 (from the Kafka's status)
+    Kafka/my-cluster (local, demo), Strimzi 0.48.0 (from the Kafka's status)
 
     SECTION                brokers
     podSet                 unset
@@ -109,7 +109,7 @@ fn before_0_49_any_pool_template_hides_all_and_an_upgrade_changes_that() {
       Hidden from the Kafka:
         persistentVolumeClaim.metadata.annotations["argocd.argoproj.io/sync-options"],
         kafkaContainer.env[AWS_SECRET_ACCESS_KEY]
-      On Strimzi 0.49 this changes kafkaContainer, and the pods would roll:
+      On Strimzi 0.49 this changes kafkaContainer, and the pods would restart:
         --- 0.48.0
         +++ 0.49
         @@ -1,5 +1,9 @@

@@ -12,27 +12,31 @@ fn brings_back_the_count_and_the_pruned_overrides() {
     Kafka/my-cluster  kafka      3         5    3,4      -
 
     ~ Kafka/my-cluster
-        ~ spec.kafka.replicas: 3 -> 5
         ~ spec.kafka.storage.volumes[0].overrides[3]: added (broker 3)
         ~ spec.kafka.storage.volumes[0].overrides[4]: added (broker 4)
-        = 2 claims reused (100Gi): data-0-my-cluster-kafka-3,
+        = 2 PVCs reused (100Gi): data-0-my-cluster-kafka-3,
           data-0-my-cluster-kafka-4
+
+    Restarts: none.
 
     warning[claim-reused] Kafka/my-cluster
       at spec.kafka.replicas
-      Going by the history, the operator likely attaches 2 claims from earlier, with
+      Going by the history, the operator likely attaches 2 PVCs from earlier, with
       the old data: data-0-my-cluster-kafka-3, data-0-my-cluster-kafka-4.
       Next: Go ahead to get that data back, or delete them first to start clean.
+
+    note[brokers-empty] Kafka/my-cluster
+      at spec.kafka.replicas
+      New brokers 3,4 will be empty: Kafka moves no partitions there by itself.
+      Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
 
     note[data-not-restored] Kafka/my-cluster
       at spec.kafka.replicas
       This takes back the scale from 5 to 3. Data that was deleted does not come
       back.
 
-    Already there: deprecated-field (-o wide shows them).
-    Judged as Strimzi 0.45.2 (from the Kafka's status).
-    Evidence for Kafka/my-cluster (kafka): nodes 0-2 and accepted storage from
-      StrimziPodSet/my-cluster-kafka.
+    Already there: deprecated-field, operator-warning (-o wide shows them).
+    Checked as Strimzi 0.45.2 in context local, namespace demo.
     Verdict: applied, with 1 warning. 1 resource changed.
     --- exit 0
     ");
@@ -65,6 +69,7 @@ fn refuses_when_someone_else_has_changed_the_count() {
       to 5, but it is now 7.
       Next: Read the history, then set the count that you want with scale.
 
+    Checked in context local, namespace demo.
     Verdict: refused, with 1 error. Nothing was written.
     --- exit 1
     ");

@@ -19,20 +19,20 @@ fn blockers(report: &Value) -> Vec<String> {
 #[test]
 fn lists_a_clusters_blockers_in_order() {
     let cluster = zookeeper_cluster(V0_45);
-    assert_snapshot!(blockers(&cluster.json(1, "warnings --upgrade-to 1.0")).join("\n"), @r"
-    1 error Kafka spec.zookeeper
-    2 error Kafka spec.kafka.replicas
-    3 error Kafka spec.kafka.storage
-    4 error CustomResourceDefinition status.storedVersions
-    5 error Kafka spec.kafka.storage.volumes[0].overrides
-    5 error Kafka spec.zookeeper.storage.overrides
-    5 error StrimziPodSet metadata.annotations[\strimzi.io/storage\]
-    ");
+    assert_snapshot!(blockers(&cluster.json(1, "warnings --upgrade-to 1.0")).join("\n"), @r#"
+    1 error Kafka spec.kafka.replicas
+    2 error Kafka spec.zookeeper
+    7 error Kafka spec.kafka.storage.volumes[0].overrides
+    7 error Kafka spec.zookeeper.storage.overrides
+    7 error StrimziPodSet metadata.annotations[\strimzi.io/storage\]
+    8 error Kafka spec.kafka.storage
+    9 error CustomResourceDefinition status.storedVersions
+    "#);
     assert_snapshot!(blockers(&cluster.json(1, "warnings --upgrade-to 0.46")).join("\n"), @"
-    1 error Kafka spec.zookeeper
-    2 error Kafka spec.kafka.replicas
-    5 warning Kafka spec.kafka.storage.volumes[0].overrides
-    5 warning Kafka spec.zookeeper.storage.overrides
+    1 error Kafka spec.kafka.replicas
+    2 error Kafka spec.zookeeper
+    3 warning Kafka spec.kafka.storage.volumes[0].overrides
+    3 warning Kafka spec.zookeeper.storage.overrides
     ");
     assert_eq!(blockers(&cluster.json(0, "warnings --upgrade-to 0.45")), NONE);
     cluster
@@ -51,25 +51,22 @@ fn lists_the_blockers_in_files() {
     let spec = json!({"bootstrapServers": "kafka:9092", "replicas": 1, "tracing": {"type": "jaeger"}});
     shell.write_all("in.json", &[json!({"apiVersion": "kafka.strimzi.io/v1beta2", "kind": "KafkaConnect", "metadata": {"name": "etl"}, "spec": spec})]);
     assert_snapshot!(shell.run("warnings -f in.json --upgrade-to 1.0"), @"
-    FINDING           MESSAGE
-    error             in.json:2:3
-    upgrade-blocker   Step 3. apiVersion: This manifest uses API version v1beta2,
-    KafkaConnect/etl  which Strimzi 1.0 does not serve.
-                      Convert the manifest to v1, on Strimzi 0.49 to 0.51.
+    On Strimzi 0.51.0
+      1. Convert the manifests to API version v1, and apply them.
+         - This manifest uses API version v1beta2, which Strimzi 1.0 does not serve.
+           KafkaConnect/etl (in.json:2)
+         - API version v1 requires, under spec: groupId, configStorageTopic,
+           statusStorageTopic, offsetStorageTopic.
+           KafkaConnect/etl (in.json:7)
+         - Strimzi 1.0 does not have tracing of type jaeger.
+           KafkaConnect/etl (in.json:10)
+         Next: --fix converts it, once nothing else here stands in the way.
+      2. Move the CRDs' storage to the new version, with the crd-upgrade command of
+         Strimzi's conversion tool.
+      3. Upgrade the CRDs and the operator to Strimzi 1.0.1. It needs Kubernetes
+         1.30 or later.
 
-    error             in.json:7:3
-    upgrade-blocker   Step 3. spec.groupId: API version v1 requires, under spec:
-    KafkaConnect/etl  groupId, configStorageTopic, statusStorageTopic,
-                      offsetStorageTopic.
-                      Set them to the values in use, on Strimzi 0.49 to 0.51.
-
-    error             in.json:10:5
-    upgrade-blocker   Step 3. spec.tracing: Strimzi 1.0 does not have tracing of
-    KafkaConnect/etl  type jaeger.
-                      Use type: opentelemetry.
-
-    Skipped schema: no CRDs to check against; pass --crds PATH.
-    Skipped storedVersions: no cluster was read.
+    Skipped storedVersions (no cluster was read).
     3 errors in 1 resource.
     --- exit 1
     ");

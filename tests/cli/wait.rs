@@ -37,16 +37,21 @@ fn done_only_after_the_whole_pass() {
     KafkaNodePool/brokers  pool       3         4    6        -
 
     ~ KafkaNodePool/brokers
-        ~ spec.replicas: 3 -> 4
-        + 1 claim created (100Gi, class standard): data-0-my-cluster-brokers-6
+        + 1 PVC created (100Gi, class standard): data-0-my-cluster-brokers-6
 
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
-    Evidence for KafkaNodePool/brokers: nodes 0-2 from its status.nodeIds; accepted storage from StrimziPodSet/my-cluster-brokers.
+    Restarts: none.
+
+    note[brokers-empty] KafkaNodePool/brokers
+      at spec.replicas
+      New broker 6 will be empty: Kafka moves no partitions there by itself.
+      Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
+
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
     Verdict: applied. 1 resource changed.
     Outcome: done. KafkaNodePool/brokers: pods ready 4 of 4, and Kafka/my-cluster is Ready.
     --- stderr
-    KafkaNodePool/brokers: accepted
-    KafkaNodePool/brokers: accepted; waiting for the operator
+    KafkaNodePool/brokers: the API server accepted the write
+    KafkaNodePool/brokers: waiting for the operator
     KafkaNodePool/brokers: pods ready 3 of 4
     KafkaNodePool/brokers: pods ready 4 of 4; waiting for the reconciliation to end
     --- exit 0

@@ -35,7 +35,7 @@ fn a_healthy_cluster_has_no_findings() {
         assert_eq!(kraft_cluster(release).json(0, "warnings")["findings"], json!([]));
     }
     assert_snapshot!(kraft_cluster(V1_2).run("warnings"), @"
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
     No findings in 3 resources.
     --- exit 0
     ");
@@ -85,57 +85,103 @@ fn one_table_worst_first() {
     settled(&cluster);
 
     assert_snapshot!(cluster.run("warnings"), @r#"
-    FINDING                MESSAGE
-    error                  CruiseControlRestException: No proposal.
-    not-ready              See the operator's log for more.
-    KafkaRebalance/full
+    error[not-ready] KafkaRebalance/full
+      CruiseControlRestException: No proposal.
+      Next: To look further:
+        kubectl describe kafkarebalance/full -n demo
 
-    error                  KafkaError: Cannot create topic-0.
-    not-ready              Affects topic-0, topic-1, topic-2 and 2 more; -o wide
-    KafkaTopic x5          lists each.
-                           See the operator's log for more.
+    error[not-ready] KafkaTopic/topic-0
+      KafkaError: Cannot create topic-0.
+      Next: To look further:
+        kubectl describe kafkatopic/topic-0 -n demo
 
-    warning                BrandNewReason: Something unfamiliar.
-    operator-warning
-    Kafka/my-cluster
+    error[not-ready] KafkaTopic/topic-1
+      KafkaError: Cannot create topic-1.
+      Next: To look further:
+        kubectl describe kafkatopic/topic-1 -n demo
 
-    warning                metadata.annotations["strimzi.io/next-node-ids"]: The
-    invalid-annotation     operator does not understand strimzi.io/next-node-ids:
-    KafkaNodePool/brokers  "10-12".
-                           Write IDs and ranges in square brackets, such as "[3,
-                           10-12]".
+    error[not-ready] KafkaTopic/topic-2
+      KafkaError: Cannot create topic-2.
+      Next: To look further:
+        kubectl describe kafkatopic/topic-2 -n demo
 
-    warning                status.observedGeneration: The status describes
-    status-stale           generation 1, but the spec is at 2.
-    KafkaNodePool/brokers  If this lasts, check that the operator runs and watches
-                           this resource.
+    error[not-ready] KafkaTopic/topic-3
+      KafkaError: Cannot create topic-3.
+      Next: To look further:
+        kubectl describe kafkatopic/topic-3 -n demo
 
-    warning                metadata.labels["strimzi.io/cluster"]: No Kafka in this
-    orphan-pool            namespace is named my-clsuter, so the operator ignores
-    KafkaNodePool/lost     the pool.
-                           Label it for one of: my-cluster.
+    error[not-ready] KafkaTopic/topic-4
+      KafkaError: Cannot create topic-4.
+      Next: To look further:
+        kubectl describe kafkatopic/topic-4 -n demo
 
-    warning                metadata.annotations["strimzi.io/pause-reconciliation"]:
-    paused                 Reconciliation is paused, so the operator applies no
-    KafkaConnector/sink    change.
-                           Remove the annotation to resume.
+    error[acls-not-enforced] KafkaUser/app
+      at spec.authorization.acls
+      Kafka/my-cluster has no authorizer, so these ACLs are not enforced: any client
+      may do anything. The User Operator fails the whole user, and makes no Secret
+      for it.
+      Next: Set spec.kafka.authorization.type: simple on the Kafka, or remove the
+            user's authorization.
 
-    warning                spec.authorization.acls: Kafka/my-cluster has no
-    acls-not-enforced      authorizer, so these ACLs are not enforced: any client
-    KafkaUser/app          may do anything.
-                           Set spec.kafka.authorization on the Kafka.
+    warning[operator-warning] Kafka/my-cluster
+      BrandNewReason: Something unfamiliar.
 
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
-    6 errors, 6 warnings in 12 resources.
+    warning[invalid-annotation] KafkaNodePool/brokers
+      at metadata.annotations["strimzi.io/next-node-ids"]
+      The operator does not understand strimzi.io/next-node-ids: "10-12".
+      Next: Write IDs and ranges in square brackets, such as "[3, 10-12]".
+
+    warning[status-stale] KafkaNodePool/brokers
+      at status.observedGeneration
+      The status describes generation 1, but the spec is at 2.
+      Next: If this lasts, check that the operator runs and watches this resource.
+
+    warning[orphan-pool] KafkaNodePool/lost
+      at metadata.labels["strimzi.io/cluster"]
+      No Kafka in this namespace is named my-clsuter, so the operator ignores the
+      pool.
+      Next: Label it for one of: my-cluster.
+
+    warning[paused] KafkaConnector/sink
+      at metadata.annotations["strimzi.io/pause-reconciliation"]
+      Reconciliation is paused, so the operator applies no change.
+      Next: To go on:
+        kubectl strimzi resume kafkaconnector/sink -n demo
+
+    warning[unwatched] KafkaConnector/sink
+      at metadata.labels["strimzi.io/cluster"]
+      No KafkaConnect in this namespace is named my-cluster. The operator ignores
+      it, and reports nothing.
+      Next: Create the KafkaConnect, or correct the label.
+
+    warning[cruise-control-invalid] KafkaRebalance/full
+      at metadata.labels["strimzi.io/cluster"]
+      Kafka/my-cluster has no Cruise Control. Every reconciliation fails.
+      Next: Add spec.cruiseControl: {} to the Kafka.
+
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
+    7 errors, 7 warnings in 12 resources.
     --- exit 1
     "#);
     assert_snapshot!(cluster.run_unwrapped("warnings kafka/my-cluster --fail-on never --no-headers"), @r#"
-    error    not-ready           KafkaRebalance/full    CruiseControlRestException: No proposal. See the operator's log for more.
-    error    not-ready           KafkaTopic x5          KafkaError: Cannot create topic-0. Affects topic-0, topic-1, topic-2 and 2 more; -o wide lists each. See the operator's log for more.
-    warning  operator-warning    Kafka/my-cluster       BrandNewReason: Something unfamiliar.
-    warning  invalid-annotation  KafkaNodePool/brokers  metadata.annotations["strimzi.io/next-node-ids"]: The operator does not understand strimzi.io/next-node-ids: "10-12". Write IDs and ranges in square brackets, such as "[3, 10-12]".
-    warning  status-stale        KafkaNodePool/brokers  status.observedGeneration: The status describes generation 1, but the spec is at 2. If this lasts, check that the operator runs and watches this resource.
-    warning  acls-not-enforced   KafkaUser/app          spec.authorization.acls: Kafka/my-cluster has no authorizer, so these ACLs are not enforced: any client may do anything. Set spec.kafka.authorization on the Kafka.
+    error    not-ready               KafkaRebalance/full    CruiseControlRestException: No proposal. To look further: see [1] below.
+    error    not-ready               KafkaTopic/topic-0     KafkaError: Cannot create topic-0. To look further: see [2] below.
+    error    not-ready               KafkaTopic/topic-1     KafkaError: Cannot create topic-1. To look further: see [3] below.
+    error    not-ready               KafkaTopic/topic-2     KafkaError: Cannot create topic-2. To look further: see [4] below.
+    error    not-ready               KafkaTopic/topic-3     KafkaError: Cannot create topic-3. To look further: see [5] below.
+    error    not-ready               KafkaTopic/topic-4     KafkaError: Cannot create topic-4. To look further: see [6] below.
+    error    acls-not-enforced       KafkaUser/app          spec.authorization.acls: Kafka/my-cluster has no authorizer, so these ACLs are not enforced: any client may do anything. The User Operator fails the whole user, and makes no Secret for it. Set spec.kafka.authorization.type: simple on the Kafka, or remove the user's authorization.
+    warning  operator-warning        Kafka/my-cluster       BrandNewReason: Something unfamiliar.
+    warning  invalid-annotation      KafkaNodePool/brokers  metadata.annotations["strimzi.io/next-node-ids"]: The operator does not understand strimzi.io/next-node-ids: "10-12". Write IDs and ranges in square brackets, such as "[3, 10-12]".
+    warning  status-stale            KafkaNodePool/brokers  status.observedGeneration: The status describes generation 1, but the spec is at 2. If this lasts, check that the operator runs and watches this resource.
+    warning  cruise-control-invalid  KafkaRebalance/full    metadata.labels["strimzi.io/cluster"]: Kafka/my-cluster has no Cruise Control. Every reconciliation fails. Add spec.cruiseControl: {} to the Kafka.
+
+    [1] kubectl describe kafkarebalance/full -n demo
+    [2] kubectl describe kafkatopic/topic-0 -n demo
+    [3] kubectl describe kafkatopic/topic-1 -n demo
+    [4] kubectl describe kafkatopic/topic-2 -n demo
+    [5] kubectl describe kafkatopic/topic-3 -n demo
+    [6] kubectl describe kafkatopic/topic-4 -n demo
     --- exit 0
     "#);
     assert_eq!(cluster.run_unwrapped("warnings -o wide").stdout.matches("KafkaTopic/topic-").count(), 5);
@@ -146,7 +192,7 @@ fn one_table_worst_first() {
     assert_eq!(cluster.problems(0, "warnings -l strimzi.io/cluster=my-clsuter"), ["warning orphan-pool"]);
     assert_eq!(cluster.problems(1, "warnings kt/topic-1"), ["error not-ready"]);
     cluster.run("warnings knp/brokers --fail-on warning").exits(1);
-    cluster.run("warnings --allow not-ready").exits(0);
+    cluster.run("warnings --allow not-ready --allow acls-not-enforced").exits(0);
     cluster.run_unwrapped("warnings -A").says("demo KafkaUser/app");
 }
 
@@ -157,17 +203,15 @@ fn a_rejection_is_one_row_with_the_patch_that_repairs_it() {
     cluster.write_pool_status("brokers", &[0, 1, 2], &[storage_warning("brokers")]);
     cluster.write_kafka_status(&[storage_warning("brokers")]);
     assert_snapshot!(cluster.run("warnings"), @r#"
-    FINDING                MESSAGE
-    error                  spec.storage.volumes[0].class: The operator discards the
-    storage-rejected       whole storage edit, because of: class on volume 0 from
-    KafkaNodePool/brokers  standard to fast (this field cannot change). Valid edits
-                           lost with it: size on volume 0 from 100Gi to 200Gi.
-                           The spec already holds this edit. Put the accepted values
-                           back; see [1] below.
+    error[storage-rejected] KafkaNodePool/brokers
+      at spec.storage.volumes[0].class
+      The operator discards the whole storage edit, because of: class on volume 0
+      from standard to fast (this field cannot change). Valid edits lost with it:
+      size on volume 0 from 100Gi to 200Gi.
+      Next: The spec already holds this edit. Put the accepted values back:
+        kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
 
-    [1] kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
-
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
     1 error in 3 resources.
     --- exit 1
     "#);
@@ -217,6 +261,7 @@ fn the_operators_field_warnings_fold_into_ours() {
     "spec.kafka.storage.volumes[0].overrides" "DeprecatedFields" null
     "spec.novel" "DeprecatedFields" "spec.better"
     "spec.zookeeper.storage.overrides" null null
+    "spec.zookeeper" null null
     "#);
 }
 
@@ -251,23 +296,25 @@ fn finds_what_the_operator_never_reports() {
     cluster.edit(BROKERS, json!({"spec": {"jvmOptions": null}}));
     cluster.reconcile();
     assert_snapshot!(cluster.run("warnings"), @"
-    FINDING                MESSAGE
-    error                  spec.kafka.listeners[0].authorization: authorization was
-    unknown-field          applied but is not a field here, so the API server
-    Kafka/my-cluster       dropped it. Security is off: the cluster has no
-                           authorization, so no ACL is enforced.
-                           It belongs at spec.kafka.authorization.
+    error[unknown-field] Kafka/my-cluster
+      at spec.kafka.listeners[0].authorization
+      authorization was applied but is not a field here, so the API server dropped
+      it. Security is off: the cluster has no authorization, so no ACL is enforced.
+      Next: It belongs at spec.kafka.authorization.
 
-    warning                spec.kafka.listeners[0].configuration.brokers[0].broker:
-    unknown-node           Listener tls configures broker 9, but the brokers are
-    Kafka/my-cluster       0-2. The operator ignores that.
-                           Correct the ID, or remove the entry.
+    warning[unknown-node] Kafka/my-cluster
+      at spec.kafka.listeners[0].configuration.brokers[0].broker
+      Listener tls configures broker 9, but the brokers are 0-2. The operator
+      ignores that.
+      Next: Correct the ID, or remove the entry.
 
-    warning                spec.storage.size: size belongs to type persistent-claim,
-    unknown-field          so the operator ignores it on type jbod.
-    KafkaNodePool/brokers  Remove it, or correct the type.
+    warning[unknown-field] KafkaNodePool/brokers
+      at spec.storage.size
+      size belongs to type persistent-claim, so the operator ignores it on type
+      jbod.
+      Next: Set it on each volume under volumes.
 
-    Judged as Strimzi 1.2.0 (from the Kafka's status).
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
     1 error, 2 warnings in 3 resources.
     --- exit 1
     ");
@@ -309,10 +356,10 @@ fn control_characters_reach_neither_the_terminal_nor_ci() {
             .unwrap()
             .contains("\u{1b}[2Jred\u{9b}\u{7}\u{202e}")
     );
-    assert_snapshot!(cluster.run("warnings -o github"), @r"
-    ::error title=not-ready::Kafka/my-cluster: \u{1b}]0;title\u{7}: \u{1b}[2Jred\u{9b}\u{7}\u{202e}\r\n::error::forged 100%250A ## [error]x See the operator's log for more.
+    assert_snapshot!(cluster.run("warnings -o github"), @r#"
+    ::error title=not-ready::Kafka/my-cluster: \u{1b}]0;title\u{7}: \u{1b}[2Jred\u{9b}\u{7}\u{202e} ::error::forged 100%250A ## [error]x. To look further: kubectl describe kafka/my-cluster -n demo
     --- exit 1
-    ");
+    "#);
 }
 
 #[test]

@@ -112,3 +112,26 @@ pub fn zookeeper_cluster(release: Strimzi) -> Sandbox {
     sandbox.reconcile();
     sandbox
 }
+
+/// A pod of the pool `brokers`. Its status is written apart.
+pub fn broker_pod(node: u32) -> Value {
+    let labels = json!({"strimzi.io/cluster": "my-cluster", "strimzi.io/kind": "Kafka", "strimzi.io/name": "my-cluster-kafka"});
+    json!({
+        "apiVersion": "v1", "kind": "Pod", "metadata": {"name": format!("my-cluster-brokers-{node}"), "labels": labels},
+        "spec": {"containers": [{"name": "kafka", "image": "kafka", "resources": {"limits": {"memory": "8Gi"}}}]},
+    })
+}
+
+/// Four brokers (0 to 3) with their PVCs, three controllers, and Cruise Control.
+pub fn cruising_cluster() -> Sandbox {
+    let sandbox = Sandbox::on(Strimzi::V1_2);
+    sandbox.create([with(kraft_kafka(), json!({"spec": {"cruiseControl": {}}})), brokers(4), controllers()]);
+    for node in 0..4 {
+        let name = format!("data-0-my-cluster-brokers-{node}");
+        sandbox.create([claim(&name, "100Gi", "standard", false)]);
+        sandbox
+            .set_status(&format!("persistentvolumeclaims/{name}"), json!({"capacity": {"storage": "100Gi"}}));
+    }
+    sandbox.reconcile();
+    sandbox
+}

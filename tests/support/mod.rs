@@ -3,6 +3,7 @@
 pub mod crds;
 pub mod fixtures;
 pub mod operator;
+pub mod playing;
 pub mod proxy;
 pub mod sandbox;
 pub mod server;

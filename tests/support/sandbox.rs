@@ -102,16 +102,20 @@ impl Sandbox {
 
     /// Returns the flag that acts as a user who has only these verbs on these Strimzi resources.
     pub fn user_with(&self, verbs: &[&str], resources: &[&str]) -> String {
-        let name = format!("{}-{}", verbs.len(), resources.len());
         let rule = json!({"apiGroups": ["kafka.strimzi.io", "core.strimzi.io"], "resources": resources, "verbs": verbs});
+        self.user_with_rules(&format!("{}-{}", verbs.len(), resources.len()), &json!([rule]))
+    }
+
+    pub fn user_with_rules(&self, name: &str, rules: &Value) -> String {
         let (metadata, api) = (json!({"name": name}), "rbac.authorization.k8s.io/v1");
         self.create([
-            json!({"apiVersion": api, "kind": "Role", "metadata": metadata, "rules": [rule]}),
+            json!({"apiVersion": api, "kind": "Role", "metadata": metadata, "rules": rules}),
             json!({"apiVersion": api, "kind": "RoleBinding", "metadata": metadata,
                    "roleRef": {"kind": "Role", "name": name}, "subjects": [{"kind": "User", "name": name}]}),
         ]);
         eventually("the role", || {
-            self.sh(&format!("kubectl auth can-i list {} --as {name}", resources[0])).status == 0
+            let [verb, kind] = ["verbs", "resources"].map(|key| rules[0][key][0].as_str().unwrap());
+            self.sh(&format!("kubectl auth can-i {verb} {kind} --as {name}")).status == 0
         });
         format!("--as {name}")
     }

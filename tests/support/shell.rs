@@ -64,7 +64,14 @@ impl Shell {
 
     pub fn sh(&self, line: &str) -> Run {
         let output = self.command(line).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap().replace(&self.namespace, "demo");
+        let port = regex_lite::Regex::new(r"context http://127\.0\.0\.1:\d+").unwrap();
+        let text = |bytes| {
+            port.replace_all(
+                &String::from_utf8(bytes).unwrap().replace(&self.namespace, "demo"),
+                "context PROXY",
+            )
+            .into_owned()
+        };
         Run {
             status: output.status.code().unwrap_or(-1),
             stdout: text(output.stdout),

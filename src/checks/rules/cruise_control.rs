@@ -132,8 +132,9 @@ fn no_cluster(spot: &Spot, out: &mut Findings) {
         (None, _) => out.add(spot.found(path, format!("It has no {CLUSTER_LABEL} label"))),
         (_, Some(kafka)) if kafka.at("spec.cruiseControl").is_null() => {
             // It only waits, and goes on by itself once Cruise Control is there.
+            let message = format!("{} has no Cruise Control, so the rebalance cannot run.", kafka.id);
             let finding =
-                spot.found(path, format!("{} has no Cruise Control", kafka.id)).severity(Severity::Warning);
+                Finding { message, severity: Severity::Warning, ..spot.found(path, spot.rule.problem) };
             out.add(finding.hint("Add spec.cruiseControl: {} to the Kafka."));
         }
         (_, Some(_)) => {}

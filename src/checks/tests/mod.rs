@@ -18,7 +18,11 @@ use crate::model::{Resource, Resources};
 /// Documents as they would come from a file. A line `Kind/name` starts each, and the rest is its spec,
 /// but for the keys `labels`, `annotations` and `status`.
 pub fn resources(text: &str, release: &str) -> Resources {
-    let version = if release.starts_with("1.") { "v1" } else { "v1beta2" };
+    let version = match release {
+        _ if release.starts_with("1.") => "v1",
+        "0.21" => "v1beta1",
+        _ => "v1beta2",
+    };
     let documents: BTreeMap<String, Value> = serde_saphyr::from_str(&textwrap::dedent(text)).unwrap();
     let resource = |(id, mut spec): (String, Value)| {
         let (kind, name) = id.split_once('/').unwrap();
@@ -52,7 +56,7 @@ pub const CLUSTER: &str = "
     KafkaNodePool/quorum: {replicas: 3, roles: [controller], storage: {type: persistent-claim, size: 1Gi}}";
 
 /// `state` with each document of `text` merged in, or added.
-fn patched(state: &Resources, text: &str, release: &str) -> Resources {
+pub fn patched(state: &Resources, text: &str, release: &str) -> Resources {
     let mut result = state.clone();
     for patch in resources(if text.is_empty() { "{}" } else { text }, release).iter() {
         result.insert(from_file(

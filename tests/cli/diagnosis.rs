@@ -1,0 +1,104 @@
+//! `status` in an outage.
+
+use crate::prelude::*;
+use crate::support::server::ROOT;
+
+/// One broker cannot be scheduled, one runs out of memory, and a listener's Secret is missing.
+pub fn stage_an_outage(cluster: &Sandbox) {
+    let certificate = json!({"secretName": "broker-tls", "certificate": "tls.crt", "key": "tls.key"});
+    let listener = json!({"name": "tls", "port": 9093, "type": "internal", "tls": true, "configuration": {"brokerCertChainAndKey": certificate}});
+    cluster.edit(KAFKA, json!({"spec": {"kafka": {"listeners": [listener]}}}));
+    cluster.create([broker_pod(1), broker_pod(2)]);
+    let unschedulable = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "0/6 nodes are available: 6 Insufficient memory."});
+    cluster
+        .set_status("pods/my-cluster-brokers-1", json!({"phase": "Pending", "conditions": [unschedulable]}));
+    let crashing = json!({
+        "name": "kafka", "image": "kafka", "imageID": "", "ready": false, "restartCount": 14,
+        "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": {"terminated": {"reason": "OOMKilled", "exitCode": 137}},
+    });
+    cluster.set_status(
+        "pods/my-cluster-brokers-2",
+        json!({"phase": "Running", "containerStatuses": [crashing]}),
+    );
+    cluster.write_pod_set("brokers", &[0, 1, 2, 3], &brokers(4)["spec"]["storage"], 2);
+    cluster.write_kafka_status(&[condition(
+        "NotReady",
+        "TimeoutException",
+        "Exceeded timeout of 300000ms while waiting for a pod",
+    )]);
+}
+
+#[test]
+fn every_cause_is_named_with_where_to_look() {
+    let cluster = cruising_cluster();
+    stage_an_outage(&cluster);
+    let labels = json!({"metadata": {"labels": {"strimzi.io/cluster": "my-cluster"}}});
+    cluster.create([with(claim("data-0-my-cluster-brokers-9", "100Gi", "standard", false), labels)]);
+    assert_snapshot!(cluster.run("status my-cluster"), @"
+    Kafka/my-cluster (local, demo): NotReady. Strimzi 1.2.0, KRaft
+    error: TimeoutException: Exceeded timeout of 300000ms while waiting for a pod.
+        kubectl describe kafka/my-cluster -n demo
+    error: Pod my-cluster-brokers-1 is Pending: 0/6 nodes are available: 6
+      Insufficient memory.
+        kubectl describe pod/my-cluster-brokers-1 -n demo
+    error: Pod my-cluster-brokers-2 is CrashLoop: OOMKilled 14 times, limit 8Gi.
+        kubectl logs pod/my-cluster-brokers-2 -n demo --previous -c kafka
+    error: Secret broker-tls (listener tls) is missing. Every reconciliation fails.
+      Create it, or correct the name.
+        kubectl get secret/broker-tls -n demo
+    note: No node uses 1 PVC, 100Gi in all: data-0-my-cluster-brokers-9.
+        kubectl describe persistentvolumeclaim/data-0-my-cluster-brokers-9 -n demo
+    4 errors, 0 warnings. For every finding in full:
+        kubectl strimzi warnings kafka/my-cluster -n demo
+
+    POOL         ROLES       REPLICAS  NODE IDS  READY
+    brokers      broker      4         0-3       2/4
+    controllers  controller  3         4-6       3/3
+
+    POOL         VOLUME  IN THE SPEC     OPERATOR USES   PVCS HAVE
+    brokers      0       100Gi standard  100Gi standard  100Gi standard
+    controllers  0       100Gi standard  100Gi standard  -
+
+    LISTENER  BOOTSTRAP
+    tls       my-cluster-kafka-bootstrap.demo.svc:9093
+    --- exit 0
+    ");
+    cluster.run("status my-cluster --fail-on error").exits(1);
+    assert_eq!(
+        cluster.problems(1, "warnings").iter().filter(|problem| *problem == "error pod-not-running").count(),
+        2
+    );
+}
+
+#[test]
+fn without_the_right_to_pods_and_secrets_it_says_so_and_carries_on() {
+    let cluster = cruising_cluster();
+    stage_an_outage(&cluster);
+    let run = cluster.run(&format!("status my-cluster -o wide {}", cluster.strimzi_admin()));
+    run.exits(0)
+        .says("NotReady")
+        .says("you may not read Pod resources")
+        .says("you may not read Secrets")
+        .never_says("OOMKilled");
+}
+
+#[test]
+fn a_failed_task_shows_its_root_cause_and_no_password() {
+    let cluster = Sandbox::on(V1_2);
+    cluster
+        .create([json!({"kind": "KafkaConnector", "metadata": {"name": "sink"}, "spec": {"class": "Sink"}})]);
+    let trace = "org.example.ConnectException: task died\n\tat Task.run\nCaused by: java.sql.SQLException: no login at jdbc:db://h?password=hunter2\n\tat Db.open";
+    let tasks =
+        json!({"connector": {"state": "RUNNING"}, "tasks": [{"id": 0, "state": "FAILED", "trace": trace}]});
+    cluster.set_status("kafkaconnectors/sink", json!({"observedGeneration": 1, "conditions": [condition("Ready", "", "")], "connectorStatus": tasks}));
+    cluster.run("status kafkaconnector/sink").says("SQLException: no login").never_says("hunter2");
+}
+
+#[test]
+fn an_expired_authority_says_who_is_to_renew_it() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.sh(&format!("kubectl create secret generic my-cluster-cluster-ca-cert --from-file ca.crt={ROOT}/tests/fixtures/expired-ca.crt")).exits(0);
+    cluster.run("warnings").exits(1).says("The cluster CA expired on 2026-12-25. The operator will renew it");
+    cluster.edit(KAFKA, json!({"spec": {"clusterCa": {"generateCertificateAuthority": false}}}));
+    cluster.run("warnings").exits(1).says("the operator will not renew it");
+}
