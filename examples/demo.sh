@@ -13,27 +13,68 @@ source tests/support/with-apiserver.sh
 ln -s "$tools/kubectl" "$(cd "${CARGO_TARGET_DIR:-target}" && pwd)/debug/kubectl-strimzi" "$work"
 export KUBECTL_STRIMZI_HOME=$work/history PATH=$work:$PATH
 
-# No operator runs here, so this writes what one would: the PodSets, then the Kafka's status.
-reconcile() {
-  field() { kubectl get kafka/my-cluster -o "jsonpath={$1}"; }
-  for group in kafka zookeeper; do
-    count=$(field ".spec.$group.replicas")
-    kubectl apply -f - <<END
-apiVersion: core.strimzi.io/v1beta2
+# No operator runs here. These functions write what one would, in the order that was recorded.
+field() { kubectl get "$1" -o "jsonpath={$2}"; }
+set_status() { kubectl patch "$1" --subresource=status --type=merge -p "status: {$2}" >/dev/null; }
+observed() { echo "observedGeneration: $(field "$1" .metadata.generation)"; }
+
+# Usage: write_pool NAME FIRST_ID [READY_PODS]
+write_pool() {
+  local count ids
+  count=$(field "knp/$1" .spec.replicas)
+  ids=$(seq "$2" $(($2 + count - 1)))
+  set_status "knp/$1" "$(observed "knp/$1"), nodeIds: [$(printf '%s,' $ids)], roles: $(field "knp/$1" .spec.roles)"
+  kubectl apply -f - >/dev/null <<END
+apiVersion: core.strimzi.io/v1
 kind: StrimziPodSet
 metadata:
-  name: my-cluster-$group
-  annotations: {strimzi.io/storage: '$(field ".spec.$group.storage")'}
+  name: events-$1
+  annotations: {strimzi.io/storage: '$(field "knp/$1" .spec.storage)'}
 spec:
-  pods: [$(for id in $(seq 0 $((count - 1))); do printf '{metadata: {name: my-cluster-%s-%s}},' $group "$id"; done)]
+  pods: [$(printf "{metadata: {name: events-$1-%s}}," $ids)]
 END
-    kubectl patch strimzipodset/my-cluster-$group --subresource=status --type=merge \
-      -p "status: {pods: $count, readyPods: $count, currentPods: $count}"
+  set_status "sps/events-$1" "$(observed "sps/events-$1"), pods: $count, currentPods: $count, readyPods: ${3:-$count}"
+}
+
+write_kafka() {
+  set_status kafka/events "$(observed kafka/events), operatorLastSuccessfulVersion: 1.2.0, conditions: [{status: 'True', $1}]"
+}
+
+# Usage: await COMMAND. It gives up after a minute, so that a failed demo leaves nothing running.
+await() {
+  for _ in $(seq 200); do
+    [[ -z $("$@") ]] || return 0
+    sleep 0.3
   done
-  kubectl patch kafka/my-cluster --subresource=status --type=merge -p "status: {
-    observedGeneration: $(field .metadata.generation), operatorLastSuccessfulVersion: 0.45.2,
-    conditions: [{type: Ready, status: 'True'}]}"
-} >/dev/null
+  return 1
+}
+
+play_a_drain() {
+  await kubectl get kr -o name
+  local rebalance state
+  rebalance=$(kubectl get kr -o name)
+  for state in ProposalReady Rebalancing Ready; do
+    set_status "$rebalance" "observedGeneration: 1, conditions: [{type: $state, status: 'True'}],
+      optimizationResult: {numReplicaMovements: 24, dataToMoveMB: 3072}"
+    if [[ $state == ProposalReady ]]; then
+      await field "$rebalance" '.metadata.annotations.strimzi\.io/rebalance'
+    else
+      kubectl annotate "$rebalance" strimzi.io/rebalance- >/dev/null
+      sleep 1
+    fi
+  done
+  await field kafka/events '.status.conditions[?(@.type=="ScalingRequested")]'
+  write_pool brokers 0
+  write_kafka "type: Ready"
+}
+
+play_an_outage() {
+  kubectl run events-brokers-1 --image kafka --labels strimzi.io/cluster=events,strimzi.io/kind=Kafka >/dev/null
+  set_status pod/events-brokers-1 "conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable,
+    message: '0/6 nodes are available: 6 Insufficient memory.'}]"
+  write_pool brokers 0 2
+  write_kafka "type: NotReady, reason: TimeoutException, message: Exceeded timeout of 300000ms while waiting for a pod"
+}
 
 # Usage: step EXPECTED_STATUS COMMENT COMMAND
 step() {
@@ -44,36 +85,32 @@ step() {
 }
 
 {
-  kubectl create -f tests/support/crds.yaml
+  sed s/v1beta2/v1/ tests/support/crds.yaml | kubectl create -f -
   kubectl wait --for=condition=Established crd --all
-  for class in standard zone-a zone-b zone-c; do
-    echo "{\"apiVersion\": \"storage.k8s.io/v1\", \"kind\": \"StorageClass\", \"metadata\": {\"name\": \"$class\"},
-      \"provisioner\": \"none\", \"allowVolumeExpansion\": true}" | kubectl create -f -
-  done
-  kubectl create -f examples/zookeeper-cluster.yaml
+  kubectl create -f - <<<'{"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "standard"},
+    "provisioner": "none", "allowVolumeExpansion": true}'
+  kubectl create -f examples/before.yaml
+  kubectl patch kafka/events --type merge -p 'spec: {cruiseControl: {}}'
+  kubectl patch knp/brokers --type merge -p 'spec: {replicas: 4}'
 } >/dev/null
-reconcile
+write_pool brokers 0
+write_pool controllers 4
+write_kafka "type: Ready"
+echo "The API server is real. The parts of the operator, Cruise Control and the kubelet are played by this script."
 
-step 0 "Go from five brokers to three, and drop the overrides of those that leave." \
-  "kubectl strimzi scale kafka/my-cluster --replicas 3 --prune-overrides"
-reconcile
+step 1 "Kubernetes would accept this patch. The operator would discard it, and the new size with it." \
+  "kubectl strimzi patch knp/brokers -p 'spec: {storage: {size: 200Gi, class: fast}}'"
 
-step 0 "Node 3 no longer runs, so it can be given any class." \
-  "kubectl strimzi patch kafka/my-cluster --type json -p '
-  - op: add
-    path: /spec/kafka/storage/volumes/0/overrides/-
-    value: {broker: 3, class: zone-c}'"
-reconcile
-
-step 1 "Node 0 does run. Kubernetes would accept this patch; the operator would not." \
-  "kubectl strimzi patch kafka/my-cluster --type json -p '
-  - {op: replace, path: /spec/kafka/replicas, value: 4}
-  - {op: replace, path: /spec/kafka/storage/volumes/0/size, value: 200Gi}
-  - op: replace
-    path: /spec/kafka/storage/volumes/0/overrides/0/class
-    value: zone-c'"
+play_a_drain &
+player=$!
+step 0 "Drain a broker, and only then remove it." \
+  "kubectl strimzi scale knp/brokers --replicas 3 --rebalance --yes --timeout 2m"
+wait "$player"
 
 step 0 "Only what was written is on record." "kubectl strimzi history"
+
+play_an_outage
+step 0 "A broker is down. Find out why." "kubectl strimzi status events"
 
 if [[ $* == --keep ]]; then
   printf '\nThe server stays up until you press Enter. In another shell, run:\n\n'

@@ -54,6 +54,7 @@ jobs:
     env:
       GH_TOKEN: ${{ github.token }}
       REPOSITORY_URL: ${{ github.server_url }}/${{ github.repository }}
+      IS_PRERELEASE: ${{ contains(github.ref_name, '-') }}
       BRANCH: ${{ github.event.repository.default_branch }}
     steps:
       - uses: actions/checkout@v4
@@ -64,9 +65,9 @@ jobs:
       - name: Publish the archives and the manifest
         run: |
           krew/render.sh "$REPOSITORY_URL/releases/download/$GITHUB_REF_NAME" target/dist/*.tar.gz > target/dist/strimzi.yaml
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes target/dist/*
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes --prerelease="$IS_PRERELEASE" target/dist/*
       - name: Update the index, unless this is a prerelease
-        if: ${{ !contains(github.ref_name, '-') }}
+        if: env.IS_PRERELEASE == 'false'
         run: |
           git fetch origin "$BRANCH"
           git checkout -B "$BRANCH" FETCH_HEAD

@@ -77,6 +77,8 @@ pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
                 check_reuse(cluster, group, &changes, out);
                 check_class_drift(cluster, group, real, out);
             }
+            // What is wrong with PVCs that an edit leaves alone would not count against it.
+            Err(_) if context.is_edit && changes.is_empty() => {}
             Err(reason) => out.skip("claims", reason),
         }
         check_reuse_by_history(context, cluster, group, out);

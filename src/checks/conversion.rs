@@ -257,7 +257,11 @@ impl Conversion {
                 return self.move_to(path, path.parent().key("additionalBuildOptions"), value);
             }
             _ => {
-                let problem = format!("API version v1 does not have {}", deprecation.subject(path));
+                let problem = format!(
+                    "API version v1 does not have {}.{}",
+                    path.parent().without_indices(),
+                    deprecation.subject(path)
+                );
                 return self.stop(
                     path.clone(),
                     problem,

@@ -62,13 +62,17 @@ pub fn plan_route(
         let shared = next
             .filter(|next| kafka.is_some_and(|kafka| !next.supported.contains(&kafka)))
             .and_then(|next| newest_shared(here, next));
-        if let Some(version) = shared.filter(|version| Some(*version) > kafka) {
+        if let Some(version) = shared.filter(|version| kafka.is_some_and(|kafka| can_move(kafka, *version))) {
             let format = if is_kraft { "metadataVersion" } else { PROTOCOL_VERSION };
-            let action = format!(
-                "Set Kafka's version to {version}. Once the pods have restarted, raise {format} to {}, if it is pinned.",
-                version.series()
-            );
-            add(here, Task::Kafka(version), action);
+            let then = match version.series() {
+                series if kafka.is_some_and(|kafka| kafka.series() == series) => {
+                    "The next release runs that one too.".to_owned()
+                }
+                series => {
+                    format!("Once the pods have restarted, raise {format} to {series}, if it is pinned.")
+                }
+            };
+            add(here, Task::Kafka(version), format!("Set Kafka's version to {version}. {then}"));
             kafka = Some(version);
         }
         let crosses = |release| next.is_none_or(|next| next.release >= release || next.release == target);
@@ -110,6 +114,11 @@ fn limit_from(
     stop.min(target)
 }
 
+/// Going back to an earlier patch is safe, and is the only way on from one that no later release runs.
+fn can_move(from: KafkaVersion, to: KafkaVersion) -> bool {
+    to > from || to.series() == from.series()
+}
+
 fn newest_shared(here: &Shipment, next: &Shipment) -> Option<KafkaVersion> {
     here.supported.iter().filter(|version| next.supported.contains(version)).max().copied()
 }
@@ -118,7 +127,10 @@ fn furthest_stop(here: &Shipment, kafka: Option<KafkaVersion>, limit: Release) -
     let mut later = shipments(Releases { oldest: here.release, newest: limit })
         .filter(|next| next.release > here.release);
     let is_reachable = |next: &&Shipment| {
-        kafka.is_none_or(|kafka| next.supported.contains(&kafka) || newest_shared(here, next) > Some(kafka))
+        kafka.is_none_or(|kafka| {
+            next.supported.contains(&kafka)
+                || newest_shared(here, next).is_some_and(|shared| can_move(kafka, shared))
+        })
     };
     later.clone().rfind(is_reachable).or(later.next())
 }
@@ -144,8 +156,11 @@ mod tests {
     #[test]
     fn every_hop_keeps_a_kafka_version_that_both_releases_run() {
         let needed = BTreeSet::from([Task::Api, Task::StoredVersions]);
-        for start in shipments(Releases { oldest: Release(0, 32), newest: Release::LAST_BEFORE_ONE }) {
-            let (mut kafka, mut last) = (start.supported[0], start.release);
+        let starts = shipments(Releases { oldest: Release(0, 32), newest: Release::LAST_BEFORE_ONE });
+        for (start, mut kafka) in
+            starts.flat_map(|start| start.supported.iter().map(move |kafka| (start, *kafka)))
+        {
+            let mut last = start.release;
             for step in plan_route(start, Some(kafka), Release::NEWEST, &needed) {
                 match step.task {
                     Task::Kafka(version) => kafka = version,

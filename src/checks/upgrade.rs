@@ -266,7 +266,11 @@ impl Upgrade {
                 let finding = UPGRADE_BLOCKER.at(
                     resource,
                     path.clone(),
-                    format!("Strimzi {target} does not have {}.", deprecation.subject(&path)),
+                    format!(
+                        "Strimzi {target} does not have {}.{}.",
+                        path.parent().without_indices(),
+                        deprecation.subject(&path)
+                    ),
                 );
                 self.add(
                     Task::Api,

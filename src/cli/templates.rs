@@ -28,7 +28,7 @@ use crate::output::{self, data, terminal};
 Examples:
   kubectl strimzi templates kafka/my-cluster
   kubectl strimzi templates knp/brokers -o yaml
-  kubectl strimzi templates -f kafka.yaml --strimzi-version 0.48 --compare-to 1.0")]
+  kubectl strimzi templates -f kafka.yaml --compare-to 1.0")]
 pub struct TemplatesArgs {
     #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP)]
     target: Vec<String>,

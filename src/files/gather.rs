@@ -315,7 +315,7 @@ impl Input {
         let skipped: String = self
             .skipped
             .iter()
-            .map(|(reason, names)| format!(" Skipped {}: {reason}", some_of(names, 3)))
+            .map(|(reason, names)| format!(" Skipped {}: {reason}.", some_of(names, 3)))
             .collect();
         Err(Failure::new(format!("no Strimzi resource in {}{found}; nothing was checked", list(&self.names)))
             .hint(format!("Check the path, add -R for nested folders, or render templates first.{skipped}")))

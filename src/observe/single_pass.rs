@@ -99,7 +99,7 @@ impl Pass<'_> {
             };
             return match rebalance.conditions().find(is_refusal) {
                 Some(refusal) => ended(Outcome::NotReady, refusal.summary()),
-                None => waiting(format!("waiting for the operator to {action} it")),
+                None => waiting(format!("waiting for the operator to take up the request to {action}")),
             };
         }
         let action = self.seen.action.as_deref();

@@ -131,8 +131,7 @@ fn narrow_by_content(range: &mut Releases, cluster: &ResourceId, resources: &Res
             range.before(milestones::ZOOKEEPER_REMOVED);
         }
         if !has_zookeeper {
-            let opted_in = kraft && kafka.annotation_is(annotations::NODE_POOLS, "enabled");
-            range.at_least(if opted_in { Release(0, 40) } else { milestones::POOL_ANNOTATIONS_IGNORED });
+            range.at_least(Release(0, 40));
         }
     }
     for pool in pools {
@@ -148,6 +147,13 @@ fn narrow_by_content(range: &mut Releases, cluster: &ResourceId, resources: &Res
             }
         }
     }
+}
+
+/// KRaft without the two annotations that older releases ask for.
+fn lacks_opt_in(kafka: &Resource) -> bool {
+    let has_both =
+        [annotations::KRAFT, annotations::NODE_POOLS].iter().all(|name| kafka.annotation_is(name, "enabled"));
+    kafka.at("spec.zookeeper").is_null() && !has_both
 }
 
 /// The release that reconciles `id`. `states` holds the resources before an edit, then after it.
@@ -178,7 +184,8 @@ pub fn detect(id: &ResourceId, states: &[&Resources], facts: &Facts) -> Detected
     let has_cluster = |state: &&&Resources| {
         state.has(&cluster) || state.stored_members(&cluster, Kind::NodePool).next().is_some()
     };
-    if let Some(state) = states.iter().find(has_cluster).filter(|_| cluster.kind == Kind::Kafka) {
+    let existing = states.iter().find(has_cluster).filter(|_| cluster.kind == Kind::Kafka);
+    if let Some(state) = existing {
         narrow_by_content(&mut range, &cluster, state);
     }
     // Files may come with an upgrade of the operator, so their new version goes first. In a
@@ -187,6 +194,10 @@ pub fn detect(id: &ResourceId, states: &[&Resources], facts: &Facts) -> Detected
     let pinned = telling.iter().rev().filter_map(|state| pinned_version(&state.stored(&cluster)?.peek()));
     for span in pinned.filter_map(releases_that_run) {
         range = range.shared_with(span).unwrap_or(range);
+    }
+    // The weakest clue comes last, since an annotation may simply have been forgotten.
+    if existing.and_then(|state| state.get(&cluster)).is_some_and(lacks_opt_in) {
+        range = range.shared_with(Releases::since(milestones::POOL_ANNOTATIONS_IGNORED)).unwrap_or(range);
     }
     Detected { version: range.to_string(), range, found_from }
 }

@@ -1,65 +1,165 @@
-//! The pages that are generated from the program, and the output quoted in the README.
-//! `UPDATE_DOCS=1 cargo test docs` writes the pages anew.
+//! The pages that are generated from the program. `UPDATE_DOCS=1 cargo test manual` writes them anew.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::prelude::*;
 use crate::support::server::ROOT;
 
-pub fn assert_current(page: &str, expected: &str) {
-    let path = format!("{ROOT}/{page}");
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(&path, expected).unwrap();
-    }
-    assert_eq!(
-        std::fs::read_to_string(path).unwrap(),
-        expected,
-        "{page} is out of date; run: UPDATE_DOCS=1 cargo test docs"
-    );
+fn read(page: &str) -> String {
+    std::fs::read_to_string(format!("{ROOT}/{page}")).unwrap()
 }
 
-#[test]
-fn the_command_reference_is_the_help() {
+pub fn assert_current(page: &str, expected: &str) {
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(format!("{ROOT}/{page}"), expected).unwrap();
+    }
+    assert_eq!(read(page), expected, "{page} is out of date; run: UPDATE_DOCS=1 cargo test manual");
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A flag as it is written, and what it does.
+type Flag = (String, String);
+
+struct Help {
+    about: Vec<String>,
+    usage: String,
+    flags: Vec<Flag>,
+    connection: Vec<Flag>,
+    examples: Vec<String>,
+}
+
+fn flags_in(text: &str) -> Vec<Flag> {
+    let mut flags: Vec<Flag> = Vec::new();
+    for line in text.lines() {
+        match flags.last_mut() {
+            Some((_, meaning)) if line.starts_with("          ") => {
+                *meaning = one_line(&format!("{meaning} {line}"))
+            }
+            _ if line.trim_start().starts_with('-') => flags.push((line.trim().to_owned(), String::new())),
+            _ => {}
+        }
+    }
+    flags.retain(|(flag, _)| !flag.contains("--help"));
+    flags
+}
+
+fn helps() -> Vec<(String, Help)> {
     let shell = Shell::offline();
-    let help = |command: &str| {
-        shell
-            .run(&format!("{command} --help"))
-            .exits(0)
-            .stdout
-            .lines()
-            .map(|line| format!("{}\n", line.trim_end()))
-            .collect::<String>()
-    };
-    let overview = help("");
-    let mut page = format!(
-        "# Commands\n\nGenerated from `--help`. Every command takes the connection flags listed first.\n\n```text\n{overview}```\n"
-    );
+    let overview = shell.run("--help").exits(0).stdout;
     let listed = overview
         .lines()
         .skip_while(|line| *line != "Commands:")
         .skip(1)
         .take_while(|line| !line.starts_with("  help"));
-    for command in
-        listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next())
-    {
-        let text = help(command);
-        let (own, rest) = text.split_once("Connection:\n").unwrap();
-        let (_, examples) = rest.split_once("Examples:\n").unwrap();
+    let help = |command: &str| {
+        let text = shell.run(&format!("{command} --help")).exits(0).stdout;
+        let after = |heading: &str| text.split_once(heading).unwrap().1;
+        let (about, rest) = text.split_once("Usage: ").unwrap();
+        Help {
+            about: about.trim().split("\n\n").map(one_line).collect(),
+            usage: rest.lines().next().unwrap().to_owned(),
+            flags: flags_in(after("Options:\n").split_once("Connection:\n").unwrap().0),
+            connection: flags_in(after("Connection:\n").split_once("Examples:\n").unwrap().0),
+            examples: after("Examples:\n").lines().map(|line| line.trim().to_owned()).collect(),
+        }
+    };
+    let names =
+        listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+    names.map(|name| (name.to_owned(), help(name))).collect()
+}
+
+fn flag_table<'a>(flags: impl IntoIterator<Item = &'a Flag>) -> String {
+    let rows: String =
+        flags.into_iter().map(|(flag, meaning)| format!("| `{flag}` | {meaning} |\n")).collect();
+    if rows.is_empty() { rows } else { format!("\n| Flag | Meaning |\n|---|---|\n{rows}") }
+}
+
+#[test]
+fn the_manual_lists_the_commands_as_the_help_does() {
+    let helps = helps();
+    let all = || helps.iter().flat_map(|(_, help)| &help.flags);
+    let shared: BTreeSet<_> = all().filter(|flag| all().filter(|other| other == flag).count() >= 3).collect();
+    let mut page = format!(
+        "# Commands\n\nThis page is generated from `--help`. A TARGET is `KIND/NAME`, `KIND NAME`, or a name that only one resource has.\n\n\
+         ## Shared flags\n\nEach command says which of these it takes.\n{}\nEvery command takes these.\n{}",
+        flag_table(shared.iter().copied()),
+        flag_table(&helps[0].1.connection)
+    );
+    for (name, help) in &helps {
+        let (taken, own): (Vec<_>, Vec<_>) = help.flags.iter().partition(|flag| shared.contains(flag));
+        let long_name = |(flag, _): &&Flag| {
+            format!("`{}`", flag[flag.find("--").unwrap()..].split([' ', '[']).next().unwrap())
+        };
         page += &format!(
-            "\n## {command}\n\n```text\n{}Examples:\n{examples}```\n",
-            own.replace("\n\n      -", "\n      -").replace("\n\n  -", "\n  -")
+            "\n## {name}\n\n{}\n\n```text\n{}\n\n{}\n```\n{}\nShared flags: {}.\n",
+            [format!("{}.", help.about[0]), help.about[1..].join(" ")].join(" ").trim_end(),
+            help.usage,
+            help.examples.join("\n"),
+            flag_table(own),
+            taken.iter().map(long_name).collect::<Vec<_>>().join(", ")
         );
     }
     assert_current("docs/commands.md", &page);
 }
 
 #[test]
-fn the_page_of_findings_is_explain() {
-    let mut page = "# Finding codes\n\nGenerated from `kubectl strimzi explain`. The severity is the usual one; the text says when it differs.\n".to_owned();
-    for item in Shell::offline().json(0, "explain")["items"].as_array().unwrap() {
+fn every_example_in_the_help_is_a_valid_command() {
+    let shell = Shell::offline();
+    for example in helps().iter().flat_map(|(_, help)| &help.examples) {
+        let words = example.split(['>', '|']).find(|part| part.contains("kubectl strimzi"));
+        words
+            .into_iter()
+            .for_each(|words| drop(shell.sh(&format!("{words} </dev/null")).never_says("try '--help'")));
+    }
+}
+
+#[test]
+fn the_manual_explains_every_code() {
+    let (mut index, mut sections) = (String::new(), String::new());
+    let mut codes = Shell::offline().json(0, "explain")["items"].as_array().unwrap().clone();
+    codes.sort_by_key(|item| item["code"].to_string());
+    for item in &codes {
         let [code, severity, summary, explanation] =
             ["code", "severity", "summary", "explanation"].map(|key| item[key].as_str().unwrap());
-        page += &format!("\n## {code}\n\n**{summary}** ({severity})\n\n{explanation}\n");
+        index += &format!("| [{code}](#{code}) | {severity} | {summary} |\n");
+        sections += &format!("\n## {code}\n\n{explanation}\n");
     }
-    assert_current("docs/findings.md", &page);
+    let head = "# Finding codes\n\nThis page is generated from `kubectl strimzi explain`. The severity is the usual one, and the text says when it differs.\n";
+    assert_current(
+        "docs/findings.md",
+        &format!("{head}\n| Code | Severity | Meaning |\n|---|---|---|\n{index}{sections}"),
+    );
+}
+
+#[test]
+fn the_manual_lists_every_rule() {
+    const HEAD: &str = "| Rule | Code | When | The operator | Releases |\n|---|---|---|---|---|\n";
+    let explained = Shell::offline().json(0, "explain");
+    let mut rows: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for rule in explained["rules"].as_array().unwrap() {
+        let [name, code, when, operator, releases] =
+            ["rule", "code", "when", "operator", "releases"].map(|key| rule[key].as_str().unwrap());
+        let causes = rows.entry((name, code, operator, releases)).or_default();
+        if !causes.contains(&when) {
+            causes.push(when);
+        }
+    }
+    let table: String = rows
+        .iter()
+        .map(|((name, code, operator, releases), causes)| {
+            format!(
+                "| `{name}` | `{code}` | {} | {operator} | {releases} |\n",
+                causes.join(". ").replace('|', "\\|")
+            )
+        })
+        .collect();
+    assert_current(
+        "docs/rules.md",
+        &format!("{}{HEAD}{table}", read("docs/rules.md").split(HEAD).next().unwrap()),
+    );
 }
 
 #[test]

@@ -158,7 +158,7 @@ fn unmanaged(spot: &Spot, out: &mut Findings) {
         }
         None => {
             if let Some(absence) = spot.context.absence(&id, out) {
-                out.add(spot.found(path, absence.problem).hint(absence.hint));
+                out.add(spot.found_if(spot.context.is_live(), path, absence.problem).hint(absence.hint));
             }
         }
     }

@@ -7,6 +7,7 @@ use super::spot::Spot;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::checks::finding::Findings;
+use crate::checks::neighbours::Absence;
 use crate::checks::security::ACLS_NOT_ENFORCED;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::{Kind, Release, Resource};
@@ -81,8 +82,12 @@ fn unwatched(spot: &Spot, out: &mut Findings) {
             "Move it there.".to_owned(),
         ),
         (Some(id), None) => {
-            let Some(absence) = context.absence(&id, out) else { return };
-            (absence.problem, absence.hint)
+            let found = |absence: Absence| {
+                spot.found_if(context.is_live(), Resource::cluster_label_path(), absence.problem)
+                    .hint(absence.hint)
+            };
+            let finding = context.absence(&id, out).map(found);
+            return out.list.extend(finding);
         }
     };
     out.add(spot.found(Resource::cluster_label_path(), problem).hint(hint));

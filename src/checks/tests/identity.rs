@@ -70,3 +70,10 @@ fn one_error_makes_no_other() {
     assert_eq!(judged("", "", &with_quorum, &[]), "error quorum-change, warning override-ignored");
     assert_eq!(judged("", "", &with_quorum, &[quorum_change]), "warning override-ignored");
 }
+
+#[test]
+fn a_pinned_kafka_version_says_more_than_a_forgotten_annotation() {
+    let old = "Kafka/c: {kafka: {version: 3.8.0}, annotations: {strimzi.io/kraft: null}}";
+    let new = "Kafka/c: {kafka: {version: 3.9.0}, annotations: {strimzi.io/kraft: enabled}}";
+    assert!(!judged("", old, new, &[]).contains("error"));
+}
