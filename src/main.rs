@@ -17,6 +17,10 @@ use std::process::ExitCode;
 
 use cli::Exit;
 
+// Checking files is mostly small allocations on several threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let code = match cli::run().await {

@@ -36,7 +36,8 @@ impl Json for Value {
     }
 
     fn at(&self, dotted: &str) -> &Value {
-        dotted.split('.').fold(self, |value, key| &value[key])
+        // For keys this short, a plain scan is faster than the search for one character.
+        dotted.split(['.']).fold(self, |value, key| &value[key])
     }
 
     fn text(&self) -> &str {
@@ -66,7 +67,8 @@ impl Json for Value {
     }
 
     fn select(&self, pattern: &str) -> Vec<(FieldPath, &Value)> {
-        let (through, rest) = pattern.split_once("[]").map_or((pattern, None), |(a, b)| (a, Some(b)));
+        let (through, rest) =
+            pattern.split_once(['[']).map_or((pattern, None), |(a, b)| (a, b.strip_prefix(']')));
         let through = through.trim_start_matches('.');
         let value = if through.is_empty() { self } else { self.at(through) };
         if value.is_null() {

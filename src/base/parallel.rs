@@ -12,6 +12,11 @@ pub fn map_all<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync + Se
     if items.len() < WORTH_THREADS { items.iter().map(work).collect() } else { map_each(items, work) }
 }
 
+/// One result for each run of items, and few enough runs that the results take no room.
+pub fn map_chunks<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Sync + Send) -> Vec<R> {
+    map_all(&Vec::from_iter(items.chunks(items.len().div_ceil(512).max(1))), |chunk| work(chunk))
+}
+
 /// Answers that threads share, each worked out when it is first asked for.
 pub struct Memo<K, V>(RwLock<HashMap<K, V>>);
 

@@ -197,7 +197,7 @@ fn check_authored(
         }
     }
     // CRDs that do not prune can hold old typos, which are not this edit's doing.
-    if let Some(live) = context.before.get(&resource.id).filter(|_| resource.submitted.is_some()) {
+    if let Some(live) = resource.submitted.as_ref().and_then(|_| context.before.get(&resource.id)) {
         unknown.retain(|path, _| {
             path.find(&live.body) != path.find(&resource.body) || path.find(&live.body).is_null()
         });

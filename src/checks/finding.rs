@@ -8,6 +8,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use crate::base::edit::FieldEdit;
+use crate::base::parallel::map_chunks;
 use crate::base::path::FieldPath;
 use crate::model::origin::Location;
 use crate::model::resource::Within;
@@ -299,6 +300,11 @@ impl Findings {
             finding.within.clone_from(&place);
         }
         self
+    }
+
+    /// Merges as it goes, since thousands of topics can each skip the same check.
+    pub fn of_each<T: Sync>(items: &[T], check: impl Fn(&T) -> Self + Sync) -> Self {
+        map_chunks(items, |chunk| chunk.iter().map(&check).collect::<Self>()).into_iter().collect()
     }
 
     pub fn append(&mut self, other: Self) {

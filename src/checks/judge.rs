@@ -30,8 +30,8 @@ pub fn judge_some(resources: &Resources, chosen: &[&Stored], facts: &Facts, allo
             standing(context.check_cluster(id, behaviour))
         })
     });
-    let by_resource = map_all(chosen, |stored| standing(context.check_stored(stored)));
-    let mut found: Findings = by_cluster.into_iter().chain(by_resource).collect();
+    let by_resource = Findings::of_each(chosen, |stored| standing(context.check_stored(stored)));
+    let mut found: Findings = by_cluster.into_iter().chain([by_resource]).collect();
     status::fold_into_causes(&mut found.list);
     found
 }
@@ -80,14 +80,14 @@ pub fn judge_edit(
         across_releases(new.release(id).range, allowed, judge)
     });
     let by_resource =
-        map_all(&[Vec::from_iter(concerned.iter().copied()), dependants].concat(), |id| {
+        Findings::of_each(&[Vec::from_iter(concerned.iter().copied()), dependants].concat(), |id| {
             match (old.after.stored(id), after.stored(id).map(|stored| new.check_stored(stored))) {
                 (Some(was), Some(is)) if !is.list.is_empty() => blame(old.check_stored(was), is),
                 (Some(removed), None) => pools::check_removal(&removed.peek()),
                 (_, is) => is.unwrap_or_default(),
             }
         });
-    let mut found: Findings = by_cluster.into_iter().chain(by_resource).collect();
+    let mut found: Findings = by_cluster.into_iter().chain([by_resource]).collect();
     // Ending a pause makes everything bite that has piled up meanwhile.
     let is_paused =
         |state: &Resources, id: &ResourceId| state.stored(id).is_some_and(|stored| stored.peek().is_paused());

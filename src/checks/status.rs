@@ -109,7 +109,8 @@ pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
     }
     if !context.is_edit
         && !is_paused
-        && !context.after.get(&resource.reconciled_with()).is_some_and(Resource::is_paused)
+        && !(resource.id.kind == Kind::NodePool
+            && context.after.get(&resource.reconciled_with()).is_some_and(Resource::is_paused))
     {
         out.list.extend(staleness(context, resource));
     }

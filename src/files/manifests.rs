@@ -13,7 +13,7 @@ use super::placeholders;
 use super::yaml::{self, Document};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
-use crate::base::parallel::map_all;
+use crate::base::parallel::map_chunks;
 use crate::base::words::{self, has_word};
 use crate::model::claim::Claim;
 use crate::model::contents::Contents;
@@ -52,9 +52,9 @@ impl Manifests {
     ) -> Result<Self, Unreadable> {
         let (file, copied, pieces) = (Arc::from(name), AtomicUsize::new(0), pieces(text));
         let may_be_template = locate.is_none() && (text.contains("{{") || text.contains("${"));
-        let read = |pieces: &&[Piece]| {
+        let read = |pieces: &[Piece]| {
             let mut manifests = Self::default();
-            for piece in *pieces {
+            for piece in pieces {
                 let (documents, held) =
                     yaml::parse(piece, &copied).map_err(|error| input::explain(name, text, &error))?;
                 let mut stays_unpacked = false;
@@ -74,7 +74,7 @@ impl Manifests {
             Ok::<_, Unreadable>(manifests)
         };
         let mut all = Self::default();
-        for part in map_all(&Vec::from_iter(pieces.chunks(pieces.len().div_ceil(512))), read) {
+        for part in map_chunks(&pieces, read) {
             all.append(part?);
         }
         // Beside manifests, such a document is likely the second half of one.
