@@ -11,8 +11,10 @@ use crate::model::{Kind, Release, Releases};
 
 const SHAPES: &str = include_str!("data/shapes.jsonl");
 
-/// Each is parsed when it is first needed. Releases share most of them.
-static LINES: LazyLock<Vec<(&str, OnceLock<Arc<Schema>>)>> =
+/// A line is parsed when it is first needed. Releases share most of them.
+type Line = (&'static str, OnceLock<Arc<Schema>>);
+
+static LINES: LazyLock<Vec<Line>> =
     LazyLock::new(|| SHAPES.lines().map(|line| (line, OnceLock::new())).collect());
 
 struct Root {

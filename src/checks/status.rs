@@ -107,11 +107,9 @@ pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
         };
         out.list.extend(findings.into_iter().map(reported));
     }
-    if !context.is_edit
-        && !is_paused
-        && !(resource.id.kind == Kind::NodePool
-            && context.after.get(&resource.reconciled_with()).is_some_and(Resource::is_paused))
-    {
+    let waits_for_its_kafka = resource.id.kind == Kind::NodePool
+        && context.after.get(&resource.reconciled_with()).is_some_and(Resource::is_paused);
+    if !(context.is_edit || is_paused || waits_for_its_kafka) {
         out.list.extend(staleness(context, resource));
     }
 }

@@ -73,8 +73,9 @@ impl<'a> Outline<'a> {
     pub fn of(text: &'a str) -> Option<Self> {
         let mut options = Options::default();
         options.set_emit_comments(true);
+        type Key = (String, Range<usize>);
         // Each open collection, with the key that waits for its value.
-        let mut open: Vec<(Syntax, Option<(String, Range<usize>)>)> =
+        let mut open: Vec<(Syntax, Option<Key>)> =
             vec![(Syntax::open(0, StructureStyle::Block, false), None)];
         let mut comments = Vec::new();
         for event in Parser::new_from_str_with_options(text, options) {

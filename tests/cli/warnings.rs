@@ -192,7 +192,9 @@ fn one_table_worst_first() {
     assert_eq!(cluster.problems(0, "warnings -l strimzi.io/cluster=my-clsuter"), ["warning orphan-pool"]);
     assert_eq!(cluster.problems(1, "warnings kt/topic-1"), ["error not-ready"]);
     cluster.run("warnings knp/brokers --fail-on warning").exits(1);
-    cluster.run("warnings --allow not-ready --allow acls-not-enforced").exits(0);
+    cluster
+        .run("warnings --allow not-ready --allow acls-not-enforced --allow cruise-control-invalid")
+        .exits(0);
     cluster.run_unwrapped("warnings -A").says("demo KafkaUser/app");
 }
 

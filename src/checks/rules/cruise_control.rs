@@ -11,7 +11,7 @@ use super::spot::Spot;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::count;
-use crate::checks::finding::{Finding, Findings, Severity};
+use crate::checks::finding::{Finding, Findings};
 use crate::model::annotations::REBALANCE_TEMPLATE;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::volume::VolumeId;
@@ -131,10 +131,10 @@ fn no_cluster(spot: &Spot, out: &mut Findings) {
         _ if spot.resource.annotation_is(REBALANCE_TEMPLATE, "true") => {}
         (None, _) => out.add(spot.found(path, format!("It has no {CLUSTER_LABEL} label"))),
         (_, Some(kafka)) if kafka.at("spec.cruiseControl").is_null() => {
-            // It only waits, and goes on by itself once Cruise Control is there.
+            // Writing it harms nothing, since it only waits. A finished one has had its Cruise Control.
+            let is_harmless = spot.resource.is_ready() || (spot.context.is_live() && spot.context.is_edit);
             let message = format!("{} has no Cruise Control, so the rebalance cannot run.", kafka.id);
-            let finding =
-                Finding { message, severity: Severity::Warning, ..spot.found(path, spot.rule.problem) };
+            let finding = Finding { message, ..spot.found_if(!is_harmless, path, spot.rule.problem) };
             out.add(finding.hint("Add spec.cruiseControl: {} to the Kafka."));
         }
         (_, Some(_)) => {}

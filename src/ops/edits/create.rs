@@ -38,7 +38,7 @@ impl Edit for CreateRebalance {
     }
 }
 
-/// In a file such a rebalance merely waits. Here someone is waiting for it.
+/// A rebalance that is applied merely waits. Here someone is waiting for it.
 fn obstacle(kafka: &Resource) -> Option<Finding> {
     let found = |path, message| CRUISE_CONTROL_INVALID.at(kafka, FieldPath::dotted(path), message);
     if kafka.at("spec.cruiseControl").is_null() {
