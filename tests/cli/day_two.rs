@@ -88,8 +88,7 @@ fn restart_marks_the_pod_sets_or_the_pods_and_deletes_nothing() {
 
     Restarts: my-cluster-controllers-3 to -5, one at a time (you asked for it).
 
-    Checked as Strimzi 1.2.0 in context local, namespace demo. Skipped claims (no
-      cluster was read).
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
     Verdict: applied. 1 resource changed.
     --- exit 0
     "#);

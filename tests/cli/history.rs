@@ -134,7 +134,7 @@ fn the_first_database_format_opens() {
     2026-12-25T19:51  Kafka/my-cluster  kafka      3 -> 5    +[3,4]  applied  timed-out  admin  undo     3           79f059e7-f3ba-42a6-916b-9938b11254b7
     2026-12-25T19:51  Kafka/my-cluster  kafka      5 -> 3    -[3,4]  applied  -          admin  scale    2           74d78c78-219a-4370-99b1-5c227fd3d561
     --- stderr
-    Read in context http://127.0.0.1:44447, namespace kafka.
+    Read in context PROXY, namespace kafka.
     --- exit 0
     ");
     let oldest = cluster.json(0, &format!("history -n kafka {}", proxy.flag))["items"][1].clone();

@@ -40,28 +40,14 @@ fn what_is_not_strimzis_never_stops_the_run() {
     for folder in ["build", "vendor"] {
         shell.write(&format!("{folder}/topic.yaml"), TOPIC.replace("partitions", "partitons"));
     }
-    assert_snapshot!(shell.run("check --local -R -f . --exclude vendor"), @r#"
-    warning[unwatched] KafkaTopic/orders in prod (overlays/prod)
-      at metadata.labels["strimzi.io/cluster"] (base/topic.yaml:5:12)
-      Kafka/events runs no Topic Operator. The operator ignores it, and reports
-      nothing.
-      Next: Add spec.entityOperator.topicOperator: {} to the Kafka, unless a
-            standalone one runs.
-
-    warning[unwatched] KafkaTopic/orders in staging (overlays/staging)
-      at metadata.labels["strimzi.io/cluster"] (base/topic.yaml:5:12)
-      Kafka/events runs no Topic Operator. The operator ignores it, and reports
-      nothing.
-      Next: Add spec.entityOperator.topicOperator: {} to the Kafka, unless a
-            standalone one runs.
-
+    assert_snapshot!(shell.run("check --local -R -f . --exclude vendor"), @"
     Checked as Strimzi 0.49 to 1.2 (a guess). Skipped chart/templates/topic.yaml (an
       unrendered template; use: helm template CHART | kubectl strimzi check -f -);
       other/binary.yaml, other/broken.yaml (not plain YAML, and nothing of
       Strimzi's).
-    2 warnings in 8 resources.
+    No findings in 8 resources.
     --- exit 0
-    "#);
+    ");
     shell.run("check --local -f chart/templates/topic.yaml").exits(2).says("helm template");
 
     shell.write("broken.yaml", format!("{TOPIC}  config: [\n"));
@@ -90,8 +76,7 @@ fn a_change_to_the_base_shows_in_each_overlay_at_its_own_line() {
       and leaves it as it is.
       Next: Keep the count, or copy the data to a new topic.
 
-    Already there: unwatched (-o wide shows them).
-    Checked as Strimzi 0.49 to 1.2 (a guess). Skipped claims (no cluster was read).
+    Checked as Strimzi 0.49 to 1.2 (a guess).
     Verdict: refused, with 2 errors.
     --- exit 1
     ");

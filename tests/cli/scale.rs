@@ -210,7 +210,7 @@ fn the_current_count_a_dry_run_and_a_refusal_write_nothing() {
     let proxy = Proxy::start(&cluster, |_| Fault::None);
     let run = |arguments: &str| cluster.run(&format!("{arguments} {}", proxy.flag));
     assert_snapshot!(run("scale brokers --replicas 3"), @"
-    Checked as Strimzi 1.2.0 in context http://127.0.0.1:35807, namespace demo.
+    Checked as Strimzi 1.2.0 in context PROXY, namespace demo.
     Verdict: no change.
     --- exit 0
     ");
@@ -237,7 +237,7 @@ fn the_current_count_a_dry_run_and_a_refusal_write_nothing() {
             broker role.
       To go ahead anyway: --allow quorum-change
 
-    Checked as Strimzi 1.2.0 in context http://127.0.0.1:35807, namespace demo.
+    Checked as Strimzi 1.2.0 in context PROXY, namespace demo.
     Verdict: refused, with 1 error. Nothing was written.
     --- exit 1
     ");

@@ -22,17 +22,17 @@ fn lists_a_clusters_blockers_in_order() {
     assert_snapshot!(blockers(&cluster.json(1, "warnings --upgrade-to 1.0")).join("\n"), @r#"
     1 error Kafka spec.kafka.replicas
     2 error Kafka spec.zookeeper
-    7 error Kafka spec.kafka.storage.volumes[0].overrides
-    7 error Kafka spec.zookeeper.storage.overrides
-    7 error StrimziPodSet metadata.annotations[\strimzi.io/storage\]
-    8 error Kafka spec.kafka.storage
-    9 error CustomResourceDefinition status.storedVersions
+    8 error Kafka spec.kafka.storage.volumes[0].overrides
+    8 error Kafka spec.zookeeper.storage.overrides
+    8 error StrimziPodSet metadata.annotations[\strimzi.io/storage\]
+    9 error Kafka spec.kafka.storage
+    10 error CustomResourceDefinition status.storedVersions
     "#);
     assert_snapshot!(blockers(&cluster.json(1, "warnings --upgrade-to 0.46")).join("\n"), @"
     1 error Kafka spec.kafka.replicas
     2 error Kafka spec.zookeeper
-    3 warning Kafka spec.kafka.storage.volumes[0].overrides
-    3 warning Kafka spec.zookeeper.storage.overrides
+    4 warning Kafka spec.kafka.storage.volumes[0].overrides
+    4 warning Kafka spec.zookeeper.storage.overrides
     ");
     assert_eq!(blockers(&cluster.json(0, "warnings --upgrade-to 0.45")), NONE);
     cluster
@@ -58,7 +58,7 @@ fn lists_the_blockers_in_files() {
          - API version v1 requires, under spec: groupId, configStorageTopic,
            statusStorageTopic, offsetStorageTopic.
            KafkaConnect/etl (in.json:7)
-         - Strimzi 1.0 does not have tracing of type jaeger.
+         - Strimzi 1.0 does not have spec.tracing of type jaeger.
            KafkaConnect/etl (in.json:10)
          Next: --fix converts it, once nothing else here stands in the way.
       2. Move the CRDs' storage to the new version, with the crd-upgrade command of

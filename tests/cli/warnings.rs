@@ -85,35 +85,19 @@ fn one_table_worst_first() {
     settled(&cluster);
 
     assert_snapshot!(cluster.run("warnings"), @r#"
+    error[cruise-control-invalid] KafkaRebalance/full
+      at metadata.labels["strimzi.io/cluster"]
+      Kafka/my-cluster has no Cruise Control, so the rebalance cannot run.
+      Next: Add spec.cruiseControl: {} to the Kafka.
+
     error[not-ready] KafkaRebalance/full
       CruiseControlRestException: No proposal.
       Next: To look further:
         kubectl describe kafkarebalance/full -n demo
 
-    error[not-ready] KafkaTopic/topic-0
+    error[not-ready] KafkaTopic x5
       KafkaError: Cannot create topic-0.
-      Next: To look further:
-        kubectl describe kafkatopic/topic-0 -n demo
-
-    error[not-ready] KafkaTopic/topic-1
-      KafkaError: Cannot create topic-1.
-      Next: To look further:
-        kubectl describe kafkatopic/topic-1 -n demo
-
-    error[not-ready] KafkaTopic/topic-2
-      KafkaError: Cannot create topic-2.
-      Next: To look further:
-        kubectl describe kafkatopic/topic-2 -n demo
-
-    error[not-ready] KafkaTopic/topic-3
-      KafkaError: Cannot create topic-3.
-      Next: To look further:
-        kubectl describe kafkatopic/topic-3 -n demo
-
-    error[not-ready] KafkaTopic/topic-4
-      KafkaError: Cannot create topic-4.
-      Next: To look further:
-        kubectl describe kafkatopic/topic-4 -n demo
+      Affects topic-0, topic-1, topic-2 and 2 more; -o wide lists each.
 
     error[acls-not-enforced] KafkaUser/app
       at spec.authorization.acls
@@ -154,34 +138,20 @@ fn one_table_worst_first() {
       it, and reports nothing.
       Next: Create the KafkaConnect, or correct the label.
 
-    warning[cruise-control-invalid] KafkaRebalance/full
-      at metadata.labels["strimzi.io/cluster"]
-      Kafka/my-cluster has no Cruise Control. Every reconciliation fails.
-      Next: Add spec.cruiseControl: {} to the Kafka.
-
     Checked as Strimzi 1.2.0 in context local, namespace demo.
-    7 errors, 7 warnings in 12 resources.
+    8 errors, 6 warnings in 12 resources.
     --- exit 1
     "#);
     assert_snapshot!(cluster.run_unwrapped("warnings kafka/my-cluster --fail-on never --no-headers"), @r#"
+    error    cruise-control-invalid  KafkaRebalance/full    metadata.labels["strimzi.io/cluster"]: Kafka/my-cluster has no Cruise Control, so the rebalance cannot run. Add spec.cruiseControl: {} to the Kafka.
     error    not-ready               KafkaRebalance/full    CruiseControlRestException: No proposal. To look further: see [1] below.
-    error    not-ready               KafkaTopic/topic-0     KafkaError: Cannot create topic-0. To look further: see [2] below.
-    error    not-ready               KafkaTopic/topic-1     KafkaError: Cannot create topic-1. To look further: see [3] below.
-    error    not-ready               KafkaTopic/topic-2     KafkaError: Cannot create topic-2. To look further: see [4] below.
-    error    not-ready               KafkaTopic/topic-3     KafkaError: Cannot create topic-3. To look further: see [5] below.
-    error    not-ready               KafkaTopic/topic-4     KafkaError: Cannot create topic-4. To look further: see [6] below.
+    error    not-ready               KafkaTopic x5          KafkaError: Cannot create topic-0. Affects topic-0, topic-1, topic-2 and 2 more; -o wide lists each.
     error    acls-not-enforced       KafkaUser/app          spec.authorization.acls: Kafka/my-cluster has no authorizer, so these ACLs are not enforced: any client may do anything. The User Operator fails the whole user, and makes no Secret for it. Set spec.kafka.authorization.type: simple on the Kafka, or remove the user's authorization.
     warning  operator-warning        Kafka/my-cluster       BrandNewReason: Something unfamiliar.
     warning  invalid-annotation      KafkaNodePool/brokers  metadata.annotations["strimzi.io/next-node-ids"]: The operator does not understand strimzi.io/next-node-ids: "10-12". Write IDs and ranges in square brackets, such as "[3, 10-12]".
     warning  status-stale            KafkaNodePool/brokers  status.observedGeneration: The status describes generation 1, but the spec is at 2. If this lasts, check that the operator runs and watches this resource.
-    warning  cruise-control-invalid  KafkaRebalance/full    metadata.labels["strimzi.io/cluster"]: Kafka/my-cluster has no Cruise Control. Every reconciliation fails. Add spec.cruiseControl: {} to the Kafka.
 
     [1] kubectl describe kafkarebalance/full -n demo
-    [2] kubectl describe kafkatopic/topic-0 -n demo
-    [3] kubectl describe kafkatopic/topic-1 -n demo
-    [4] kubectl describe kafkatopic/topic-2 -n demo
-    [5] kubectl describe kafkatopic/topic-3 -n demo
-    [6] kubectl describe kafkatopic/topic-4 -n demo
     --- exit 0
     "#);
     assert_eq!(cluster.run_unwrapped("warnings -o wide").stdout.matches("KafkaTopic/topic-").count(), 5);
