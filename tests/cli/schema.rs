@@ -239,5 +239,5 @@ spec:
     sandbox
         .run(&format!("warnings -f pool.yaml {}", broken.flag))
         .exits(1)
-        .says("Skipped schema: lost the connection");
+        .says("the cluster's schemas (lost the connection");
 }

@@ -71,11 +71,13 @@ fn skips_the_migration(spot: &Spot, out: &mut Findings) {
     let Some(old) = spot.earlier().filter(|_| state(spot) == Some("ZooKeeper")) else { return };
     let is_enabled = phase(spot.resource) == "enabled" && phase(&old) != "enabled";
     if is_enabled || (spot.field().is_null() && old.at("spec.zookeeper").is_object()) {
+        // Without the annotation the cluster is still a ZooKeeper cluster, only an incomplete one.
+        let code = if is_enabled { spot.rule.code } else { &CLUSTER_INVALID };
         let message = format!(
             "{}. The operator refuses that, or starts the brokers without their topics.",
             spot.rule.problem
         );
-        out.add(Finding { message, ..spot.found_here().severity(Severity::Error) });
+        out.add(Finding { code, message, ..spot.found_here().severity(Severity::Error) });
     }
 }
 
