@@ -65,16 +65,16 @@ fn every_example_is_clean_and_plans_no_change_against_itself() {
         let sandbox = sandbox_with_crds(release);
         for path in examples(&sandbox) {
             let run = sandbox.run(&format!("warnings -f {} --crds crds.json", path.display()));
+            // A few of Strimzi's examples have a real mistake, such as a misplaced field.
             let is_refused =
                 || strimzi_documents(&path).any(|document| server_refusal(&sandbox, &document).is_some());
             assert!(run.status == 0 || (run.status == 1 && is_refused()), "{run}");
 
             let plan = sandbox.json(0, &format!("plan --from {0} -f {0}", path.display()));
             assert_eq!((&plan["verdict"], &plan["changes"]), (&json!("unchanged"), &json!([])), "{path:?}");
-            assert!(
-                plan["findings"].as_array().unwrap().iter().all(|finding| finding["severity"] != "error"),
-                "{path:?}: {plan:#}"
-            );
+            let has_error =
+                plan["findings"].as_array().unwrap().iter().any(|finding| finding["severity"] == "error");
+            assert!(!has_error || is_refused(), "{path:?}: {plan:#}");
         }
     }
 }
