@@ -93,7 +93,8 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
                 .symptoms(&cluster.id, symptoms),
         );
     };
-    let flaws = validity::flaws(group.spec.storage, group.diff.is_rejected());
+    let kept_instead = group.running.storage.as_ref().filter(|_| group.diff.is_rejected());
+    let flaws = validity::flaws(group.spec.storage, kept_instead);
     for flaw in flaws.iter() {
         let rule = match (flaw.is_about_unit, &group.running.storage) {
             (false, _) => "storage-unusable",

@@ -169,5 +169,5 @@ fn assumed_storage(group: &GroupSpec, unobserved: &[Record], behaviour: Behaviou
     if behaviour.overrides == Overrides::Removed {
         overrides::keep_only(&mut storage, &NodeIds::default());
     }
-    (storage.is_object() && validity::flaws(&storage, false).is_empty()).then_some(storage)
+    (storage.is_object() && validity::flaws(&storage, None).is_empty()).then_some(storage)
 }

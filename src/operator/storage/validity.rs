@@ -16,8 +16,8 @@ pub struct Flaw {
 
 const USE_A_UNIT: &str = "Write a number above 0 and one of M, G, T, P, Ki, Mi, Gi, Ti or Pi, such as 100Gi.";
 
-/// Storage that `is_discarded` is only read. Nothing is made from it, so less can go wrong.
-pub fn flaws(storage: &Value, is_discarded: bool) -> Vec<Flaw> {
+/// Storage that the operator discards is only compared with what it keeps instead, so less can go wrong.
+pub fn flaws(storage: &Value, kept_instead: Option<&Value>) -> Vec<Flaw> {
     let mut found = Vec::new();
     let mut flaw = |path, problem, remedy| {
         found.push(Flaw { path, problem, remedy, is_about_unit: remedy == USE_A_UNIT })
@@ -30,7 +30,7 @@ pub fn flaws(storage: &Value, is_discarded: bool) -> Vec<Flaw> {
         );
     }
     for volume in volumes(storage) {
-        if is_jbod(storage) && volume.json["id"].is_null() && !is_discarded {
+        if is_jbod(storage) && volume.json["id"].is_null() && kept_instead.is_none_or(is_jbod) {
             let problem = "a JBOD volume has no id".to_owned();
             flaw(volume.path.key("id"), problem, "Give each volume its own id, from 0 up.");
         }
@@ -44,9 +44,7 @@ pub fn flaws(storage: &Value, is_discarded: bool) -> Vec<Flaw> {
                 format!("{} has no size", volume.name()),
                 "Set one, such as 100Gi.",
             );
-        } else if size.is_string()
-            && (volume.size().is_none() || (!is_discarded && is_refused_by_kubernetes(&volume)))
-        {
+        } else if size.is_string() && has_unusable_size(&volume, storage, kept_instead) {
             let problem = format!("{} has the unusable size {size}", volume.name());
             flaw(volume.path.key("size"), problem, USE_A_UNIT);
         }
@@ -54,8 +52,14 @@ pub fn flaws(storage: &Value, is_discarded: bool) -> Vec<Flaw> {
     found
 }
 
-fn is_refused_by_kubernetes(volume: &Volume) -> bool {
-    volume.size().is_some_and(Size::is_zero) || volume.size_text().ends_with('K')
+fn has_unusable_size(volume: &Volume, storage: &Value, kept_instead: Option<&Value>) -> bool {
+    let Some(kept) = kept_instead else {
+        // The operator reads `K`, but Kubernetes refuses it.
+        return volume.size().is_none_or(Size::is_zero) || volume.size_text().ends_with('K');
+    };
+    let is_compared = is_jbod(kept) == is_jbod(storage)
+        && volumes(kept).iter().any(|old| old.id == volume.id && old.is_persistent());
+    is_compared && volume.size().is_none()
 }
 
 #[cfg(test)]
@@ -77,10 +81,29 @@ mod tests {
             ),
         ] {
             assert_eq!(
-                crate::base::words::list(flaws(&storage, false).iter().map(|flaw| &flaw.path)),
+                crate::base::words::list(flaws(&storage, None).iter().map(|flaw| &flaw.path)),
                 paths,
                 "{storage}"
             );
+        }
+    }
+
+    #[test]
+    fn discarded_storage_fails_the_pass_only_where_it_is_compared() {
+        let claim = |id, size| json!({"type": "persistent-claim", "id": id, "size": size});
+        let jbod = |volumes: &[Value]| json!({"type": "jbod", "volumes": volumes});
+        for (kept, wanted, fails) in [
+            (claim(0, "1Gi"), claim(0, "2GB"), true),
+            (claim(0, "1Gi"), claim(0, "2K"), false),
+            (json!({"type": "ephemeral"}), claim(0, "2GB"), false),
+            (claim(0, "1Gi"), jbod(&[claim(0, "2GB")]), false),
+            (jbod(&[claim(0, "1Gi")]), jbod(&[claim(0, "2GB")]), true),
+            (jbod(&[claim(0, "2Gi")]), jbod(&[claim(0, "1Gi"), claim(1, "2GB")]), false),
+            (jbod(&[json!({"type": "ephemeral", "id": 0})]), jbod(&[claim(0, "2GB")]), false),
+            (jbod(&[claim(0, "1Gi")]), jbod(&[json!({"type": "ephemeral"})]), true),
+            (claim(0, "1Gi"), jbod(&[json!({"type": "ephemeral"})]), false),
+        ] {
+            assert_eq!(!flaws(&wanted, Some(&kept)).is_empty(), fails, "{kept} to {wanted}");
         }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{is_strimzi, recorded};
 use crate::base::json::Json;
-use crate::base::parallel::map_all;
+use crate::base::parallel::map_each;
 use crate::model::authored::authored;
 use crate::model::claim::Claim;
 use crate::model::kind::{CLAIM, POD};
@@ -138,7 +138,7 @@ fn every_wait_ends_rightly_and_not_too_early() {
     let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/recorded/traces")).unwrap();
     let names: Vec<_> =
         folder.map(|file| file.unwrap().file_name().into_string().unwrap().replace(".jsonl", "")).collect();
-    let wrong = map_all(&names, |name| {
+    let wrong = map_each(&names, |name| {
         let events = recorded(&format!("traces/{name}.jsonl"));
         let (right, earliest) = match UNLABELLED.iter().find(|(known, ..)| known == name) {
             Some((_, outcome, earliest)) => (json!([outcome]), *earliest),
