@@ -39,3 +39,15 @@ fn a_conversion_gives_what_the_tool_gives() {
         );
     }
 }
+
+#[test]
+fn what_the_tool_refuses_is_left_to_a_person() {
+    let cases = recorded("conversions.jsonl");
+    let refused =
+        cases.iter().filter(|case| case["doubtful"].is_blank() && !case.at("tool.refuses").is_null());
+    let (stopped, converted): (Vec<&Value>, Vec<&Value>) = refused.partition(|case| {
+        !Conversion::to_v1(&from_file(case["input"].clone()), &[], Release(1, 2)).obstacles.is_empty()
+    });
+    assert_eq!(converted.iter().map(|case| &case["id"]).collect::<Vec<_>>(), Vec::<&Value>::new());
+    assert!(!stopped.is_empty());
+}
