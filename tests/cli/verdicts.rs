@@ -40,7 +40,8 @@ fn a_watch_resolves_nothing_that_it_could_not_read() {
     IS_DENIED.store(true, Ordering::Relaxed);
     cluster.write_kafka_status(&[condition("NotReady", "Later", "The next change")]);
     watching.sees("The next change");
-    watching.signal("INT");
+    // Not INT: a watch has no handler for it, and a job in the background inherits it as ignored.
+    watching.signal("TERM");
     watching.finish().never_says("resolved");
 }
 

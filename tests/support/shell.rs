@@ -167,6 +167,7 @@ impl Background {
     }
 
     pub fn finish(mut self) -> Run {
+        eventually("the command to end", || self.child.try_wait().unwrap().is_some());
         let status = self.child.wait().unwrap().code().unwrap_or(-1);
         let mut texts = std::mem::take(&mut self.pipes).into_iter().map(|(text, reader)| {
             reader.join().unwrap();
