@@ -1,5 +1,7 @@
 //! `kubectl strimzi`. docs/development/architecture.md is the map.
 
+#[cfg(test)]
+mod conformance;
 mod base;
 mod catalog;
 mod checks;

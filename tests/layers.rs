@@ -11,7 +11,7 @@ const ROWS: [&[&str]; 9] = [
     &["files", "cluster", "history"],
     &["ops"],
     &["output"],
-    &["cli"],
+    &["cli", "conformance"],
 ];
 
 fn sources(folder: &Path) -> Vec<(String, String)> {

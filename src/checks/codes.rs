@@ -1,15 +1,14 @@
 //! The list of finding codes. Each is defined beside its check, except those that commands raise.
 
-use super::diagnosis::certificates::CERTIFICATE_EXPIRY;
-use super::diagnosis::disks::{CLAIM_UNUSED, RESIZE_STUCK};
-use super::diagnosis::pods::{POD_NOT_RUNNING, RESTART_PENDING};
-use super::diagnosis::work::{IN_PROGRESS, TASK_FAILED};
-use super::rules::families;
-use super::{
-    Code, Leeway, Severity, claims, deprecations, fields, metadata, nodes, per_node, pools, scale_down,
-    security, status, storage, templates, upgrade,
-};
 use crate::base::words;
+use super::{Code, Leeway, Severity, security};
+use super::live::certificates::CERTIFICATE_EXPIRY;
+use super::live::conditions;
+use super::live::disks::{CLAIM_UNUSED, RESIZE_STUCK};
+use super::live::pods::{POD_NOT_RUNNING, RESTART_PENDING};
+use super::live::work::{IN_PROGRESS, TASK_FAILED};
+use super::rules::{annotations, claims, deprecations, families, fields, nodes, per_node, pool_templates, pools, scale_down, storage};
+use super::upgrade::blockers;
 
 pub static SERVER_REFUSED: Code = Code {
     name: "server-refused",
@@ -72,14 +71,14 @@ pub static ALL_CODES: &[&Code] = &[
     &pools::IGNORED_FIELD,
     &pools::CLUSTER_INVALID,
     &pools::RESOURCE_REMOVED,
-    &templates::TEMPLATE_HIDDEN,
+    &pool_templates::TEMPLATE_HIDDEN,
     &fields::UNKNOWN_FIELD,
     &fields::INVALID_VALUE,
     &fields::MISSING_FIELD,
     &fields::DUPLICATE_KEY,
     &fields::UNSERVED_API,
     &deprecations::DEPRECATED_FIELD,
-    &metadata::INVALID_ANNOTATION,
+    &annotations::INVALID_ANNOTATION,
     &security::ACLS_NOT_ENFORCED,
     &families::CONFIG_INVALID,
     &families::CONFIG_IGNORED,
@@ -103,11 +102,11 @@ pub static ALL_CODES: &[&Code] = &[
     &families::RISKY_SETTING,
     &families::CLIENTS_AFFECTED,
     &families::SHARED_IDENTITY,
-    &status::NOT_READY,
-    &status::SCALE_DOWN_HELD,
-    &status::OPERATOR_WARNING,
-    &status::PAUSED,
-    &status::STATUS_STALE,
+    &conditions::NOT_READY,
+    &conditions::SCALE_DOWN_HELD,
+    &conditions::OPERATOR_WARNING,
+    &conditions::PAUSED,
+    &conditions::STATUS_STALE,
     &POD_NOT_RUNNING,
     &RESTART_PENDING,
     &CERTIFICATE_EXPIRY,
@@ -117,7 +116,7 @@ pub static ALL_CODES: &[&Code] = &[
     &TASK_FAILED,
     &scale_down::BROKERS_EMPTY,
     &NODE_DOWN,
-    &upgrade::UPGRADE_BLOCKER,
+    &blockers::UPGRADE_BLOCKER,
     &SERVER_REFUSED,
     &COUNT_CHANGED,
     &DATA_NOT_RESTORED,

@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::finding::Findings;
-use super::{
-    claims, deprecations, diagnosis, fields, metadata, neighbours, nodes, per_node, pools, rules, scale_down,
-    status, storage, templates,
-};
 use crate::base::parallel::Memo;
+use super::finding::Findings;
+use super::{live, neighbours, rules};
+use super::live::conditions;
+use super::rules::{claims, deprecations, fields, nodes, per_node, pool_templates, pools, scale_down, storage};
+use crate::model::{Kind, Resource, ResourceId, Resources, annotations};
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::snapshot::{Facts, Source};
 use crate::model::stored::Stored;
-use crate::model::{Kind, Resource, ResourceId, Resources, annotations};
 use crate::operator::Behaviour;
 use crate::operator::detect::{Detected, detect};
 use crate::operator::running::Evidence;
@@ -128,12 +127,12 @@ impl<'a> Context<'a> {
         let environment = self.environment(resource);
         fields::check(self, resource, &environment.release, &mut out);
         deprecations::check(resource, &environment.release, &mut out);
-        metadata::check(self, resource, &mut out);
+        rules::annotations::check(self, resource, &mut out);
         pools::check_label(self, resource, &mut out);
         scale_down::check_topic(self, stored, resource, &mut out);
         rules::check(self, resource, &environment, &mut out);
-        status::check(self, resource, &mut out);
-        diagnosis::check(self, resource, &mut out);
+        conditions::check(self, resource, &mut out);
+        live::check(self, resource, &mut out);
         out
     }
 
@@ -146,7 +145,7 @@ impl<'a> Context<'a> {
         scale_down::check(self, &cluster, &mut out);
         per_node::check(self, &cluster, &mut out);
         pools::check(self, &cluster, &mut out);
-        templates::check(&cluster, &mut out);
+        pool_templates::check(&cluster, &mut out);
         out
     }
 }

@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::context::Context;
-use super::deprecations::DEPRECATED_FIELD;
-use super::finding::WhenOld;
-use super::{Code, Finding, Findings, Severity, pools, status};
 use crate::base::parallel::map_all;
+use super::{Code, Finding, Findings, Severity};
+use super::context::Context;
+use super::finding::WhenOld;
+use super::live::conditions;
+use super::rules::deprecations::DEPRECATED_FIELD;
+use super::rules::pools;
+use crate::model::{Kind, Releases, Resource, ResourceId, Resources, annotations};
 use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::stored::Stored;
-use crate::model::{Kind, Releases, Resource, ResourceId, Resources, annotations};
 use crate::operator::Behaviour;
 
 /// The judge with no edit.
@@ -32,7 +34,7 @@ pub fn judge_some(resources: &Resources, chosen: &[&Stored], facts: &Facts, allo
     });
     let by_resource = Findings::of_each(chosen, |stored| standing(context.check_stored(stored)));
     let mut found: Findings = by_cluster.into_iter().chain([by_resource]).collect();
-    status::fold_into_causes(&mut found.list);
+    conditions::fold_into_causes(&mut found.list);
     found
 }
 
@@ -106,7 +108,7 @@ pub fn judge_edit(
             .is_none_or(|stored| !resumed.contains(&stored.peek().reconciled_with()));
     }
     found.list.retain(|finding| !finding.preexisting || concerned.contains(&finding.resource));
-    status::fold_into_causes(&mut found.list);
+    conditions::fold_into_causes(&mut found.list);
     found
 }
 

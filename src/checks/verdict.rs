@@ -102,7 +102,7 @@ mod tests {
     use crate::checks::Finding;
     use crate::checks::Findings;
     use crate::checks::SERVER_REFUSED;
-    use crate::checks::fields::UNKNOWN_FIELD;
+    use crate::checks::rules::fields::UNKNOWN_FIELD;
     use crate::model::Kind;
     use crate::model::ResourceId;
 

@@ -1,15 +1,15 @@
 use clap::Args;
 
-use super::args::{FileArgs, WriteArgs};
-use super::{Exit, Globals, writing};
 use crate::base::failure::{Failure, Result};
 use crate::base::words::some_of;
+use super::{Exit, Globals, writing};
+use super::args::{FileArgs, WriteArgs};
 use crate::files::gather::{Input, Request};
 use crate::files::manifests::Manifests;
 use crate::model::Kind;
 use crate::model::stored::Stored;
-use crate::ops::edits::apply::{Apply, Omissions};
-use crate::ops::edits::refuse_absurd_counts;
+use crate::ops::write::edits::apply::{Apply, Omissions};
+use crate::ops::write::edits::refuse_absurd_counts;
 use crate::output::terminal;
 
 /// Apply manifests as kubectl does, after checking all of them together

@@ -4,16 +4,17 @@ use std::io::IsTerminal;
 
 use clap::Args;
 
-use super::args::WriteArgs;
-use super::{Exit, writing};
 use crate::base::failure::Result;
 use crate::base::words::has_word;
+use super::{Exit, writing};
+use super::args::WriteArgs;
 use crate::cluster::Session;
 use crate::cluster::options::zero_as_unlimited;
-use crate::ops::rebalance::{Approver, Driver};
 use crate::ops::report::Report;
-use crate::ops::write::WriteOptions;
-use crate::output::{self, View, terminal};
+use crate::ops::write::pipeline::WriteOptions;
+use crate::ops::write::rebalance::{Approver, Driver};
+use crate::output;
+use crate::output::{View, terminal};
 
 #[derive(Debug, Clone, Copy, Args)]
 pub struct Approval {

@@ -3,23 +3,24 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, ValueEnum};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::{Exit, Globals};
 use crate::base::failure::Result;
 use crate::checks::{Code, Judgement, Severity, code_named};
+use super::{Exit, Globals};
 use crate::cluster::ConnectionOptions;
 use crate::cluster::options::{parse_duration, zero_as_unlimited};
 use crate::files::crds::read_crds;
 use crate::files::gather::{Input, Request};
+use crate::model::{Kind, NodeIds, Release};
 use crate::model::release::NamedRelease;
 use crate::model::snapshot::Facts;
-use crate::model::{Kind, NodeIds, Release};
 use crate::operator::detect::Detected;
-use crate::ops::judging::Judging;
-use crate::ops::target::{self, Target};
-use crate::ops::write::WriteOptions;
+use crate::ops::options::Judging;
+use crate::ops::target;
+use crate::ops::target::Target;
+use crate::ops::write::pipeline::WriteOptions;
 use crate::output::{Format, terminal};
 
 /// The four formats that every command has, and `extra`.

@@ -7,15 +7,15 @@ use std::time::Duration;
 use clap::{Arg, Args, CommandFactory, FromArgMatches};
 use futures::future::join_all;
 
-use super::{Cli, Exit};
 use crate::base::failure::Result;
 use crate::checks::ALL_CODES;
-use crate::cluster::kubeconfig_files::load_kubeconfig;
+use super::{Cli, Exit};
 use crate::cluster::{ConnectionOptions, Session};
+use crate::cluster::kubeconfig_files::load_kubeconfig;
 use crate::model::Kind;
 use crate::model::kind::NAMESPACE;
-use crate::ops::edits::restart::RESTARTABLE;
 use crate::ops::target::Target;
+use crate::ops::write::edits::restart::RESTARTABLE;
 use crate::output::terminal;
 
 const SCRIPT: &str = "#!/bin/sh\nexec kubectl strimzi __complete \"$@\"\n";

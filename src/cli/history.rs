@@ -1,20 +1,22 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::args::{FleetArgs, OutputArg};
-use super::{Exit, Globals};
 use crate::base::failure::Result;
 use crate::checks::Skipped;
+use super::{Exit, Globals};
+use super::args::{FleetArgs, OutputArg};
 use crate::cluster::ConnectionOptions;
 use crate::model::ResourceId;
 use crate::model::record::Record;
 use crate::model::resource::Within;
-use crate::ops::fleet::{Unreachable, in_contexts};
-use crate::ops::history::{History, HistoryQuery, WITH_HISTORY, read_history};
+use crate::ops::live::fleet::{Unreachable, in_contexts};
+use crate::ops::live::history::{History, HistoryQuery, WITH_HISTORY, read_history};
 use crate::ops::report::Whereabouts;
-use crate::ops::target::{self, Target};
-use crate::output::basis::{describe_place, skipped_line};
-use crate::output::{self, data, progress, terminal};
+use crate::ops::target;
+use crate::ops::target::Target;
+use crate::output;
+use crate::output::{data, progress, terminal};
+use crate::output::footer::{describe_place, skipped_line};
 
 /// Show the recorded changes of replica counts, newest first
 ///

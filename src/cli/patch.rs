@@ -3,12 +3,12 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::Value;
 
-use super::args::{TargetArg, WriteArgs};
-use super::{Exit, Globals, writing};
 use crate::base::failure::{Failure, Result};
+use super::{Exit, Globals, writing};
+use super::args::{TargetArg, WriteArgs};
 use crate::files::input;
-use crate::ops::edits::patch::{Content, Patch};
 use crate::ops::target::Target;
+use crate::ops::write::edits::patch::{Content, Patch};
 
 /// Patch a resource, unless the operator would discard the result
 ///

@@ -1,11 +1,11 @@
 use clap::Args;
 
-use super::args::{TargetArg, WriteArgs};
-use super::{Exit, Globals, writing};
 use crate::base::failure::Result;
+use super::{Exit, Globals, writing};
+use super::args::{TargetArg, WriteArgs};
 use crate::model::annotations;
-use crate::ops::edits::annotate::Annotate;
 use crate::ops::target::Target;
+use crate::ops::write::edits::annotate::Annotate;
 
 /// Stop the operator from reconciling a resource
 ///

@@ -47,10 +47,10 @@ pub async fn run(args: PlanArgs, globals: &Globals) -> Result<Exit> {
         let session = globals.connect().await?;
         let input = args.files.read(session.namespace())?;
         apply::vet(&input, session.namespace(), globals)?;
-        (ops::plan::against_cluster(&session, &input, !args.no_prune, &crds, &judging).await?, input)
+        (ops::files::plan::against_cluster(&session, &input, !args.no_prune, &crds, &judging).await?, input)
     } else {
         let (old, mut new) = read_both_sides(&args, globals)?;
-        let report = ops::plan::against_files(&old, &new, !args.no_prune, &crds, &judging)?;
+        let report = ops::files::plan::against_files(&old, &new, !args.no_prune, &crds, &judging)?;
         new.broken.extend(old.broken);
         (report, new)
     };

@@ -3,14 +3,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use clap::{ArgGroup, Args};
 use serde_json::{Value, json};
 
-use super::approval::{self, Approval};
-use super::args::{TargetArg, WriteArgs, parse_ids};
-use super::{Exit, Globals, writing};
 use crate::base::failure::Result;
+use super::{Exit, Globals, approval, writing};
+use super::approval::Approval;
+use super::args::{TargetArg, WriteArgs, parse_ids};
 use crate::model::{Kind, NodeId, NodeIds, ResourceId, annotations};
 use crate::observe::drain::Movement;
 use crate::operator::auto_rebalance::{ADD_BROKERS, REMOVE_BROKERS};
-use crate::ops::edits::annotate::Annotate;
+use crate::ops::write::edits::annotate::Annotate;
 use crate::output::{Format, data, terminal};
 
 /// Move partitions with Cruise Control, or approve, stop or refresh a rebalance

@@ -1,12 +1,12 @@
 use clap::Args;
 
-use super::args::{TargetArg, WriteArgs};
-use super::{Exit, Globals, writing};
 use crate::base::failure::Result;
+use super::{Exit, Globals, writing};
+use super::args::{TargetArg, WriteArgs};
 use crate::model::Kind;
 use crate::model::size::Size;
 use crate::model::volume::VolumeId;
-use crate::ops::edits::resize::Resize;
+use crate::ops::write::edits::resize::Resize;
 
 /// Grow a volume on every node of a pool
 ///

@@ -1,10 +1,10 @@
 use clap::Args;
 
-use super::args::{TargetArg, WriteArgs, parse_ids};
-use super::{Exit, Globals, writing};
 use crate::base::failure::Result;
+use super::{Exit, Globals, writing};
+use super::args::{TargetArg, WriteArgs, parse_ids};
 use crate::model::NodeIds;
-use crate::ops::edits::restart::{RESTARTABLE, RestartRequest};
+use crate::ops::write::edits::restart::{RESTARTABLE, RestartRequest};
 
 /// Ask the operator to restart a cluster, a pool, some nodes or a connector
 ///

@@ -1,12 +1,12 @@
 use clap::Args;
 
-use super::approval::{self, Approval};
-use super::args::{TargetArg, WriteArgs, parse_ids};
-use super::{Exit, Globals, writing};
 use crate::base::failure::{Failure, Result};
-use crate::model::node_ids::MOST_REPLICAS;
+use super::{Exit, Globals, approval, writing};
+use super::approval::Approval;
+use super::args::{TargetArg, WriteArgs, parse_ids};
 use crate::model::{Kind, NodeId, NodeIds};
-use crate::ops::edits::scale::Scale;
+use crate::model::node_ids::MOST_REPLICAS;
+use crate::ops::write::edits::scale::Scale;
 
 /// Change a replica count, and record the previous one
 ///

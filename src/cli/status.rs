@@ -2,20 +2,22 @@ use clap::Args;
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
-use super::args::{FailOn, FleetArgs, JudgeArgs, OutputArg, notice_unknown_releases};
-use super::watching::{self, as_stream};
-use super::{Exit, Globals};
 use crate::base::failure::Result;
 use crate::checks::Judgement;
+use super::{Exit, Globals, watching};
+use super::args::{FailOn, FleetArgs, JudgeArgs, OutputArg, notice_unknown_releases};
+use super::watching::as_stream;
 use crate::cluster::{ConnectionOptions, Session};
 use crate::model::Kind;
-use crate::ops::fleet::{Unreachable, in_contexts};
+use crate::ops::live::fleet::{Unreachable, in_contexts};
+use crate::ops::live::status::{ClusterStatus, Status, read_status};
+use crate::ops::live::survey::Selection;
 use crate::ops::report::{Report, Whereabouts};
-use crate::ops::status::{ClusterStatus, Status, read_status};
-use crate::ops::survey::Selection;
-use crate::ops::target::{self, Target};
-use crate::output::basis::{describe_place, skipped_line};
-use crate::output::{self, Format, View, data, progress, terminal};
+use crate::ops::target;
+use crate::ops::target::Target;
+use crate::output;
+use crate::output::{Format, View, data, progress, terminal};
+use crate::output::footer::{describe_place, skipped_line};
 
 /// Show how a cluster is, and why
 ///

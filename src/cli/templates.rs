@@ -2,23 +2,25 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use super::args::{FileArgs, OutputArg, ReleaseArg, SchemaArgs, notice_unknown_releases};
-use super::{Exit, Globals};
 use crate::base::failure::{Failure, Result};
 use crate::base::words::some_of;
-use crate::cluster::surroundings::Needs;
+use super::{Exit, Globals};
+use super::args::{FileArgs, OutputArg, ReleaseArg, SchemaArgs, notice_unknown_releases};
+use crate::cluster::facts::Needs;
+use crate::model::{Component, Kind, Release};
 use crate::model::release::NamedRelease;
 use crate::model::resource::Within;
 use crate::model::snapshot::Snapshot;
-use crate::model::{Component, Kind, Release};
-use crate::operator::Behaviour;
+use crate::operator::{Behaviour, template};
 use crate::operator::detect::{Detected, detect};
 use crate::operator::effects::template_of;
-use crate::operator::template::{self, Effective};
+use crate::operator::template::Effective;
 use crate::operator::topology::{Cluster, Group};
-use crate::ops::target::{self, Target};
+use crate::ops::target;
+use crate::ops::target::Target;
+use crate::output;
+use crate::output::{data, terminal};
 use crate::output::templates::{Beside, Comparison, PoolTemplate};
-use crate::output::{self, data, terminal};
 
 /// Show the template that each node pool really gets
 ///

@@ -1,10 +1,10 @@
 use clap::Args;
 
-use super::args::{TargetArg, WriteArgs};
-use super::{Exit, Globals, writing};
 use crate::base::failure::Result;
+use super::{Exit, Globals, writing};
+use super::args::{TargetArg, WriteArgs};
 use crate::model::Kind;
-use crate::ops::edits::undo::Undo;
+use crate::ops::write::edits::undo::Undo;
 
 /// Return to the previous replica count
 ///

@@ -2,17 +2,17 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::args::{OutputArg, ReleaseArg, TargetArg, wait_limit};
-use super::{Exit, Globals, writing};
 use crate::base::failure::Result;
+use super::{Exit, Globals, writing};
+use super::args::{OutputArg, ReleaseArg, TargetArg, wait_limit};
 use crate::cluster::options::parse_duration;
 use crate::observe::goal::Goal;
 use crate::ops;
-use crate::ops::judging::Judging;
+use crate::ops::options::Judging;
 use crate::ops::report::{Report, Whereabouts};
 use crate::ops::target::Target;
-use crate::ops::write::WriteOptions;
-use crate::output::basis::describe_place;
+use crate::ops::write::pipeline::WriteOptions;
+use crate::output::footer::describe_place;
 use crate::output::terminal;
 
 /// Wait until the operator has finished with a resource, whoever changed it
@@ -52,6 +52,6 @@ pub async fn run(args: WaitArgs, globals: &Globals) -> Result<Exit> {
     if view.is_table() {
         terminal::print(&terminal::paragraph(&format!("Waiting in {}.", describe_place(&place)), "", "  "))?;
     }
-    let outcomes = ops::wait::wait(&session, vec![goal], &options, wait_limit(args.timeout)).await;
+    let outcomes = ops::live::wait::wait(&session, vec![goal], &options, wait_limit(args.timeout)).await;
     writing::finish(&Report { outcomes, place: Some(place), ..Report::default() }, view)
 }

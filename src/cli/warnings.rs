@@ -2,23 +2,24 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::args::{CheckArgs, FileArgs, FleetArgs, JudgeArgs, formats, notice_unknown_releases};
-use super::watching::{self, as_stream};
-use super::{Exit, Globals};
 use crate::base::failure::{Failure, Result};
 use crate::base::words::{count, list};
 use crate::checks::Skipped;
+use super::{Exit, Globals, watching};
+use super::args::{CheckArgs, FileArgs, FleetArgs, JudgeArgs, formats, notice_unknown_releases};
+use super::watching::as_stream;
 use crate::cluster::{Connection, ConnectionOptions, Session};
 use crate::files::gather::Input;
 use crate::files::input;
 use crate::model::Release;
 use crate::model::snapshot::Facts;
-use crate::ops::fleet::{Unreachable, in_contexts};
+use crate::{ops, output};
+use crate::ops::live::fleet::{Unreachable, in_contexts};
+use crate::ops::live::survey::{Selection, Surveyed, survey};
 use crate::ops::report::Report;
-use crate::ops::survey::{Selection, Surveyed, survey};
-use crate::ops::target::{self, Target};
-use crate::ops::{self};
-use crate::output::{self, Format, progress, terminal};
+use crate::ops::target;
+use crate::ops::target::Target;
+use crate::output::{Format, progress, terminal};
 
 /// Checking files should not hang on a cluster that is only the source of their schemas.
 const SCHEMA_DEADLINE: Duration = Duration::from_secs(5);
@@ -140,7 +141,7 @@ async fn definitions(
     let mut options = globals.connection.clone();
     options.request_timeout.get_or_insert(SCHEMA_DEADLINE);
     let session = Session::open(connection, &options, progress::show).await;
-    Ok(match async { ops::check::definitions(&session?, input, args.upgrade_to.is_some()).await }.await {
+    Ok(match async { ops::files::check::definitions(&session?, input, args.upgrade_to.is_some()).await }.await {
         Ok(facts) => (facts, None),
         Err(failure) => (Facts::default(), Some(failure)),
     })
@@ -166,11 +167,11 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
     let judging = args.judge.judging(&globals.connection);
     facts.release_flag.clone_from(&judging.release);
 
-    let fixes = if is_fixing { ops::fix::fix(&input, &facts, args.upgrade_to, args.fix) } else { Vec::new() };
+    let fixes = if is_fixing { ops::files::fix::fix(&input, &facts, args.upgrade_to, args.fix) } else { Vec::new() };
     if fixes.iter().any(|fix| fix.fixed) {
         input = args.files.read(&namespace)?;
     }
-    let mut report = Report { fixes, ..ops::check::check(&input, facts, args.upgrade_to, &judging) };
+    let mut report = Report { fixes, ..ops::files::check::check(&input, facts, args.upgrade_to, &judging) };
     if let Some(failure) = &unread {
         let reason = format!("{failure}; the built-in ones were used");
         report.judgement.skipped.push(Skipped {

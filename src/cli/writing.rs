@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use super::args::{WriteArgs, notice_unknown_releases, wait_limit};
-use super::{Exit, Globals};
 use crate::base::failure::Result;
+use super::{Exit, Globals};
+use super::args::{WriteArgs, notice_unknown_releases, wait_limit};
 use crate::cluster::{DEFAULT_DEADLINE, Session};
 use crate::model::outcome::Outcome;
-use crate::ops;
-use crate::ops::edits::Edit;
+use crate::{ops, output};
 use crate::ops::report::Report;
-use crate::ops::write::Written;
-use crate::output::{self, View, progress, terminal};
+use crate::ops::write::edits::Edit;
+use crate::ops::write::pipeline::Written;
+use crate::output::{View, progress, terminal};
 
 const SHORTEST_DEADLINE: Duration = Duration::from_secs(3);
 
@@ -25,14 +25,14 @@ pub async fn connect(timeout: Option<Duration>, globals: &Globals) -> Result<Ses
 
 pub async fn run(session: &Session, edit: &impl Edit, args: &WriteArgs, globals: &Globals) -> Result<Exit> {
     let options = args.options(globals);
-    let Written { mut report, failure, goals } = ops::write::write(session, edit, &options).await?;
+    let Written { mut report, failure, goals } = ops::write::pipeline::write(session, edit, &options).await?;
     let view = globals.view(args.output.output);
     notice_unknown_releases(&report.effects.releases);
     if view.is_table() {
         terminal::print(&output::plan::render(&report, view, false))?;
     }
     if args.wait && !goals.is_empty() {
-        report.outcomes = ops::wait::wait(session, goals, &options, args.wait_limit()).await;
+        report.outcomes = ops::live::wait::wait(session, goals, &options, args.wait_limit()).await;
     }
     let exit = finish(&report, view)?;
     failure.map_or(Ok(exit), Err)

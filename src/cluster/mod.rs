@@ -1,5 +1,6 @@
 //! Talking to the API server: connecting, reading, writing, waiting.
 
+pub mod facts;
 mod api;
 mod credentials;
 mod error;
@@ -10,7 +11,6 @@ mod listing;
 pub mod options;
 pub mod read;
 pub mod session;
-pub mod surroundings;
 mod transport;
 
 mod watch;

@@ -1,6 +1,6 @@
 //! Rendering. Every format of a command comes from the same data.
 
-pub mod basis;
+pub mod footer;
 pub mod ci;
 pub mod data;
 pub mod explain;

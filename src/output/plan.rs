@@ -2,21 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::basis::basis;
-use super::finding::{self, block, command_line, excuse, fold, tally};
-use super::restarts::restart_lines;
-use super::table::{Table, cell};
-use super::terminal::paragraph;
-use super::{Format, View, data};
-use crate::base::words::{self, count, some_of};
+use crate::base::words;
+use crate::base::words::{count, some_of};
 use crate::checks::{Finding, Leeway, Severity, Verdict};
+use crate::model::{Kind, ResourceId};
 use crate::model::authored::FieldChange;
 use crate::model::gitops::{AUTOSCALER, Manager};
-use crate::model::{Kind, ResourceId};
 use crate::observe::waiter::Ending;
 use crate::operator::claims::Fate;
 use crate::operator::effects::{Action, Effects, ReplicaChange};
 use crate::ops::report::Report;
+use super::{Format, View, data, finding};
+use super::finding::{block, command_line, excuse, fold, tally};
+use super::footer::basis;
+use super::restarts::restart_lines;
+use super::table::{Table, cell};
+use super::terminal::paragraph;
 
 const FIELDS_SHOWN: usize = 12;
 const NAMES_SHOWN: usize = 6;

@@ -1,12 +1,11 @@
 //! How Connect, MirrorMaker 2 and the bridge sign in to Kafka.
 
-use super::families::AUTH_INVALID;
-use super::row::Test::*;
-use super::row::Test::{self};
-use super::row::{IT, Rule};
-use super::spot::Spot;
 use crate::catalog::references::CLIENTS;
 use crate::checks::finding::Findings;
+use crate::checks::rule::{IT, Rule, Test};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::Spot;
+use super::families::AUTH_INVALID;
 
 pub const CLIENT: Rule = Rule::on(CLIENTS, &AUTH_INVALID).long_standing();
 

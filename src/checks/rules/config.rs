@@ -5,23 +5,20 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use crate::base::json::{Json, scalar_text};
+use crate::base::words::has_word;
+use crate::catalog::forbidden::{BRIDGE_CLIENT_KEYS, BRIDGE_CONSUMER_KEYS, BRIDGE_KEYS, BRIDGE_TLS_KEYS, CONNECTOR_KEYS, CONNECT_KEYS, CRUISE_CONTROL_KEYS, MIRROR_KEYS, OwnedKeys, WORKER_IDENTITY, ZOOKEEPER_KEYS, drops_broker_key};
+use crate::catalog::kafka_config::{Level, Misfit, Setting, is_tabled};
+use crate::checks::finding::{Finding, Findings};
+use crate::checks::rule::{IT, Places, Rule};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::{Spot, quoted};
 use super::clients::CLIENT;
 use super::connect::{CONNECT, CONNECTOR};
 use super::families::{CONFIG_IGNORED, CONFIG_INVALID, SPEC_INVALID};
 use super::listeners::LISTENER;
-use super::row::Test::*;
-use super::row::{IT, Places, Rule};
-use super::spot::{Spot, quoted};
-use crate::base::json::{Json, scalar_text};
-use crate::base::words::has_word;
-use crate::catalog::forbidden::{
-    BRIDGE_CLIENT_KEYS, BRIDGE_CONSUMER_KEYS, BRIDGE_KEYS, BRIDGE_TLS_KEYS, CONNECT_KEYS, CONNECTOR_KEYS,
-    CRUISE_CONTROL_KEYS, MIRROR_KEYS, OwnedKeys, WORKER_IDENTITY, ZOOKEEPER_KEYS, drops_broker_key,
-};
-use crate::catalog::kafka_config::{Level, Misfit, Setting, is_tabled};
-use crate::checks::finding::{Finding, Findings};
-use crate::model::kafka_version::KafkaVersion;
 use crate::model::{Kind, Release};
+use crate::model::kafka_version::KafkaVersion;
 
 const BROKERS: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &CONFIG_INVALID).long_standing();
 const KAFKA: Rule = Rule::on(&[(&[Kind::Kafka], "spec")], &CONFIG_INVALID);

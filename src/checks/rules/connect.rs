@@ -4,20 +4,18 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::families::{CONNECT_INVALID, SHARED_IDENTITY, UNWATCHED};
-use super::row::Test::*;
-use super::row::{IT, Rule};
-use super::spot::Spot;
 use crate::base::json::{Json, describe, scalar_text};
 use crate::base::path::FieldPath;
 use crate::base::secrets::scrubbed;
 use crate::base::words::has_word;
-use crate::catalog::forbidden::{
-    BUILDAH_BUILD_OPTIONS, BUILDAH_PUSH_OPTIONS, KANIKO_OPTIONS, WORKER_IDENTITY,
-};
+use crate::catalog::forbidden::{BUILDAH_BUILD_OPTIONS, BUILDAH_PUSH_OPTIONS, KANIKO_OPTIONS, WORKER_IDENTITY};
 use crate::checks::finding::{Findings, Severity};
-use crate::model::resource::CLUSTER_LABEL;
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::Spot;
+use super::families::{CONNECT_INVALID, SHARED_IDENTITY, UNWATCHED};
 use crate::model::{Kind, Release, Resource};
+use crate::model::resource::CLUSTER_LABEL;
 
 pub const CONNECT: Rule = Rule::on(&[(&[Kind::Connect], "spec")], &CONNECT_INVALID);
 pub const CONNECTOR: Rule = Rule::on(&[(&[Kind::Connector], "spec")], &CONNECT_INVALID);

@@ -4,18 +4,18 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::families::{CRUISE_CONTROL_INVALID, REFERENCE_MISSING};
-use super::row::Test::*;
-use super::row::{IT, Rule};
-use super::spot::Spot;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::count;
 use crate::checks::finding::{Finding, Findings};
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::Spot;
+use super::families::{CRUISE_CONTROL_INVALID, REFERENCE_MISSING};
+use crate::model::{Kind, NodeId, Resource};
 use crate::model::annotations::REBALANCE_TEMPLATE;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::volume::VolumeId;
-use crate::model::{Kind, NodeId, Resource};
 use crate::operator::auto_rebalance::{ADD_BROKERS, AutoRebalance};
 use crate::operator::storage;
 use crate::operator::topology::Group;

@@ -1,19 +1,19 @@
 //! The rules that the checks outside this folder report, since they need the model of storage and
 //! nodes. They are listed so that `explain` and the manual have every rule.
 
-use super::row::{Places, Rule};
-use crate::checks::claims::STORAGE_CLASS;
-use crate::checks::deprecations::DEPRECATED_FIELD;
-use crate::checks::fields::UNKNOWN_FIELD;
 use crate::checks::finding::Code;
-use crate::checks::metadata::INVALID_ANNOTATION;
-use crate::checks::nodes::NODE_ID_CONFLICT;
-use crate::checks::per_node::UNKNOWN_NODE;
-use crate::checks::pools::CLUSTER_INVALID;
-use crate::checks::scale_down::TOO_FEW_BROKERS;
-use crate::checks::status::SCALE_DOWN_HELD;
-use crate::checks::storage::STORAGE_INVALID;
-use crate::checks::templates::TEMPLATE_HIDDEN;
+use crate::checks::live::conditions::SCALE_DOWN_HELD;
+use crate::checks::rule::{Places, Rule};
+use super::annotations::INVALID_ANNOTATION;
+use super::claims::STORAGE_CLASS;
+use super::deprecations::DEPRECATED_FIELD;
+use super::fields::UNKNOWN_FIELD;
+use super::nodes::NODE_ID_CONFLICT;
+use super::per_node::UNKNOWN_NODE;
+use super::pool_templates::TEMPLATE_HIDDEN;
+use super::pools::CLUSTER_INVALID;
+use super::scale_down::TOO_FEW_BROKERS;
+use super::storage::STORAGE_INVALID;
 use crate::model::Kind;
 
 const fn on(places: Places, code: &'static Code) -> Rule {

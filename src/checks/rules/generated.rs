@@ -4,18 +4,18 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::families::NAME_INVALID;
-use super::listeners::LISTENER;
-use super::row::Test::*;
-use super::row::{IT, Rule};
-use super::spot::{Spot, quoted};
-use super::templates::{TEMPLATE, in_sections, is_volume_name, sections};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::checks::finding::Findings;
-use crate::model::names::{LONGEST_LABEL, is_cidr, is_dns_label, is_label_key, is_label_value};
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::{Spot, quoted};
+use super::families::NAME_INVALID;
+use super::listeners::LISTENER;
+use super::templates::{TEMPLATE, in_sections, is_volume_name, sections};
 use crate::model::{Component, Kind, ResourceId};
+use crate::model::names::{LONGEST_LABEL, is_cidr, is_dns_label, is_label_key, is_label_value};
 use crate::operator::storage;
 use crate::operator::topology::Group;
 

@@ -1,12 +1,12 @@
 //! Whether a cluster has the nodes that it needs, and what the operator thinks of their number.
 
-use super::row::Test::*;
-use super::row::{IT, Rule};
-use super::spot::Spot;
 use crate::base::words::some_of;
 use crate::checks::finding::Findings;
-use crate::checks::pools::CLUSTER_INVALID;
-use crate::checks::templates::TEMPLATE_HIDDEN;
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::Spot;
+use super::pool_templates::TEMPLATE_HIDDEN;
+use super::pools::CLUSTER_INVALID;
 use crate::model::Kind;
 use crate::model::snapshot::Source;
 use crate::operator::layout::Roles;

@@ -1,15 +1,14 @@
 //! Listeners: their names, ports, options and hosts.
 
-use super::families::LISTENER_INVALID;
-use super::row::Test::*;
-use super::row::Test::{self};
-use super::row::{IT, Rule};
-use super::spot::{Spot, quoted};
 use crate::base::json::{Json, describe};
 use crate::base::words::alternatives;
 use crate::checks::finding::Findings;
-use crate::model::names::is_certificate_name;
+use crate::checks::rule::{IT, Rule, Test};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::{Spot, quoted};
+use super::families::LISTENER_INVALID;
 use crate::model::{Kind, NodeId, NodeIds};
+use crate::model::names::is_certificate_name;
 use crate::operator::storage::overrides;
 
 const LISTENERS: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &LISTENER_INVALID).long_standing();

@@ -2,18 +2,18 @@
 
 use serde_json::Value;
 
-use super::families::MIGRATION_REFUSED;
-use super::row::Test::*;
-use super::row::{IT, Places, Rule};
-use super::spot::Spot;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::checks::finding::{Finding, Findings, Severity};
-use crate::checks::pools::CLUSTER_INVALID;
+use crate::checks::rule::{IT, Places, Rule};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::Spot;
+use super::families::MIGRATION_REFUSED;
+use super::pools::CLUSTER_INVALID;
+use crate::model::{Kind, Resource, annotations};
 use crate::model::kafka_version::Series;
 use crate::model::snapshot::Source;
-use crate::model::{Kind, Resource, annotations};
 use crate::operator::layout::Roles;
 use crate::operator::storage;
 use crate::operator::versions::{MESSAGE_FORMAT, PROTOCOL_VERSION};

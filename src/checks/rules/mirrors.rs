@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::families::{CONFIG_IGNORED, CONNECT_INVALID};
-use super::row::Test::*;
-use super::row::{IT, Rule};
-use super::spot::Spot;
 use crate::base::json::{Json, describe};
-use crate::checks::deprecations::DEPRECATED_FIELD;
 use crate::checks::finding::Findings;
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::Spot;
+use super::deprecations::DEPRECATED_FIELD;
+use super::families::{CONFIG_IGNORED, CONNECT_INVALID};
 use crate::model::Kind;
 use crate::model::milestones::V1_ADDED;
 

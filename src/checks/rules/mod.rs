@@ -1,5 +1,15 @@
 //! The operator's rules as rows. A simple rule is a few conditions; any other names a function.
 
+pub mod pool_templates;
+pub mod storage;
+pub mod scale_down;
+pub mod pools;
+pub mod per_node;
+pub mod nodes;
+pub mod annotations;
+pub mod fields;
+pub mod deprecations;
+pub mod claims;
 mod advice;
 mod clients;
 mod config;
@@ -14,8 +24,6 @@ mod mirrors;
 mod oauth;
 mod processes;
 mod references;
-pub mod row;
-pub mod spot;
 mod templates;
 mod topics;
 pub mod users;
@@ -24,11 +32,11 @@ mod versions;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
 
+use crate::base::json::Json;
 use super::context::{Context, Environment};
 use super::finding::Findings;
-use super::rules::row::Rule;
-use super::rules::spot::Spot;
-use crate::base::json::Json;
+use super::rule::Rule;
+use super::rule_context::{Shared, Spot};
 use crate::model::{Kind, Resource};
 
 pub mod families;
@@ -76,7 +84,7 @@ static BY_KIND: LazyLock<BTreeMap<Kind, Sections>> = LazyLock::new(|| {
 
 pub fn check(context: &Context, resource: &Resource, environment: &Environment, out: &mut Findings) {
     let is_looked_at = resource.id.kind != Kind::Topic || resource.is_managed();
-    let (shared, mut found) = (spot::Shared::default(), Findings::default());
+    let (shared, mut found) = (Shared::default(), Findings::default());
     for (pattern, rules) in BY_KIND.get(&resource.id.kind).into_iter().flatten().filter(|_| is_looked_at) {
         for (path, value) in resource.body.select(pattern) {
             for rule in rules {

@@ -1,12 +1,11 @@
 //! OAuth on a listener, and Keycloak authorization. API version v1 has neither.
 
-use super::families::AUTH_INVALID;
-use super::row::Test::*;
-use super::row::Test::{self};
-use super::row::{IT, Rule};
-use super::spot::Spot;
 use crate::base::json::Json;
 use crate::checks::finding::Findings;
+use crate::checks::rule::{IT, Rule, Test};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::Spot;
+use super::families::AUTH_INVALID;
 use crate::model::Kind;
 
 const AUTHENTICATION: Rule =

@@ -3,19 +3,19 @@
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::families::{RESOURCES_INVALID, SPEC_INVALID};
-use super::row::Test::*;
-use super::row::{IT, Rule};
-use super::spot::{Spot, quoted};
 use crate::base::json::{Json, describe};
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::catalog::references::PROCESSES;
 use crate::catalog::schemas::{WITH_SCHEMAS, built_in_schemas};
 use crate::checks::finding::{Findings, Severity};
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::{Spot, quoted};
+use super::families::{RESOURCES_INVALID, SPEC_INVALID};
+use crate::model::{Kind, Release};
 use crate::model::quantity::Quantity;
 use crate::model::schema::Schema;
-use crate::model::{Kind, Release};
 
 pub const PROCESS: Rule = Rule::on(PROCESSES, &SPEC_INVALID);
 const BROKERS: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &SPEC_INVALID);

@@ -2,19 +2,19 @@
 
 use std::collections::HashSet;
 
-use super::families::REFERENCE_MISSING;
-use super::row::{Places, Rule};
-use super::spot::Spot;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{has_word, some_of};
 use crate::catalog::references::Reference;
 use crate::checks::context::Context;
 use crate::checks::finding::Findings;
+use crate::checks::rule::{Places, Rule};
+use crate::checks::rule_context::Spot;
+use super::families::REFERENCE_MISSING;
 use crate::checks::security;
 use crate::checks::suggestion::kubectl_on;
-use crate::model::kind::SECRET;
 use crate::model::{Kind, ResourceId};
+use crate::model::kind::SECRET;
 
 const fn named(places: Places, name: &'static str, field: &'static str, problem: &'static str) -> Rule {
     Rule::on(places, &REFERENCE_MISSING).long_standing().fails(name, field).by(missing).says(problem, "")

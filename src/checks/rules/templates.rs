@@ -2,18 +2,18 @@
 
 use serde_json::Value;
 
-use super::families::TEMPLATE_INVALID;
-use super::row::Rule;
-use super::spot::{Spot, quoted};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::catalog::references::TEMPLATES;
 use crate::checks::finding::Findings;
+use crate::checks::rule::Rule;
+use crate::checks::rule_context::{Spot, quoted};
+use super::families::TEMPLATE_INVALID;
+use crate::model::{Component, Kind};
 use crate::model::milestones::V1BETA2_REMOVED;
 use crate::model::names::{LONGEST_LABEL, is_dns_label, is_word};
 use crate::model::resource::CLUSTER_LABEL;
-use crate::model::{Component, Kind};
 use crate::operator::effects::template_of;
 use crate::operator::template::SECTIONS;
 use crate::operator::topology::Group;

@@ -4,20 +4,20 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::config::{bad_value, for_kafka_versions};
-use super::families::{TOPIC_CHANGE_REFUSED, TOPIC_INVALID};
-use super::row::Test::*;
-use super::row::{IT, Rule};
-use super::spot::{Spot, quoted};
 use crate::base::json::{Json, scalar_text};
 use crate::base::words::nearest;
 use crate::catalog::kafka_config::Level;
 use crate::checks::finding::Findings;
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::{Spot, quoted};
+use super::config::{bad_value, for_kafka_versions};
+use super::families::{TOPIC_CHANGE_REFUSED, TOPIC_INVALID};
+use crate::model::{Kind, Resource};
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::names::is_topic_name;
 use crate::model::snapshot::Source;
 use crate::model::stored::Stored;
-use crate::model::{Kind, Resource};
 
 pub const TOPIC: Rule = Rule::on(&[(&[Kind::Topic], "spec")], &TOPIC_INVALID);
 const WHOLE: Rule = Rule::on(&[(&[Kind::Topic], "")], &TOPIC_INVALID);

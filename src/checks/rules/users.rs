@@ -1,16 +1,16 @@
 //! Users, and whether any operator watches a user or a topic.
 
-use super::families::{SPEC_INVALID, UNWATCHED, USER_INVALID};
-use super::row::Test::*;
-use super::row::{IT, Rule};
-use super::spot::Spot;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::checks::finding::Findings;
 use crate::checks::neighbours::Absence;
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::Spot;
+use super::families::{SPEC_INVALID, UNWATCHED, USER_INVALID};
 use crate::checks::security::ACLS_NOT_ENFORCED;
-use crate::model::resource::CLUSTER_LABEL;
 use crate::model::{Kind, Release, Resource};
+use crate::model::resource::CLUSTER_LABEL;
 
 const USER: Rule = Rule::on(&[(&[Kind::User], "spec")], &USER_INVALID).long_standing();
 const ACL: Rule = Rule::on(&[(&[Kind::User], "spec.authorization.acls[]")], &USER_INVALID);

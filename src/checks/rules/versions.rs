@@ -3,16 +3,16 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::families::{CONFIG_INVALID, VERSION_CHANGE_REFUSED, VERSION_UNSUPPORTED};
-use super::row::Test::*;
-use super::row::{IT, Rule};
-use super::spot::{Spot, quoted};
 use crate::base::json::{Json, scalar_text};
 use crate::base::words::{list, shortened};
 use crate::catalog::kafka_versions::{known_metadata_version, releases_that_run};
 use crate::checks::finding::Findings;
-use crate::model::kafka_version::{KafkaVersion, Series};
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::Test::*;
+use crate::checks::rule_context::{Spot, quoted};
+use super::families::{CONFIG_INVALID, VERSION_CHANGE_REFUSED, VERSION_UNSUPPORTED};
 use crate::model::{Kind, Release};
+use crate::model::kafka_version::{KafkaVersion, Series};
 use crate::operator::versions::{MESSAGE_FORMAT, PROTOCOL_VERSION};
 
 const KAFKA: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &VERSION_CHANGE_REFUSED);

@@ -1,0 +1,105 @@
+//! Certificates near their end, and who is to renew them.
+
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words::count;
+use crate::catalog::references::{AUTHORITIES, references_of};
+use crate::checks::context::Context;
+use crate::checks::finding::{Code, Findings, Leeway, Severity};
+use crate::checks::suggestion::kubectl_on;
+use crate::model::{Resource, ResourceId};
+use crate::model::certificate::expiry_of;
+use crate::model::kind::SECRET;
+
+pub static CERTIFICATE_EXPIRY: Code = Code {
+    name: "certificate-expiry",
+    severity: Severity::Warning,
+    leeway: Leeway::Allowable,
+    summary: "A certificate has expired, or soon will",
+    explanation: "The operator renews the certificate authorities that it generated, within renewalDays of their \
+        end. It cannot while the Kafka is paused or failing, and it waits for a maintenance window. It \
+        never renews your own authority, or a listener's certificate.\n\n\
+        This needs the right to get those Secrets. Without it, the check is listed as skipped.",
+};
+
+const DEFAULT_RENEWAL_DAYS: i64 = 30;
+const URGENT_DAYS: i64 = 7;
+
+pub fn authority_secret(kafka: &Resource, ending: &str) -> ResourceId {
+    kafka.id.sibling(SECRET, &format!("{}-{ending}-cert", kafka.id.name))
+}
+
+pub fn check(context: &Context, kafka: &Resource, out: &mut Findings) {
+    let mut report = |what: &str,
+                      path: FieldPath,
+                      secret: &ResourceId,
+                      key: &str,
+                      within: i64,
+                      (renewal, is_renewed): (&str, bool)| {
+        let contents = context.facts.contents(secret).inspect_err(|reason| out.skip("certificates", reason));
+        let Some(end) = contents.ok().flatten().and_then(|contents| expiry_of(&contents.text(key)?)) else {
+            return;
+        };
+        let hours = end.duration_since(context.facts.now).as_hours();
+        let (days, has_ended) = ((hours.abs() + 12) / 24, end < context.facts.now);
+        let when = match days {
+            _ if has_ended => format!("expired on {}", end.strftime("%Y-%m-%d")),
+            _ if days > within => return,
+            0 => "expires within a day".to_owned(),
+            _ => format!("expires in {}", count(days as usize, "day")),
+        };
+        let severity = match (days <= URGENT_DAYS, is_renewed) {
+            _ if has_ended => Severity::Error,
+            (true, false) => Severity::Error,
+            (false, true) => Severity::Note,
+            _ => Severity::Warning,
+        };
+        let finding = CERTIFICATE_EXPIRY.at(kafka, path, format!("{what} {when}. {renewal}"));
+        out.add(finding.severity(severity).subjects([what]).look(kubectl_on("describe", secret)));
+    };
+    for (section, ending) in AUTHORITIES {
+        let settings = &kafka.body["spec"][section];
+        let renewal = match kafka.at("spec.maintenanceTimeWindows") {
+            _ if settings["generateCertificateAuthority"] == false => {
+                ("It is your own, so the operator will not renew it.", false)
+            }
+            _ if kafka.is_paused() => ("The operator will not renew it while the Kafka is paused.", false),
+            _ if kafka.failure().is_some() => {
+                ("The operator may not renew it, or roll it out, while the Kafka fails.", false)
+            }
+            windows if !windows.is_blank() => {
+                ("The operator will renew it in the next maintenance window, and restart the pods.", true)
+            }
+            _ => ("The operator will renew it, and restart the pods.", true),
+        };
+        let (what, within) = (
+            format!("The {}", ending.replace("-ca", " CA")),
+            settings["renewalDays"].as_i64().unwrap_or(DEFAULT_RENEWAL_DAYS),
+        );
+        report(
+            &what,
+            FieldPath::dotted("spec").key(section),
+            &authority_secret(kafka, ending),
+            "ca.crt",
+            within,
+            renewal,
+        );
+    }
+    for reference in
+        references_of(kafka).into_iter().filter(|reference| reference.rule == "listener-cert-secret-missing")
+    {
+        let what = format!(
+            "The certificate of listener {}",
+            reference.path.parent().parent().find(&kafka.body)["name"].text()
+        );
+        let key = reference.path.find(&kafka.body)["certificate"].text();
+        report(
+            &what,
+            reference.path.clone(),
+            &reference.object,
+            key,
+            DEFAULT_RENEWAL_DAYS,
+            ("It is your own, so the operator will not renew it.", false),
+        );
+    }
+}

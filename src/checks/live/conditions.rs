@@ -1,0 +1,293 @@
+//! What the operator itself reports.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::base::path::FieldPath;
+use crate::base::words::sentence;
+use crate::checks::{Code, Finding, Findings, Leeway, Severity};
+use crate::checks::context::Context;
+use crate::checks::rules::deprecations::{DEPRECATED_FIELD, advice};
+use crate::checks::rules::fields::UNKNOWN_FIELD;
+use crate::checks::rules::storage::STORAGE_REJECTED;
+use crate::checks::suggestion::{command_on, kubectl_on};
+use crate::model::{Component, Kind, Resource, annotations};
+use crate::model::conditions::{Condition, FieldWarning};
+use crate::model::kind::POD;
+use crate::model::rebalance::describe_rebalance_failure;
+
+pub static NOT_READY: Code = Code {
+    name: "not-ready",
+    severity: Severity::Error,
+    leeway: Leeway::Allowable,
+    summary: "The operator reports a failure",
+    explanation: "The resource has NotReady=True, Ready=False or an Error condition. The message is the operator's own. \
+        Where the plugin can tell the cause, it shows that finding instead.\n\n\
+        It never refuses a write, since the write may be the repair.",
+};
+
+pub static SCALE_DOWN_HELD: Code = Code {
+    name: "scale-down-held",
+    severity: Severity::Warning,
+    leeway: Leeway::Allowable,
+    summary: "A scale-down is held back because brokers still hold partitions",
+    explanation: "The spec has the lower count and the Kafka is Ready, but the brokers keep running. The scale-down stays \
+        pending: it happens in the first reconciliation that finds no partitions on them, however much later.\n\n\
+        Move the partitions off, or cancel it with `kubectl strimzi undo` or by scaling back.",
+};
+
+pub static OPERATOR_WARNING: Code = Code {
+    name: "operator-warning",
+    severity: Severity::Warning,
+    leeway: Leeway::Allowable,
+    summary: "The operator warns of something, or will",
+    explanation: "A Warning condition, shown with the operator's own reason and message. Before a write and in files, \
+        it is a warning that the operator is going to give. The operator carries on either way.",
+};
+
+pub static PAUSED: Code = Code {
+    name: "paused",
+    severity: Severity::Warning,
+    leeway: Leeway::Futile,
+    summary: "Reconciliation is paused",
+    explanation: "While strimzi.io/pause-reconciliation is true the operator applies nothing, to a Kafka's pools either, \
+        and renews no certificates. Edits wait until the annotation is removed.",
+};
+
+pub static STATUS_STALE: Code = Code {
+    name: "status-stale",
+    severity: Severity::Warning,
+    leeway: Leeway::Allowable,
+    summary: "The status is older than the spec",
+    explanation: "status.observedGeneration is behind metadata.generation, so the conditions describe an earlier spec. \
+        That is normal for a short while after an edit. If it lasts, the operator is down, busy with a long rolling \
+        update, or not watching this namespace or label. A resource with no status at all is a note.",
+};
+
+pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
+    let is_paused =
+        resource.is_paused() || (!context.is_edit && context.is_live() && resource.reports_pause());
+    if is_paused {
+        let finding = PAUSED.at(
+            resource,
+            FieldPath::annotation(annotations::PAUSE),
+            "Reconciliation is paused, so the operator applies no change.",
+        );
+        let finding = finding.subjects(["paused"]);
+        out.add(match context.is_live() {
+            true => finding.hint("To go on:").command(command_on("resume", &resource.id)),
+            false => finding.hint("Remove the annotation to resume."),
+        });
+    }
+    // A status in a file is a stale copy, and is no part of what the file means.
+    if !context.is_live() {
+        return;
+    }
+    for condition in resource.conditions() {
+        // An edit may be about to clear a warning, but a failure is worth knowing beforehand.
+        let findings = if condition.is_failure() {
+            vec![failure(resource, condition)]
+        } else if context.is_edit {
+            continue;
+        } else if condition.is_creating() || condition.is("Unmanaged") {
+            vec![
+                OPERATOR_WARNING
+                    .at(resource, FieldPath::default(), condition.summary())
+                    .severity(Severity::Note),
+            ]
+        } else if condition.is("Warning") {
+            warning(context, resource, condition)
+        } else {
+            continue;
+        };
+        let reported = |finding: Finding| Finding {
+            subjects: finding.subjects.iter().cloned().chain([condition.summary()]).collect(),
+            reason: Some(condition.reason().to_owned()),
+            reported_at: condition.time(),
+            ..finding
+        };
+        out.list.extend(findings.into_iter().map(reported));
+    }
+    let waits_for_its_kafka = resource.id.kind == Kind::NodePool
+        && context.after.get(&resource.reconciled_with()).is_some_and(Resource::is_paused);
+    if !(context.is_edit || is_paused || waits_for_its_kafka) {
+        out.list.extend(staleness(context, resource));
+    }
+}
+
+fn staleness(context: &Context, resource: &Resource) -> Option<Finding> {
+    let (observed, generation) = (resource.observed_generation(), resource.generation());
+    let path = FieldPath::dotted("status.observedGeneration");
+    let hint = "If this lasts, check that the operator runs and watches this resource.";
+    if observed > 0 && observed < generation {
+        let message = format!("The status describes generation {observed}, but the spec is at {generation}.");
+        return Some(STATUS_STALE.at(resource, path, message).hint(hint));
+    }
+    let expects_status = match resource.id.kind {
+        Kind::PodSet | Kind::Rebalance | POD => false,
+        Kind::NodePool => context.after.get(&resource.reconciled_with()).is_some(),
+        _ => true,
+    };
+    let finding = || {
+        STATUS_STALE
+            .at(resource, path, "No operator has reported on it yet.")
+            .hint(hint)
+            .severity(Severity::Note)
+    };
+    (expects_status && resource.at("status").is_null()).then(finding)
+}
+
+/// The resource and component behind a group's name in a message.
+fn group_named<'a>(context: &'a Context, holder: &'a Resource, name: &str) -> (&'a Resource, Component) {
+    let pool = context
+        .after
+        .get(&holder.id.sibling(Kind::NodePool, name))
+        .filter(|pool| pool.reconciled_with() == holder.id);
+    match pool {
+        _ if holder.id.kind == Kind::NodePool => (holder, Component::Pool),
+        Some(pool) => (pool, Component::Pool),
+        None if name == "zookeeper" => (holder, Component::ZooKeeper),
+        None => (holder, Component::Kafka),
+    }
+}
+
+fn warning(context: &Context, resource: &Resource, condition: Condition) -> Vec<Finding> {
+    let pools = || context.after.members(&resource.id, Kind::NodePool).into_iter();
+    let is_copy = |pool: &Resource| {
+        pool.conditions()
+            .any(|own| (own.reason(), own.message()) == (condition.reason(), condition.message()))
+    };
+    if resource.id.kind == Kind::Kafka && pools().any(is_copy) {
+        return Vec::new();
+    }
+    if let Some(name) = condition.rejected_storage() {
+        let (owner, component) = group_named(context, resource, name);
+        let finding = STORAGE_REJECTED.at(
+            owner,
+            component.path("storage"),
+            "The operator reports that it is discarding the storage edit, without naming a field.",
+        );
+        let hint = format!(
+            "Compare the storage with the {} annotation of its StrimziPodSet or StatefulSet.",
+            annotations::STORAGE
+        );
+        return vec![finding.hint(hint)];
+    }
+    if let Some(name) = condition.held_back() {
+        let (owner, component) = group_named(context, resource, name);
+        let message = format!(
+            "{}. Brokers still hold partitions; the change stays pending until they do not.",
+            condition.message().trim_end_matches('.')
+        );
+        return vec![
+            SCALE_DOWN_HELD
+                .at(owner, component.path("replicas"), message)
+                .hint("Move the partitions off, or put the old value back to cancel it."),
+        ];
+    }
+    match condition.field_warning() {
+        Some(fields) => field_warnings(context, resource, condition, fields),
+        None => vec![OPERATOR_WARNING.at(resource, FieldPath::default(), condition.summary())],
+    }
+}
+
+fn field_warnings<'a>(
+    context: &'a Context,
+    holder: &'a Resource,
+    condition: Condition,
+    mut fields: FieldWarning,
+) -> Vec<Finding> {
+    let mut owner = holder;
+    if let Some((Kind::NodePool, name)) = &fields.subject {
+        let component;
+        (owner, component) = group_named(context, holder, name);
+        // Without pools the operator checks an imaginary one, whose spec is the Kafka's spec.kafka.
+        if component == Component::Kafka {
+            for path in fields.paths.iter_mut() {
+                *path = path.replacen("spec.", "spec.kafka.", 1);
+            }
+        }
+    }
+    if fields.paths.is_empty() {
+        let path = if condition.message().contains("ingress") { "spec.kafka.listeners" } else { "" };
+        return vec![DEPRECATED_FIELD.at(owner, FieldPath::dotted(path), condition.message())];
+    }
+    let removal = fields
+        .removed_in
+        .map(|version| format!(", and API version {version} does not have it"))
+        .unwrap_or_default();
+    let report = |path: &String| {
+        let path = FieldPath::dotted(path);
+        let field = path.last_key().to_owned();
+        if condition.reason() == "UnknownFields" {
+            let finding = UNKNOWN_FIELD.at(
+                owner,
+                path,
+                format!("The operator does not know {field} here, and ignores it."),
+            );
+            return finding
+                .severity(Severity::Warning)
+                .hint("Remove it, or check its place and the section's type.");
+        }
+        let finding = DEPRECATED_FIELD
+            .at(owner, path, format!("{field} is deprecated{removal}."))
+            .hint(advice(fields.replacement.as_deref()));
+        Finding { replacement: fields.replacement.clone(), ..finding }
+    };
+    fields.paths.iter().map(report).collect()
+}
+
+/// Keeps one finding for a problem that both the operator and a check report: the check's.
+pub fn fold_into_causes(findings: &mut Vec<Finding>) {
+    let (reported, mut computed): (Vec<_>, Vec<_>) =
+        std::mem::take(findings).into_iter().partition(|finding| finding.reason.is_some());
+    let mut by_holder: HashMap<_, Vec<usize>> = HashMap::new();
+    for (index, finding) in computed.iter().enumerate() {
+        let holders = finding.symptoms.iter().map(|(holder, _)| holder).chain([&finding.resource]);
+        for holder in holders {
+            by_holder.entry(holder.clone()).or_default().push(index);
+        }
+    }
+    let mut seen = HashSet::new();
+    for report in reported {
+        let mut candidates = by_holder.get(&report.resource).into_iter().flatten().copied();
+        let is_about_a_field = !report.path.0.is_empty();
+        let identity = (
+            report.resource.clone(),
+            report.code.name,
+            if is_about_a_field { report.path.to_string() } else { report.message.clone() },
+        );
+        if let Some(cause) = candidates.find(|index| explains(&computed[*index], &report)) {
+            let cause = &mut computed[cause];
+            (cause.reason, cause.reported_at) = (report.reason, report.reported_at);
+            if cause.code == &OPERATOR_WARNING {
+                cause.message = report.message;
+            }
+            cause.severity = cause.severity.min(report.severity);
+        } else if seen.insert(identity) {
+            findings.push(report);
+        }
+    }
+    findings.extend(computed);
+}
+
+fn explains(cause: &Finding, report: &Finding) -> bool {
+    let is_within = cause.code == &STORAGE_REJECTED && cause.path.starts_with(&report.path);
+    let is_same_field = is_within || cause.path.without_indices() == report.path.without_indices();
+    let matches = |(holder, words): &(_, Vec<String>)| {
+        *holder == report.resource && words.iter().any(|word| report.message.contains(word))
+    };
+    (cause.code == report.code && cause.resource == report.resource && is_same_field)
+        || cause.symptoms.as_ref().is_some_and(matches)
+}
+
+fn failure(resource: &Resource, condition: Condition) -> Finding {
+    let message = match condition.message() {
+        "" if resource.id.kind == Kind::Rebalance => {
+            format!("NotReady: {}.", describe_rebalance_failure(condition))
+        }
+        _ => sentence(&condition.summary()),
+    };
+    let finding = NOT_READY.at(resource, FieldPath::default(), message);
+    // With no command of their own, the same failure of many topics folds into one row.
+    if resource.id.kind.is_numerous() { finding } else { finding.look(kubectl_on("describe", &resource.id)) }
+}

@@ -1,0 +1,77 @@
+//! Pods that do not run, and restarts that are still to come.
+
+use crate::base::path::FieldPath;
+use crate::base::words::{count, shell_word};
+use crate::checks::context::Context;
+use crate::checks::finding::{Code, Findings, Leeway, Severity};
+use crate::checks::suggestion::{command_on, kubectl_on};
+use crate::model::{Kind, Resource};
+use crate::model::kind::POD;
+use crate::operator::restarts::workers_workload;
+
+pub static POD_NOT_RUNNING: Code = Code {
+    name: "pod-not-running",
+    severity: Severity::Error,
+    leeway: Leeway::Allowable,
+    summary: "A pod cannot be scheduled, pull its image or stay up",
+    explanation: "The reason is the pod's own. The Kafka's status says only that it timed out, and minutes later.\n\n\
+        This needs the right to list pods. Without it, the check is listed as skipped.",
+};
+
+pub static RESTART_PENDING: Code = Code {
+    name: "restart-pending",
+    severity: Severity::Note,
+    leeway: Leeway::Allowable,
+    summary: "Pods are still to be restarted",
+    explanation: "Some pods run an older revision than their StrimziPodSet has, or a rolling restart was asked for. \
+        The operator restarts one pod at a time, and waits while that would take a partition below its \
+        minimum ISR.",
+};
+
+pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
+    if !matches!(resource.id.kind, Kind::Kafka | Kind::Connect | Kind::MirrorMaker2 | Kind::Bridge) {
+        return;
+    }
+    let pods = context.facts.pods(&resource.id.namespace).inspect_err(|reason| out.skip("pods", reason));
+    let own: Vec<_> = pods.into_iter().flatten().filter(|(_, pod)| pod.owner == resource.id).collect();
+    for (name, trouble) in own.iter().filter_map(|(name, pod)| Some((name, pod.trouble.as_ref()?))) {
+        let id = resource.id.sibling(POD, name);
+        let command = match &trouble.crashed {
+            Some(container) => format!("{} --previous -c {}", kubectl_on("logs", &id), shell_word(container)),
+            None => kubectl_on("describe", &id),
+        };
+        let finding = POD_NOT_RUNNING.at(resource, FieldPath::default(), format!("Pod {name} is {trouble}."));
+        out.add(finding.subjects([format!("{name} {}", trouble.state)]).look(command));
+    }
+
+    let pending = |message: String, subject: &str| {
+        RESTART_PENDING
+            .at(resource, FieldPath::default(), message)
+            .subjects([subject])
+            .look(command_on("wait", &resource.id))
+    };
+    let names = match resource.id.kind {
+        Kind::Kafka => {
+            context.cluster(&resource.id).groups.iter().map(|group| group.spec.workload.clone()).collect()
+        }
+        Kind::Bridge => Vec::new(),
+        _ => vec![workers_workload(&resource.id)],
+    };
+    for workload in names.iter().filter_map(|name| context.facts.workload(&resource.id, name)) {
+        let name = &workload.id.name;
+        if workload.is_marked_for_restart {
+            out.add(pending(
+                format!("A rolling restart of {name} was asked for, and has not finished."),
+                name,
+            ));
+        } else if workload.outdated_pods > 0 {
+            out.add(pending(
+                format!("A restart is pending for {} of {name}.", count(workload.outdated_pods, "pod")),
+                name,
+            ));
+        }
+    }
+    for (name, _) in own.iter().filter(|(_, pod)| pod.is_marked_for_restart) {
+        out.add(pending(format!("A restart of pod {name} was asked for, and has not happened."), name));
+    }
+}

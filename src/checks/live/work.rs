@@ -1,0 +1,129 @@
+//! Long work that is under way or has failed: rebalances, replica changes, the migration and connector tasks.
+
+use std::collections::BTreeMap;
+
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words::{sentence, some_of};
+use crate::checks::context::Context;
+use crate::checks::finding::{Code, Finding, Findings, Leeway, Severity};
+use super::conditions::NOT_READY;
+use crate::checks::suggestion::{command_on, kubectl_on};
+use crate::model::{Kind, Resource, annotations};
+use crate::model::messages::{condensed, root_cause};
+use crate::model::rebalance::{describe_move, describe_proposal};
+
+pub static IN_PROGRESS: Code = Code {
+    name: "in-progress",
+    severity: Severity::Note,
+    leeway: Leeway::Allowable,
+    summary: "A rebalance, a change of replicas or the KRaft migration is not finished",
+    explanation: "This says how far it has come, and whether it waits for you. A rebalance's progress needs Strimzi \
+        0.47, and the right to get its ConfigMap.",
+};
+
+pub static TASK_FAILED: Code = Code {
+    name: "task-failed",
+    severity: Severity::Error,
+    leeway: Leeway::Allowable,
+    summary: "A connector or one of its tasks has failed",
+    explanation: "The message is the root cause from the task's stack trace, with credentials masked. Connect does \
+        not restart a failed task, unless autoRestart is on.",
+};
+
+pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
+    match resource.id.kind {
+        Kind::Rebalance => out.list.extend(rebalance(context, resource)),
+        Kind::Topic => out.list.extend(replicas_change(resource)),
+        Kind::Kafka => out.list.extend(migration(resource)),
+        Kind::Connector | Kind::MirrorMaker2 => failed_tasks(resource, out),
+        _ => {}
+    }
+}
+
+fn rebalance(context: &Context, rebalance: &Resource) -> Option<Finding> {
+    let (state, with) =
+        (rebalance.rebalance_state(), |flag| format!("{} {flag}", command_on("rebalance", &rebalance.id)));
+    let (what, hint, command) = match state {
+        "Rebalancing" => (
+            format!("is {}", describe_move(rebalance, context.facts)),
+            "To follow it:",
+            command_on("wait", &rebalance.id),
+        ),
+        "PendingProposal" => (
+            "waits until Cruise Control has enough data".to_owned(),
+            "To follow it:",
+            command_on("wait", &rebalance.id),
+        ),
+        "ProposalReady" => (
+            format!("proposes to {}, and nothing has moved", describe_proposal(rebalance)),
+            "To approve it:",
+            with("--approve"),
+        ),
+        "Stopped" => ("was stopped before it finished".to_owned(), "To start it again:", with("--refresh")),
+        _ => return None,
+    };
+    Some(
+        IN_PROGRESS
+            .at(rebalance, FieldPath::default(), format!("The rebalance {what}."))
+            .subjects([state])
+            .hint(hint)
+            .command(command),
+    )
+}
+
+fn replicas_change(topic: &Resource) -> Option<Finding> {
+    let change = topic.body["status"].get("replicasChange")?;
+    let (path, start) =
+        (FieldPath::dotted("spec.replicas"), format!("The change to {} replicas", change["targetReplicas"]));
+    Some(match change["message"].as_str() {
+        Some(message) => NOT_READY.at(
+            topic,
+            path,
+            format!("{start} is not going ahead: {}", sentence(&condensed(message))),
+        ),
+        None => IN_PROGRESS.at(topic, path, format!("{start} is {}.", change["state"].text())),
+    })
+}
+
+fn migration(kafka: &Resource) -> Option<Finding> {
+    let state = kafka.at("status.kafkaMetadataState").text();
+    let next = match state {
+        "KRaftMigration" | "KRaftDualWriting" => "The operator goes on to KRaftPostMigration by itself.",
+        "KRaftPostMigration" => "Set strimzi.io/kraft to enabled to finish, or to rollback to go back.",
+        "PreKRaft" => "The operator finishes it by itself. Then remove spec.zookeeper.",
+        _ => return None,
+    };
+    let message = format!("The KRaft migration is in the state {state}. {next}");
+    Some(
+        IN_PROGRESS
+            .at(kafka, FieldPath::annotation(annotations::KRAFT), message)
+            .look(kubectl_on("describe", &kafka.id)),
+    )
+}
+
+fn failed_tasks(resource: &Resource, out: &mut Findings) {
+    for connector in
+        resource.at("status.connectors").items().iter().chain([resource.at("status.connectorStatus")])
+    {
+        let mut by_cause: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for part in connector["tasks"]
+            .items()
+            .iter()
+            .chain([&connector["connector"]])
+            .filter(|part| part["state"] == "FAILED")
+        {
+            let name = part["id"].as_i64().map_or("the connector".to_owned(), |id| format!("task {id}"));
+            by_cause
+                .entry(root_cause(part["trace"].as_str().unwrap_or("no trace was given")))
+                .or_default()
+                .push(name);
+        }
+        for (cause, parts) in by_cause {
+            let name = connector["name"].as_str().unwrap_or(&resource.id.name);
+            let message = format!("In {name}, {} failed: {}", some_of(&parts, 4), sentence(&cause));
+            let finding = TASK_FAILED.at(resource, FieldPath::default(), message).subjects([name, &cause]);
+            out.add(finding.look(kubectl_on("describe", &resource.id)));
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Fields that the API server prunes or refuses, or that the operator ignores.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::base::diff::{Pairing, differences};
+use crate::base::edit::FieldEdit;
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words;
+use crate::catalog::{deprecations, unions};
+use crate::checks::{Code, Finding, Findings, Leeway, Severity, security};
+use crate::checks::context::Context;
+use crate::checks::validator::Validator;
+use crate::model::Resource;
+use crate::model::schema::{Fault, Schema, Violation};
+use crate::operator::detect::Detected;
+
+pub static UNKNOWN_FIELD: Code = Code {
+    name: "unknown-field",
+    severity: Severity::Error,
+    leeway: Leeway::Allowable,
+    summary: "A field is pruned by the server, or foreign to its type",
+    explanation: "The API server drops a field that the CRD does not have, and kubectl patch still exits 0. A field that \
+        belongs to another type of its section, such as size on ephemeral storage, is kept and then ignored.\n\n\
+        It is an error in an edit or a file, though only a warning for a field of another type outside storage. In the cluster it is a warning, found in the spec or in the \
+        last-applied-configuration annotation, unless it leaves security off.\n\n\
+        Move the field to where it belongs, correct its spelling, or remove it.",
+};
+
+pub static INVALID_VALUE: Code = Code {
+    name: "invalid-value",
+    severity: Severity::Error,
+    leeway: Leeway::ServerRefuses,
+    summary: "A value breaks the CRD's schema",
+    explanation: "The value has the wrong type, is not among the allowed ones, or is out of range, so the API server \
+        refuses the resource.\n\n\
+        YAML can be the cause: unquoted, no and off are booleans and 3.10 is the number 3.1.",
+};
+
+pub static MISSING_FIELD: Code = Code {
+    name: "missing-field",
+    severity: Severity::Error,
+    leeway: Leeway::ServerRefuses,
+    summary: "A required field is missing",
+    explanation: "The CRD requires the field, so the API server refuses the resource. If the field is in the file, it is \
+        misspelled or indented wrongly, and is also reported as unknown.",
+};
+
+pub static DUPLICATE_KEY: Code = Code {
+    name: "duplicate-key",
+    severity: Severity::Error,
+    leeway: Leeway::Allowable,
+    summary: "A map in a file has the same key twice",
+    explanation: "kubectl silently keeps the last one, and drops the first with everything under it. Merge the two. When \
+        both have the same value it is only a warning.",
+};
+
+pub static UNSERVED_API: Code = Code {
+    name: "unserved-api",
+    severity: Severity::Error,
+    leeway: Leeway::ServerRefuses,
+    summary: "The CRDs do not have this kind or API version",
+    explanation: "The API server refuses the resource. The kind may be misspelled, or the file may be for another \
+        release: v1 arrived in Strimzi 0.49, and is the only version from 1.0.",
+};
+
+pub fn check(context: &Context, resource: &Resource, release: &Detected, out: &mut Findings) {
+    // What the server stores has passed its schema, so only a user's own text needs validating.
+    let is_authored = resource.origin.is_some() || resource.submitted.is_some();
+    let mut unknown = BTreeMap::new();
+    if is_authored {
+        check_duplicates(resource, out);
+        unknown = check_authored(context, resource, &Validator::of(context, resource, release, out), out);
+    } else if let Some(applied) = resource.last_applied().filter(|_| !context.is_edit) {
+        unknown = pruned_on_apply(resource, &applied, &Validator::of(context, resource, release, out));
+    }
+    let is_own_text = is_authored || context.is_edit;
+    for foreign in unions::foreign_fields(resource.id.kind, resource.as_written()) {
+        let message = format!(
+            "{} belongs to type {}, so the operator ignores it on type {}.",
+            foreign.path.last_key(),
+            foreign.own_types.replace(' ', " or "),
+            foreign.actual_type
+        );
+        let finding = UNKNOWN_FIELD.at(resource, foreign.path.clone(), message).rule("union-foreign-field");
+        let finding = match foreign.actual_type {
+            "jbod" => finding.hint("Set it on each volume under volumes."),
+            "cluster" => finding.hint("Remove it.").edits(vec![FieldEdit::Remove(foreign.path.clone())]),
+            _ => finding.hint("Remove it, or correct the type."),
+        };
+        // In storage it is an edit that silently never happens. Elsewhere the section still works.
+        let is_lost_edit = is_own_text && foreign.path.keys().any(|key| key == "storage");
+        unknown.entry(foreign.path).or_insert(finding.severity(if is_lost_edit {
+            Severity::Error
+        } else {
+            Severity::Warning
+        }));
+    }
+    out.list.extend(unknown.into_values());
+}
+
+fn check_duplicates(resource: &Resource, out: &mut Findings) {
+    let Some(origin) = &resource.origin else { return };
+    for duplicate in &origin.duplicates {
+        let (key, first, last) = (duplicate.path.last_key(), duplicate.first.line, duplicate.last.line);
+        let message = format!(
+            "{key} is set on line {first} and again on line {last}. kubectl silently keeps only the last."
+        );
+        let finding = DUPLICATE_KEY.at(resource, duplicate.path.clone(), message).hint("Merge the two.");
+        let finding =
+            finding.severity(if duplicate.same_value { Severity::Warning } else { Severity::Error });
+        out.add(Finding { source: Some(origin.at(duplicate.last)), ..finding });
+    }
+}
+
+/// Reports what the server would refuse, and returns what it would prune.
+fn check_authored(
+    context: &Context,
+    resource: &Resource,
+    validator: &Validator,
+    out: &mut Findings,
+) -> BTreeMap<FieldPath, Finding> {
+    let (kind, written) = (resource.id.kind, resource.as_written());
+    let (schema, mut violations) = (validator.newest(), validator.violations(written));
+    // The server ignores a status that comes with a spec.
+    violations.retain(|violation| violation.path.keys().next() != Some("status"));
+    // Where it has taken the resource in a dry run, it is the authority on what is valid.
+    violations.retain(|violation| violation.fault == Fault::Unknown || resource.submitted.is_none());
+    if resource.id.name.is_empty()
+        && !violations.iter().any(|violation| violation.path == FieldPath::dotted("metadata.name"))
+    {
+        violations.push(Violation { path: FieldPath::dotted("metadata.name"), fault: Fault::Missing });
+    }
+
+    let mut pruned = Vec::new();
+    if resource.submitted.is_some() {
+        let is_dropped =
+            |path: &FieldPath| path.find(&resource.body).is_null() && !path.find(written).is_blank();
+        pruned.extend(
+            differences(written, &resource.body, Pairing::ByPosition)
+                .into_iter()
+                .map(|found| found.path)
+                .filter(is_dropped)
+                .filter(|path| !matches!(path.keys().next(), Some("metadata" | "status"))),
+        );
+    }
+    for Violation { path, fault } in violations {
+        let field = path.last_key().to_owned();
+        match fault {
+            Fault::Unknown => pruned.push(path),
+            Fault::Missing => out.add(
+                MISSING_FIELD
+                    .at(resource, path, format!("The required field {field} is missing."))
+                    .hint("Add it."),
+            ),
+            Fault::Invalid(problem) => {
+                let needs_quotes = problem.starts_with("must be text")
+                    && (path.find(written).is_number() || path.find(written).is_boolean());
+                out.add(
+                    INVALID_VALUE.at(resource, path, format!("{field} {problem}.")).hint(if needs_quotes {
+                        "Put it in quotes."
+                    } else {
+                        "Correct the value."
+                    }),
+                );
+            }
+        }
+    }
+
+    let mut unknown = BTreeMap::new();
+    for path in pruned {
+        let cause = format!("{} is not a field here, so the API server drops it.", path.last_key());
+        let finding = match path.find(written) {
+            // kubectl takes a key with no value, and nothing is lost.
+            Value::Null => unknown_field(resource, written, path.clone(), schema, cause, Severity::Warning),
+            _ => unknown_field(resource, written, path.clone(), schema, cause, Severity::Error),
+        };
+        unknown.insert(path, finding);
+    }
+    for (path, deprecation) in if unknown.is_empty() { Vec::new() } else { deprecations::uses(kind, written) }
+    {
+        if deprecation.gone_from.covers(resource.version())
+            && deprecation.is_whole_field()
+            && unknown.contains_key(&path)
+        {
+            let message = format!(
+                "API version {} no longer has {}, so the API server drops it.",
+                resource.version(),
+                path.last_key()
+            );
+            let hint = deprecation
+                .replacement
+                .map_or("Remove it.".to_owned(), |replacement| format!("Use {replacement}."));
+            unknown.insert(path.clone(), UNKNOWN_FIELD.at(resource, path, message).hint(hint));
+        }
+    }
+    // CRDs that do not prune can hold old typos, which are not this edit's doing.
+    if let Some(live) = resource.submitted.as_ref().and_then(|_| context.before.get(&resource.id)) {
+        unknown.retain(|path, _| {
+            path.find(&live.body) != path.find(&resource.body) || path.find(&live.body).is_null()
+        });
+    }
+    unknown
+}
+
+/// Fields that a lenient `kubectl apply` sent and the server dropped.
+fn pruned_on_apply(
+    resource: &Resource,
+    applied: &Value,
+    validator: &Validator,
+) -> BTreeMap<FieldPath, Finding> {
+    // A field that is merely gone may have been patched away since, so the schema decides.
+    let unknown = validator.violations(applied).into_iter().filter(|found| found.fault == Fault::Unknown);
+    let pruned = unknown
+        .map(|found| found.path)
+        .filter(|path| path.find(&resource.body).is_null() && path.keys().next() != Some("status"));
+    let report = |path: FieldPath| {
+        let cause =
+            format!("{} was applied but is not a field here, so the API server dropped it.", path.last_key());
+        (path.clone(), unknown_field(resource, applied, path, validator.newest(), cause, Severity::Warning))
+    };
+    pruned.map(report).collect()
+}
+
+pub fn unknown_field(
+    resource: &Resource,
+    written: &Value,
+    path: FieldPath,
+    schema: Option<&Schema>,
+    cause: String,
+    severity: Severity,
+) -> Finding {
+    let home =
+        security::home_of(resource.id.kind, &path).or_else(|| schema?.home_of(&path, path.find(written)));
+    let siblings =
+        schema.and_then(|schema| schema.at(&path.parent())).into_iter().flat_map(Schema::field_names);
+    let unused = siblings.filter(|name| path.parent().find(written)[name].is_null());
+    let (hint, replacement) = match (words::nearest(path.last_key(), unused), home) {
+        (Some(spelling), None) => {
+            (format!("Did you mean {spelling}?"), Some(path.parent().key(spelling).to_string()))
+        }
+        (Some(spelling), Some(home)) => (
+            format!("Did you mean {spelling}? If not, it belongs at {home}."),
+            Some(path.parent().key(spelling).to_string()),
+        ),
+        (None, Some(home)) => (format!("It belongs at {home}."), Some(home)),
+        (None, None) => ("Remove it, or check it against your Strimzi release.".to_owned(), None),
+    };
+    let (message, severity) = match security::exposure(resource, &path, path.find(written)) {
+        Some(exposure) => (format!("{cause} {exposure}"), Severity::Error),
+        None => (cause, severity),
+    };
+    Finding { replacement, ..UNKNOWN_FIELD.at(resource, path, message).hint(hint).severity(severity) }
+}

@@ -1,0 +1,286 @@
+//! What has to be true before brokers leave, and after they come.
+
+use serde_json::Value;
+
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words::{count, some_of};
+use crate::checks::{Code, Finding, Findings, Leeway, Severity};
+use crate::checks::context::Context;
+use crate::checks::finding::WhenOld;
+use crate::checks::suggestion::command_on;
+use crate::model::{Kind, NodeIds, Resource, annotations};
+use crate::model::stored::Stored;
+use crate::operator::auto_rebalance::{ADD_BROKERS, AutoRebalance, REMOVE_BROKERS};
+use crate::operator::behaviour::PartitionCheck;
+use crate::operator::topology::{Cluster, Group};
+
+pub static TOO_FEW_BROKERS: Code = Code {
+    name: "too-few-brokers",
+    severity: Severity::Error,
+    leeway: Leeway::Allowable,
+    summary: "Fewer brokers than a replication factor or minimum ISR needs",
+    explanation: "The broker count is compared with the replication factors and minimum ISRs set in spec.kafka.config \
+        and in the cluster's KafkaTopics. With too few brokers, topics cannot be created or drained, and producers that \
+        wait for all replicas stop.\n\n\
+        Lower those settings first, or keep more brokers. Topics that have no KafkaTopic are not seen.",
+};
+
+pub static PARTITION_CHECK_OFF: Code = Code {
+    name: "partition-check-off",
+    severity: Severity::Warning,
+    leeway: Leeway::Allowable,
+    summary: "Brokers will be removed even if they hold partitions",
+    explanation: "From Strimzi 0.38 the operator keeps a broker that still holds partition replicas. Earlier releases \
+        have no such check, and strimzi.io/skip-broker-scaledown-check on the Kafka turns it off.\n\n\
+        Move the partitions off first, and confirm it with Kafka's own tools.",
+};
+
+pub static DRAIN_FIRST: Code = Code {
+    name: "drain-first",
+    severity: Severity::Note,
+    leeway: Leeway::Allowable,
+    summary: "Departing brokers must give up their partitions first",
+    explanation: "The plugin talks only to Kubernetes, so it never knows what a broker holds. This note says what the \
+        operator will do if the departing brokers still have partitions and, where Cruise Control runs without \
+        auto-rebalance, gives the command that drains exactly those brokers.",
+};
+
+pub static BROKERS_EMPTY: Code = Code {
+    name: "brokers-empty",
+    severity: Severity::Note,
+    leeway: Leeway::Allowable,
+    summary: "New brokers hold no partitions until some are moved there",
+    explanation: "Kafka puts only new partitions on a new broker. Scale with --rebalance, or rebalance with --add \
+        afterwards. Both need Cruise Control.",
+};
+
+const CHECKED_BY_OPERATOR: [&str; 4] = [
+    "default.replication.factor",
+    "offsets.topic.replication.factor",
+    "transaction.state.log.replication.factor",
+    "transaction.state.log.min.isr",
+];
+const LEFT_TO_KAFKA: [&str; 3] = [
+    "min.insync.replicas",
+    "share.coordinator.state.topic.replication.factor",
+    "share.coordinator.state.topic.min.isr",
+];
+
+pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
+    let Some(kafka) = cluster.kafka else { return };
+    check_broker_count(context, cluster, kafka, out);
+    out.list.extend(empty_brokers(context, cluster, kafka));
+    for group in &cluster.groups {
+        let retiring = group.retiring_brokers();
+        if !retiring.is_empty() {
+            out.list.extend(unchecked(cluster, kafka, group, &retiring));
+            out.add(drain_advice(context, cluster, kafka, group, &retiring).subjects(retiring.iter()));
+        }
+    }
+}
+
+fn cause(group: &Group) -> FieldPath {
+    group.spec.component.path(if group.spec.roles.broker { "replicas" } else { "roles" })
+}
+
+/// Each broker that something lacks is a subject, so that losing one more is a new problem.
+fn shortfall(
+    resource: &Resource,
+    path: FieldPath,
+    brokers: usize,
+    mut needs: Vec<(String, i64)>,
+) -> Option<Finding> {
+    needs.retain(|(_, needed)| *needed > brokers as i64);
+    let listed = some_of(needs.iter().map(|(what, needed)| format!("{what} needs {needed}")), 5);
+    let missing = needs.iter().flat_map(|(what, needed)| {
+        (brokers as i64..*needed).take(32).map(move |rank| format!("{what} {rank}"))
+    });
+    let message = format!("The cluster would have {}, but {listed}.", count(brokers, "broker"));
+    (!needs.is_empty()).then(|| TOO_FEW_BROKERS.at(resource, path, message).subjects(missing))
+}
+
+fn brokers_needed(topic: &Stored, brokers: usize) -> Option<(String, i64)> {
+    let needed = topic.gist().brokers_needed.filter(|needed| *needed > brokers as i64)?;
+    topic.peek().is_managed().then(|| (topic.id().to_string(), needed))
+}
+
+const FOR_TOPICS: &str = "Keep more brokers, or lower the replicas and minimum ISR of these topics first.";
+
+fn check_broker_count(context: &Context, cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
+    let brokers = cluster.wanted_brokers().len();
+    let is_falling = brokers < cluster.running_brokers().len();
+    let shrinking = cluster.all_groups().find(|group| is_falling && !group.retiring_brokers().is_empty());
+    // A cluster with no broker at all has a finding of its own.
+    if brokers == 0 || (shrinking.is_none() && !context.has_every_broker(cluster)) {
+        return;
+    }
+    let (resource, path) = shrinking
+        .map_or((kafka, FieldPath::dotted("spec.kafka.config")), |group| (group.resource(), cause(group)));
+    let config = kafka.at("spec.kafka.config");
+    let needs = |names: &[&str]| {
+        names.iter().filter_map(|name| Some((name.to_string(), config[name].number()?))).collect()
+    };
+    let hint = "Keep more brokers, or lower these settings in spec.kafka.config first.";
+    if let Some(finding) = shortfall(resource, path.clone(), brokers, needs(&CHECKED_BY_OPERATOR)) {
+        let message = format!("{} Every reconciliation fails.", finding.message);
+        out.add(Finding { message, ..finding.rule("config-replication-above-brokers").hint(hint) });
+    }
+    if let Some(finding) = shortfall(resource, path.clone(), brokers, needs(&LEFT_TO_KAFKA)) {
+        let message = format!(
+            "{} The operator has no objection, but writes that wait for all replicas can fail.",
+            finding.message
+        );
+        let severity = if shrinking.is_some() { Severity::Error } else { Severity::Warning };
+        out.add(Finding { message, ..finding.severity(severity).hint(hint) });
+    }
+    if shrinking.is_some() {
+        let topics = context
+            .after
+            .stored_members(&cluster.id, Kind::Topic)
+            .filter_map(|topic| brokers_needed(topic, brokers));
+        out.list.extend(
+            shortfall(resource, path, brokers, topics.collect()).map(|finding| finding.hint(FOR_TOPICS)),
+        );
+        if let Some(reason) = context.facts.unlisted.get(&Kind::Topic) {
+            out.skip(format!("{} against topics", TOO_FEW_BROKERS.name), reason);
+        }
+    }
+}
+
+pub fn check_topic(context: &Context, stored: &Stored, topic: &Resource, out: &mut Findings) {
+    let kafka = topic.kafka_id().filter(|_| topic.id.kind == Kind::Topic);
+    if let Some(brokers) = kafka.and_then(|kafka| context.broker_count(&kafka))
+        && let Some(need) = brokers_needed(stored, brokers)
+    {
+        let finding = shortfall(topic, FieldPath::dotted("spec.replicas"), brokers, vec![need]);
+        out.list.extend(finding.map(|finding| finding.hint(FOR_TOPICS)));
+    }
+}
+
+fn is_checked(cluster: &Cluster, kafka: &Resource) -> bool {
+    cluster.behaviour.partition_check != PartitionCheck::Absent
+        && !kafka.annotation_is(annotations::SKIP_SCALE_DOWN_CHECK, "true")
+}
+
+fn unchecked(cluster: &Cluster, kafka: &Resource, group: &Group, retiring: &NodeIds) -> Option<Finding> {
+    let why = match cluster.behaviour.partition_check {
+        _ if is_checked(cluster, kafka) => return None,
+        PartitionCheck::Absent => "This release has no partition check".to_owned(),
+        _ => format!("{} switches the partition check off", annotations::SKIP_SCALE_DOWN_CHECK),
+    };
+    let message = format!(
+        "{why}, so the operator removes {} with any partitions still there.",
+        retiring.named("broker")
+    );
+    let finding = PARTITION_CHECK_OFF.at(group.resource(), cause(group), message);
+    Some(
+        finding
+            .hint("Move the partitions off first, and confirm it with Kafka's own tools.")
+            .subjects(retiring.iter()),
+    )
+}
+
+fn drain_advice(
+    context: &Context,
+    cluster: &Cluster,
+    kafka: &Resource,
+    group: &Group,
+    retiring: &NodeIds,
+) -> Finding {
+    let automatic = cluster.auto_rebalance(REMOVE_BROKERS, context.whole(Kind::Rebalance));
+    let without_template;
+    let drains_itself =
+        automatic == AutoRebalance::Runs && is_checked(cluster, kafka) && group.spec.roles.broker;
+    let if_occupied = match cluster.behaviour.partition_check {
+        _ if !is_checked(cluster, kafka) => "they lose a replica",
+        _ if drains_itself => "auto-rebalance moves them first, which can take long",
+        PartitionCheck::FailsThePass => "every reconciliation fails until they are moved",
+        _ => match automatic {
+            AutoRebalance::LacksMode => {
+                "every reconciliation fails until they are moved, as autoRebalance has no remove-brokers mode"
+            }
+            AutoRebalance::LacksTemplate(name) => {
+                without_template = format!(
+                    "the operator holds the change back, and does not move them: the auto-rebalance template {name} does not exist"
+                );
+                &without_template
+            }
+            AutoRebalance::Off | AutoRebalance::Runs => {
+                "the operator holds the change back until they are moved"
+            }
+        },
+    };
+    let mut message = format!(
+        "Kafka was not asked whether partitions remain on {}. If any do, {if_occupied}.",
+        retiring.named("broker")
+    );
+    let drops_overrides =
+        group.diff.allowed().any(|change| change.node.is_some_and(|node| retiring.contains(node)));
+    if drops_overrides && is_checked(cluster, kafka) {
+        message += " Until then those nodes keep running, so the edit to their overrides is discarded too.";
+    }
+    let is_broken = matches!(automatic, AutoRebalance::LacksMode | AutoRebalance::LacksTemplate(_))
+        && is_checked(cluster, kafka);
+    let finding = DRAIN_FIRST.at(group.resource(), cause(group), message).severity(if is_broken {
+        Severity::Warning
+    } else {
+        Severity::Note
+    });
+    if drains_itself {
+        return finding.hint("Follow it with --wait.");
+    }
+    if kafka.at("spec.cruiseControl").is_null() || !cluster.behaviour.rebalances_by_broker {
+        return finding.hint("Move them with kafka-reassign-partitions.sh.");
+    }
+    let command = format!("{} --remove {retiring}", command_on("rebalance", &kafka.id));
+    match context
+        .after
+        .members(&kafka.id, Kind::Rebalance)
+        .into_iter()
+        .find(|rebalance| drains(rebalance, retiring))
+    {
+        Some(existing) => {
+            finding.hint(format!("{} is for these brokers; see it through first.", existing.id))
+        }
+        None if group.spec.roles.broker => {
+            finding.hint("Scale with --rebalance, or first drain them with:").command(command)
+        }
+        None => finding.hint("First drain them with:").command(command),
+    }
+}
+
+fn drains(rebalance: &Resource, brokers: &NodeIds) -> bool {
+    let listed = NodeIds::from_json(rebalance.at("spec.brokers")).unwrap_or_default();
+    rebalance.at("spec.mode") == REMOVE_BROKERS && brokers.without(&listed).is_empty()
+}
+
+fn empty_brokers(context: &Context, cluster: &Cluster, kafka: &Resource) -> Option<Finding> {
+    let (running, automatic) =
+        (cluster.running_brokers(), cluster.auto_rebalance(ADD_BROKERS, context.whole(Kind::Rebalance)));
+    let joining = cluster.wanted_brokers().without(&running);
+    let grows = |group: &&Group| group.spec.roles.broker && !group.joining().is_empty();
+    let group = cluster
+        .groups
+        .iter()
+        .find(grows)
+        .filter(|_| !running.is_empty() && automatic != AutoRebalance::Runs)?;
+    let why = match automatic {
+        AutoRebalance::LacksTemplate(name) => format!(" The auto-rebalance template {name} does not exist."),
+        _ => String::new(),
+    };
+    let message = format!(
+        "New {} will be empty: Kafka moves no partitions there by itself.{why}",
+        joining.named("broker")
+    );
+    let finding = BROKERS_EMPTY
+        .at(group.resource(), cause(group), message)
+        .subjects(joining.iter())
+        .when_old(WhenOld::Drop);
+    Some(match kafka.at("spec.cruiseControl") {
+        Value::Null => finding.hint("Add Cruise Control, or move some with kafka-reassign-partitions.sh."),
+        _ => finding
+            .hint("Scale with --rebalance, or fill them afterwards with:")
+            .command(format!("{} --add {joining}", command_on("rebalance", &kafka.id))),
+    })
+}

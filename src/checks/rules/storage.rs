@@ -1,0 +1,324 @@
+//! What the operator does with a storage edit.
+
+use std::collections::BTreeSet;
+
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words;
+use crate::checks::{Code, Finding, Findings, Leeway, Severity};
+use crate::checks::context::Context;
+use crate::checks::finding::WhenOld;
+use crate::checks::suggestion::patch_command;
+use crate::model::annotations;
+use crate::model::kafka_version::Series;
+use crate::operator::{Behaviour, storage};
+use crate::operator::behaviour::Overrides;
+use crate::operator::storage::diff::{Change, Ruling, StorageDiff};
+use crate::operator::storage::{overrides, validity};
+use crate::operator::topology::{Cluster, Group};
+
+pub static STORAGE_REJECTED: Code = Code {
+    name: "storage-rejected",
+    severity: Severity::Error,
+    leeway: Leeway::Discarded,
+    summary: "The operator will discard the storage edit, or is discarding it now",
+    explanation: "The operator compares the storage in the spec with the storage that it last accepted. It allows a \
+        larger size, a change of deleteClaim, kraftMetadata or volumeAttributesClass, adding and removing JBOD volumes, \
+        and changing the override of a node that is not both running and wanted.\n\n\
+        Any other change makes it keep all of the old storage of that pool, valid edits included. Everything else goes \
+        ahead and the Kafka stays Ready, so a node added in the same edit starts on the old storage for good.\n\n\
+        Put the accepted values back. To get smaller or different storage, add a JBOD volume or a node pool, move the \
+        partitions there, and remove the old one.",
+};
+
+pub static STORAGE_INVALID: Code = Code {
+    name: "storage-invalid",
+    severity: Severity::Error,
+    leeway: Leeway::Allowable,
+    summary: "The storage will fail the reconciliation",
+    explanation: "The API server takes storage that the operator cannot use: a PVC with no size or with a unit such \
+        as GB, a JBOD with no volumes, a volume with no id, or several volumes on a KRaft version that has one.\n\n\
+        Each reconciliation then fails, so no other change is applied and certificates are not renewed. Correct the \
+        named field.",
+};
+
+pub static VOLUME_REMOVED: Code = Code {
+    name: "volume-removed",
+    severity: Severity::Error,
+    leeway: Leeway::Allowable,
+    summary: "The edit is accepted, but a JBOD volume and its data go",
+    explanation: "The operator removes a JBOD volume without checking what is on it. A partition whose replicas all \
+        sit on such volumes is lost.\n\n\
+        This often happens by accident: a merge patch replaces the whole volumes list, so a patch that names one volume \
+        drops the others. Use --type json, or list them all. To remove a volume on purpose, move its partitions first \
+        and pass --allow volume-removed.",
+};
+
+pub static OVERRIDE_IGNORED: Code = Code {
+    name: "override-ignored",
+    severity: Severity::Error,
+    leeway: Leeway::Discarded,
+    summary: "This release no longer honours storage overrides",
+    explanation: "From Strimzi 0.46 a new PVC always gets its volume's class, and from 1.0 the field is gone. Adding \
+        or editing an override is an error; one that was already there is a warning.\n\n\
+        Use one node pool for each storage class. Remove old overrides, and let a reconciliation finish, before \
+        upgrading to 1.0.",
+};
+
+pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
+    for group in &cluster.groups {
+        check_validity(cluster, group, out);
+        out.list.extend(rejection(context, cluster, group));
+        out.list.extend(rejection_after_creation(cluster.behaviour, group));
+        check_removed_volumes(cluster, group, out);
+        out.list.extend(ignored_overrides(cluster.behaviour, group));
+    }
+}
+
+fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
+    let mut invalid = |rule, path, problem: &str, remedy: &str| {
+        let joining = group.joining().iter().map(|node| node.to_string()).collect::<Vec<_>>();
+        let finding = STORAGE_INVALID.at(
+            group.resource(),
+            group.spec.storage_path().join(path),
+            format!("Every reconciliation fails: {problem}."),
+        );
+        let symptoms =
+            ["size is mandatory", "at least one volume", "Invalid memory suffix", "more than one disk"];
+        out.add(
+            finding
+                .rule(rule)
+                .hint(remedy)
+                .subjects(joining.iter().map(String::as_str).chain([problem]))
+                .symptoms(&cluster.id, symptoms),
+        );
+    };
+    let kept_instead = group.running.storage.as_ref().filter(|_| group.diff.is_rejected());
+    let flaws = validity::flaws(group.spec.storage, kept_instead);
+    for flaw in flaws.iter() {
+        let rule = match (flaw.is_about_unit, &group.running.storage) {
+            (false, _) => "storage-unusable",
+            (true, Some(_)) => "storage-size-unit",
+            (true, None) => "generated-claim-refused",
+        };
+        invalid(rule, &flaw.path, &flaw.problem, flaw.remedy);
+    }
+    for crash in group.diff.forbidden().filter(|change| change.ruling == Ruling::Crashes) {
+        match crash.field.as_str() {
+            "type" => invalid(
+                STORAGE_INVALID.name,
+                &crash.path,
+                &format!("the operator crashes on changing {crash} while there are overrides"),
+                "Keep the accepted type.",
+            ),
+            _ => invalid(
+                STORAGE_INVALID.name,
+                &crash.path,
+                "the operator crashes on an override with no broker, or outside a persistent claim",
+                "Give each override a broker ID.",
+            ),
+        }
+    }
+    let volumes = FieldPath::dotted("volumes");
+    let is_kraft = cluster.uses_pools && !cluster.uses_zookeeper && cluster.kafka.is_some();
+    if is_kraft && storage::volumes(group.spec.storage).len() > 1 && !supports_kraft_jbod(cluster) {
+        invalid(
+            "jbod-old-metadata",
+            &volumes,
+            "KRaft takes several volumes only from Strimzi 0.41 and metadata version 3.7",
+            "Upgrade first, or keep one volume.",
+        );
+    }
+}
+
+fn supports_kraft_jbod(cluster: &Cluster) -> bool {
+    let sources = ["spec.kafka.metadataVersion", "spec.kafka.version"];
+    let version = sources.iter().find_map(|path| cluster.kafka_field(path).as_str()).unwrap_or_default();
+    let is_too_old = Series::parse(version).is_some_and(|series| series < Series(3, 7));
+    cluster.behaviour.kraft_jbod && !is_too_old
+}
+
+fn why(change: &Change) -> &'static str {
+    match change.ruling {
+        Ruling::Shrinks => "a volume cannot shrink",
+        Ruling::OverrideOfRunningNode => "that node keeps running",
+        Ruling::OverridesFrozen => "this release allows no change to overrides",
+        Ruling::DuplicateId => "IDs must be unique",
+        Ruling::SecondMetadataVolume => "only one volume can hold it",
+        _ => "this field cannot change",
+    }
+}
+
+fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Finding> {
+    let all: Vec<&Change> =
+        group.diff.forbidden().filter(|change| change.ruling != Ruling::Crashes).collect();
+    let path = group.spec.storage_path().join(&all.first()?.path);
+    let forbidden: Vec<_> =
+        all.into_iter().filter(|change| change.ruling != Ruling::LeftoverOverrides).collect();
+    let lost: Vec<String> = group.diff.allowed().map(Change::to_string).collect();
+    let lost_sentence = if lost.is_empty() {
+        String::new()
+    } else {
+        format!(" Valid edits lost with it: {}.", lost.join("; "))
+    };
+    if forbidden.is_empty() {
+        let workload = &group.spec.workload;
+        let message = format!(
+            "The accepted storage still lists overrides, which this release no longer has, so the operator likely discards every storage change.{lost_sentence}"
+        );
+        let hint = format!(
+            "Remove the overrides from the {} annotation of StrimziPodSet/{workload}.",
+            annotations::STORAGE
+        );
+        return Some(
+            STORAGE_REJECTED
+                .at(group.resource(), path, message)
+                .hint(hint)
+                .subjects(group.diff.allowed().map(Change::subject)),
+        );
+    }
+
+    let rejected: Vec<_> = forbidden.iter().map(|change| change.subject()).collect();
+    let reasons: Vec<_> = forbidden.iter().map(|change| format!("{change} ({})", why(change))).collect();
+    if group.running.storage_is_doubtful {
+        let message = format!(
+            "The operator is already discarding this storage, and what it accepted could not be read. Unless this restores it, it is discarded too: {}.",
+            reasons.join("; ")
+        );
+        let hint = format!(
+            "Compare with the {} annotation of the workload {}.",
+            annotations::STORAGE,
+            group.spec.workload
+        );
+        return Some(
+            STORAGE_REJECTED
+                .at(group.resource(), path, message)
+                .hint(hint)
+                .severity(Severity::Warning)
+                .subjects(rejected),
+        );
+    }
+    let message = format!(
+        "The operator discards the whole storage edit, because of: {}.{lost_sentence}{}",
+        reasons.join("; "),
+        scale_consequence(cluster, group)
+    );
+    let joining = group.joining().iter().map(|node| node.to_string()).collect::<Vec<_>>();
+    // Taking back one of two forbidden changes must pass, so each is a subject of its own.
+    let finding = STORAGE_REJECTED
+        .at(group.resource(), path, message)
+        .subjects(rejected.into_iter().chain(group.diff.allowed().map(Change::subject)).chain(joining));
+
+    let live = context
+        .before
+        .get(&group.resource().id)
+        .filter(|live| context.is_live() && group.spec.storage_path().find(&live.body) == group.spec.storage);
+    Some(match (live, &group.running.storage) {
+        (Some(live), Some(accepted)) => {
+            let repair = patch_command(
+                live,
+                &group.spec.storage_path(),
+                &group.diff.repair(accepted, group.spec.storage),
+            );
+            finding.hint("The spec already holds this edit. Put the accepted values back:").command(repair)
+        }
+        _ => finding.hint(way_out(cluster, forbidden[0])),
+    })
+}
+
+/// The list of volumes is checked only against an accepted one, so a bad list gets in once.
+fn rejection_after_creation(behaviour: Behaviour, group: &Group) -> Option<Finding> {
+    let storage = group.running.storage.is_none().then_some(group.spec.storage)?;
+    let second_pass = StorageDiff::between(storage, storage, &group.wanted, behaviour);
+    let flaw = second_pass
+        .forbidden()
+        .find(|change| matches!(change.ruling, Ruling::DuplicateId | Ruling::SecondMetadataVolume))?;
+    let message = format!(
+        "This passes at creation, but from then on the operator discards every storage edit: {flaw} ({}).",
+        why(flaw)
+    );
+    let finding = STORAGE_REJECTED.at(group.resource(), group.spec.storage_path().join(&flaw.path), message);
+    Some(finding.severity(Severity::Warning).hint("Correct the list of volumes."))
+}
+
+fn way_out(cluster: &Cluster, change: &Change) -> &'static str {
+    match change.ruling {
+        _ if cluster.uses_pools && !cluster.used_pools => {
+            "Copy the running storage into the pool exactly, its type included."
+        }
+        Ruling::OverrideOfRunningNode => {
+            "Leave the overrides of running nodes as they are. One can change while its node is scaled away, or in the edit that adds the node."
+        }
+        Ruling::DuplicateId | Ruling::SecondMetadataVolume => "Correct the list of volumes.",
+        _ => {
+            "Keep the accepted value. For different storage, add a JBOD volume or a node pool, move the data, then remove the old one."
+        }
+    }
+}
+
+fn scale_consequence(cluster: &Cluster, group: &Group) -> String {
+    let joining = group.joining();
+    if joining.is_empty() {
+        return String::new();
+    }
+    let volumes = storage::persistent_volumes(group.effective_storage());
+    let classes = joining
+        .iter()
+        .flat_map(|node| volumes.iter().filter_map(move |volume| volume.class_for(node, cluster.behaviour)));
+    let classes = words::list(classes.collect::<BTreeSet<_>>());
+    let on_class = if classes.is_empty() { classes } else { format!(" (class {classes})") };
+    format!(" It still adds {}, on the old storage{on_class}.", joining.named("node"))
+}
+
+fn check_removed_volumes(cluster: &Cluster, group: &Group, out: &mut Findings) {
+    let (Some(accepted), staying) = (&group.running.storage, group.staying()) else { return };
+    if staying.is_empty() {
+        return;
+    }
+    for change in group.diff.allowed().filter(|change| change.ruling == Ruling::VolumeRemoved) {
+        let volumes = storage::volumes(accepted);
+        let Some(volume) = volumes.iter().find(|volume| volume.id == change.volume) else { continue };
+        let mut message = format!(
+            "The operator takes {} away from {}, with no check for data on it.",
+            volume.name(),
+            staying.named("node")
+        );
+        if !cluster.uses_zookeeper && storage::metadata_volume(accepted) == volume.id {
+            message += " It holds the KRaft metadata log.";
+        }
+        let is_rejected = group.effective_storage() != group.spec.storage;
+        let finding = VOLUME_REMOVED
+            .at(group.resource(), group.spec.storage_path().join(&change.path), if is_rejected { format!("Once the rest is accepted: {message}") } else { message })
+            .hint("List every volume that is to stay. If you mean it, first move the partitions off with rebalance --remove-volume.")
+            .subjects([volume.name()]);
+        out.add(if is_rejected || group.running.storage_is_doubtful {
+            finding.severity(Severity::Warning)
+        } else {
+            finding
+        });
+    }
+}
+
+fn ignored_overrides(behaviour: Behaviour, group: &Group) -> Option<Finding> {
+    let written = group.spec.storage_path().find(group.resource().as_written());
+    let first =
+        storage::volumes(written).into_iter().find(|volume| !volume.json["overrides"].items().is_empty())?;
+    let fate = match behaviour.overrides {
+        Overrides::Ignored | Overrides::Removed => {
+            "Storage overrides have no effect from Strimzi 0.46: a new PVC gets its volume's class."
+        }
+        Overrides::Frozen | Overrides::ScaleAware => return None,
+    };
+    let finding = OVERRIDE_IGNORED.at(
+        group.resource(),
+        group.spec.storage_path().join(&first.path).key("overrides"),
+        fate,
+    );
+    let entries = overrides::all(written).into_iter().map(|entry| format!("{entry:?}"));
+    Some(
+        finding
+            .hint("Remove them, and use one node pool for each storage class.")
+            .subjects(entries)
+            .when_old(WhenOld::Lower(Severity::Warning)),
+    )
+}

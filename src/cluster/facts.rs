@@ -1,0 +1,232 @@
+//! What is read beside the Strimzi resources, all at once.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::future::join_all;
+
+use crate::base::failure::Result;
+use crate::base::json::Json;
+use crate::catalog::references::references_of;
+use super::api::Call;
+use super::read::{each, unless_denied};
+use super::session::{AUTOSCALER, Session};
+use crate::model::{Kind, Resource, ResourceId, snapshot};
+use crate::model::claim::Claim;
+use crate::model::contents::Contents;
+use crate::model::kind::{CLAIM, KAFKA_GROUP, POD, STORAGE_CLASS};
+use crate::model::names::is_lower_word;
+use crate::model::pod::Pod;
+use crate::model::resource::CLUSTER_LABEL;
+use crate::model::schema::Schemas;
+use crate::model::snapshot::{Facts, Known, Platform, Snapshot};
+use crate::model::stored::Stored;
+
+/// What to read beside the Strimzi resources, once those show what matters.
+#[derive(Debug, Default)]
+pub struct Needs {
+    /// Namespaces whose claims to read. Storage classes come with them.
+    pub claims: BTreeSet<String>,
+    /// The topics or users of these Kafkas.
+    pub members: BTreeSet<(ResourceId, Kind)>,
+    /// Every resource of a kind in a namespace.
+    pub lists: BTreeSet<(String, Kind)>,
+    pub schema_versions: BTreeSet<String>,
+    pub autoscalers: BTreeSet<String>,
+    pub stored_versions: bool,
+    /// Secrets and ConfigMaps, which are only ever read by name.
+    pub contents: BTreeSet<ResourceId>,
+    /// Namespaces whose Strimzi pods to read.
+    pub pods: BTreeSet<String>,
+    pub platform: bool,
+}
+
+#[derive(Default)]
+pub struct Surroundings {
+    facts: Facts,
+    members: Vec<(Kind, Known<Vec<Stored>>)>,
+    autoscalers: Vec<Resource>,
+    unreadable: Vec<Resource>,
+}
+
+impl Needs {
+    /// What the checks of this resource will ask for.
+    pub fn add_references(&mut self, resource: &Resource) {
+        self.contents.extend(references_of(resource).into_iter().map(|reference| reference.object));
+        self.platform |= resource.at("spec.build.output.type") == "imagestream";
+    }
+}
+
+pub fn by_name<T>(all: Known<Vec<Stored>>, read: fn(&Resource) -> T) -> Known<BTreeMap<String, T>> {
+    Ok(all?.iter().map(|stored| (stored.id().name.clone(), read(stored.keep()))).collect())
+}
+
+impl Session {
+    pub async fn surroundings(&self, needs: &Needs) -> Result<Surroundings> {
+        let claims = each(&needs.claims, async |namespace| {
+            Ok((
+                namespace.clone(),
+                by_name(self.list_if_allowed(CLAIM, Some(namespace), None).await?, Claim::of),
+            ))
+        });
+        let pods = each(&needs.pods, async |namespace| {
+            Ok((
+                namespace.clone(),
+                by_name(self.list_if_allowed(POD, Some(namespace), Some(CLUSTER_LABEL)).await?, Pod::of),
+            ))
+        });
+        let classes = each((!needs.claims.is_empty()).then_some(STORAGE_CLASS), async |kind| {
+            Ok(by_name(self.list_if_allowed(kind, None, None).await?, |class| {
+                class.body["allowVolumeExpansion"] == true
+            }))
+        });
+        let members =
+            each(needs.members.iter().filter(|(_, kind)| self.served.has(*kind)), async |(kafka, kind)| {
+                let selector = format!("{CLUSTER_LABEL}={}", kafka.name);
+                Ok((
+                    *kind,
+                    unless_denied(
+                        self.list_cached(*kind, Some(&kafka.namespace), Some(&selector)).await,
+                        &format!("{kind} resources"),
+                    )?,
+                ))
+            });
+        let lists =
+            each(needs.lists.iter().filter(|(_, kind)| self.served.has(*kind)), async |(namespace, kind)| {
+                Ok((*kind, self.list_if_allowed(*kind, Some(namespace), None).await?))
+            });
+        let autoscalers = each(&needs.autoscalers, async |namespace| {
+            self.list_if_allowed(AUTOSCALER, Some(namespace), None).await
+        });
+        let contents = each(&needs.contents, async |id| {
+            // A name that no object can have would make another path of the request.
+            let answer = if id.name.split('.').all(|part| is_lower_word(part, "-")) {
+                self.get(id).await
+            } else {
+                Ok(None)
+            };
+            Ok((
+                id.clone(),
+                unless_denied(answer, &format!("{}s", id.kind))?
+                    .map(|found| found.as_ref().map(Contents::of)),
+            ))
+        });
+        let (
+            claims,
+            pods,
+            classes,
+            members,
+            lists,
+            autoscalers,
+            contents,
+            schemas,
+            stored_versions,
+            platform,
+        ) = futures::join!(
+            claims,
+            pods,
+            classes,
+            members,
+            lists,
+            autoscalers,
+            contents,
+            self.schemas(&needs.schema_versions),
+            self.stored_versions(needs.stored_versions),
+            self.platform(needs.platform),
+        );
+        let facts = Facts {
+            claims: claims?.into_iter().collect(),
+            pods: pods?.into_iter().collect(),
+            classes: classes?.pop(),
+            contents: contents?.into_iter().collect(),
+            schemas,
+            stored_versions: stored_versions?,
+            platform: platform?,
+            ..Facts::default()
+        };
+        Ok(Surroundings {
+            facts,
+            members: members?.into_iter().chain(lists?).collect(),
+            autoscalers: autoscalers?
+                .iter()
+                .flatten()
+                .flatten()
+                .map(|stored| stored.keep().clone())
+                .collect(),
+            unreadable: self.unreadable.take(),
+        })
+    }
+
+    /// Any signed-in user may read these documents, unlike the CRDs themselves.
+    async fn schemas(&self, versions: &BTreeSet<String>) -> Option<Known<Schemas>> {
+        let is_served =
+            |version: &&String| self.served.kinds().any(|kind| self.served.versions(kind).contains(version));
+        let calls: Vec<_> = versions
+            .iter()
+            .filter(is_served)
+            .map(|version| Call::get(format!("/openapi/v3/apis/{KAFKA_GROUP}/{version}")))
+            .collect();
+        let mut schemas = Schemas::default();
+        for answer in join_all(calls.iter().map(|call| self.api.bytes(call))).await {
+            let added = answer.and_then(|document| {
+                schemas.add_openapi(&document).map_err(|error| self.api.garbled(&error))
+            });
+            if let Err(error) = added {
+                return Some(Err(format!("cannot read the server's OpenAPI document: {}", error.message())));
+            }
+        }
+        (!calls.is_empty()).then_some(Ok(schemas))
+    }
+
+    async fn stored_versions(&self, is_needed: bool) -> Result<Option<Known<BTreeMap<String, Vec<String>>>>> {
+        let crds = each(self.served.kinds().filter(|_| is_needed), async |kind| {
+            let path = format!(
+                "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{}",
+                kind.plural(),
+                kind.group()
+            );
+            Ok(unless_denied(self.api.json(&Call::get(path)).await, "CustomResourceDefinitions")?
+                .map(|crd| snapshot::stored_versions(&crd)))
+        });
+        let crds = crds.await?;
+        Ok(is_needed.then(|| crds.into_iter().collect()))
+    }
+
+    async fn platform(&self, is_needed: bool) -> Result<Option<Platform>> {
+        if !is_needed {
+            return Ok(None);
+        }
+        let calls = ["/version", "/apis/build.openshift.io/v1"].map(Call::get);
+        let (version, builds) = futures::join!(self.api.json(&calls[0]), self.api.json(&calls[1]));
+        let minor = unless_denied(version, "the Kubernetes version")?.unwrap_or_default();
+        let kubernetes = minor["minor"].text().trim_end_matches('+').parse().ok();
+        Ok(Some(Platform { kubernetes, is_openshift: unless_denied(builds, "OpenShift's API")?.is_ok() }))
+    }
+}
+
+impl Surroundings {
+    /// Returns the autoscalers, which no check reads. What the snapshot already has, it keeps.
+    pub fn add_to(self, snapshot: &mut Snapshot) -> Vec<Resource> {
+        let (facts, read) = (&mut snapshot.facts, self.facts);
+        facts.claims.extend(read.claims);
+        facts.pods.extend(read.pods);
+        facts.contents = read.contents.into_iter().chain(std::mem::take(&mut facts.contents)).collect();
+        facts.unreadable.extend(self.unreadable);
+        facts.classes = read.classes.or(facts.classes.take());
+        facts.platform = read.platform.or(facts.platform);
+        facts.schemas = facts.schemas.take().or(read.schemas);
+        facts.stored_versions = facts.stored_versions.take().or(read.stored_versions);
+        for (kind, answer) in self.members {
+            match answer {
+                // One that was read before keeps the version that the edit was made against.
+                Ok(mut members) => {
+                    members.retain(|member| !snapshot.resources.has(member.id()));
+                    snapshot.resources.extend(members);
+                }
+                Err(reason) => {
+                    facts.unlisted.insert(kind, reason);
+                }
+            }
+        }
+        self.autoscalers
+    }
+}

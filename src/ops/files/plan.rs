@@ -1,0 +1,169 @@
+//! Judging manifests without writing them: against the cluster, or against older files.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use crate::base::failure::{Failure, Result};
+use crate::checks::{Delivery, Findings, judge_edit};
+use crate::cluster::Session;
+use crate::files::gather::Input;
+use crate::files::manifests::Manifests;
+use crate::model::{Resources, gitops};
+use crate::model::resource::Within;
+use crate::model::snapshot::{Facts, Snapshot, Source};
+use crate::operator::effects::Effects;
+use super::check::note_unread;
+use super::pairing::{Pair, pair_up};
+use super::variants::{Variant, Variants, file_of};
+use crate::ops::local_history;
+use crate::ops::options::Judging;
+use crate::ops::report::{Report, Whereabouts};
+use crate::ops::write::dry_run::{Purpose, dry_run};
+use crate::ops::write::edits::{Edit, refuse_absurd_counts};
+use crate::ops::write::edits::apply::{Apply, Omissions};
+
+const MOST_READS: usize = 5;
+
+/// Plans each overlay apart. `crds` stand in for the cluster's own, if there are any.
+pub async fn against_cluster(
+    session: &Session,
+    input: &Input,
+    prunes: bool,
+    crds: &Facts,
+    judging: &Judging,
+) -> Result<Report> {
+    let omissions = if prunes && input.broken.is_empty() { Omissions::Removed } else { Omissions::Ignored };
+    let mut plan = Plan::default();
+    for unit in input.units.iter().filter(|unit| unit.definitions().next().is_some()) {
+        let edit = Apply { files: unit.to_set()?, server_side: false, force_conflicts: false, omissions };
+        let (found, effects) = try_out(session, &edit, unit, crds, judging).await?;
+        plan.add(unit.overlay.as_ref(), found, effects);
+    }
+    let namespaces = input
+        .units
+        .iter()
+        .flat_map(Manifests::definitions)
+        .map(|stored| stored.id().namespace.as_str())
+        .collect();
+    Ok(Report { place: Some(Whereabouts::among(session, namespaces)), ..plan.finish([input], judging) })
+}
+
+async fn try_out(
+    session: &Session,
+    edit: &Apply,
+    unit: &Manifests,
+    crds: &Facts,
+    judging: &Judging,
+) -> Result<(Findings, Effects)> {
+    for _ in 0..MOST_READS {
+        let mut before = edit.read(session).await?;
+        before.facts.release_flag.clone_from(&judging.release);
+        // Whoever applies the plan applies the Secrets and ConfigMaps beside it too.
+        before.facts.contents = unit.contents();
+        if crds.schemas.is_some() {
+            (before.facts.schemas, before.facts.served) = (crds.schemas.clone(), crds.served.clone());
+        }
+        local_history::remark_if_unread(session, local_history::add_to(session, &mut before));
+        if let Some(mut dry_run) = dry_run(session, edit.propose(&before)?, before, Purpose::Plan).await? {
+            return Ok(dry_run.judge(&judging.allowed));
+        }
+    }
+    Err(Failure::new("the resources kept changing while they were read")
+        .hint("Try again when the other writer is done."))
+}
+
+pub fn against_files(
+    old: &Input,
+    new: &Input,
+    prunes: bool,
+    crds: &Facts,
+    judging: &Judging,
+) -> Result<Report> {
+    // What is in a broken file would look removed.
+    let prunes = prunes && new.broken.is_empty();
+    let mut plan = Plan::default();
+    for pair in pair_up(old, new)? {
+        let contents = pair.new.map(Manifests::contents).unwrap_or_default();
+        let mut facts = Facts {
+            source: Source::Baseline,
+            release_flag: judging.release.clone(),
+            is_partial: !prunes,
+            contents,
+            ..crds.clone()
+        };
+        if let Some(old) = pair.old {
+            old.add_evidence(&mut facts);
+        }
+        for stored in pair.definitions.iter().filter(|stored| !stored.id().kind.is_numerous()) {
+            refuse_absurd_counts(stored.keep())?;
+        }
+        let (found, effects) = compare_variants(&pair, prunes, facts, judging);
+        plan.add(pair.new.or(pair.old).and_then(|unit| unit.overlay.as_ref()), found, effects);
+    }
+    Ok(plan.finish([old, new], judging))
+}
+
+fn compare_variants(pair: &Pair, prunes: bool, facts: Facts, judging: &Judging) -> (Findings, Effects) {
+    let removed: HashSet<_> = pair.removed.iter().map(|stored| stored.handle()).collect();
+    let mut variants = Variants::of(&[&pair.definitions[..], &pair.removed].concat());
+    let (mut found, mut effects, mut shown) = (Findings::default(), Effects::default(), HashSet::new());
+    let mut before = Snapshot { facts, ..Snapshot::default() };
+    let has_several = variants.sets.len() > 1;
+    for Variant { resources: after, borrowed } in &mut variants.sets {
+        let (mut edited, mut first_seen, mut gone) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        before.resources = Resources::default();
+        for stored in after.all_stored() {
+            let is_left_out = removed.contains(&stored.handle());
+            let is_removed = is_left_out && prunes && !gitops::is_kept(&stored.peek());
+            before.resources.extend(
+                pair.replaced.get(&stored.handle()).copied().or(is_left_out.then_some(stored)).cloned(),
+            );
+            gone.extend(is_removed.then(|| stored.id().clone()));
+            if (is_removed || !is_left_out) && !borrowed.contains(stored.id()) {
+                edited.insert(stored.id().clone());
+                first_seen
+                    .extend((has_several && shown.insert(stored.handle())).then(|| stored.id().clone()));
+            }
+        }
+        for id in &gone {
+            after.remove(id);
+        }
+        found.append(judge_edit(&before, after, &edited, &judging.allowed));
+        let mut own = Effects::of(&before, after, if has_several { &first_seen } else { &edited });
+        for id in own.resources_mut().filter(|_| has_several) {
+            let file = after.stored(id).or(before.resources.stored(id)).map(file_of);
+            id.within = file.map(|file| Within::File(file.display().to_string()).into());
+        }
+        effects.append(own);
+    }
+    variants.settle(&mut found, &before.facts);
+    (found, effects)
+}
+
+/// The results of several overlays as one.
+#[derive(Default)]
+struct Plan {
+    found: Findings,
+    effects: Effects,
+}
+
+impl Plan {
+    fn add(&mut self, overlay: Option<&String>, found: Findings, mut effects: Effects) {
+        self.found.append(found.within(overlay.cloned().map(Within::Overlay)));
+        if let Some(overlay) = overlay.map(|name| Arc::new(Within::Overlay(name.clone()))) {
+            for id in effects.resources_mut() {
+                id.within = Some(overlay.clone());
+            }
+        }
+        self.effects.append(effects);
+    }
+
+    fn finish<const SIDES: usize>(mut self, inputs: [&Input; SIDES], judging: &Judging) -> Report {
+        for input in inputs {
+            note_unread(input, &mut self.found);
+        }
+        let is_incomplete = inputs.iter().any(|input| !input.broken.is_empty());
+        let delivery = if is_incomplete { Delivery::PartlyRead } else { Delivery::NotSent };
+        Report { is_incomplete, ..Report::of_edit(judging.conclude(self.found), self.effects, delivery) }
+    }
+}

@@ -1,0 +1,209 @@
+//! The judge with no edit, on a live cluster. `warnings` and `status` share it.
+
+use std::collections::{BTreeSet, HashSet};
+
+use futures::future::try_join_all;
+
+use crate::base::failure::{Failure, Result};
+use crate::checks::judge::judge_some;
+use crate::checks::live::objects_to_diagnose;
+use crate::checks::upgrade::blockers::Upgrade;
+use crate::cluster::Session;
+use crate::cluster::facts::Needs;
+use crate::cluster::read::unless_denied;
+use crate::model::{Kind, Release, Resource, ResourceId};
+use crate::model::resource::CLUSTER_LABEL;
+use crate::model::snapshot::Snapshot;
+use crate::model::stored::Stored;
+use crate::operator::detect::detect;
+use crate::ops::local_history;
+use crate::ops::options::Judging;
+use crate::ops::report::{Report, Whereabouts};
+use crate::ops::target::Target;
+
+#[derive(Clone, Default)]
+pub struct Selection<'a> {
+    pub all_namespaces: bool,
+    pub target: Option<Target>,
+    pub selector: Option<&'a str>,
+    /// A pool as the target, or a Kafka that the selector matches, stands for its whole cluster.
+    pub widens_to_cluster: bool,
+    pub judging: Judging,
+    pub upgrade_to: Option<Release>,
+}
+
+pub struct Surveyed {
+    pub snapshot: Snapshot,
+
+    pub report: Report,
+    /// The resources that were asked about.
+    pub selected: HashSet<ResourceId>,
+}
+
+/// The kinds that are labelled for a resource of this kind.
+fn dependants(kind: Kind) -> &'static [Kind] {
+    match kind {
+        Kind::Kafka => &[Kind::NodePool, Kind::PodSet, Kind::Rebalance, Kind::Topic, Kind::User],
+        Kind::Connect | Kind::ConnectS2I => &[Kind::Connector],
+        _ => &[],
+    }
+}
+
+/// The kinds that a resource of this kind is checked against.
+fn peers(kind: Kind) -> &'static [Kind] {
+    match kind {
+        Kind::Connect | Kind::MirrorMaker2 | Kind::Connector => &[Kind::Connect, Kind::MirrorMaker2],
+        _ => &[],
+    }
+}
+
+/// What the checks and the diagnosis of these resources read.
+fn needs_of<'a>(resources: impl Iterator<Item = &'a Stored>) -> Needs {
+    let mut needs = Needs::default();
+    for resource in resources.filter(|stored| stored.may_mention("secretKeyRef")).map(Stored::peek) {
+        needs.add_references(&resource);
+        needs.contents.extend(objects_to_diagnose(&resource));
+        let namespace = || resource.id.namespace.clone();
+        needs.claims.extend((resource.id.kind <= Kind::NodePool).then(namespace));
+        needs.pods.extend(Kind::SCALABLE.contains(&resource.id.kind).then(namespace));
+    }
+    needs
+}
+
+async fn read_root(session: &Session, selection: &Selection<'_>) -> Result<Option<(Resource, Snapshot)>> {
+    let Some(target) = selection.target.clone().map(|target| target.in_namespace(session.namespace())) else {
+        return Ok(None);
+    };
+    let snapshot = target.read(session).await?;
+    let mut root = target.find(&snapshot)?;
+    if selection.widens_to_cluster {
+        root = Target::of(&root.reconciled_with()).find(&snapshot)?;
+    }
+    Ok(Some((root.clone(), snapshot)))
+}
+
+pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surveyed> {
+    let (scope, selector) = ((!selection.all_namespaces).then(|| session.namespace()), selection.selector);
+    let (root, read_already) =
+        read_root(session, selection).await?.map(|(root, snapshot)| (root.id, snapshot)).unzip();
+    let belongs = |kind: &Kind| root.as_ref().is_none_or(|root| dependants(root.kind).contains(kind));
+    let is_read =
+        |kind: &Kind| belongs(kind) || root.as_ref().is_some_and(|root| peers(root.kind).contains(kind));
+    let (numerous, others): (Vec<_>, Vec<_>) =
+        session.served.kinds().filter(is_read).partition(|kind| kind.is_numerous());
+    let family = root.as_ref().map(|root| format!("{CLUSTER_LABEL}={}", root.name));
+    let is_in_family = |stored: &Stored| {
+        root.as_ref().is_none_or(|root| {
+            stored.id() == root
+                || (belongs(&stored.id().kind) && stored.gist().cluster_label.as_deref() == Some(&root.name))
+        })
+    };
+
+    let clusters = async {
+        let mut snapshot = match read_already {
+            Some(mut snapshot) => {
+                let unread =
+                    others.iter().copied().filter(|kind| ![Kind::NodePool, Kind::PodSet].contains(kind));
+                session.read_more(&mut snapshot, &[scope], &Vec::from_iter(unread)).await?;
+                snapshot
+            }
+            None => session.read(&[scope], &others).await?,
+        };
+        let needs = needs_of(snapshot.resources.all_stored().filter(|stored| is_in_family(stored)));
+        session.surroundings(&needs).await?.add_to(&mut snapshot);
+        Ok::<_, Failure>(snapshot)
+    };
+    let members = try_join_all(numerous.iter().map(async |kind| {
+        let labels = family.as_deref().or(selector.filter(|_| !selection.widens_to_cluster));
+        let listed =
+            unless_denied(session.list_cached(*kind, scope, labels).await, &format!("{kind} resources"))?;
+        let passwords =
+            session.surroundings(&needs_of(listed.iter().flatten().filter(|_| *kind == Kind::User))).await?;
+        Ok((*kind, listed, passwords))
+    }));
+    // The server evaluates the selector, so it means exactly what it means to kubectl.
+    let matching = try_join_all(
+        others
+            .iter()
+            .filter(|_| selector.is_some())
+            .map(|kind| session.list_if_allowed(*kind, scope, selector)),
+    );
+    let is_upgrade = selection.upgrade_to.is_some();
+    let needs = Needs {
+        schema_versions: session.preferred_versions(),
+        stored_versions: is_upgrade,
+        platform: is_upgrade,
+        ..Needs::default()
+    };
+    let (mut snapshot, members, matching, definitions) =
+        futures::try_join!(clusters, members, matching, session.surroundings(&needs))?;
+
+    definitions.add_to(&mut snapshot);
+    for (kind, listed, passwords) in members {
+        passwords.add_to(&mut snapshot);
+        snapshot.facts.unlisted.extend(listed.as_ref().err().map(|reason| (kind, reason.clone())));
+        snapshot.resources.extend(listed.into_iter().flatten());
+    }
+    if root.is_none() && session.served.kinds().all(|kind| snapshot.facts.unlisted.contains_key(&kind)) {
+        let place =
+            scope.map_or("across namespaces".to_owned(), |namespace| format!("in namespace {namespace}"));
+        return Err(Failure::new(format!("you may not list any Strimzi kind {place}"))
+            .hint("Choose a namespace with -n, or ask for that right."));
+    }
+    session.note_unreadable(&mut snapshot.facts);
+    snapshot.facts.release_flag.clone_from(&selection.judging.release);
+    local_history::remark_if_unread(session, local_history::add_to(session, &mut snapshot));
+
+    let matching: HashSet<&ResourceId> = matching.iter().flatten().flatten().map(Stored::id).collect();
+    let matches = |stored: &Stored| match selection.widens_to_cluster {
+        _ if selector.is_none() => true,
+        true => matching.contains(&stored.owner().unwrap_or(stored.id().clone())),
+        false => stored.id().kind.is_numerous() || matching.contains(stored.id()),
+    };
+    let chosen: Vec<_> =
+        snapshot.resources.all_stored().filter(|stored| is_in_family(stored) && matches(stored)).collect();
+    let report = Report {
+        place: Some(Whereabouts::of(session, scope)),
+        ..judge_chosen(&snapshot, &chosen, selection)
+    };
+    let selected = chosen
+        .iter()
+        .filter(|stored| !stored.id().kind.is_numerous())
+        .map(|stored| stored.id().clone())
+        .collect();
+    Ok(Surveyed { snapshot, report, selected })
+}
+
+fn judge_chosen(
+    Snapshot { resources, facts }: &Snapshot,
+    chosen: &[&Stored],
+    selection: &Selection,
+) -> Report {
+    let mut found = judge_some(resources, chosen, facts, &selection.judging.allowed);
+    let written_by_users = || chosen.iter().copied().filter(|stored| stored.id().kind != Kind::PodSet);
+    let route = selection.upgrade_to.map(Upgrade::to).map(|mut upgrade| {
+        upgrade.include_all(written_by_users(), resources, facts);
+        upgrade.finish(facts, &mut found)
+    });
+    let ids: HashSet<_> = chosen.iter().map(|stored| stored.id()).collect();
+    found.list.retain(|finding| ids.contains(&finding.resource) || !resources.has(&finding.resource));
+    for (kind, reason) in &facts.unlisted {
+        found.skip(kind.name(), reason);
+    }
+    found.skip_unreadable(facts);
+    let kafkas: BTreeSet<_> = chosen
+        .iter()
+        .filter(|stored| stored.id().kind <= Kind::NodePool)
+        .filter_map(|stored| stored.kafka_id())
+        .collect();
+    let releases = kafkas
+        .iter()
+        .filter(|kafka| resources.has(kafka))
+        .map(|kafka| detect(kafka, &[resources], facts))
+        .collect();
+    Report {
+        route: route.unwrap_or_default(),
+        checked: written_by_users().count(),
+        ..Report::of_state(selection.judging.conclude(found), releases)
+    }
+}

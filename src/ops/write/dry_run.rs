@@ -1,0 +1,215 @@
+//! Everything before the first write: the server's dry runs, the remaining reads, and the judge.
+
+use std::collections::BTreeSet;
+
+use futures::{StreamExt, stream};
+
+use crate::base::failure::{Failure, Result};
+use crate::base::json::merge_patch;
+use crate::base::path::FieldPath;
+use crate::base::secrets::masked;
+use crate::checks::{Code, Findings, Leeway, SERVER_REFUSED, judge_edit};
+use crate::checks::judge::affected_kinds;
+use crate::checks::rules::scale_down::{BROKERS_EMPTY, DRAIN_FIRST, PARTITION_CHECK_OFF};
+use crate::cluster::{ApiError, Session};
+use crate::cluster::facts::Needs;
+use crate::cluster::read::AT_ONCE;
+use crate::cluster::write::{Method, Write};
+use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
+use crate::model::authored::authored;
+use crate::model::snapshot::Snapshot;
+use crate::model::stored::Stored;
+use crate::operator::detect::{Clue, detect};
+use crate::operator::effects::Effects;
+use crate::operator::topology::Cluster;
+use crate::ops::report::Managed;
+use super::edits::Proposal;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Write,
+    /// Often run with read-only rights, so it can do without the dry run.
+    Plan,
+}
+
+pub struct DryRun {
+    pub before: Snapshot,
+    pub after: Resources,
+    pub proposal: Proposal,
+    autoscalers: Vec<Resource>,
+    objections: Vec<(ResourceId, ApiError)>,
+    found: Findings,
+}
+
+fn changes_count(write: &Write) -> bool {
+    write.live.as_ref().is_some_and(|live| live.at("spec.replicas") != write.wanted.at("spec.replicas"))
+}
+
+fn needs_of(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<Needs> {
+    let draft = proposal.applied_to(&before.resources);
+
+    let mut needs = Needs::default();
+    for write in &proposal.writes {
+        let subject = proposal.subject.as_ref().and_then(|id| draft.get(id)).unwrap_or(&write.wanted);
+        let (id, holder) = (&write.wanted.id, subject.reconciled_with());
+        if proposal.is_free_text {
+            needs.schema_versions.insert(write.wanted.version().to_owned());
+        }
+        if purpose == Purpose::Write && changes_count(write) {
+            needs.autoscalers.insert(id.namespace.clone());
+        }
+        let checked = draft
+            .stored_members(&holder, Kind::NodePool)
+            .map(Stored::keep)
+            .chain(draft.get(&holder))
+            .chain([&write.wanted]);
+        for resource in checked {
+            needs.add_references(resource);
+        }
+        let (namespace, affected) =
+            (id.namespace.clone(), affected_kinds(write.live.as_ref(), Some(&write.wanted)));
+        needs.members.extend(affected.into_iter().map(|kind| (id.clone(), kind)));
+        if matches!(id.kind, Kind::Connect | Kind::MirrorMaker2 | Kind::Connector) {
+            needs.lists.extend([Kind::Connect, Kind::MirrorMaker2].map(|kind| (namespace.clone(), kind)));
+        }
+        if holder.kind != Kind::Kafka {
+            continue;
+        }
+        if let Some(reason) = before.facts.why_incomplete(&holder) {
+            return Err(Failure::new(format!("cannot check {id}: {reason}"))
+                .hint("A verdict needs the Kafka and all its pools; ask for that right."));
+        }
+        let release = detect(&holder, &[&before.resources, &draft], &before.facts);
+        if release.found_from == Clue::Crds {
+            needs.schema_versions.extend(before.facts.served.versions(Kind::Kafka).first().cloned());
+        }
+        needs.claims.insert(id.namespace.clone());
+        let cluster = Cluster::new(&holder, &before.resources, &draft, &before.facts, release.behaviour());
+        if !cluster.kafka_field("spec.cruiseControl").is_null() {
+            needs.lists.insert((id.namespace.clone(), Kind::Rebalance));
+        }
+        if cluster.wanted_brokers().len() < cluster.running_brokers().len() {
+            needs.members.insert((holder.clone(), Kind::Topic));
+        }
+    }
+    Ok(needs)
+}
+
+/// None when the cluster has changed since it was read.
+pub async fn dry_run(
+    session: &Session,
+    mut proposal: Proposal,
+    mut before: Snapshot,
+    purpose: Purpose,
+) -> Result<Option<DryRun>> {
+    let needs = needs_of(&proposal, &before, purpose)?;
+    let has_an_address = |resource: &Resource| !resource.id.name.is_empty() && session.serves(resource);
+    // A plan need not try a write that would only renew the last applied manifest.
+    let is_worth_trying = |write: &Write| match (purpose, &write.live) {
+        (Purpose::Plan, Some(live)) => authored(&live.body) != authored(&write.wanted.body),
+        _ => write.is_needed(),
+    };
+    let sendable: Vec<&Write> = proposal
+        .writes
+        .iter()
+        .filter(|write| is_worth_trying(write) && has_an_address(&write.wanted))
+        .collect();
+    let dry_runs =
+        stream::iter(&sendable).map(|write| write.dry_run(session)).buffered(AT_ONCE).collect::<Vec<_>>();
+    let (surroundings, answers) = futures::join!(session.surroundings(&needs), dry_runs);
+    let autoscalers = surroundings?.add_to(&mut before);
+
+    let mut after = proposal.applied_to(&before.resources);
+    let (mut found, mut objections) = (Findings::default(), Vec::new());
+    for (write, answer) in sendable.into_iter().zip(answers) {
+        let id = &write.wanted.id;
+        match answer {
+            // Someone else has changed the spec since it was read.
+            Ok(result) if result.generation() > write.live.as_ref().map_or(0, Resource::generation) + 1 => {
+                return Ok(None);
+            }
+            Ok(result) => after.insert(result),
+            Err(error) if error.is_stale_read() => return Ok(None),
+            Err(error) if error.is_objection() && !matches!(write.method, Method::Patch) => {
+                objections.push((id.clone(), error))
+            }
+            Err(error) if purpose == Purpose::Plan && error.is_forbidden() => {
+                found.skip("server dry run", format!("you may not write {} resources", id.kind))
+            }
+            Err(error) if purpose == Purpose::Plan && error.is_not_found() => {
+                found.skip("server dry run", error.message())
+            }
+            Err(error) => {
+                return Err(Failure::from(error).during(format!("cannot write {id}")));
+            }
+        }
+    }
+    let unaddressed = proposal.writes.iter().filter(|write| !has_an_address(&write.wanted));
+    objections.extend(unaddressed.map(|write| (write.wanted.id.clone(), ApiError::from_answer(404, &[]))));
+    found.list.append(&mut proposal.findings);
+    found.skip_unreadable(&before.facts);
+    Ok(Some(DryRun { before, after, proposal, autoscalers, objections, found }))
+}
+
+impl DryRun {
+    /// The writes to send, each with what the server said it would store.
+    pub fn needed(&self) -> impl Iterator<Item = (&Write, &Resource)> {
+        let needed = self.proposal.writes.iter().filter(|write| write.is_needed());
+        needed.filter_map(|write| Some((write, self.after.get(&write.wanted.id)?)))
+    }
+
+    pub fn judge(&mut self, allowed: &[&Code]) -> (Findings, Effects) {
+        let written = self.proposal.writes.iter().map(|write| &write.wanted.id);
+        let edited: BTreeSet<ResourceId> = written.chain(&self.proposal.removals).cloned().collect();
+        let judged =
+            self.proposal.subject.clone().map_or(edited.clone(), |subject| BTreeSet::from([subject]));
+        let mut found = judge_edit(&self.before, &self.after, &judged, allowed);
+        found.list.retain(|finding| {
+            !(self.proposal.is_rebalanced
+                && [&DRAIN_FIRST, &BROKERS_EMPTY, &PARTITION_CHECK_OFF].contains(&finding.code))
+        });
+        found.append(std::mem::take(&mut self.found));
+        for (id, error) in &self.objections {
+            // The schema check says the same with a line number, unless it missed it or was allowed.
+            let is_explained = found.list.iter().any(|finding| {
+                finding.resource == *id
+                    && finding.code.leeway == Leeway::ServerRefuses
+                    && finding.blocks()
+                    && !allowed.contains(&finding.code)
+            });
+            if let Some(resource) = self.after.get(id).filter(|_| !is_explained) {
+                let hint = if error.code() == Some(409) {
+                    "Pass --force-conflicts to take those fields over."
+                } else if error.is_forbidden() {
+                    "Resolve what the server names; no right is missing."
+                } else {
+                    "Correct the manifest."
+                };
+                found.add(SERVER_REFUSED.at(resource, FieldPath::default(), error.message()).hint(hint));
+            }
+        }
+        let mut effects = Effects::of(&self.before, &self.after, &edited.union(&judged).cloned().collect());
+        effects.rolls.extend(self.proposal.roll.clone());
+        (found, effects)
+    }
+
+    /// The tools that may undo these writes.
+    pub fn managed_by(&self) -> Vec<Managed> {
+        self.needed().filter_map(|(write, result)| self.managed(write, result)).collect()
+    }
+
+    fn managed(&self, write: &Write, result: &Resource) -> Option<Managed> {
+        // Pods and their sets only inherit the marks of those tools.
+        let live = write.live.as_ref().filter(|_| self.proposal.subject.is_none())?;
+        let mut managers = gitops::managers(live);
+        if changes_count(write) {
+            managers.extend(gitops::autoscalers_of(live, &self.autoscalers));
+        }
+        let (old, new) = (authored(&live.body), authored(&result.body));
+        (!managers.is_empty() && old != new).then(|| Managed {
+            resource: live.id.clone(),
+            managers,
+            change: masked(&merge_patch(&old, &new)),
+        })
+    }
+}

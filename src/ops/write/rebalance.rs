@@ -1,0 +1,311 @@
+//! Drives a rebalance, and a scale around one. Every write goes through the one pipeline.
+
+use std::time::{Duration, Instant};
+
+use crate::base::failure::{Failure, Result};
+use crate::base::json::Json;
+use crate::base::words::list;
+use crate::checks::{Delivery, command_on};
+use crate::cluster::Session;
+use crate::model::{Component, Kind, Resource, ResourceId, annotations};
+use crate::model::outcome::Outcome;
+use crate::model::rebalance::describe_proposal;
+use crate::model::snapshot::Snapshot;
+use crate::observe::drain::{Course, Movement, Next};
+use crate::observe::goal::Goal;
+use crate::observe::waiter::Ending;
+use crate::ops::interrupt::unless_interrupted;
+use crate::ops::live::wait::wait;
+use crate::ops::local_history;
+use crate::ops::report::Report;
+use crate::ops::target::Target;
+use super::edits::Edit;
+use super::edits::annotate::Annotate;
+use super::edits::create::CreateRebalance;
+use super::edits::scale::Scale;
+use super::pipeline::{WriteOptions, Written, interrupted, write};
+
+/// Changing any annotation on a pool starts a reconciliation, which a finished rebalance does not.
+const DRAINED_BY: &str = "kubectl-strimzi/drained-by";
+
+/// Shows what is about to happen, and returns whether to go ahead.
+pub trait Approver {
+    /// Whether anyone could say yes.
+    fn can_approve(&self) -> bool;
+    async fn approves(&self, what: &str) -> bool;
+}
+
+pub struct Driver<'a, A> {
+    pub session: &'a Session,
+    pub options: &'a WriteOptions,
+    pub approver: A,
+    /// What is left of the timeout. The user's time to answer does not count.
+    pub time_left: Duration,
+    pub report: Report,
+}
+
+/// Why a run ends before its last step. The report already says so.
+enum Halt {
+    Reported,
+    Failed(Failure),
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl<A: Approver> Driver<'_, A> {
+    pub async fn rebalance(mut self, movement: &Movement) -> Result<Report> {
+        let result = self.move_partitions(movement).await.map(drop);
+        self.finish(result, None)
+    }
+
+    pub async fn scale(mut self, scale: Scale) -> Result<Report> {
+        let mut unwritten = None;
+        let result = self.scale_and_move(scale, &mut unwritten).await;
+        self.finish(result, unwritten)
+    }
+
+    fn finish(mut self, result: Result<(), Halt>, unwritten: Option<ResourceId>) -> Result<Report> {
+        if let Err(Halt::Failed(mut failure)) = result {
+            if !self.report.written.is_empty() {
+                failure.message += &format!(
+                    ". Written before that: {}. The same command carries on from there",
+                    list(&self.report.written)
+                );
+            }
+            return Err(failure);
+        }
+        let (judgement, is_written) = (&self.report.judgement, !self.report.written.is_empty());
+        let delivery = match unwritten.is_some() || judgement.refuses() {
+            true if is_written || !self.report.outcomes.is_empty() => Delivery::Partial,
+            false if !self.options.is_dry_run => Delivery::Whole,
+            _ => Delivery::NotSent,
+        };
+        self.report.verdict = Some(judgement.verdict(!self.report.effects.resources.is_empty(), delivery));
+        self.report.not_written.extend(unwritten.filter(|_| delivery == Delivery::Partial));
+        Ok(self.report)
+    }
+
+    async fn read(&self, namespace: &str) -> Result<Snapshot> {
+        let scope = [Some(namespace)];
+        let mut snapshot = unless_interrupted(self.session.read(&scope, &[Kind::Rebalance]))
+            .await
+            .ok_or_else(interrupted)??;
+        snapshot.facts.release_flag.clone_from(&self.options.judging.release);
+        local_history::add_to(self.session, &mut snapshot);
+        match snapshot.facts.why_unlisted(&[Kind::Rebalance]) {
+            Some(reason) => {
+                Err(Failure::new(reason).hint("A rebalance needs that right; docs/rbac.md lists the others."))
+            }
+            None => Ok(snapshot),
+        }
+    }
+
+    async fn write(&mut self, edit: &impl Edit, is_dry_run: bool) -> Result<(Report, Vec<Goal>), Halt> {
+        let Written { report, failure, goals } =
+            write(self.session, edit, &WriteOptions { is_dry_run, ..self.options.clone() }).await?;
+        failure.map_or(Ok((report, goals)), |failure| Err(failure.into()))
+    }
+
+    /// Adds a step's findings and changes to the report, and halts if it was refused.
+    fn record(&mut self, step: Report) -> Result<(), Halt> {
+        self.report.absorb(step);
+        if self.report.judgement.refuses() { Err(Halt::Reported) } else { Ok(()) }
+    }
+
+    /// For a small write on the way, which the report mentions only if it is refused.
+    async fn annotate(
+        &mut self,
+        id: &ResourceId,
+        name: &'static str,
+        value: String,
+    ) -> Result<Vec<Goal>, Halt> {
+        let (step, goals) =
+            self.write(&Annotate { target: Target::of(id), name, value: Some(value) }, false).await?;
+        let step = if step.judgement.refuses() {
+            step
+        } else {
+            Report { written: step.written, place: step.place, ..Report::default() }
+        };
+        self.record(step).map(|()| goals)
+    }
+
+    /// Halts on any ending but `done`.
+    async fn wait(&mut self, goals: Vec<Goal>) -> Result<(), Halt> {
+        let started = Instant::now();
+        let endings = wait(self.session, goals, self.options, self.time_left).await;
+        self.time_left = self.time_left.saturating_sub(started.elapsed());
+        let is_done = endings.iter().all(|ending| ending.outcome == Some(Outcome::Done));
+        for mut ending in endings {
+            if ending.resource.kind == Kind::Rebalance
+                && matches!(ending.outcome, None | Some(Outcome::TimedOut))
+            {
+                ending.message += ". The rebalance is still running, and the same command picks it up again";
+                ending.cancel = Some(format!(
+                    "{} --stop{}",
+                    command_on("rebalance", &ending.resource),
+                    self.options.judging.flags
+                ));
+            }
+            self.conclude(ending);
+        }
+        if is_done { Ok(()) } else { Err(Halt::Reported) }
+    }
+
+    /// The latest ending comes first, since it is how the whole run ended.
+    fn conclude(&mut self, ending: Ending) {
+        self.report.outcomes.retain(|earlier| earlier.resource != ending.resource);
+        self.report.outcomes.insert(0, ending);
+    }
+
+    async fn confirm(&mut self, id: &ResourceId, what: &str, otherwise: &str) -> Result<(), Halt> {
+        if unless_interrupted(self.approver.approves(what)).await == Some(true) {
+            return Ok(());
+        }
+        let message = format!("{otherwise}. To go ahead, run the same command with --yes");
+        self.conclude(Ending {
+            resource: id.clone(),
+            outcome: Some(Outcome::NotApproved),
+            message,
+            cancel: None,
+        });
+        Err(Halt::Reported)
+    }
+
+    fn creation(&self, movement: &Movement) -> CreateRebalance {
+        let version = self.session.served.versions(Kind::Rebalance).first().map_or("v1", String::as_str);
+        CreateRebalance { manifest: movement.manifest(version) }
+    }
+
+    /// Returns the rebalance once it is Ready.
+    async fn move_partitions(&mut self, movement: &Movement) -> Result<Option<Resource>, Halt> {
+        let mut followed = None;
+        loop {
+            let snapshot = self.read(&movement.kafka.namespace).await?;
+            let existing = |id: &ResourceId| {
+                snapshot.resources.get(id).cloned().ok_or_else(|| Failure::new(format!("{id} is gone")))
+            };
+            let mut goals = match movement.next(&snapshot.resources, followed.as_ref())? {
+                next if next == Next::Create || self.options.is_dry_run => {
+                    let (step, goals) = self.write(&self.creation(movement), self.options.is_dry_run).await?;
+                    self.record(step)?;
+                    goals
+                }
+                Next::Refresh(id) => self.annotate(&id, annotations::REBALANCE, "refresh".to_owned()).await?,
+                Next::Confirm(id) => {
+                    let rebalance = existing(&id)?;
+                    self.report.proposal = Some(rebalance.at("status.optimizationResult").clone());
+                    let what = format!("{id} proposes to {}.", describe_proposal(&rebalance));
+                    self.confirm(&id, &what, "the proposal is ready, and nothing has moved").await?;
+                    self.annotate(&id, annotations::REBALANCE, "approve".to_owned()).await?
+                }
+                Next::Finished(id) => {
+                    self.conclude(Ending {
+                        resource: id.clone(),
+                        outcome: Some(Outcome::Done),
+                        message: "the rebalance is finished".to_owned(),
+                        cancel: None,
+                    });
+                    return Ok(Some(existing(&id)?));
+                }
+                Next::Wait(id) => vec![Goal::of_state(&existing(&id)?, &snapshot)],
+                Next::Create => Vec::new(),
+            };
+            let Some(goal) = goals.first_mut() else { return Ok(None) };
+            // Whatever was written, the wait is for the rebalance as a whole.
+            (goal.write, followed) = (None, Some(goal.resource.id.clone()));
+            self.wait(goals).await?;
+        }
+    }
+
+    async fn scale_and_move(
+        &mut self,
+        mut scale: Scale,
+        unwritten: &mut Option<ResourceId>,
+    ) -> Result<(), Halt> {
+        let snapshot = self.read(self.session.namespace()).await?;
+        let (live, component) = scale.target.scalable(&snapshot, scale.zookeeper)?;
+        if !matches!(component, Component::Kafka | Component::Pool) {
+            return Err(Failure::new(format!("{} ({component}) has no partitions to move", live.id))
+                .hint("Leave out --rebalance.")
+                .into());
+        }
+        let wanted = scale.propose(&snapshot)?.writes.pop().map_or(live.clone(), |write| write.wanted);
+        let (course, count) = (Course::of(&snapshot, &wanted, component), component.replicas(live));
+        let (id, is_written) = (live.id.clone(), count == scale.replicas);
+        *unwritten = (!is_written).then(|| id.clone());
+
+        // Nothing is made or moved for a scale that would then be refused.
+        let (trial, _) = self.write(&scale, true).await?;
+        if trial.judgement.refuses() || self.options.is_dry_run {
+            self.record(trial)?;
+            if let Course::DrainFirst(movement, _) | Course::FillAfter(movement) = &course {
+                self.try_out(movement).await?;
+            }
+            return Ok(());
+        }
+        self.report.place = trial.place;
+        let not_scaled = "the count is unchanged, and nothing has moved";
+        match &course {
+            Course::Automatic if !is_written => {
+                self.confirm(
+                    &id,
+                    "The operator will rebalance by itself after the scale, and shows no proposal first.",
+                    not_scaled,
+                )
+                .await?;
+            }
+            Course::FillAfter(movement) if !is_written => {
+                self.try_out(movement).await?;
+                if !self.approver.can_approve() {
+                    self.confirm(
+                        &id,
+                        "A proposal to fill the new brokers exists only once they run.",
+                        not_scaled,
+                    )
+                    .await?;
+                }
+            }
+            Course::DrainFirst(movement, leaving) => {
+                let rebalance = self.move_partitions(movement).await?;
+                // Exactly the drained brokers go, and only from the count that they were chosen for.
+                scale.current_replicas = Some(count);
+                scale.node_ids =
+                    Some(leaving.clone()).filter(|_| component == Component::Pool && !is_written);
+                if let Some(rebalance) = rebalance.filter(|_| is_written) {
+                    let goals = self
+                        .annotate(
+                            &id,
+                            DRAINED_BY,
+                            format!(
+                                "{} {}",
+                                rebalance.id.name,
+                                rebalance.at("metadata.resourceVersion").text()
+                            ),
+                        )
+                        .await?;
+                    return self.wait(goals).await;
+                }
+            }
+            _ => {}
+        }
+        let (step, goals) = self.write(&scale, false).await?;
+        self.record(step)?;
+        *unwritten = None;
+        self.wait(goals).await?;
+        if let Course::FillAfter(movement) = course {
+            self.move_partitions(&movement).await?;
+        }
+        Ok(())
+    }
+
+    /// Judges the rebalance that will follow, whose brokers may not exist yet.
+    async fn try_out(&mut self, movement: &Movement) -> Result<(), Halt> {
+        let (mut trial, _) = self.write(&self.creation(movement), true).await?;
+        trial.judgement.findings.retain(|finding| finding.rule != "rebalance-unknown-broker");
+        if trial.judgement.refuses() || self.options.is_dry_run { self.record(trial) } else { Ok(()) }
+    }
+}

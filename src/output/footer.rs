@@ -1,0 +1,81 @@
+//! What a result rests on, and what it could not cover.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use crate::base::words::some_of;
+use crate::checks::{Severity, Skipped};
+use crate::model::Kind;
+use crate::operator::detect::{Clue, Detected};
+use crate::operator::effects::{Basis, ForGroup};
+use crate::ops::report::{Report, Whereabouts};
+use super::plan;
+
+/// With more reasons than this, only `-o wide` gives them.
+const REASONS_SHOWN: usize = 4;
+
+pub fn describe_place(Whereabouts { context, namespace }: &Whereabouts) -> String {
+    format!(
+        "context {context}, {}",
+        namespace.as_ref().map_or("all namespaces".to_owned(), |name| format!("namespace {name}"))
+    )
+}
+
+pub fn skipped_line(skipped: &[Skipped], shows_all: bool) -> Option<String> {
+    let mut by_reason: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for one in skipped {
+        let place = one.within.as_ref().map(|within| format!(" in {}", within.name())).unwrap_or_default();
+        // Kinds that may not be read then share one reason.
+        let reason = one.reason.replace(&format!("{} resources", one.check), "them");
+        by_reason.entry(reason).or_default().insert(format!("{}{place}", one.check));
+    }
+    let most = if shows_all { usize::MAX } else { REASONS_SHOWN };
+    let parts: Vec<_> = by_reason
+        .iter()
+        .take(most)
+        .map(|(reason, checks)| format!("{} ({reason})", some_of(checks, most)))
+        .collect();
+    let rest = if by_reason.len() > most { "; and more, which -o wide shows" } else { "" };
+    (!parts.is_empty()).then(|| format!("Skipped {}{rest}.", parts.join("; ")))
+}
+
+/// One line, and a further one for each guess that a new finding may rest on.
+pub fn basis(report: &Report, is_wide: bool) -> Vec<String> {
+    let describe = |release: &Detected| match release.found_from {
+        _ if is_wide => release.to_string(),
+        Clue::Flag | Clue::Status => format!("Strimzi {}", release.version),
+        Clue::Crds | Clue::Manifests => format!("Strimzi {} (a guess)", release.version),
+    };
+    let releases =
+        Some(some_of(report.effects.releases.iter().map(describe), 3)).filter(|list| !list.is_empty());
+    let parts = [
+        releases.map(|list| format!(" as {list}")),
+        report.place.as_ref().map(|place| format!(" in {}", describe_place(place))),
+    ];
+    let checked =
+        parts.into_iter().flatten().reduce(|one, other| one + &other).map(|parts| format!("Checked{parts}."));
+    let line = checked
+        .into_iter()
+        .chain(skipped_line(&report.judgement.skipped, is_wide))
+        .reduce(|one, other| format!("{one} {other}"));
+
+    let name = plan::report_namer(report);
+    let flagged: HashSet<_> = report
+        .judgement
+        .findings
+        .iter()
+        .filter(|finding| finding.counts_at(Severity::Warning))
+        .map(|finding| &finding.resource)
+        .collect();
+    let bears = |basis: &&ForGroup<Basis>| {
+        is_wide || (basis.item.is_guess && (report.place.is_some() || flagged.contains(&basis.resource)))
+    };
+    let evidence = report.effects.evidence.iter().filter(bears).map(|basis| {
+        let part = if basis.resource.kind == Kind::Kafka {
+            format!(" ({})", basis.component)
+        } else {
+            String::new()
+        };
+        format!("What {}{part} runs: {}.", name(&basis.resource), basis.item.message)
+    });
+    line.into_iter().chain(evidence).collect()
+}
