@@ -1,12 +1,12 @@
 //! `kubectl strimzi`. docs/development/architecture.md is the map.
 
-#[cfg(test)]
-mod conformance;
 mod base;
 mod catalog;
 mod checks;
 mod cli;
 mod cluster;
+#[cfg(test)]
+mod conformance;
 mod files;
 mod history;
 mod model;

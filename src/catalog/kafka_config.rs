@@ -82,7 +82,7 @@ pub fn is_tabled(version: KafkaVersion) -> bool {
 
 /// What is wrong with a value. The text completes "it must be ...".
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Misfit {
+pub enum ValueError {
     Type(&'static str),
     Range(String),
     Choice(String),
@@ -94,14 +94,14 @@ impl Setting {
     }
 
     /// The operator reads a broker's values more strictly than Kafka reads a topic's.
-    pub fn misfit(&self, text: &str, level: Level) -> Option<Misfit> {
+    pub fn value_error(&self, text: &str, level: Level) -> Option<ValueError> {
         let text = if level == Level::Topic { text.trim() } else { text };
         let whole = |most: i64| text.parse::<i64>().ok().filter(|number| (-most - 1..=most).contains(number));
         let (number, wanted) = match self.value_type {
             "boolean" => {
                 let is =
                     |word: &str| text == word || (level == Level::Topic && text.eq_ignore_ascii_case(word));
-                return (!is("true") && !is("false")).then_some(Misfit::Type("true or false"));
+                return (!is("true") && !is("false")).then_some(ValueError::Type("true or false"));
             }
             "short" => (
                 whole(i16::MAX.into()).map(|number| number as f64),
@@ -116,11 +116,11 @@ impl Setting {
                 (text.trim().trim_end_matches(['d', 'D', 'f', 'F']).parse().ok(), "a number such as 0.5")
             }
             "list" if level == Level::Topic && text.is_empty() => return None,
-            "list" => return text.split(',').find_map(|item| self.choice_misfit(item.trim())),
-            _ => return self.choice_misfit(text),
+            "list" => return text.split(',').find_map(|item| self.choice_error(item.trim())),
+            _ => return self.choice_error(text),
         };
-        let Some(number) = number else { return Some(Misfit::Type(wanted)) };
-        Some(Misfit::Range(match (self.least, self.most) {
+        let Some(number) = number else { return Some(ValueError::Type(wanted)) };
+        Some(ValueError::Range(match (self.least, self.most) {
             (Some(least), _) if number < least => format!("at least {least}"),
             (_, Some(most)) if number > most => format!("at most {most}"),
             _ if number == 0.0 && self.flags.contains("not-0") => "other than 0".to_owned(),
@@ -128,15 +128,15 @@ impl Setting {
         }))
     }
 
-    fn choice_misfit(&self, text: &str) -> Option<Misfit> {
+    fn choice_error(&self, text: &str) -> Option<ValueError> {
         if text.is_empty() && self.flags.contains("not-empty") {
-            return Some(Misfit::Choice("filled in".to_owned()));
+            return Some(ValueError::Choice("filled in".to_owned()));
         }
         let is_same = |allowed: &str| {
             allowed == text || (self.flags.contains("any-case") && allowed.eq_ignore_ascii_case(text))
         };
         let allowed = self.allowed.filter(|allowed| !allowed.split(',').any(is_same))?;
-        Some(Misfit::Choice(alternatives(&allowed.replace(',', " "))))
+        Some(ValueError::Choice(alternatives(&allowed.replace(',', " "))))
     }
 }
 

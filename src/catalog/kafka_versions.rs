@@ -8,7 +8,7 @@ use crate::model::kafka_version::{KafkaVersion, Series};
 use crate::model::{Release, Releases};
 
 #[derive(Debug)]
-pub struct Shipment {
+pub struct PatchRelease {
     /// With its patch number, since patch releases differ.
     pub spelling: &'static str,
     pub release: Release,
@@ -16,32 +16,32 @@ pub struct Shipment {
     pub default: KafkaVersion,
 }
 
-static SHIPMENTS: LazyLock<Vec<Shipment>> = LazyLock::new(|| {
-    let shipment = |[spelling, supported, default]: [&'static str; 3]| {
+static PATCH_RELEASES: LazyLock<Vec<PatchRelease>> = LazyLock::new(|| {
+    let patch = |[spelling, supported, default]: [&'static str; 3]| {
         let supported = supported.split(',').filter_map(KafkaVersion::parse).collect();
-        Some(Shipment {
+        Some(PatchRelease {
             spelling,
             release: spelling.parse().ok()?,
             supported,
             default: KafkaVersion::parse(default)?,
         })
     };
-    let mut all: Vec<_> = rows(include_str!("data/kafka-versions.tsv")).filter_map(shipment).collect();
-    all.sort_by_key(|shipment| shipment.release);
+    let mut all: Vec<_> = rows(include_str!("data/kafka-versions.tsv")).filter_map(patch).collect();
+    all.sort_by_key(|patch| patch.release);
     all
 });
 
 /// Oldest first.
-pub fn shipments(range: Releases) -> impl DoubleEndedIterator<Item = &'static Shipment> + Clone {
-    SHIPMENTS.iter().filter(move |shipment| range.contains(shipment.release))
+pub fn patch_releases(range: Releases) -> impl DoubleEndedIterator<Item = &'static PatchRelease> + Clone {
+    PATCH_RELEASES.iter().filter(move |patch| range.contains(patch.release))
 }
 
 pub fn kafka_versions_of(range: Releases) -> BTreeSet<KafkaVersion> {
-    shipments(range).flat_map(|shipment| shipment.supported.iter().copied()).collect()
+    patch_releases(range).flat_map(|patch| patch.supported.iter().copied()).collect()
 }
 
 pub fn releases_that_run(version: KafkaVersion) -> Option<Releases> {
-    let mut running = shipments(Releases::ALL).filter(|shipment| shipment.supported.contains(&version));
+    let mut running = patch_releases(Releases::ALL).filter(|patch| patch.supported.contains(&version));
     let oldest = running.next()?.release;
     Some(Releases { oldest, newest: running.next_back().map_or(oldest, |last| last.release) })
 }
@@ -63,12 +63,11 @@ const LAST_REVISIONS: [(Series, u8); 10] = [
 /// A metadata or protocol version that Kafka knows, as its series and its `-IV` number.
 pub fn known_metadata_version(text: &str) -> Option<(Series, u8)> {
     let series = Series::parse(text)?;
-    let is_released =
-        |shipment: &Shipment| shipment.supported.iter().any(|version| version.series() == series);
+    let is_released = |patch: &PatchRelease| patch.supported.iter().any(|version| version.series() == series);
     let last = match LAST_REVISIONS.iter().find(|(known, _)| *known == series) {
         Some((_, last)) => *last,
         None if series < Series(2, 7) || series > Series(4, 3) => u8::MAX,
-        None => shipments(Releases::ALL).any(is_released).then_some(0)?,
+        None => patch_releases(Releases::ALL).any(is_released).then_some(0)?,
     };
     match text.split_once('-') {
         Some((_, suffix)) => {

@@ -1,19 +1,22 @@
 //! The list of finding codes. Each is defined beside its check, except those that commands raise.
 
-use crate::base::words;
-use super::{Code, Leeway, Severity, security};
 use super::live::certificates::CERTIFICATE_EXPIRY;
 use super::live::conditions;
 use super::live::disks::{CLAIM_UNUSED, RESIZE_STUCK};
 use super::live::pods::{POD_NOT_RUNNING, RESTART_PENDING};
 use super::live::work::{IN_PROGRESS, TASK_FAILED};
-use super::rules::{annotations, claims, deprecations, families, fields, nodes, per_node, pool_templates, pools, scale_down, storage};
+use super::rules::{
+    annotations, claims, deprecations, families, fields, nodes, per_node, pool_templates, pools, scale_down,
+    storage,
+};
 use super::upgrade::blockers;
+use super::{AllowPolicy, Code, Severity, security};
+use crate::base::words;
 
 pub static SERVER_REFUSED: Code = Code {
     name: "server-refused",
     severity: Severity::Error,
-    leeway: Leeway::None,
+    allow_policy: AllowPolicy::None,
     summary: "The API server turns the resource down in a dry run",
     explanation: "Every resource is sent as a server-side dry run before any is written, so that a schema rule, an \
         admission webhook or a field-manager conflict stops the whole set instead of half of it.\n\n\
@@ -23,7 +26,7 @@ pub static SERVER_REFUSED: Code = Code {
 pub static COUNT_CHANGED: Code = Code {
     name: "count-changed",
     severity: Severity::Error,
-    leeway: Leeway::None,
+    allow_policy: AllowPolicy::None,
     summary: "The cluster is no longer as the command expected it",
     explanation: "--current-replicas did not match, someone else has scaled since the record that undo would take \
         back, or a file holds the resourceVersion of an older spec.\n\n\
@@ -33,7 +36,7 @@ pub static COUNT_CHANGED: Code = Code {
 pub static DATA_NOT_RESTORED: Code = Code {
     name: "data-not-restored",
     severity: Severity::Note,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "Undo restores the count, not the data",
     explanation: "A returning node finds its data only if its PVCs were kept. Deleted PVCs stay deleted, and \
         partitions that were moved off a broker do not move back by themselves.",
@@ -42,7 +45,7 @@ pub static DATA_NOT_RESTORED: Code = Code {
 pub static NODE_DOWN: Code = Code {
     name: "node-down",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A restart would take a second node down",
     explanation: "While one node is down, restarting another can take partitions offline or cost the quorum. Find \
         out why it is down first; restarting only that node is not refused.",

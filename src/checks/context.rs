@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::base::parallel::Memo;
 use super::finding::Findings;
-use super::{live, neighbours, rules};
 use super::live::conditions;
-use super::rules::{claims, deprecations, fields, nodes, per_node, pool_templates, pools, scale_down, storage};
-use crate::model::{Kind, Resource, ResourceId, Resources, annotations};
+use super::rules::{
+    claims, deprecations, fields, nodes, per_node, pool_templates, pools, scale_down, storage,
+};
+use super::{live, neighbours, rules};
+use crate::base::parallel::Memo;
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::snapshot::{Facts, Source};
 use crate::model::stored::Stored;
+use crate::model::{Kind, Resource, ResourceId, Resources, annotations};
 use crate::operator::Behaviour;
 use crate::operator::detect::{Detected, detect};
 use crate::operator::running::Evidence;
@@ -27,14 +29,14 @@ pub struct Context<'a> {
     /// Both states of an edit, so that both are judged as the same release.
     states: [&'a Resources; 2],
     // Thousands of topics ask the same questions.
-    environments: Memo<(ResourceId, Box<str>), Arc<Environment>>,
+    versions: Memo<(ResourceId, Box<str>), Arc<Versions>>,
     clusters: Memo<ResourceId, Arc<Cluster<'a>>>,
     broker_counts: Memo<ResourceId, Option<usize>>,
     pub(super) index: neighbours::Index<'a>,
 }
 
 /// The software that a resource is for.
-pub struct Environment {
+pub struct Versions {
     pub release: Detected,
     /// Those that its Kafka may run.
     pub kafka_versions: BTreeSet<KafkaVersion>,
@@ -48,7 +50,7 @@ impl<'a> Context<'a> {
             facts,
             is_edit: false,
             states: [resources; 2],
-            environments: Memo::default(),
+            versions: Memo::default(),
             clusters: Memo::default(),
             broker_counts: Memo::default(),
             index: Default::default(),
@@ -65,15 +67,15 @@ impl<'a> Context<'a> {
         detect(id, &self.states, self.facts)
     }
 
-    pub fn environment(&self, resource: &Resource) -> Arc<Environment> {
+    pub fn versions(&self, resource: &Resource) -> Arc<Versions> {
         let work_out = || {
             let release = self.release(&resource.id);
             let kafka_versions =
                 release.kafka_versions(resource.kafka_id().and_then(|id| self.after.get(&id)));
-            Arc::new(Environment { release, kafka_versions })
+            Arc::new(Versions { release, kafka_versions })
         };
         match resource.kafka_id().filter(|_| resource.id.kind.is_numerous()) {
-            Some(kafka) => self.environments.get((kafka, resource.version().into()), work_out),
+            Some(kafka) => self.versions.get((kafka, resource.version().into()), work_out),
             None => work_out(),
         }
     }
@@ -123,14 +125,14 @@ impl<'a> Context<'a> {
     }
 
     pub fn check_stored(&self, stored: &Stored) -> Findings {
-        let (resource, mut out) = (&*stored.peek(), Findings::default());
-        let environment = self.environment(resource);
-        fields::check(self, resource, &environment.release, &mut out);
-        deprecations::check(resource, &environment.release, &mut out);
+        let (resource, mut out) = (&*stored.parse(), Findings::default());
+        let versions = self.versions(resource);
+        fields::check(self, resource, &versions.release, &mut out);
+        deprecations::check(resource, &versions.release, &mut out);
         rules::annotations::check(self, resource, &mut out);
         pools::check_label(self, resource, &mut out);
         scale_down::check_topic(self, stored, resource, &mut out);
-        rules::check(self, resource, &environment, &mut out);
+        rules::check(self, resource, &versions, &mut out);
         conditions::check(self, resource, &mut out);
         live::check(self, resource, &mut out);
         out

@@ -20,7 +20,7 @@ use crate::model::{Releases, Resource, ResourceId};
 pub struct Code {
     pub name: &'static str,
     pub severity: Severity,
-    pub leeway: Leeway,
+    pub allow_policy: AllowPolicy,
     pub summary: &'static str,
     /// Paragraphs: what is checked, why it hurts, and what to do.
     pub explanation: &'static str,
@@ -28,7 +28,7 @@ pub struct Code {
 
 /// What a user can do about a code's findings, short of mending them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Leeway {
+pub enum AllowPolicy {
     /// `--allow` lets the write go ahead.
     Allowable,
     /// `--allow` is taken, but is not offered: the operator throws this part of the edit away.
@@ -220,9 +220,9 @@ impl Finding {
         Self { subjects: subjects.into_iter().map(|subject| subject.to_string()).collect(), ..self }
     }
 
-    pub fn symptoms(self, holder: &ResourceId, words: impl IntoIterator<Item = impl ToString>) -> Self {
+    pub fn symptoms(self, reporter: &ResourceId, words: impl IntoIterator<Item = impl ToString>) -> Self {
         Self {
-            symptoms: Some((holder.clone(), words.into_iter().map(|word| word.to_string()).collect())),
+            symptoms: Some((reporter.clone(), words.into_iter().map(|word| word.to_string()).collect())),
             ..self
         }
     }
@@ -288,7 +288,7 @@ impl Findings {
 
     pub fn allow(&mut self, codes: &[&Code]) {
         for finding in &mut self.list {
-            finding.allowed = finding.code.leeway != Leeway::None && codes.contains(&finding.code);
+            finding.allowed = finding.code.allow_policy != AllowPolicy::None && codes.contains(&finding.code);
         }
     }
 

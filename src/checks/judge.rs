@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::base::parallel::map_all;
-use super::{Code, Finding, Findings, Severity};
 use super::context::Context;
 use super::finding::WhenOld;
 use super::live::conditions;
 use super::rules::deprecations::DEPRECATED_FIELD;
 use super::rules::pools;
-use crate::model::{Kind, Releases, Resource, ResourceId, Resources, annotations};
+use super::{Code, Finding, Findings, Severity};
+use crate::base::parallel::map_all;
 use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::stored::Stored;
+use crate::model::{Kind, Releases, Resource, ResourceId, Resources, annotations};
 use crate::operator::Behaviour;
 
 /// The judge with no edit.
@@ -66,8 +66,8 @@ pub fn judge_edit(
     let (mut clusters, mut dependants) = (BTreeSet::new(), Vec::new());
     for id in edited.iter().filter(|id| !id.kind.is_numerous()) {
         let [was, is] = [new.before.get(id), after.get(id)];
-        let holders = was.into_iter().chain(is).map(Resource::reconciled_with);
-        clusters.extend(holders.filter(|holder| holder.kind == Kind::Kafka));
+        let reporters = was.into_iter().chain(is).map(Resource::reconciled_with);
+        clusters.extend(reporters.filter(|reporter| reporter.kind == Kind::Kafka));
         for kind in affected_kinds(was, is) {
             dependants.extend(after.stored_members(id, kind).map(Stored::id));
         }
@@ -85,14 +85,15 @@ pub fn judge_edit(
         Findings::of_each(&[Vec::from_iter(concerned.iter().copied()), dependants].concat(), |id| {
             match (old.after.stored(id), after.stored(id).map(|stored| new.check_stored(stored))) {
                 (Some(was), Some(is)) if !is.list.is_empty() => blame(old.check_stored(was), is),
-                (Some(removed), None) => pools::check_removal(&removed.peek()),
+                (Some(removed), None) => pools::check_removal(&removed.parse()),
                 (_, is) => is.unwrap_or_default(),
             }
         });
     let mut found: Findings = by_cluster.into_iter().chain([by_resource]).collect();
     // Ending a pause makes everything bite that has piled up meanwhile.
-    let is_paused =
-        |state: &Resources, id: &ResourceId| state.stored(id).is_some_and(|stored| stored.peek().is_paused());
+    let is_paused = |state: &Resources, id: &ResourceId| {
+        state.stored(id).is_some_and(|stored| stored.parse().is_paused())
+    };
     let may_be_resumed =
         |id: &&ResourceId| old.after.stored(id).is_some_and(|stored| stored.may_mention(annotations::PAUSE));
     let resumed: HashSet<_> = edited
@@ -105,7 +106,7 @@ pub fn judge_edit(
     }) {
         finding.preexisting &= after
             .stored(&finding.resource)
-            .is_none_or(|stored| !resumed.contains(&stored.peek().reconciled_with()));
+            .is_none_or(|stored| !resumed.contains(&stored.parse().reconciled_with()));
     }
     found.list.retain(|finding| !finding.preexisting || concerned.contains(&finding.resource));
     conditions::fold_into_causes(&mut found.list);

@@ -69,12 +69,13 @@ impl<'a> Context<'a> {
 
     /// The first few KafkaTopics that stand for this topic of this Kafka.
     pub fn topics_named(&self, kafka: &ResourceId, name: &str) -> Vec<&'a Stored> {
-        let key = |topic: &'a Stored| Some(((topic.kafka_id()?, topic.gist().topic_name.as_deref()?), topic));
+        let key =
+            |topic: &'a Stored| Some(((topic.kafka_id()?, topic.summary().topic_name.as_deref()?), topic));
         let index: &HashMap<(ResourceId, &str), _> =
             self.index.named_topics.get_or_init(|| grouped(self.after.all_stored().filter_map(key)));
         let by_own_name = self.after.stored(&kafka.sibling(Kind::Topic, name));
         let by_own_name = by_own_name
-            .filter(|topic| topic.gist().topic_name.is_none() && topic.kafka_id().as_ref() == Some(kafka));
+            .filter(|topic| topic.summary().topic_name.is_none() && topic.kafka_id().as_ref() == Some(kafka));
         index.get(&(kafka.clone(), name)).into_iter().flatten().copied().take(8).chain(by_own_name).collect()
     }
 

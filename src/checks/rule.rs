@@ -3,12 +3,12 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::base::json::{Json, scalar_text};
-use crate::base::words::has_word;
 use super::finding::{Code, Findings, Severity};
 use super::live::conditions::OPERATOR_WARNING;
-use super::rule_context::Spot;
+use super::rule_context::RuleContext;
 use super::rules::families::{RISKY_SETTING, SETTING_IGNORED};
+use crate::base::json::{Json, scalar_text};
+use crate::base::words::has_word;
 use crate::model::{Kind, Release, Releases};
 
 pub type Places = &'static [(&'static [Kind], &'static str)];
@@ -71,7 +71,7 @@ pub struct Rule {
     pub certain_from: Release,
     pub conditions: &'static [(&'static str, Test)],
     /// Runs where the conditions hold, and does the reporting.
-    pub function: Option<fn(&Spot, &mut Findings)>,
+    pub function: Option<fn(&RuleContext, &mut Findings)>,
     pub problem: &'static str,
     pub next: &'static str,
     /// The reason of the condition by which the operator reports it.
@@ -121,7 +121,7 @@ impl Rule {
         Self { conditions, ..self }
     }
 
-    pub const fn by(self, function: fn(&Spot, &mut Findings)) -> Self {
+    pub const fn by(self, function: fn(&RuleContext, &mut Findings)) -> Self {
         Self { function: Some(function), ..self }
     }
 

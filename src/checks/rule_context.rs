@@ -8,21 +8,21 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::context::{Context, Versions};
+use super::finding::{Finding, Findings, Severity};
+use super::rule::{IT, Reaction, Rule};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::secrets::masked_as;
 use crate::base::words::{sentence, shortened};
 use crate::catalog::references::{Reference, references_of};
-use super::context::{Context, Environment};
-use super::finding::{Finding, Findings, Severity};
-use super::rule::{IT, Reaction, Rule};
 use crate::model::{Kind, Release, Releases, Resource};
 use crate::operator::topology::Cluster;
 
-pub struct Spot<'a: 's, 's> {
+pub struct RuleContext<'a: 's, 's> {
     pub context: &'s Context<'a>,
     pub resource: &'s Resource,
-    pub environment: &'s Environment,
+    pub versions: &'s Versions,
     pub rule: &'static Rule,
     /// The releases that the resource may be on, and that have the rule.
     pub releases: Releases,
@@ -38,7 +38,7 @@ pub struct Shared<'a> {
     references: OnceCell<Vec<Reference>>,
 }
 
-impl<'a, 's> Spot<'a, 's> {
+impl<'a, 's> RuleContext<'a, 's> {
     pub fn check(&self, out: &mut Findings) {
         let Rule { conditions, field, function, .. } = self.rule;
         if !conditions.iter().all(|(name, test)| *name == IT || test.passes(self.value.at(name))) {
@@ -48,7 +48,7 @@ impl<'a, 's> Spot<'a, 's> {
         let already = out.list.len();
         match (function, field.rsplit_once("[].")) {
             (Some(function), _) if passes(self.field()) => function(self, out),
-            (None, None) if passes(self.field()) => out.add(self.found_here()),
+            (None, None) if passes(self.field()) => out.add(self.found_at_field()),
             (None, Some((list, key))) => {
                 for (path, _) in
                     self.select(&format!("{list}[]")).into_iter().filter(|(_, item)| passes(item.at(key)))
@@ -58,7 +58,7 @@ impl<'a, 's> Spot<'a, 's> {
             }
             _ => {}
         }
-        if self.releases != self.environment.release.range {
+        if self.releases != self.versions.release.range {
             let partial: Vec<_> =
                 out.list.drain(already..).map(|finding| finding.doubted_on(self.releases)).collect();
             out.list.extend(partial);
@@ -107,11 +107,11 @@ impl<'a, 's> Spot<'a, 's> {
     pub fn earlier(&self) -> Option<Cow<'a, Resource>> {
         let (old, new) =
             (self.context.before.stored(&self.resource.id)?, self.context.after.stored(&self.resource.id)?);
-        (self.context.is_edit && old.handle() != new.handle()).then(|| old.peek())
+        (self.context.is_edit && old.handle() != new.handle()).then(|| old.parse())
     }
 
     /// The rule's finding in the rule's own words, at its field.
-    pub fn found_here(&self) -> Finding {
+    pub fn found_at_field(&self) -> Finding {
         self.found(self.field_path(), self.rule.problem)
     }
 

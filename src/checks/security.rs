@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Code, Leeway, Severity};
+use super::{AllowPolicy, Code, Severity};
 use crate::base::json::Json;
 use crate::base::path::{FieldPath, Step};
 use crate::base::words;
@@ -11,7 +11,7 @@ use crate::model::{Kind, Resource};
 pub static ACLS_NOT_ENFORCED: Code = Code {
     name: "acls-not-enforced",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A KafkaUser has ACLs, but its cluster has no authorizer that takes them",
     explanation: "The User Operator fails the whole user, so no Secret is made for it. And without \
         spec.kafka.authorization, every client that can connect may do anything.\n\n\

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::base::path::FieldPath;
-use crate::base::words;
-use crate::catalog::schemas::{WITH_SCHEMAS, built_in_schemas, built_in_versions};
 use super::context::Context;
 use super::finding::Findings;
 use super::rules::fields::UNSERVED_API;
-use crate::model::{Kind, Releases, Resource};
+use crate::base::path::FieldPath;
+use crate::base::words;
+use crate::catalog::schemas::{WITH_SCHEMAS, built_in_schemas, built_in_versions};
 use crate::model::schema::Schema;
 use crate::model::schema::validate::Violation;
+use crate::model::{Kind, Releases, Resource};
 use crate::operator::detect::Detected;
 
 pub enum Validator<'a> {

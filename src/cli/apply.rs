@@ -1,9 +1,9 @@
 use clap::Args;
 
+use super::args::{FileArgs, WriteArgs};
+use super::{Exit, Globals, writing};
 use crate::base::failure::{Failure, Result};
 use crate::base::words::some_of;
-use super::{Exit, Globals, writing};
-use super::args::{FileArgs, WriteArgs};
 use crate::files::gather::{Input, Request};
 use crate::files::manifests::Manifests;
 use crate::model::Kind;
@@ -70,5 +70,5 @@ pub fn vet(input: &Input, namespace: &str, globals: &Globals) -> Result<()> {
     }
     all()
         .filter(|stored| !stored.id().kind.is_numerous())
-        .try_for_each(|stored| refuse_absurd_counts(stored.keep()))
+        .try_for_each(|stored| refuse_absurd_counts(stored.parse_cached()))
 }

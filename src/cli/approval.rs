@@ -4,10 +4,10 @@ use std::io::IsTerminal;
 
 use clap::Args;
 
+use super::args::WriteArgs;
+use super::{Exit, writing};
 use crate::base::failure::Result;
 use crate::base::words::has_word;
-use super::{Exit, writing};
-use super::args::WriteArgs;
 use crate::cluster::Session;
 use crate::cluster::options::zero_as_unlimited;
 use crate::ops::report::Report;

@@ -3,21 +3,21 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgGroup, Args, ValueEnum};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgGroup, Args, ValueEnum};
 
+use super::{Exit, Globals};
 use crate::base::failure::Result;
 use crate::checks::{Code, Judgement, Severity, code_named};
-use super::{Exit, Globals};
 use crate::cluster::ConnectionOptions;
 use crate::cluster::options::{parse_duration, zero_as_unlimited};
 use crate::files::crds::read_crds;
 use crate::files::gather::{Input, Request};
-use crate::model::{Kind, NodeIds, Release};
 use crate::model::release::NamedRelease;
 use crate::model::snapshot::Facts;
+use crate::model::{Kind, NodeIds, Release};
 use crate::operator::detect::Detected;
-use crate::ops::options::Judging;
+use crate::ops::options::CheckOptions;
 use crate::ops::target;
 use crate::ops::target::Target;
 use crate::ops::write::pipeline::WriteOptions;
@@ -54,9 +54,9 @@ pub struct JudgeArgs {
 }
 
 impl JudgeArgs {
-    pub fn judging(&self, connection: &ConnectionOptions) -> Judging {
+    pub fn checking(&self, connection: &ConnectionOptions) -> CheckOptions {
         let release = self.release.strimzi_version.clone();
-        Judging { allowed: self.allow.clone(), release, flags: connection.as_flags() }
+        CheckOptions { allowed: self.allow.clone(), release, flags: connection.as_flags() }
     }
 }
 
@@ -95,7 +95,7 @@ impl WriteArgs {
     pub fn options(&self, globals: &Globals) -> WriteOptions {
         let is_dry_run = self.dry_run.as_deref().is_some_and(|mode| !["none", "false"].contains(&mode));
         WriteOptions {
-            judging: self.judge.judging(&globals.connection),
+            checking: self.judge.checking(&globals.connection),
             is_dry_run,
             keeps_history: !self.no_history,
         }

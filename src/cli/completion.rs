@@ -7,11 +7,11 @@ use std::time::Duration;
 use clap::{Arg, Args, CommandFactory, FromArgMatches};
 use futures::future::join_all;
 
+use super::{Cli, Exit};
 use crate::base::failure::Result;
 use crate::checks::ALL_CODES;
-use super::{Cli, Exit};
-use crate::cluster::{ConnectionOptions, Session};
 use crate::cluster::kubeconfig_files::load_kubeconfig;
+use crate::cluster::{ConnectionOptions, Session};
 use crate::model::Kind;
 use crate::model::kind::NAMESPACE;
 use crate::ops::target::Target;

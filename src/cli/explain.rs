@@ -1,12 +1,12 @@
 use clap::Args;
 
+use super::args::OutputArg;
+use super::{Exit, Globals};
 use crate::base::failure::Result;
 use crate::base::words::nearest;
-use crate::checks::{ALL_CODES, Code};
 use crate::checks::rule::Rule;
 use crate::checks::rules::all_rules;
-use super::{Exit, Globals};
-use super::args::OutputArg;
+use crate::checks::{ALL_CODES, Code};
 use crate::output::{data, explain, terminal};
 
 /// Explain a finding's code or a rule, or list the codes

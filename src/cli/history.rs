@@ -1,10 +1,10 @@
 use clap::Args;
 use serde::Serialize;
 
+use super::args::{FleetArgs, OutputArg};
+use super::{Exit, Globals};
 use crate::base::failure::Result;
 use crate::checks::Skipped;
-use super::{Exit, Globals};
-use super::args::{FleetArgs, OutputArg};
 use crate::cluster::ConnectionOptions;
 use crate::model::ResourceId;
 use crate::model::record::Record;
@@ -15,8 +15,8 @@ use crate::ops::report::Whereabouts;
 use crate::ops::target;
 use crate::ops::target::Target;
 use crate::output;
-use crate::output::{data, progress, terminal};
 use crate::output::footer::{describe_place, skipped_line};
+use crate::output::{data, progress, terminal};
 
 /// Show the recorded changes of replica counts, newest first
 ///

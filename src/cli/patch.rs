@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::Value;
 
-use crate::base::failure::{Failure, Result};
-use super::{Exit, Globals, writing};
 use super::args::{TargetArg, WriteArgs};
+use super::{Exit, Globals, writing};
+use crate::base::failure::{Failure, Result};
 use crate::files::input;
 use crate::ops::target::Target;
 use crate::ops::write::edits::patch::{Content, Patch};

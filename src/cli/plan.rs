@@ -42,15 +42,15 @@ pub struct PlanArgs {
 }
 
 pub async fn run(args: PlanArgs, globals: &Globals) -> Result<Exit> {
-    let (crds, judging) = (args.check.schemas.read()?, args.judge.judging(&globals.connection));
+    let (crds, checking) = (args.check.schemas.read()?, args.judge.checking(&globals.connection));
     let (report, mut input) = if args.from.is_empty() && args.from_ref.is_none() {
         let session = globals.connect().await?;
         let input = args.files.read(session.namespace())?;
         apply::vet(&input, session.namespace(), globals)?;
-        (ops::files::plan::against_cluster(&session, &input, !args.no_prune, &crds, &judging).await?, input)
+        (ops::files::plan::against_cluster(&session, &input, !args.no_prune, &crds, &checking).await?, input)
     } else {
         let (old, mut new) = read_both_sides(&args, globals)?;
-        let report = ops::files::plan::against_files(&old, &new, !args.no_prune, &crds, &judging)?;
+        let report = ops::files::plan::against_files(&old, &new, !args.no_prune, &crds, &checking)?;
         new.broken.extend(old.broken);
         (report, new)
     };

@@ -3,10 +3,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use clap::{ArgGroup, Args};
 use serde_json::{Value, json};
 
-use crate::base::failure::Result;
-use super::{Exit, Globals, approval, writing};
 use super::approval::Approval;
 use super::args::{TargetArg, WriteArgs, parse_ids};
+use super::{Exit, Globals, approval, writing};
+use crate::base::failure::Result;
 use crate::model::{Kind, NodeId, NodeIds, ResourceId, annotations};
 use crate::observe::drain::Movement;
 use crate::operator::auto_rebalance::{ADD_BROKERS, REMOVE_BROKERS};

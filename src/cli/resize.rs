@@ -1,8 +1,8 @@
 use clap::Args;
 
-use crate::base::failure::Result;
-use super::{Exit, Globals, writing};
 use super::args::{TargetArg, WriteArgs};
+use super::{Exit, Globals, writing};
+use crate::base::failure::Result;
 use crate::model::Kind;
 use crate::model::size::Size;
 use crate::model::volume::VolumeId;

@@ -1,8 +1,8 @@
 use clap::Args;
 
-use crate::base::failure::Result;
-use super::{Exit, Globals, writing};
 use super::args::{TargetArg, WriteArgs, parse_ids};
+use super::{Exit, Globals, writing};
+use crate::base::failure::Result;
 use crate::model::NodeIds;
 use crate::ops::write::edits::restart::{RESTARTABLE, RestartRequest};
 

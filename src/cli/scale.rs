@@ -1,11 +1,11 @@
 use clap::Args;
 
-use crate::base::failure::{Failure, Result};
-use super::{Exit, Globals, approval, writing};
 use super::approval::Approval;
 use super::args::{TargetArg, WriteArgs, parse_ids};
-use crate::model::{Kind, NodeId, NodeIds};
+use super::{Exit, Globals, approval, writing};
+use crate::base::failure::{Failure, Result};
 use crate::model::node_ids::MOST_REPLICAS;
+use crate::model::{Kind, NodeId, NodeIds};
 use crate::ops::write::edits::scale::Scale;
 
 /// Change a replica count, and record the previous one

@@ -2,22 +2,22 @@ use clap::Args;
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
-use crate::base::failure::Result;
-use crate::checks::Judgement;
-use super::{Exit, Globals, watching};
 use super::args::{FailOn, FleetArgs, JudgeArgs, OutputArg, notice_unknown_releases};
 use super::watching::as_stream;
+use super::{Exit, Globals, watching};
+use crate::base::failure::Result;
+use crate::checks::Judgement;
 use crate::cluster::{ConnectionOptions, Session};
 use crate::model::Kind;
+use crate::ops::live::check::Selection;
 use crate::ops::live::fleet::{Unreachable, in_contexts};
 use crate::ops::live::status::{ClusterStatus, Status, read_status};
-use crate::ops::live::survey::Selection;
 use crate::ops::report::{Report, Whereabouts};
 use crate::ops::target;
 use crate::ops::target::Target;
 use crate::output;
-use crate::output::{Format, View, data, progress, terminal};
 use crate::output::footer::{describe_place, skipped_line};
+use crate::output::{Format, View, data, progress, terminal};
 
 /// Show how a cluster is, and why
 ///
@@ -67,7 +67,7 @@ pub async fn run(args: StatusArgs, globals: &Globals) -> Result<Exit> {
         target: target.clone(),
         selector: args.selector.as_deref(),
         widens_to_cluster: true,
-        judging: args.judge.judging(options),
+        checking: args.judge.checking(options),
         upgrade_to: None,
     };
     let (view, mut session) = (globals.view(args.output.output), None);

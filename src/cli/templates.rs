@@ -2,25 +2,25 @@ use std::sync::Arc;
 
 use clap::Args;
 
+use super::args::{FileArgs, OutputArg, ReleaseArg, SchemaArgs, notice_unknown_releases};
+use super::{Exit, Globals};
 use crate::base::failure::{Failure, Result};
 use crate::base::words::some_of;
-use super::{Exit, Globals};
-use super::args::{FileArgs, OutputArg, ReleaseArg, SchemaArgs, notice_unknown_releases};
-use crate::cluster::facts::Needs;
-use crate::model::{Component, Kind, Release};
+use crate::cluster::facts::FactRequest;
 use crate::model::release::NamedRelease;
 use crate::model::resource::Within;
 use crate::model::snapshot::Snapshot;
-use crate::operator::{Behaviour, template};
+use crate::model::{Component, Kind, Release};
 use crate::operator::detect::{Detected, detect};
 use crate::operator::effects::template_of;
 use crate::operator::template::Effective;
 use crate::operator::topology::{Cluster, Group};
+use crate::operator::{Behaviour, template};
 use crate::ops::target;
 use crate::ops::target::Target;
 use crate::output;
-use crate::output::{data, terminal};
 use crate::output::templates::{Beside, Comparison, PoolTemplate};
+use crate::output::{data, terminal};
 
 /// Show the template that each node pool really gets
 ///
@@ -67,12 +67,12 @@ pub async fn run(args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
         unread = input.take_failure();
     } else {
         let session = globals.connect().await?;
-        let (scope, needs) = (
+        let (scope, request) = (
             [Some(session.namespace())],
-            Needs { schema_versions: session.preferred_versions(), ..Needs::default() },
+            FactRequest { schema_versions: session.preferred_versions(), ..FactRequest::default() },
         );
         let (mut snapshot, schemas) =
-            futures::try_join!(session.read(&scope, &[]), session.surroundings(&needs))?;
+            futures::try_join!(session.read(&scope, &[]), session.read_facts(&request))?;
         schemas.add_to(&mut snapshot);
         let (target, context) = (
             target.map(|target| target.in_namespace(session.namespace())),

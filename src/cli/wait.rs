@@ -2,13 +2,13 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::base::failure::Result;
-use super::{Exit, Globals, writing};
 use super::args::{OutputArg, ReleaseArg, TargetArg, wait_limit};
+use super::{Exit, Globals, writing};
+use crate::base::failure::Result;
 use crate::cluster::options::parse_duration;
 use crate::observe::goal::Goal;
 use crate::ops;
-use crate::ops::options::Judging;
+use crate::ops::options::CheckOptions;
 use crate::ops::report::{Report, Whereabouts};
 use crate::ops::target::Target;
 use crate::ops::write::pipeline::WriteOptions;
@@ -41,12 +41,12 @@ pub async fn run(args: WaitArgs, globals: &Globals) -> Result<Exit> {
     let snapshot = target.read(&session).await?;
     let goal = Goal::of_state(target.find(&snapshot)?, &snapshot);
 
-    let judging = Judging {
+    let checking = CheckOptions {
         release: args.release.strimzi_version,
         flags: globals.connection.as_flags(),
-        ..Judging::default()
+        ..CheckOptions::default()
     };
-    let options = WriteOptions { judging, is_dry_run: false, keeps_history: false };
+    let options = WriteOptions { checking, is_dry_run: false, keeps_history: false };
     let (view, place) =
         (globals.view(args.output.output), Whereabouts::of(&session, Some(session.namespace())));
     if view.is_table() {

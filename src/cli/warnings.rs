@@ -2,24 +2,24 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::args::{CheckArgs, FileArgs, FleetArgs, JudgeArgs, formats, notice_unknown_releases};
+use super::watching::as_stream;
+use super::{Exit, Globals, watching};
 use crate::base::failure::{Failure, Result};
 use crate::base::words::{count, list};
 use crate::checks::Skipped;
-use super::{Exit, Globals, watching};
-use super::args::{CheckArgs, FileArgs, FleetArgs, JudgeArgs, formats, notice_unknown_releases};
-use super::watching::as_stream;
 use crate::cluster::{Connection, ConnectionOptions, Session};
 use crate::files::gather::Input;
 use crate::files::input;
 use crate::model::Release;
 use crate::model::snapshot::Facts;
-use crate::{ops, output};
+use crate::ops::live::check::{CheckedCluster, Selection, check_cluster};
 use crate::ops::live::fleet::{Unreachable, in_contexts};
-use crate::ops::live::survey::{Selection, Surveyed, survey};
 use crate::ops::report::Report;
 use crate::ops::target;
 use crate::ops::target::Target;
 use crate::output::{Format, progress, terminal};
+use crate::{ops, output};
 
 /// Checking files should not hang on a cluster that is only the source of their schemas.
 const SCHEMA_DEADLINE: Duration = Duration::from_secs(5);
@@ -78,12 +78,14 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
         target: target.clone(),
         selector: args.selector.as_deref(),
         widens_to_cluster: false,
-        judging: args.judge.judging(options),
+        checking: args.judge.checking(options),
         upgrade_to: args.upgrade_to,
     };
     if !args.fleet.contexts.is_empty() {
         let read = async |options: &ConnectionOptions| {
-            Ok(survey(&Session::connect(options, progress::show).await?, &selection(options)).await?.report)
+            Ok(check_cluster(&Session::connect(options, progress::show).await?, &selection(options))
+                .await?
+                .report)
         };
         let (reports, unreachable) = in_contexts(&globals.connection, &args.fleet.contexts, read).await?;
         let report = Report::of_fleet(reports, unreachable);
@@ -91,13 +93,13 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
         return Unreachable::as_failure(&report.unreachable).map(|()| exit);
     }
     let (session, selection) = (globals.connect().await?, selection(&globals.connection));
-    let Surveyed { report: mut shown, snapshot, .. } = survey(&session, &selection).await?;
+    let CheckedCluster { report: mut shown, snapshot, .. } = check_cluster(&session, &selection).await?;
     let exit = args.show(&shown, globals)?;
     if args.watch {
         drop(snapshot);
         let always_skipped = shown.judgement.skipped.clone();
         let refresh = async || {
-            let mut report = survey(&session, &selection).await?.report;
+            let mut report = check_cluster(&session, &selection).await?.report;
             report.judgement.keep_unrefuted(&shown.judgement, &always_skipped);
             let update = output::warnings::update(
                 &shown,
@@ -141,10 +143,14 @@ async fn definitions(
     let mut options = globals.connection.clone();
     options.request_timeout.get_or_insert(SCHEMA_DEADLINE);
     let session = Session::open(connection, &options, progress::show).await;
-    Ok(match async { ops::files::check::definitions(&session?, input, args.upgrade_to.is_some()).await }.await {
-        Ok(facts) => (facts, None),
-        Err(failure) => (Facts::default(), Some(failure)),
-    })
+    Ok(
+        match async { ops::files::check::definitions(&session?, input, args.upgrade_to.is_some()).await }
+            .await
+        {
+            Ok(facts) => (facts, None),
+            Err(failure) => (Facts::default(), Some(failure)),
+        },
+    )
 }
 
 async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
@@ -164,14 +170,15 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
     let namespace = connection.as_ref().map_or(globals.offline_namespace(), Connection::namespace).to_owned();
     let mut input = args.files.read(&namespace)?;
     let (mut facts, unread) = definitions(args, connection, &input, globals).await?;
-    let judging = args.judge.judging(&globals.connection);
-    facts.release_flag.clone_from(&judging.release);
+    let checking = args.judge.checking(&globals.connection);
+    facts.release_flag.clone_from(&checking.release);
 
-    let fixes = if is_fixing { ops::files::fix::fix(&input, &facts, args.upgrade_to, args.fix) } else { Vec::new() };
+    let fixes =
+        if is_fixing { ops::files::fix::fix(&input, &facts, args.upgrade_to, args.fix) } else { Vec::new() };
     if fixes.iter().any(|fix| fix.fixed) {
         input = args.files.read(&namespace)?;
     }
-    let mut report = Report { fixes, ..ops::files::check::check(&input, facts, args.upgrade_to, &judging) };
+    let mut report = Report { fixes, ..ops::files::check::check(&input, facts, args.upgrade_to, &checking) };
     if let Some(failure) = &unread {
         let reason = format!("{failure}; the built-in ones were used");
         report.judgement.skipped.push(Skipped {

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use crate::base::failure::Result;
-use super::{Exit, Globals};
 use super::args::{WriteArgs, notice_unknown_releases, wait_limit};
+use super::{Exit, Globals};
+use crate::base::failure::Result;
 use crate::cluster::{DEFAULT_DEADLINE, Session};
 use crate::model::outcome::Outcome;
-use crate::{ops, output};
 use crate::ops::report::Report;
 use crate::ops::write::edits::Edit;
 use crate::ops::write::pipeline::Written;
 use crate::output::{View, progress, terminal};
+use crate::{ops, output};
 
 const SHORTEST_DEADLINE: Duration = Duration::from_secs(3);
 

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
 
-use crate::base::failure::Result;
-use crate::base::json::Json;
-use crate::catalog::references::references_of;
 use super::api::Call;
 use super::read::{each, unless_denied};
 use super::session::{AUTOSCALER, Session};
-use crate::model::{Kind, Resource, ResourceId, snapshot};
+use crate::base::failure::Result;
+use crate::base::json::Json;
+use crate::catalog::references::references_of;
 use crate::model::claim::Claim;
 use crate::model::contents::Contents;
 use crate::model::kind::{CLAIM, KAFKA_GROUP, POD, STORAGE_CLASS};
@@ -20,10 +19,11 @@ use crate::model::resource::CLUSTER_LABEL;
 use crate::model::schema::Schemas;
 use crate::model::snapshot::{Facts, Known, Platform, Snapshot};
 use crate::model::stored::Stored;
+use crate::model::{Kind, Resource, ResourceId, snapshot};
 
 /// What to read beside the Strimzi resources, once those show what matters.
 #[derive(Debug, Default)]
-pub struct Needs {
+pub struct FactRequest {
     /// Namespaces whose claims to read. Storage classes come with them.
     pub claims: BTreeSet<String>,
     /// The topics or users of these Kafkas.
@@ -41,14 +41,14 @@ pub struct Needs {
 }
 
 #[derive(Default)]
-pub struct Surroundings {
+pub struct FetchedFacts {
     facts: Facts,
     members: Vec<(Kind, Known<Vec<Stored>>)>,
     autoscalers: Vec<Resource>,
     unreadable: Vec<Resource>,
 }
 
-impl Needs {
+impl FactRequest {
     /// What the checks of this resource will ask for.
     pub fn add_references(&mut self, resource: &Resource) {
         self.contents.extend(references_of(resource).into_iter().map(|reference| reference.object));
@@ -57,30 +57,30 @@ impl Needs {
 }
 
 pub fn by_name<T>(all: Known<Vec<Stored>>, read: fn(&Resource) -> T) -> Known<BTreeMap<String, T>> {
-    Ok(all?.iter().map(|stored| (stored.id().name.clone(), read(stored.keep()))).collect())
+    Ok(all?.iter().map(|stored| (stored.id().name.clone(), read(stored.parse_cached()))).collect())
 }
 
 impl Session {
-    pub async fn surroundings(&self, needs: &Needs) -> Result<Surroundings> {
-        let claims = each(&needs.claims, async |namespace| {
+    pub async fn read_facts(&self, request: &FactRequest) -> Result<FetchedFacts> {
+        let claims = each(&request.claims, async |namespace| {
             Ok((
                 namespace.clone(),
                 by_name(self.list_if_allowed(CLAIM, Some(namespace), None).await?, Claim::of),
             ))
         });
-        let pods = each(&needs.pods, async |namespace| {
+        let pods = each(&request.pods, async |namespace| {
             Ok((
                 namespace.clone(),
                 by_name(self.list_if_allowed(POD, Some(namespace), Some(CLUSTER_LABEL)).await?, Pod::of),
             ))
         });
-        let classes = each((!needs.claims.is_empty()).then_some(STORAGE_CLASS), async |kind| {
+        let classes = each((!request.claims.is_empty()).then_some(STORAGE_CLASS), async |kind| {
             Ok(by_name(self.list_if_allowed(kind, None, None).await?, |class| {
                 class.body["allowVolumeExpansion"] == true
             }))
         });
         let members =
-            each(needs.members.iter().filter(|(_, kind)| self.served.has(*kind)), async |(kafka, kind)| {
+            each(request.members.iter().filter(|(_, kind)| self.served.has(*kind)), async |(kafka, kind)| {
                 let selector = format!("{CLUSTER_LABEL}={}", kafka.name);
                 Ok((
                     *kind,
@@ -90,14 +90,14 @@ impl Session {
                     )?,
                 ))
             });
-        let lists =
-            each(needs.lists.iter().filter(|(_, kind)| self.served.has(*kind)), async |(namespace, kind)| {
-                Ok((*kind, self.list_if_allowed(*kind, Some(namespace), None).await?))
-            });
-        let autoscalers = each(&needs.autoscalers, async |namespace| {
+        let lists = each(
+            request.lists.iter().filter(|(_, kind)| self.served.has(*kind)),
+            async |(namespace, kind)| Ok((*kind, self.list_if_allowed(*kind, Some(namespace), None).await?)),
+        );
+        let autoscalers = each(&request.autoscalers, async |namespace| {
             self.list_if_allowed(AUTOSCALER, Some(namespace), None).await
         });
-        let contents = each(&needs.contents, async |id| {
+        let contents = each(&request.contents, async |id| {
             // A name that no object can have would make another path of the request.
             let answer = if id.name.split('.').all(|part| is_lower_word(part, "-")) {
                 self.get(id).await
@@ -129,9 +129,9 @@ impl Session {
             lists,
             autoscalers,
             contents,
-            self.schemas(&needs.schema_versions),
-            self.stored_versions(needs.stored_versions),
-            self.platform(needs.platform),
+            self.schemas(&request.schema_versions),
+            self.stored_versions(request.stored_versions),
+            self.platform(request.platform),
         );
         let facts = Facts {
             claims: claims?.into_iter().collect(),
@@ -143,14 +143,14 @@ impl Session {
             platform: platform?,
             ..Facts::default()
         };
-        Ok(Surroundings {
+        Ok(FetchedFacts {
             facts,
             members: members?.into_iter().chain(lists?).collect(),
             autoscalers: autoscalers?
                 .iter()
                 .flatten()
                 .flatten()
-                .map(|stored| stored.keep().clone())
+                .map(|stored| stored.parse_cached().clone())
                 .collect(),
             unreadable: self.unreadable.take(),
         })
@@ -203,7 +203,7 @@ impl Session {
     }
 }
 
-impl Surroundings {
+impl FetchedFacts {
     /// Returns the autoscalers, which no check reads. What the snapshot already has, it keeps.
     pub fn add_to(self, snapshot: &mut Snapshot) -> Vec<Resource> {
         let (facts, read) = (&mut snapshot.facts, self.facts);

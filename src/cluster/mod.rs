@@ -1,9 +1,9 @@
 //! Talking to the API server: connecting, reading, writing, waiting.
 
-pub mod facts;
 mod api;
 mod credentials;
 mod error;
+pub mod facts;
 pub mod kubeconfig;
 pub mod kubeconfig_files;
 pub mod kubectl_apply;

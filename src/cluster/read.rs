@@ -78,7 +78,7 @@ impl Session {
             match answer {
                 Ok(resources) => {
                     for workload in resources.iter().filter(|_| is_workload) {
-                        snapshot.facts.add_workload(workload.keep());
+                        snapshot.facts.add_workload(workload.parse_cached());
                     }
                     snapshot.resources.extend(resources.into_iter().filter(|_| kind != STATEFUL_SET));
                 }

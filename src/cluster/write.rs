@@ -258,21 +258,21 @@ async fn follow_up(
     send(&resource).await
 }
 
-/// Adds one condition and leaves the others as they are. `holder` is never a pool, whose status
+/// Adds one condition and leaves the others as they are. `reporter` is never a pool, whose status
 /// is an input to the operator.
 pub async fn append_condition(
     session: &Session,
-    holder: Resource,
+    reporter: Resource,
     record: &Record,
 ) -> Result<Resource, ApiError> {
     let condition = condition::of(record);
-    follow_up(session, holder, async |holder| {
-        if holder.at("status.conditions").is_array() {
+    follow_up(session, reporter, async |reporter| {
+        if reporter.at("status.conditions").is_array() {
             let append = json!([{"op": "add", "path": "/status/conditions/-", "value": condition}]);
-            patch_as_ourselves(session, holder, "/status", JSON_PATCH, &append).await
+            patch_as_ourselves(session, reporter, "/status", JSON_PATCH, &append).await
         } else {
-            let first = merged(&precondition(holder), &json!({"status": {"conditions": [condition]}}));
-            patch_as_ourselves(session, holder, "/status", MERGE_PATCH, &first).await
+            let first = merged(&precondition(reporter), &json!({"status": {"conditions": [condition]}}));
+            patch_as_ourselves(session, reporter, "/status", MERGE_PATCH, &first).await
         }
     })
     .await

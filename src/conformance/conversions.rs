@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
+use super::recorded;
 use crate::base::json::Json;
 use crate::checks::tests::from_file;
 use crate::checks::upgrade::conversion::Conversion;
-use super::recorded;
 use crate::model::Release;
 
 /// For these, and only these, empty and absent mean the same.

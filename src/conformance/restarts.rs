@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::json::Json;
 use super::{recorded, strimzi_resources};
+use crate::base::json::Json;
 use crate::model::snapshot::{Facts, Snapshot, Source};
 use crate::operator::effects::Effects;
 

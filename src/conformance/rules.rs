@@ -5,16 +5,16 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
+use super::{objects, recorded, strimzi_resources, unrecorded};
 use crate::base::json::Json;
 use crate::base::parallel::map_all;
 use crate::base::path::FieldPath;
 use crate::catalog::references::references_of;
 use crate::catalog::schemas::{built_in_schemas, built_in_versions};
-use crate::checks::{Finding, Severity};
 use crate::checks::judge::{judge_edit, judge_state};
 use crate::checks::rule::Rule;
 use crate::checks::rules::all_rules;
-use super::{objects, recorded, strimzi_resources, unrecorded};
+use crate::checks::{Finding, Severity};
 use crate::model::contents::Contents;
 use crate::model::snapshot::{Facts, Snapshot, Source};
 

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::{is_strimzi, recorded};
 use crate::base::json::Json;
 use crate::base::parallel::map_each;
-use super::{is_strimzi, recorded};
-use crate::model::{Kind, Resource, ResourceId};
 use crate::model::authored::authored;
 use crate::model::claim::Claim;
 use crate::model::kind::{CLAIM, POD};
 use crate::model::pod::Pod;
 use crate::model::snapshot::{Known, Snapshot, Source};
+use crate::model::{Kind, Resource, ResourceId};
 use crate::observe::goal::Goal;
 use crate::observe::waiter::{Ending, Waiter};
 use crate::operator::effects::Effects;

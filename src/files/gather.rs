@@ -209,7 +209,7 @@ impl Gatherer<'_> {
         let mut manifests = manifests.map_err(|unreadable| unreadable.failure)?;
         // Flux fills in variables after rendering.
         for stored in manifests.strimzi.iter().filter(|stored| stored.may_mention("${")) {
-            placeholders::refuse(&stored.peek()).map_err(|unreadable| unreadable.failure)?;
+            placeholders::refuse(&stored.parse()).map_err(|unreadable| unreadable.failure)?;
         }
         manifests.overlay = Some(name);
         Ok(manifests)

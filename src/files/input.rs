@@ -6,9 +6,9 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::atomic::AtomicUsize;
 
-use super::pieces::pieces;
-use super::placeholders;
-use super::yaml::{self, Document, SyntaxError};
+use super::documents::split_documents;
+use super::yaml::{Document, SyntaxError};
+use super::{placeholders, yaml};
 use crate::base::failure::{Failure, Result};
 
 const LARGEST_FILE: usize = 64 << 20;
@@ -55,7 +55,7 @@ pub fn read(path: &Path) -> Result<Vec<Document>> {
 pub fn parse(name: &str, text: &str) -> Result<Vec<Document>> {
     let (mut documents, copied) = (Vec::new(), AtomicUsize::new(0));
     let mut shares = Vec::new();
-    for piece in pieces(text) {
+    for piece in split_documents(text) {
         let (parsed, held) =
             yaml::parse(&piece, &copied).map_err(|error| explain(name, text, &error).failure)?;
         documents.extend(parsed);

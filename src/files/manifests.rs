@@ -7,14 +7,15 @@ use std::sync::{Arc, LazyLock};
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::input::{self, Unreadable};
-use super::pieces::{Piece, pieces};
-use super::placeholders;
-use super::yaml::{self, Document};
+use super::documents::{DocumentText, split_documents};
+use super::input::Unreadable;
+use super::yaml::Document;
+use super::{input, placeholders, yaml};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::parallel::map_chunks;
-use crate::base::words::{self, has_word};
+use crate::base::words;
+use crate::base::words::has_word;
 use crate::model::claim::Claim;
 use crate::model::contents::Contents;
 use crate::model::kind::{CLAIM, CORE_GROUP, KAFKA_GROUP, SECRET, STATEFUL_SET};
@@ -50,9 +51,9 @@ impl Manifests {
         namespace: &str,
         locate: Option<Locate>,
     ) -> Result<Self, Unreadable> {
-        let (file, copied, pieces) = (Arc::from(name), AtomicUsize::new(0), pieces(text));
+        let (file, copied, pieces) = (Arc::from(name), AtomicUsize::new(0), split_documents(text));
         let may_be_template = locate.is_none() && (text.contains("{{") || text.contains("${"));
-        let read = |pieces: &[Piece]| {
+        let read = |pieces: &[DocumentText]| {
             let mut manifests = Self::default();
             for piece in pieces {
                 let (documents, held) =
@@ -156,7 +157,7 @@ impl Manifests {
     /// A dump of a namespace can hold the operator's own inputs.
     pub fn add_evidence(&self, facts: &mut Facts) {
         let pod_sets =
-            self.strimzi.iter().filter(|stored| stored.id().kind == Kind::PodSet).map(Stored::keep);
+            self.strimzi.iter().filter(|stored| stored.id().kind == Kind::PodSet).map(Stored::parse_cached);
         for resource in pod_sets.chain(&self.others) {
             if [Kind::PodSet, STATEFUL_SET].contains(&resource.id.kind) {
                 facts.add_workload(resource);

@@ -1,13 +1,13 @@
 //! Manifests on disk: finding them, rendering them, reading them with positions, and fixing them.
 
 pub mod crds;
+pub mod documents;
 pub mod gather;
 pub mod git;
 pub mod input;
 pub mod kustomize;
 pub mod manifests;
 mod origins;
-mod pieces;
 mod placeholders;
 pub mod rewrite;
 mod scalar;

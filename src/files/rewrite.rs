@@ -5,11 +5,11 @@ use std::sync::atomic::AtomicUsize;
 
 use serde_json::Value;
 
-use super::input;
-use super::pieces::{Piece, pieces};
+use super::documents::{DocumentText, split_documents};
 use super::splice::{Splice, Splicer};
 use super::syntax::Outline;
-use super::yaml::{self, Document};
+use super::yaml::Document;
+use super::{input, yaml};
 use crate::base::edit::FieldEdit;
 use crate::base::parallel::map_all;
 use crate::base::path::FieldPath;
@@ -24,13 +24,13 @@ pub struct Rewrite {
 /// Gives the edits for the resource that starts at this place in the file.
 pub type Decide<'a> = &'a (dyn Fn(Position, Value) -> Vec<FieldEdit> + Sync);
 
-fn documents(piece: &Piece) -> Option<Vec<Document>> {
+fn documents(piece: &DocumentText) -> Option<Vec<Document>> {
     yaml::parse(piece, &AtomicUsize::new(0)).ok().map(|(documents, _)| documents)
 }
 
 fn values(text: &str) -> Option<Value> {
     Some(
-        documents(&Piece { text, offset: 0, lines_before: 0 })?
+        documents(&DocumentText { text, offset: 0, lines_before: 0 })?
             .into_iter()
             .map(|document| document.value)
             .collect(),
@@ -52,7 +52,7 @@ fn spliced(text: &str, mut splices: Vec<Splice>) -> Option<String> {
 }
 
 /// Makes one edit of every resource at a time, so that a long `List` is parsed only a few times.
-fn rewrite_piece(piece: &Piece, newline: &'static str, decide: Decide) -> Option<String> {
+fn rewrite_piece(piece: &DocumentText, newline: &'static str, decide: Decide) -> Option<String> {
     let mut by_resource: Vec<Vec<FieldEdit>> = Vec::new();
     for (index, document) in documents(piece)?.into_iter().enumerate() {
         for (path, item) in document.into_items() {
@@ -81,8 +81,8 @@ fn rewrite_piece(piece: &Piece, newline: &'static str, decide: Decide) -> Option
 
 /// None when the result would not be exactly the intended values with every comment.
 pub fn rewritten(text: &str, decide: Decide) -> Option<String> {
-    let (newline, pieces) = (if text.contains("\r\n") { "\r\n" } else { "\n" }, pieces(text));
-    let splice = |piece: &Piece| {
+    let (newline, pieces) = (if text.contains("\r\n") { "\r\n" } else { "\n" }, split_documents(text));
+    let splice = |piece: &DocumentText| {
         Some((piece.offset..piece.offset + piece.text.len(), rewrite_piece(piece, newline, decide)?))
     };
     spliced(text, map_all(&pieces, splice).into_iter().collect::<Option<_>>()?)

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use granit_parser::{Event, Marker, Options, Parser, ScalarStyle};
 use serde_json::{Map, Value};
 
-use super::pieces::Piece;
+use super::documents::DocumentText;
 use super::scalar;
 use crate::base::json::Json;
 use crate::base::path::{FieldPath, Step};
@@ -124,7 +124,7 @@ struct Builder {
 }
 
 /// The documents that are not empty. `copied` counts what aliases have cost in this file so far.
-pub fn parse(piece: &Piece, copied: &AtomicUsize) -> Result<(Vec<Document>, Held), SyntaxError> {
+pub fn parse(piece: &DocumentText, copied: &AtomicUsize) -> Result<(Vec<Document>, Held), SyntaxError> {
     let copied_before = copied.load(Ordering::Relaxed);
     let mut builder = Builder { copied: copied_before, ..Builder::default() };
     let outcome = builder.read(piece.text, piece.lines_before);

@@ -44,7 +44,7 @@ impl Resources {
     }
 
     pub fn get(&self, id: &ResourceId) -> Option<&Resource> {
-        self.stored(id).map(Stored::keep)
+        self.stored(id).map(Stored::parse_cached)
     }
 
     pub fn all_stored(&self) -> impl Iterator<Item = &Stored> {
@@ -53,18 +53,18 @@ impl Resources {
 
     /// Unpacks every topic and user for good. `all_stored` does not.
     pub fn iter(&self) -> impl Iterator<Item = &Resource> {
-        self.all_stored().map(Stored::keep)
+        self.all_stored().map(Stored::parse_cached)
     }
 
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Resource> {
         let from_kind = self.by_id.range(ResourceId::new(kind, "", "")..);
-        from_kind.take_while(move |found| found.id().kind == kind).map(Stored::keep)
+        from_kind.take_while(move |found| found.id().kind == kind).map(Stored::parse_cached)
     }
 
     pub fn in_namespace<'a>(&'a self, kind: Kind, namespace: &'a str) -> impl Iterator<Item = &'a Resource> {
         let from_namespace = self.by_id.range(ResourceId::new(kind, namespace, "")..);
         let is_inside = move |found: &&Stored| found.id().kind == kind && found.id().namespace == namespace;
-        from_namespace.take_while(is_inside).map(Stored::keep)
+        from_namespace.take_while(is_inside).map(Stored::parse_cached)
     }
 
     /// The resources of one kind that are labelled for a Kafka or a KafkaConnect, by name.
@@ -78,7 +78,7 @@ impl Resources {
     }
 
     pub fn members(&self, owner: &ResourceId, kind: Kind) -> Vec<&Resource> {
-        self.stored_members(owner, kind).map(Stored::keep).collect()
+        self.stored_members(owner, kind).map(Stored::parse_cached).collect()
     }
 
     /// Every Kafka that exists or that a pool names.

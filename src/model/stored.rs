@@ -18,7 +18,7 @@ pub struct Stored(Arc<Form>);
 #[derive(Debug)]
 struct Form {
     id: ResourceId,
-    gist: Gist,
+    summary: Summary,
     origin: Option<Arc<Origin>>,
     json: Box<str>,
     whole: OnceLock<Box<Resource>>,
@@ -26,7 +26,7 @@ struct Form {
 
 /// What the checks of other resources need to know about each of thousands.
 #[derive(Debug, PartialEq)]
-pub struct Gist {
+pub struct Summary {
     pub version: Box<str>,
     pub cluster_label: Option<Box<str>>,
     pub topic_name: Option<Box<str>>,
@@ -79,11 +79,15 @@ fn is_shallow(json: &str) -> bool {
 impl Stored {
     pub fn packed(resource: Resource) -> Self {
         let json = resource.id.kind.is_numerous().then(|| resource.body.to_string());
-        let (id, gist, origin) = (resource.id.clone(), Gist::of(&resource), resource.origin.clone());
+        let (id, summary, origin) = (resource.id.clone(), Summary::of(&resource), resource.origin.clone());
         match json.filter(|json| is_shallow(json)) {
-            Some(json) => {
-                Self(Arc::new(Form { id, gist, origin, json: json.as_str().into(), whole: OnceLock::new() }))
-            }
+            Some(json) => Self(Arc::new(Form {
+                id,
+                summary,
+                origin,
+                json: json.as_str().into(),
+                whole: OnceLock::new(),
+            })),
             None => resource.into(),
         }
     }
@@ -94,14 +98,14 @@ impl Stored {
         let Some(Ok(Head { api_version, metadata, spec })) = head else {
             return Ok(Resource::of_kind(kind, serde_json::from_str(json)?).into());
         };
-        let gist = Gist {
+        let summary = Summary {
             version: api_version.rsplit('/').next().unwrap_or_default().into(),
             cluster_label: metadata.labels.cluster,
             topic_name: spec.topic_name,
             brokers_needed: spec.replicas.number().max(spec.config.minimum_isr.number()),
         };
         let id = ResourceId { kind, namespace: metadata.namespace, name: metadata.name, within: None };
-        Ok(Self(Arc::new(Form { id, gist, origin: None, json: json.into(), whole: OnceLock::new() })))
+        Ok(Self(Arc::new(Form { id, summary, origin: None, json: json.into(), whole: OnceLock::new() })))
     }
 
     pub fn id(&self) -> &ResourceId {
@@ -113,8 +117,8 @@ impl Stored {
         Arc::as_ptr(&self.0).addr()
     }
 
-    pub fn gist(&self) -> &Gist {
-        &self.0.gist
+    pub fn summary(&self) -> &Summary {
+        &self.0.summary
     }
 
     pub fn origin(&self) -> Option<&Origin> {
@@ -122,12 +126,12 @@ impl Stored {
     }
 
     pub fn kafka_id(&self) -> Option<ResourceId> {
-        self.id().kafka(self.gist().cluster_label.as_deref())
+        self.id().kafka(self.summary().cluster_label.as_deref())
     }
 
     /// The resource that its label names: its Kafka or, for a connector, its KafkaConnect.
     pub fn owner(&self) -> Option<ResourceId> {
-        match (self.id().kind, &self.gist().cluster_label) {
+        match (self.id().kind, &self.summary().cluster_label) {
             (Kind::Connector, label) => Some(self.id().sibling(Kind::Connect, label.as_ref()?)),
             _ => self.kafka_id(),
         }
@@ -139,12 +143,12 @@ impl Stored {
     }
 
     /// The resource, which stays unpacked from then on.
-    pub fn keep(&self) -> &Resource {
+    pub fn parse_cached(&self) -> &Resource {
         self.0.whole.get_or_init(|| self.unpack().into())
     }
 
     /// The resource for a moment. A loop over a fleet uses this.
-    pub fn peek(&self) -> Cow<'_, Resource> {
+    pub fn parse(&self) -> Cow<'_, Resource> {
         self.0.whole.get().map_or_else(|| Cow::Owned(self.unpack()), |whole| Cow::Borrowed(&**whole))
     }
 
@@ -154,11 +158,11 @@ impl Stored {
     }
 
     pub fn has_same_body(&self, other: &Self) -> bool {
-        (!self.0.json.is_empty() && self.0.json == other.0.json) || self.peek().body == other.peek().body
+        (!self.0.json.is_empty() && self.0.json == other.0.json) || self.parse().body == other.parse().body
     }
 }
 
-impl Gist {
+impl Summary {
     fn of(resource: &Resource) -> Self {
         let minimum_isr = resource.at("spec.config")["min.insync.replicas"].number();
         Self {
@@ -172,8 +176,8 @@ impl Gist {
 
 impl From<Resource> for Stored {
     fn from(resource: Resource) -> Self {
-        let (id, gist, origin) = (resource.id.clone(), Gist::of(&resource), resource.origin.clone());
-        Self(Arc::new(Form { id, gist, origin, json: Box::default(), whole: Box::new(resource).into() }))
+        let (id, summary, origin) = (resource.id.clone(), Summary::of(&resource), resource.origin.clone());
+        Self(Arc::new(Form { id, summary, origin, json: Box::default(), whole: Box::new(resource).into() }))
     }
 }
 

@@ -22,7 +22,7 @@ const AFTER_REBALANCE: Duration = Duration::from_secs(10);
 
 impl<'a> Pass<'a> {
     pub fn of_cluster(&mut self) -> Progress {
-        let (Snapshot { resources, facts }, kafka) = (self.snapshot, self.holder);
+        let (Snapshot { resources, facts }, kafka) = (self.snapshot, self.reporter);
         let cluster = Cluster::new(
             &kafka.id,
             resources,
@@ -87,11 +87,11 @@ impl<'a> Pass<'a> {
     /// A pool's own pending change is no part of our edit to its Kafka.
     fn owns(&self, group: &Group) -> bool {
         group.resource().id == self.resource.id
-            || (self.goal.write.is_none() && self.resource.id == self.holder.id)
+            || (self.goal.write.is_none() && self.resource.id == self.reporter.id)
     }
 
     fn workload(&self, group: &Group) -> Option<&'a Workload> {
-        self.snapshot.facts.workload(&self.holder.id, &group.spec.workload)
+        self.snapshot.facts.workload(&self.reporter.id, &group.spec.workload)
     }
 
     fn is_rewritten(&self, group: &Group) -> bool {
@@ -130,10 +130,10 @@ impl<'a> Pass<'a> {
 
     fn auto_rebalances(&self) -> impl Iterator<Item = &Resource> {
         let names = [REMOVE_BROKERS, ADD_BROKERS]
-            .map(|mode| format!("{}-auto-rebalancing-{mode}", self.holder.id.name));
+            .map(|mode| format!("{}-auto-rebalancing-{mode}", self.reporter.id.name));
         names
             .into_iter()
-            .filter_map(|name| self.snapshot.resources.get(&self.holder.id.sibling(Kind::Rebalance, &name)))
+            .filter_map(|name| self.snapshot.resources.get(&self.reporter.id.sibling(Kind::Rebalance, &name)))
     }
 
     /// The KafkaRebalance with the cause lives for one pass only.
@@ -163,8 +163,9 @@ impl<'a> Pass<'a> {
         let (name, retiring) = (Some(group.spec.name), group.retiring_brokers());
         let is_unfinished = !group.spec.is_pool() || !retiring.is_empty();
         // While nodes are held, dropping their overrides is rejected too; the hold is the cause.
-        let held = self.holder.conditions().find(|condition| condition.held_back() == name && is_unfinished);
-        if is_rebalancing(self.holder) && (held.is_some() || !retiring.is_empty()) {
+        let held =
+            self.reporter.conditions().find(|condition| condition.held_back() == name && is_unfinished);
+        if is_rebalancing(self.reporter) && (held.is_some() || !retiring.is_empty()) {
             return Some(waiting(format!(
                 "rebalancing partitions off {}{}",
                 retiring.named("broker"),
@@ -194,7 +195,7 @@ impl<'a> Pass<'a> {
         if group.spec.is_pool() && !retiring.is_empty() {
             return Some(waiting(format!("waiting for the operator to remove {}", retiring.named("broker"))));
         }
-        let reporters = [Some(group.resource()), self.has_reported().then_some(self.holder)];
+        let reporters = [Some(group.resource()), self.has_reported().then_some(self.reporter)];
         let is_rejected = reporters
             .into_iter()
             .flatten()
@@ -208,7 +209,7 @@ impl<'a> Pass<'a> {
     }
 
     fn resizing(&self, groups: &[&Group]) -> Option<Progress> {
-        let real = match self.snapshot.facts.claims(&self.holder.id.namespace) {
+        let real = match self.snapshot.facts.claims(&self.reporter.id.namespace) {
             Ok(real) => real,
             Err(reason) => {
                 let grows =
@@ -231,7 +232,7 @@ impl<'a> Pass<'a> {
             short.iter().any(|((_, claim), size)| Quantity::parse(&claim.requested) < *size);
         let is_current = self.has_reported() || (self.is_observed() && !self.has_our_condition());
         let skipped = self
-            .holder
+            .reporter
             .conditions()
             .find(|condition| condition.reason() == "PvcResizingWarning" && was_never_asked && is_current);
         let says = short
@@ -250,11 +251,11 @@ impl<'a> Pass<'a> {
 
     fn rebalancing(&self, cluster: &Cluster, groups: &[&Group]) -> Option<Progress> {
         let Snapshot { resources, facts } = self.snapshot;
-        if is_rebalancing(self.holder) {
+        if is_rebalancing(self.reporter) {
             return Some(waiting(format!("rebalancing{}", self.describe_auto_rebalance())));
         }
-        let is_for_whole_cluster = self.goal.write.is_none() && self.resource.id == self.holder.id;
-        let mut manual = resources.members(&self.holder.id, Kind::Rebalance).into_iter();
+        let is_for_whole_cluster = self.goal.write.is_none() && self.resource.id == self.reporter.id;
+        let mut manual = resources.members(&self.reporter.id, Kind::Rebalance).into_iter();
         if let Some(rebalance) =
             manual.find(|rebalance| is_for_whole_cluster && rebalance.rebalance_state() == "Rebalancing")
         {
@@ -272,7 +273,7 @@ impl<'a> Pass<'a> {
             == AutoRebalance::Runs
             && groups.iter().any(has_grown);
         let is_left_over = self
-            .holder
+            .reporter
             .at("status.autoRebalance.modes")
             .items()
             .iter()

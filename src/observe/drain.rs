@@ -36,7 +36,7 @@ pub enum Next {
 
 /// How a scale is to be rebalanced.
 #[derive(Debug)]
-pub enum Course {
+pub enum ScalePlan {
     /// No broker comes or goes.
     Plain,
     /// The operator makes and approves the rebalance itself.
@@ -111,7 +111,7 @@ impl Movement {
     }
 }
 
-impl Course {
+impl ScalePlan {
     /// `wanted` is the resource as the scale would leave it, which it may already be.
     pub fn of(snapshot: &Snapshot, wanted: &Resource, component: Component) -> Self {
         let (Snapshot { resources, facts }, kafka) = (snapshot, wanted.reconciled_with());

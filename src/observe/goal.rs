@@ -57,7 +57,7 @@ fn changed_fields(old: &Value, new: &Value) -> Vec<String> {
 
 impl Goal {
     pub fn of_state(resource: &Resource, snapshot: &Snapshot) -> Self {
-        let holder = snapshot.resources.get(&resource.reconciled_with()).unwrap_or(resource);
+        let reporter = snapshot.resources.get(&resource.reconciled_with()).unwrap_or(resource);
         let workloads = snapshot
             .facts
             .workloads
@@ -66,7 +66,7 @@ impl Goal {
         Self {
             resource: resource.clone(),
             write: None,
-            conditions: holder.at("status.conditions").clone(),
+            conditions: reporter.at("status.conditions").clone(),
             workloads: workloads
                 .filter(|_| !resource.id.kind.is_numerous())
                 .map(|workload| (workload.id.name.clone(), workload.clone()))
@@ -75,15 +75,15 @@ impl Goal {
         }
     }
 
-    /// `holder` is the resource that reports the outcome, as our own writes left it.
+    /// `reporter` is the resource that reports the outcome, as our own writes left it.
     pub fn of_write(
         written: &Resource,
         before: &Snapshot,
-        holder: Option<&Resource>,
+        reporter: Option<&Resource>,
         effects: &Effects,
     ) -> Self {
-        let (previous, holder_id) = (before.resources.get(&written.id), written.reconciled_with());
-        let rolls = effects.rolls.iter().filter(|roll| roll.resource == holder_id);
+        let (previous, reporter_id) = (before.resources.get(&written.id), written.reconciled_with());
+        let rolls = effects.rolls.iter().filter(|roll| roll.resource == reporter_id);
         let write = OwnWrite {
             raised_generation: previous.is_none_or(|previous| previous.generation() < written.generation()),
             fields: previous
@@ -96,8 +96,8 @@ impl Goal {
                 .any(|claim| claim.resource == written.id && claim.item.action == Fate::Grown),
         };
         let mut goal = Self::of_state(written, before);
-        if let Some(holder) = holder {
-            goal.conditions.clone_from(holder.at("status.conditions"));
+        if let Some(reporter) = reporter {
+            goal.conditions.clone_from(reporter.at("status.conditions"));
         }
         Self {
             write: Some(write),

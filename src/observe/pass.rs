@@ -72,7 +72,7 @@ pub struct Pass<'a> {
     pub snapshot: &'a Snapshot,
     pub resource: &'a Resource,
     /// The resource whose status says how the reconciliation ended.
-    pub holder: &'a Resource,
+    pub reporter: &'a Resource,
 }
 
 pub fn progress(goal: &Goal, seen: &mut Seen, snapshot: &Snapshot) -> Progress {
@@ -84,26 +84,26 @@ pub fn progress(goal: &Goal, seen: &mut Seen, snapshot: &Snapshot) -> Progress {
     if let Some(field) = goal.overwritten_field(resource) {
         return ended(Outcome::Superseded, format!("someone else has changed {field} since"));
     }
-    let Some(holder) = snapshot.resources.get(&resource.reconciled_with()) else {
+    let Some(reporter) = snapshot.resources.get(&resource.reconciled_with()) else {
         return waiting(format!("waiting for {} to exist", resource.reconciled_with()));
     };
     if goal.is_to_pause {
-        return match holder.reports_pause() {
+        return match reporter.reports_pause() {
             true => {
                 ended(Outcome::Done, "the operator has paused, and applies no change until it is resumed")
             }
             false => waiting("waiting for the operator to acknowledge the pause"),
         };
     }
-    if holder.is_paused() {
+    if reporter.is_paused() {
         return ended(
             Outcome::Paused,
-            format!("{} is paused; the change waits until {} is removed", holder.id, annotations::PAUSE),
+            format!("{} is paused; the change waits until {} is removed", reporter.id, annotations::PAUSE),
         );
     }
-    let mut pass = Pass { goal, seen, snapshot, resource, holder };
+    let mut pass = Pass { goal, seen, snapshot, resource, reporter };
     pass.remember();
-    match holder.id.kind {
+    match reporter.id.kind {
         Kind::Rebalance => pass.of_rebalance(),
         Kind::Kafka => pass.of_cluster(),
         _ => pass.of_single_resource(),
@@ -112,8 +112,8 @@ pub fn progress(goal: &Goal, seen: &mut Seen, snapshot: &Snapshot) -> Progress {
 
 impl Pass<'_> {
     fn remember(&mut self) {
-        if let (None, Ok(pods)) = (&self.seen.pods, self.snapshot.facts.pods(&self.holder.id.namespace)) {
-            let own = pods.iter().filter(|(_, pod)| pod.owner == self.holder.id);
+        if let (None, Ok(pods)) = (&self.seen.pods, self.snapshot.facts.pods(&self.reporter.id.namespace)) {
+            let own = pods.iter().filter(|(_, pod)| pod.owner == self.reporter.id);
             self.seen.pods = Some(own.map(|(name, pod)| (name.clone(), pod.uid.clone())).collect());
         }
         if !self.is_observed() {
@@ -122,7 +122,7 @@ impl Pass<'_> {
     }
 
     fn conditions(&self) -> &Value {
-        self.holder.at("status.conditions")
+        self.reporter.at("status.conditions")
     }
 
     /// With no write of ours, a Kafka stands for its pools too.
@@ -144,7 +144,7 @@ impl Pass<'_> {
 
     /// A pass that ends replaces every condition, ours included.
     pub fn has_our_condition(&self) -> bool {
-        self.holder.has_condition(record::condition::TYPE)
+        self.reporter.has_condition(record::condition::TYPE)
     }
 
     pub fn has_new_status(&self) -> bool {
@@ -155,14 +155,14 @@ impl Pass<'_> {
     pub fn has_reported(&self) -> bool {
         let is_at_rest =
             self.goal.write.is_none() && self.seen.stale_conditions.is_none() && !self.has_our_condition();
-        let is_own_generation = self.resource.id == self.holder.id && self.raised_generation();
+        let is_own_generation = self.resource.id == self.reporter.id && self.raised_generation();
         let is_news = self.has_new_status() && self.seen.stale_conditions.as_ref() != Some(self.conditions());
         self.is_observed() && (is_at_rest || is_own_generation || is_news)
     }
 
     /// `work` is what the pods are doing, if anything.
     pub fn failure(&self, work: Option<&str>) -> Option<Progress> {
-        let failure = self.holder.failure()?;
+        let failure = self.reporter.failure()?;
         let (outcome, summary) = match failure.refuses_scale_down() {
             true => (Outcome::HeldBack, held_back_message(&failure.summary())),
             false => (Outcome::NotReady, failure.summary()),
@@ -176,7 +176,7 @@ impl Pass<'_> {
                 end.after(NEXT_PASS)
             }
             true => end,
-            false if self.has_new_status() && !self.is_observed() && self.resource.id != self.holder.id => {
+            false if self.has_new_status() && !self.is_observed() && self.resource.id != self.reporter.id => {
                 end.after(NEXT_PASS)
             }
             // A pass that fails as the last one did writes no status.
@@ -187,7 +187,7 @@ impl Pass<'_> {
     /// How many of the certain restarts have happened, of those that can be followed pod by pod.
     pub fn restarts(&self) -> (usize, usize) {
         let Some((before, now)) =
-            self.seen.pods.as_ref().zip(self.snapshot.facts.pods(&self.holder.id.namespace).ok())
+            self.seen.pods.as_ref().zip(self.snapshot.facts.pods(&self.reporter.id.namespace).ok())
         else {
             return (0, 0);
         };
@@ -204,8 +204,8 @@ impl Pass<'_> {
 
     /// One line on the pods of these workloads, with the reason why one does not start.
     pub fn describe_pods(&self, workloads: &[&Workload], wanted: usize) -> String {
-        let pods = self.snapshot.facts.pods(&self.holder.id.namespace).ok();
-        let own = || pods.into_iter().flatten().filter(|(_, pod)| pod.owner == self.holder.id);
+        let pods = self.snapshot.facts.pods(&self.reporter.id.namespace).ok();
+        let own = || pods.into_iter().flatten().filter(|(_, pod)| pod.owner == self.reporter.id);
         let replaced = own().filter(|(name, pod)| {
             self.seen.pods.as_ref().and_then(|before| before.get(*name)).is_some_and(|uid| *uid != pod.uid)
         });
@@ -239,7 +239,7 @@ impl Pass<'_> {
         let is_known_to_be_all = write.is_some_and(|write| write.raised_generation)
             && self.goal.restarts().iter().all(|restart| restart.certain);
         if self.has_reported() || self.seen.was_busy || predicted > 0 || is_known_to_be_all {
-            return ended(Outcome::Done, format!("{so_far}, and {} is Ready", self.holder.id));
+            return ended(Outcome::Done, format!("{so_far}, and {} is Ready", self.reporter.id));
         }
         let may_still_show = write.is_none_or(|write| {
             !write.restarts.is_empty() || write.fields.iter().any(|field| field.contains("strimzi.io/"))

@@ -73,7 +73,7 @@ impl Pass<'_> {
     /// A request for a restart stays on the workload until the operator has seen to it.
     pub fn awaits_restart(&self, workload: &Workload) -> bool {
         let (restarted, predicted) = self.restarts();
-        let pods = self.snapshot.facts.pods(&self.holder.id.namespace).into_iter().flatten();
+        let pods = self.snapshot.facts.pods(&self.reporter.id.namespace).into_iter().flatten();
         let is_own = |name: &str| name.rsplit_once('-').is_some_and(|(start, _)| start == workload.id.name);
         let has_marked_pod = pods.filter(|(name, _)| is_own(name)).any(|(_, pod)| pod.is_marked_for_restart);
         has_marked_pod || (workload.is_marked_for_restart && (predicted == 0 || restarted < predicted))

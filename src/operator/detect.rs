@@ -106,7 +106,7 @@ fn from_crds(facts: &Facts) -> Option<Releases> {
 }
 
 fn narrow_by_api(range: &mut Releases, resource: &Stored) {
-    match &*resource.gist().version {
+    match &*resource.summary().version {
         "v1" => range.at_least(milestones::V1_ADDED),
         "v1beta2" => {
             range.at_least(milestones::V1BETA2_ADDED);
@@ -191,7 +191,7 @@ pub fn detect(id: &ResourceId, states: &[&Resources], facts: &Facts) -> Detected
     // Files may come with an upgrade of the operator, so their new version goes first. In a
     // cluster only the version that is there says anything.
     let telling = if facts.source == Source::Cluster { &states[..1] } else { states };
-    let pinned = telling.iter().rev().filter_map(|state| pinned_version(&state.stored(&cluster)?.peek()));
+    let pinned = telling.iter().rev().filter_map(|state| pinned_version(&state.stored(&cluster)?.parse()));
     for span in pinned.filter_map(releases_that_run) {
         range = range.shared_with(span).unwrap_or(range);
     }

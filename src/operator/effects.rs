@@ -82,7 +82,9 @@ impl ResourceChange {
     fn of(id: &ResourceId, states: [Option<&Stored>; 2]) -> Option<Self> {
         let (action, fields) = match states {
             [Some(old), Some(new)] if old.has_same_body(new) => return None,
-            [Some(old), Some(new)] => (Action::Update, authored::changes(&old.peek().body, &new.peek().body)),
+            [Some(old), Some(new)] => {
+                (Action::Update, authored::changes(&old.parse().body, &new.parse().body))
+            }
             [None, _] => (Action::Create, Vec::new()),
             [_, None] => (Action::Delete, Vec::new()),
         };
@@ -108,10 +110,10 @@ impl Effects {
         let mut rolling = BTreeSet::new();
         for id in edited.iter().filter(|id| !id.kind.is_numerous()) {
             let [old, new] = states.map(|state| state.get(id));
-            let holders =
+            let reporters =
                 old.into_iter().chain(new).map(Resource::reconciled_with).filter(|id| id.kind == Kind::Kafka);
-            clusters.extend(holders.clone());
-            rolling.extend(holders.filter(|_| changed.contains(id)));
+            clusters.extend(reporters.clone());
+            rolling.extend(reporters.filter(|_| changed.contains(id)));
             if let Some(new) =
                 new.filter(|_| matches!(id.kind, Kind::Connect | Kind::MirrorMaker2) && changed.contains(id))
             {

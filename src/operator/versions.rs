@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::detect::Detected;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
-use crate::catalog::kafka_versions::{Shipment, kafka_versions_of, shipments};
+use crate::catalog::kafka_versions::{PatchRelease, kafka_versions_of, patch_releases};
 use crate::model::kafka_version::{KafkaVersion, Series};
 use crate::model::{Kind, Release, Releases, Resource};
 
@@ -29,10 +29,10 @@ pub fn pinned_version(resource: &Resource) -> Option<KafkaVersion> {
 
 impl Detected {
     /// The patch releases that this may be. None for a release that the table does not have.
-    pub fn shipments(&self) -> Vec<&'static Shipment> {
-        let (all, spelling) = (shipments(self.range), self.version.trim_start_matches('v'));
+    pub fn patch_releases(&self) -> Vec<&'static PatchRelease> {
+        let (all, spelling) = (patch_releases(self.range), self.version.trim_start_matches('v'));
         match KafkaVersion::parse(spelling) {
-            Some(_) => all.filter(|shipment| shipment.spelling == spelling).collect(),
+            Some(_) => all.filter(|patch| patch.spelling == spelling).collect(),
             None => all.collect(),
         }
     }
@@ -42,14 +42,15 @@ impl Detected {
         if let Some(pinned) = kafka.and_then(pinned_version) {
             return BTreeSet::from([pinned]);
         }
-        let mut candidates = self.shipments();
+        let mut candidates = self.patch_releases();
         if candidates.is_empty() {
             candidates =
-                shipments(Releases::only(self.range.newest.clamp(Release(0, 23), Release::NEWEST))).collect();
+                patch_releases(Releases::only(self.range.newest.clamp(Release(0, 23), Release::NEWEST)))
+                    .collect();
         }
         match kafka {
-            Some(_) => candidates.iter().map(|shipment| shipment.default).collect(),
-            None => candidates.iter().flat_map(|shipment| shipment.supported.iter().copied()).collect(),
+            Some(_) => candidates.iter().map(|patch| patch.default).collect(),
+            None => candidates.iter().flat_map(|patch| patch.supported.iter().copied()).collect(),
         }
     }
 

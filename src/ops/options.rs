@@ -4,14 +4,14 @@ use crate::checks::{Code, Findings, Judgement};
 use crate::model::release::NamedRelease;
 
 #[derive(Clone, Default)]
-pub struct Judging {
+pub struct CheckOptions {
     pub allowed: Vec<&'static Code>,
     pub release: Option<NamedRelease>,
     /// The connection flags that each suggested command needs.
     pub flags: String,
 }
 
-impl Judging {
+impl CheckOptions {
     pub fn conclude(&self, mut found: Findings) -> Judgement {
         for finding in &mut found.list {
             if let Some(command) = &mut finding.command {

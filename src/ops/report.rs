@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::files::fix::Fix;
+use super::live::fleet::Unreachable;
 use crate::base::words::list;
-use crate::checks::{Delivery, Judgement, Verdict};
 use crate::checks::upgrade::route::RouteStep;
+use crate::checks::{Delivery, Judgement, Verdict};
 use crate::cluster::Session;
 use crate::cluster::session::Scope;
 use crate::model::ResourceId;
@@ -15,8 +17,6 @@ use crate::model::gitops::Manager;
 use crate::observe::waiter::Ending;
 use crate::operator::detect::Detected;
 use crate::operator::effects::Effects;
-use super::files::fix::Fix;
-use super::live::fleet::Unreachable;
 
 #[derive(Debug, Serialize)]
 pub struct Managed {

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::table::{Table, cell, coloured, wrapped};
+use super::terminal::paragraph;
 use crate::base::words::{list, some_of};
 use crate::checks::Code;
 use crate::checks::rule::{Reaction, Rule};
 use crate::model::Release;
-use super::table::{Table, cell, coloured, wrapped};
-use super::terminal::paragraph;
 
 fn releases(rule: &Rule) -> String {
     match (rule.releases.oldest == Release::OLDEST, rule.releases.newest == Release::FUTURE) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::terminal::{paragraph, safe, style_of};
 use crate::base::words::{self, sentence, some_of};
-use crate::checks::{Finding, Leeway, Severity, Standing};
+use crate::checks::{AllowPolicy, Finding, Severity, Standing};
 use crate::model::{Kind, ResourceId};
 
 /// `2 errors, 1 warning`; empty when there is nothing.
@@ -148,7 +148,7 @@ pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allo
         block += &paragraph(advice(finding), "  Next: ", "        ");
     }
     block.extend(finding.command.as_deref().map(command_line));
-    if offers_allow && finding.blocks() && finding.code.leeway == Leeway::Allowable {
+    if offers_allow && finding.blocks() && finding.code.allow_policy == AllowPolicy::Allowable {
         block += &paragraph(&format!("--allow {}", finding.code.name), "  To go ahead anyway: ", "    ");
     }
     block

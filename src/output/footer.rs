@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::plan;
 use crate::base::words::some_of;
 use crate::checks::{Severity, Skipped};
 use crate::model::Kind;
 use crate::operator::detect::{Clue, Detected};
 use crate::operator::effects::{Basis, ForGroup};
 use crate::ops::report::{Report, Whereabouts};
-use super::plan;
 
 /// With more reasons than this, only `-o wide` gives them.
 const REASONS_SHOWN: usize = 4;

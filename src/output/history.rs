@@ -1,12 +1,12 @@
 //! Scaling records as a table.
 
+use super::table::{Table, cell};
+use super::{Format, View, terminal};
 use crate::base::words;
 use crate::base::words::list;
 use crate::model::Component;
 use crate::model::record::Record;
 use crate::ops::live::fleet::Unreachable;
-use super::{Format, View, terminal};
-use super::table::{Table, cell};
 
 pub fn render(records: &[Record], unreachable: &[Unreachable], view: View, shows_namespace: bool) -> String {
     let is_wide = view.format == Format::Wide;

@@ -1,15 +1,15 @@
 //! A plan as a pull-request comment.
 
-use crate::base::words;
-use crate::base::words::{sentence, shortened, some_of};
-use crate::checks::Finding;
-use crate::model::ResourceId;
-use crate::ops::report::Report;
 use super::finding::{advice, excuse, fold, subject};
 use super::footer::basis;
 use super::plan;
 use super::restarts::restart_lines;
 use super::terminal::safe;
+use crate::base::words;
+use crate::base::words::{sentence, shortened, some_of};
+use crate::checks::Finding;
+use crate::model::ResourceId;
+use crate::ops::report::Report;
 
 /// Text that cannot become markup, a link, a mention or a table's edge.
 fn text(raw: &str) -> String {

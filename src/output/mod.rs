@@ -1,10 +1,10 @@
 //! Rendering. Every format of a command comes from the same data.
 
-pub mod footer;
 pub mod ci;
 pub mod data;
 pub mod explain;
 pub mod finding;
+pub mod footer;
 pub mod history;
 pub mod markdown;
 pub mod plan;

@@ -2,22 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use crate::base::words;
-use crate::base::words::{count, some_of};
-use crate::checks::{Finding, Leeway, Severity, Verdict};
-use crate::model::{Kind, ResourceId};
-use crate::model::authored::FieldChange;
-use crate::model::gitops::{AUTOSCALER, Manager};
-use crate::observe::waiter::Ending;
-use crate::operator::claims::Fate;
-use crate::operator::effects::{Action, Effects, ReplicaChange};
-use crate::ops::report::Report;
-use super::{Format, View, data, finding};
 use super::finding::{block, command_line, excuse, fold, tally};
 use super::footer::basis;
 use super::restarts::restart_lines;
 use super::table::{Table, cell};
 use super::terminal::paragraph;
+use super::{Format, View, data, finding};
+use crate::base::words;
+use crate::base::words::{count, some_of};
+use crate::checks::{AllowPolicy, Finding, Severity, Verdict};
+use crate::model::authored::FieldChange;
+use crate::model::gitops::{AUTOSCALER, Manager};
+use crate::model::{Kind, ResourceId};
+use crate::observe::waiter::Ending;
+use crate::operator::claims::Fate;
+use crate::operator::effects::{Action, Effects, ReplicaChange};
+use crate::ops::report::Report;
 
 const FIELDS_SHOWN: usize = 12;
 const NAMES_SHOWN: usize = 6;
@@ -171,7 +171,7 @@ pub fn split_findings(report: &Report, shows_all: bool) -> (Vec<&Finding>, Optio
         !shows_all
             && finding.preexisting
             && finding.severity != Severity::Error
-            && finding.code.leeway != Leeway::Futile
+            && finding.code.allow_policy != AllowPolicy::Futile
     };
     let (background, shown): (Vec<_>, Vec<_>) = report.judgement.findings.iter().partition(is_background);
     let codes = words::list(background.iter().map(|finding| finding.code.name).collect::<BTreeSet<_>>());

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::finding::namer;
+use super::terminal::paragraph;
 use crate::base::words::some_of;
 use crate::checks::Finding;
 use crate::checks::upgrade::route::RouteStep;
-use super::finding::namer;
-use super::terminal::paragraph;
 
 const PLACES_SHOWN: usize = 6;
 

@@ -1,20 +1,20 @@
 //! A cluster's overview: one screen, or one line.
 
+use super::finding::{advice, command_line, fold, subject};
+use super::table::{Table, cell};
+use super::terminal::{paragraph, style_of};
+use super::{Format, View};
 use crate::base::words::{count, list, sentence};
-use crate::checks::{Finding, Severity};
 use crate::checks::live::certificates::CERTIFICATE_EXPIRY;
 use crate::checks::live::disks::{CLAIM_UNUSED, RESIZE_STUCK};
 use crate::checks::live::pods::RESTART_PENDING;
 use crate::checks::live::work::IN_PROGRESS;
 use crate::checks::rules::deprecations::DEPRECATED_FIELD;
+use crate::checks::{Finding, Severity};
 use crate::model::{Kind, ResourceId};
 use crate::observe::overview::{GroupOverview, Overview, ScaleInFlight, VolumeState};
 use crate::ops::live::status::ClusterStatus;
 use crate::ops::report::Report;
-use super::{Format, View};
-use super::finding::{advice, command_line, fold, subject};
-use super::table::{Table, cell};
-use super::terminal::{paragraph, style_of};
 
 fn scale(group: &GroupOverview) -> Option<String> {
     let ScaleInFlight { previous_replicas, replicas, stage, .. } = group.scale.as_ref()?;

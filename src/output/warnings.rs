@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::jiff::Timestamp;
 
-use crate::base::words::{count, sentence, some_of};
-use crate::checks::{Finding, Severity};
-use crate::model::{Kind, ResourceId};
-use crate::ops::files::fix::Fix;
-use crate::ops::report::Report;
-use super::{Format, View, terminal};
 use super::finding::{advice, affected, block, excuse, fold, namer, subject, tally};
 use super::footer::{basis, skipped_line};
 use super::route::render_route;
 use super::table::{Table, cell, coloured, wrapped};
 use super::terminal::{paragraph, safe};
+use super::{Format, View, terminal};
+use crate::base::words::{count, sentence, some_of};
+use crate::checks::{Finding, Severity};
+use crate::model::{Kind, ResourceId};
+use crate::ops::files::fix::Fix;
+use crate::ops::report::Report;
 
 /// What came and went between two reports. None when nothing did.
 pub fn update(earlier: &Report, later: &Report, view: View, shows_namespace: bool) -> Option<String> {

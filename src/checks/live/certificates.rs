@@ -5,16 +5,16 @@ use crate::base::path::FieldPath;
 use crate::base::words::count;
 use crate::catalog::references::{AUTHORITIES, references_of};
 use crate::checks::context::Context;
-use crate::checks::finding::{Code, Findings, Leeway, Severity};
+use crate::checks::finding::{AllowPolicy, Code, Findings, Severity};
 use crate::checks::suggestion::kubectl_on;
-use crate::model::{Resource, ResourceId};
 use crate::model::certificate::expiry_of;
 use crate::model::kind::SECRET;
+use crate::model::{Resource, ResourceId};
 
 pub static CERTIFICATE_EXPIRY: Code = Code {
     name: "certificate-expiry",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A certificate has expired, or soon will",
     explanation: "The operator renews the certificate authorities that it generated, within renewalDays of their \
         end. It cannot while the Kafka is paused or failing, and it waits for a maintenance window. It \

@@ -4,21 +4,21 @@ use std::collections::{HashMap, HashSet};
 
 use crate::base::path::FieldPath;
 use crate::base::words::sentence;
-use crate::checks::{Code, Finding, Findings, Leeway, Severity};
 use crate::checks::context::Context;
 use crate::checks::rules::deprecations::{DEPRECATED_FIELD, advice};
 use crate::checks::rules::fields::UNKNOWN_FIELD;
 use crate::checks::rules::storage::STORAGE_REJECTED;
 use crate::checks::suggestion::{command_on, kubectl_on};
-use crate::model::{Component, Kind, Resource, annotations};
+use crate::checks::{AllowPolicy, Code, Finding, Findings, Severity};
 use crate::model::conditions::{Condition, FieldWarning};
 use crate::model::kind::POD;
 use crate::model::rebalance::describe_rebalance_failure;
+use crate::model::{Component, Kind, Resource, annotations};
 
 pub static NOT_READY: Code = Code {
     name: "not-ready",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "The operator reports a failure",
     explanation: "The resource has NotReady=True, Ready=False or an Error condition. The message is the operator's own. \
         Where the plugin can tell the cause, it shows that finding instead.\n\n\
@@ -28,7 +28,7 @@ pub static NOT_READY: Code = Code {
 pub static SCALE_DOWN_HELD: Code = Code {
     name: "scale-down-held",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A scale-down is held back because brokers still hold partitions",
     explanation: "The spec has the lower count and the Kafka is Ready, but the brokers keep running. The scale-down stays \
         pending: it happens in the first reconciliation that finds no partitions on them, however much later.\n\n\
@@ -38,7 +38,7 @@ pub static SCALE_DOWN_HELD: Code = Code {
 pub static OPERATOR_WARNING: Code = Code {
     name: "operator-warning",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "The operator warns of something, or will",
     explanation: "A Warning condition, shown with the operator's own reason and message. Before a write and in files, \
         it is a warning that the operator is going to give. The operator carries on either way.",
@@ -47,7 +47,7 @@ pub static OPERATOR_WARNING: Code = Code {
 pub static PAUSED: Code = Code {
     name: "paused",
     severity: Severity::Warning,
-    leeway: Leeway::Futile,
+    allow_policy: AllowPolicy::Futile,
     summary: "Reconciliation is paused",
     explanation: "While strimzi.io/pause-reconciliation is true the operator applies nothing, to a Kafka's pools either, \
         and renews no certificates. Edits wait until the annotation is removed.",
@@ -56,7 +56,7 @@ pub static PAUSED: Code = Code {
 pub static STATUS_STALE: Code = Code {
     name: "status-stale",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "The status is older than the spec",
     explanation: "status.observedGeneration is behind metadata.generation, so the conditions describe an earlier spec. \
         That is normal for a short while after an edit. If it lasts, the operator is down, busy with a long rolling \
@@ -137,16 +137,16 @@ fn staleness(context: &Context, resource: &Resource) -> Option<Finding> {
 }
 
 /// The resource and component behind a group's name in a message.
-fn group_named<'a>(context: &'a Context, holder: &'a Resource, name: &str) -> (&'a Resource, Component) {
+fn group_named<'a>(context: &'a Context, reporter: &'a Resource, name: &str) -> (&'a Resource, Component) {
     let pool = context
         .after
-        .get(&holder.id.sibling(Kind::NodePool, name))
-        .filter(|pool| pool.reconciled_with() == holder.id);
+        .get(&reporter.id.sibling(Kind::NodePool, name))
+        .filter(|pool| pool.reconciled_with() == reporter.id);
     match pool {
-        _ if holder.id.kind == Kind::NodePool => (holder, Component::Pool),
+        _ if reporter.id.kind == Kind::NodePool => (reporter, Component::Pool),
         Some(pool) => (pool, Component::Pool),
-        None if name == "zookeeper" => (holder, Component::ZooKeeper),
-        None => (holder, Component::Kafka),
+        None if name == "zookeeper" => (reporter, Component::ZooKeeper),
+        None => (reporter, Component::Kafka),
     }
 }
 
@@ -192,14 +192,14 @@ fn warning(context: &Context, resource: &Resource, condition: Condition) -> Vec<
 
 fn field_warnings<'a>(
     context: &'a Context,
-    holder: &'a Resource,
+    reporter: &'a Resource,
     condition: Condition,
     mut fields: FieldWarning,
 ) -> Vec<Finding> {
-    let mut owner = holder;
+    let mut owner = reporter;
     if let Some((Kind::NodePool, name)) = &fields.subject {
         let component;
-        (owner, component) = group_named(context, holder, name);
+        (owner, component) = group_named(context, reporter, name);
         // Without pools the operator checks an imaginary one, whose spec is the Kafka's spec.kafka.
         if component == Component::Kafka {
             for path in fields.paths.iter_mut() {
@@ -242,9 +242,9 @@ pub fn fold_into_causes(findings: &mut Vec<Finding>) {
         std::mem::take(findings).into_iter().partition(|finding| finding.reason.is_some());
     let mut by_holder: HashMap<_, Vec<usize>> = HashMap::new();
     for (index, finding) in computed.iter().enumerate() {
-        let holders = finding.symptoms.iter().map(|(holder, _)| holder).chain([&finding.resource]);
-        for holder in holders {
-            by_holder.entry(holder.clone()).or_default().push(index);
+        let reporters = finding.symptoms.iter().map(|(reporter, _)| reporter).chain([&finding.resource]);
+        for reporter in reporters {
+            by_holder.entry(reporter.clone()).or_default().push(index);
         }
     }
     let mut seen = HashSet::new();
@@ -273,8 +273,8 @@ pub fn fold_into_causes(findings: &mut Vec<Finding>) {
 fn explains(cause: &Finding, report: &Finding) -> bool {
     let is_within = cause.code == &STORAGE_REJECTED && cause.path.starts_with(&report.path);
     let is_same_field = is_within || cause.path.without_indices() == report.path.without_indices();
-    let matches = |(holder, words): &(_, Vec<String>)| {
-        *holder == report.resource && words.iter().any(|word| report.message.contains(word))
+    let matches = |(reporter, words): &(_, Vec<String>)| {
+        *reporter == report.resource && words.iter().any(|word| report.message.contains(word))
     };
     (cause.code == report.code && cause.resource == report.resource && is_same_field)
         || cause.symptoms.as_ref().is_some_and(matches)

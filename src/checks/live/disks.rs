@@ -7,7 +7,7 @@ use k8s_openapi::jiff::SignedDuration;
 use crate::base::path::FieldPath;
 use crate::base::words::{count, sentence, some_of};
 use crate::checks::context::Context;
-use crate::checks::finding::{Code, Findings, Leeway, Severity};
+use crate::checks::finding::{AllowPolicy, Code, Findings, Severity};
 use crate::checks::suggestion::kubectl_on;
 use crate::model::Resource;
 use crate::model::claim::{Claim, ResizeState};
@@ -18,7 +18,7 @@ use crate::operator::storage;
 pub static RESIZE_STUCK: Code = Code {
     name: "resize-stuck",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A PVC has not reached the size that it asks for",
     explanation: "The operator has asked for the new size, and the rest is up to the storage driver. The message is \
         the PVC's own. It is an error when the driver reports a failure, and only a note in the first \
@@ -28,7 +28,7 @@ pub static RESIZE_STUCK: Code = Code {
 pub static CLAIM_UNUSED: Code = Code {
     name: "claim-unused",
     severity: Severity::Note,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "PVCs that no node uses still take up storage",
     explanation: "A scale-down or a removed volume leaves its PVCs behind, unless deleteClaim is true. A node that \
         later gets the same ID attaches them again, with the old data.\n\n\

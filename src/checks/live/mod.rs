@@ -1,16 +1,16 @@
 //! Why a live cluster is as it is, from what lies around its resources. These never judge an edit.
 
-pub mod conditions;
 pub mod certificates;
+pub mod conditions;
 pub mod disks;
 pub mod pods;
 pub mod work;
 
-use crate::catalog::references::AUTHORITIES;
 use super::context::Context;
 use super::finding::Findings;
-use crate::model::{Kind, Resource, ResourceId};
+use crate::catalog::references::AUTHORITIES;
 use crate::model::rebalance::progress_config_map;
+use crate::model::{Kind, Resource, ResourceId};
 
 pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
     if !context.is_live() || context.is_edit {

@@ -3,16 +3,16 @@
 use crate::base::path::FieldPath;
 use crate::base::words::{count, shell_word};
 use crate::checks::context::Context;
-use crate::checks::finding::{Code, Findings, Leeway, Severity};
+use crate::checks::finding::{AllowPolicy, Code, Findings, Severity};
 use crate::checks::suggestion::{command_on, kubectl_on};
-use crate::model::{Kind, Resource};
 use crate::model::kind::POD;
+use crate::model::{Kind, Resource};
 use crate::operator::restarts::workers_workload;
 
 pub static POD_NOT_RUNNING: Code = Code {
     name: "pod-not-running",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A pod cannot be scheduled, pull its image or stay up",
     explanation: "The reason is the pod's own. The Kafka's status says only that it timed out, and minutes later.\n\n\
         This needs the right to list pods. Without it, the check is listed as skipped.",
@@ -21,7 +21,7 @@ pub static POD_NOT_RUNNING: Code = Code {
 pub static RESTART_PENDING: Code = Code {
     name: "restart-pending",
     severity: Severity::Note,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "Pods are still to be restarted",
     explanation: "Some pods run an older revision than their StrimziPodSet has, or a rolling restart was asked for. \
         The operator restarts one pod at a time, and waits while that would take a partition below its \

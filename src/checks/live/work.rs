@@ -2,21 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use super::conditions::NOT_READY;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{sentence, some_of};
 use crate::checks::context::Context;
-use crate::checks::finding::{Code, Finding, Findings, Leeway, Severity};
-use super::conditions::NOT_READY;
+use crate::checks::finding::{AllowPolicy, Code, Finding, Findings, Severity};
 use crate::checks::suggestion::{command_on, kubectl_on};
-use crate::model::{Kind, Resource, annotations};
 use crate::model::messages::{condensed, root_cause};
 use crate::model::rebalance::{describe_move, describe_proposal};
+use crate::model::{Kind, Resource, annotations};
 
 pub static IN_PROGRESS: Code = Code {
     name: "in-progress",
     severity: Severity::Note,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A rebalance, a change of replicas or the KRaft migration is not finished",
     explanation: "This says how far it has come, and whether it waits for you. A rebalance's progress needs Strimzi \
         0.47, and the right to get its ConfigMap.",
@@ -25,7 +25,7 @@ pub static IN_PROGRESS: Code = Code {
 pub static TASK_FAILED: Code = Code {
     name: "task-failed",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A connector or one of its tasks has failed",
     explanation: "The message is the root cause from the task's stack trace, with credentials masked. Connect does \
         not restart a failed task, unless autoRestart is on.",

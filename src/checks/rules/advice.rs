@@ -4,22 +4,22 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
+use super::families::{CLIENTS_AFFECTED, RISKY_SETTING};
+use super::fields::{UNKNOWN_FIELD, unknown_field};
+use super::processes::PROCESS;
+use super::topics::{TOPIC, topic_value};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{has_word, nearest};
 use crate::catalog::forbidden::BROKER_KEYS;
 use crate::catalog::kafka_config::Level;
 use crate::checks::finding::{Findings, Severity};
-use crate::checks::rule::{IT, Rule};
 use crate::checks::rule::Test::*;
-use crate::checks::rule_context::Spot;
-use super::families::{CLIENTS_AFFECTED, RISKY_SETTING};
-use super::fields::{UNKNOWN_FIELD, unknown_field};
-use super::processes::PROCESS;
-use super::topics::{TOPIC, topic_value};
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule_context::RuleContext;
 use crate::checks::security;
-use crate::model::{Kind, Resource};
 use crate::model::quantity::Quantity;
+use crate::model::{Kind, Resource};
 use crate::operator::effects::template_of;
 use crate::operator::storage;
 use crate::operator::template::Effective;
@@ -57,16 +57,19 @@ pub const RULES: &[Rule] = &[
         .says("Authentication or authorization stands in the wrong place, in an API version that has no built-in schema", ""),
 ];
 
-fn was_set(spot: &Spot, out: &mut Findings) {
-    if spot.earlier().is_some_and(|old| !spot.field_path().find(&old.body).is_null()) {
-        out.add(spot.found_here());
+fn was_set(here: &RuleContext, out: &mut Findings) {
+    if here.earlier().is_some_and(|old| !here.field_path().find(&old.body).is_null()) {
+        out.add(here.found_at_field());
     }
 }
 
 /// Each old listener, with the new one of its name.
-fn compare_listeners(spot: &Spot, mut compare: impl FnMut(&str, &Value, Option<&(FieldPath, &Value)>)) {
-    let Some(old) = spot.earlier() else { return };
-    let listeners = spot.select("listeners[]");
+fn compare_listeners(
+    here: &RuleContext,
+    mut compare: impl FnMut(&str, &Value, Option<&(FieldPath, &Value)>),
+) {
+    let Some(old) = here.earlier() else { return };
+    let listeners = here.select("listeners[]");
     let by_name: HashMap<_, _> =
         listeners.iter().map(|listener| (listener.1["name"].text(), listener)).collect();
     for listener in old.at("spec.kafka.listeners").items() {
@@ -74,12 +77,12 @@ fn compare_listeners(spot: &Spot, mut compare: impl FnMut(&str, &Value, Option<&
     }
 }
 
-fn authentication_removed(spot: &Spot, out: &mut Findings) {
-    compare_listeners(spot, |name, old, new| {
+fn authentication_removed(here: &RuleContext, out: &mut Findings) {
+    compare_listeners(here, |name, old, new| {
         if let Some((path, _)) =
             new.filter(|(_, new)| new["authentication"].is_null() && !old["authentication"].is_null())
         {
-            out.add(spot.found(
+            out.add(here.found(
                 path.key("authentication"),
                 format!("Listener {name} loses its authentication, so anyone who reaches it can connect"),
             ));
@@ -87,56 +90,56 @@ fn authentication_removed(spot: &Spot, out: &mut Findings) {
     });
 }
 
-fn listeners_removed(spot: &Spot, out: &mut Findings) {
-    let ports: HashSet<_> = spot.field().items().iter().map(|listener| &listener["port"]).collect();
-    compare_listeners(spot, |name, old, new| {
+fn listeners_removed(here: &RuleContext, out: &mut Findings) {
+    let ports: HashSet<_> = here.field().items().iter().map(|listener| &listener["port"]).collect();
+    compare_listeners(here, |name, old, new| {
         let (path, change) = match new {
             Some((path, new)) if new["port"] != old["port"] => {
                 (path.key("port"), format!("moves from port {} to {}", old["port"], new["port"]))
             }
             // An internal listener that is only renamed keeps its address.
             None if !(old["type"] == "internal" && ports.contains(&old["port"])) => {
-                (spot.field_path(), format!("on port {} is removed", old["port"]))
+                (here.field_path(), format!("on port {} is removed", old["port"]))
             }
             _ => return,
         };
         out.add(
-            spot.found(path, format!("Listener {name} {change}, which cuts its clients off"))
+            here.found(path, format!("Listener {name} {change}, which cuts its clients off"))
                 .subjects([name]),
         );
     });
 }
 
-fn anonymous_listeners(spot: &Spot, out: &mut Findings) {
-    let is_super_user = spot
+fn anonymous_listeners(here: &RuleContext, out: &mut Findings) {
+    let is_super_user = here
         .value
         .at("authorization.superUsers")
         .items()
         .iter()
         .any(|user| user.text().ends_with("ANONYMOUS"));
-    let is_open = Is("true").passes(&spot.value["config"]["allow.everyone.if.no.acl.found"]);
+    let is_open = Is("true").passes(&here.value["config"]["allow.everyone.if.no.acl.found"]);
     // Where no listener authenticates, the rights of ANONYMOUS are the whole design.
-    let is_mixed = spot.field().items().iter().any(|listener| !listener["authentication"].is_null());
+    let is_mixed = here.field().items().iter().any(|listener| !listener["authentication"].is_null());
     for (path, listener) in
-        spot.select("listeners[]").into_iter().filter(|_| is_mixed && !is_super_user && !is_open)
+        here.select("listeners[]").into_iter().filter(|_| is_mixed && !is_super_user && !is_open)
     {
         if listener["authentication"].is_null() {
             let problem = format!(
                 "Listener {} has no authentication, so its clients are ANONYMOUS, and authorization denies them",
                 listener["name"].text()
             );
-            out.add(spot.found(path, problem));
+            out.add(here.found(path, problem));
         }
     }
 }
 
 /// Any other unknown key may well be a plugin's.
-fn misspelt_keys(spot: &Spot, out: &mut Findings) {
+fn misspelt_keys(here: &RuleContext, out: &mut Findings) {
     let is_known = |key: &str| !Level::Broker.variants(key).is_empty();
-    for (key, _) in spot
+    for (key, _) in here
         .field()
         .entries()
-        .filter(|(key, _)| !is_known(key) && !BROKER_KEYS.drops(key, spot.releases.newest))
+        .filter(|(key, _)| !is_known(key) && !BROKER_KEYS.drops(key, here.releases.newest))
     {
         let for_brokers = Some(format!("log.{key}")).filter(|longer| is_known(longer));
         let close = || {
@@ -145,8 +148,8 @@ fn misspelt_keys(spot: &Spot, out: &mut Findings) {
                 .map(str::to_owned)
         };
         if let Some(meant) = for_brokers.or_else(close) {
-            let finding = spot.found(
-                spot.field_path().key(key),
+            let finding = here.found(
+                here.field_path().key(key),
                 format!("Kafka has no broker setting {key}, so it has no effect"),
             );
             out.add(finding.hint(format!("Did you mean {meant}?")).subjects([key]));
@@ -157,7 +160,12 @@ fn misspelt_keys(spot: &Spot, out: &mut Findings) {
 const MINIMUM_ISR: &str = "min.insync.replicas";
 
 /// `old` and `new` are each a minimum ISR and the replicas that there are for it.
-fn report_tightness(spot: &Spot, old: Option<(i64, i64)>, new: Option<(i64, i64)>, out: &mut Findings) {
+fn report_tightness(
+    here: &RuleContext,
+    old: Option<(i64, i64)>,
+    new: Option<(i64, i64)>,
+    out: &mut Findings,
+) {
     let is_tight = |(minimum, replicas): &(i64, i64)| *minimum > 1 && minimum == replicas;
     if let Some((minimum, _)) =
         new.filter(is_tight).filter(|_| old.is_some_and(|(minimum, replicas)| minimum < replicas))
@@ -165,57 +173,57 @@ fn report_tightness(spot: &Spot, old: Option<(i64, i64)>, new: Option<(i64, i64)
         let problem = format!(
             "{MINIMUM_ISR} is {minimum} with only {minimum} replicas, so no broker can restart without stopping producers"
         );
-        out.add(spot.found(spot.field_path().key(MINIMUM_ISR), problem));
+        out.add(here.found(here.field_path().key(MINIMUM_ISR), problem));
     }
 }
 
-fn no_broker_to_spare(spot: &Spot, out: &mut Findings) {
+fn no_broker_to_spare(here: &RuleContext, out: &mut Findings) {
     let margin = |config: &Value, brokers: usize| {
         let replicas = config["default.replication.factor"].number().unwrap_or(i64::MAX).min(brokers as i64);
         (config[MINIMUM_ISR].number().unwrap_or(1), replicas)
     };
-    let Some(old) = spot.context.before.get(&spot.resource.id).filter(|_| spot.context.is_edit) else {
+    let Some(old) = here.context.before.get(&here.resource.id).filter(|_| here.context.is_edit) else {
         return;
     };
-    let old = margin(old.at("spec.kafka.config"), spot.cluster().running_brokers().len());
+    let old = margin(old.at("spec.kafka.config"), here.cluster().running_brokers().len());
     report_tightness(
-        spot,
+        here,
         Some(old),
-        spot.context.broker_count(&spot.resource.id).map(|brokers| margin(spot.field(), brokers)),
+        here.context.broker_count(&here.resource.id).map(|brokers| margin(here.field(), brokers)),
         out,
     );
 }
 
-fn no_replica_to_spare(spot: &Spot, out: &mut Findings) {
-    let Some(old) = spot.earlier() else { return };
-    let inherited = spot.kafka().and_then(|kafka| kafka.at("spec.kafka.config")[MINIMUM_ISR].number());
+fn no_replica_to_spare(here: &RuleContext, out: &mut Findings) {
+    let Some(old) = here.earlier() else { return };
+    let inherited = here.kafka().and_then(|kafka| kafka.at("spec.kafka.config")[MINIMUM_ISR].number());
     let margin = |topic: &Resource| {
         Some((
             topic.at("spec.config")[MINIMUM_ISR].number().or(inherited).unwrap_or(1),
             topic.at("spec.replicas").number()?,
         ))
     };
-    report_tightness(spot, margin(&old), margin(spot.resource), out);
+    report_tightness(here, margin(&old), margin(here.resource), out);
 }
 
-fn compaction_removed(spot: &Spot, out: &mut Findings) {
-    let Some(old) = spot.earlier() else { return };
+fn compaction_removed(here: &RuleContext, out: &mut Findings) {
+    let Some(old) = here.earlier() else { return };
     let inherited =
-        spot.kafka().map_or(&Value::Null, |kafka| &kafka.at("spec.kafka.config")["log.cleanup.policy"]);
+        here.kafka().map_or(&Value::Null, |kafka| &kafka.at("spec.kafka.config")["log.cleanup.policy"]);
     let compacts = |config: &Value| {
         topic_value(config.get("cleanup.policy").unwrap_or(inherited))
             .is_some_and(|policy| policy.contains("compact"))
     };
-    if compacts(old.at("spec.config")) && !compacts(spot.field()) {
-        out.add(spot.found(spot.field_path().key("cleanup.policy"), spot.rule.problem));
+    if compacts(old.at("spec.config")) && !compacts(here.field()) {
+        out.add(here.found(here.field_path().key("cleanup.policy"), here.rule.problem));
     }
 }
 
-fn heap_too_large(spot: &Spot, out: &mut Findings) {
-    let (mut options, mut resources) = (spot.field(), &spot.value["resources"]);
-    if spot.resource.id.kind == Kind::NodePool && !(options.is_null() && resources.is_null()) {
+fn heap_too_large(here: &RuleContext, out: &mut Findings) {
+    let (mut options, mut resources) = (here.field(), &here.value["resources"]);
+    if here.resource.id.kind == Kind::NodePool && !(options.is_null() && resources.is_null()) {
         let effective =
-            Effective::of(spot.cluster().kafka_field("spec.kafka"), spot.value, spot.cluster().behaviour);
+            Effective::of(here.cluster().kafka_field("spec.kafka"), here.value, here.cluster().behaviour);
         (options, resources) = (effective.value_of("jvmOptions"), effective.value_of("resources"));
     }
     let [start, most] = ["-Xms", "-Xmx"].map(|option| Quantity::of_heap(options[option].text()));
@@ -229,39 +237,39 @@ fn heap_too_large(spot: &Spot, out: &mut Findings) {
             ),
             _ => return,
         };
-    out.add(spot.found(spot.field_path().key("-Xmx"), &problem).subjects([problem]));
+    out.add(here.found(here.field_path().key("-Xmx"), &problem).subjects([problem]));
 }
 
-fn argo_prunes_claims(spot: &Spot, out: &mut Findings) {
-    let Some(label) = spot.resource.label(TRACKING_LABEL).map(|_| TRACKING_LABEL) else { return };
+fn argo_prunes_claims(here: &RuleContext, out: &mut Findings) {
+    let Some(label) = here.resource.label(TRACKING_LABEL).map(|_| TRACKING_LABEL) else { return };
     let is_exposed = |group: &&Group| {
-        let claims = template_of(spot.cluster(), group).value_of("persistentVolumeClaim");
+        let claims = template_of(here.cluster(), group).value_of("persistentVolumeClaim");
         let is_kept = claims.at("metadata.annotations")["argocd.argoproj.io/sync-options"]
             .text()
             .contains("Prune=false");
         !is_kept && !storage::persistent_volumes(group.spec.storage).is_empty()
     };
-    let is_the_kafkas_too = spot.resource.id.kind == Kind::NodePool
-        && spot.kafka().is_some_and(|kafka| kafka.label(label).is_some());
-    let mut exposed = spot.cluster().groups.iter().filter(is_exposed);
+    let is_the_kafkas_too = here.resource.id.kind == Kind::NodePool
+        && here.kafka().is_some_and(|kafka| kafka.label(label).is_some());
+    let mut exposed = here.cluster().groups.iter().filter(is_exposed);
     if !is_the_kafkas_too
         && exposed
-            .any(|group| spot.resource.id.kind == Kind::Kafka || group.resource().id == spot.resource.id)
+            .any(|group| here.resource.id.kind == Kind::Kafka || group.resource().id == here.resource.id)
     {
-        out.add(spot.found(spot.field_path().key(label), spot.rule.problem));
+        out.add(here.found(here.field_path().key(label), here.rule.problem));
     }
 }
 
-fn misplaced_security(spot: &Spot, out: &mut Findings) {
-    let (kind, written) = (spot.resource.id.kind, spot.resource.as_written());
-    if spot.context.facts.schema(kind, spot.resource.version()).is_none()
-        && !has_word("v1beta2 v1", spot.resource.version())
+fn misplaced_security(here: &RuleContext, out: &mut Findings) {
+    let (kind, written) = (here.resource.id.kind, here.resource.as_written());
+    if here.context.facts.schema(kind, here.resource.version()).is_none()
+        && !has_word("v1beta2 v1", here.resource.version())
     {
         for path in security::misplaced(kind, written) {
             let cause = format!("{} is not a field here, so the operator ignores it.", path.last_key());
             out.add(
-                unknown_field(spot.resource, written, path, None, cause, Severity::Error)
-                    .rule(spot.rule.name),
+                unknown_field(here.resource, written, path, None, cause, Severity::Error)
+                    .rule(here.rule.name),
             );
         }
     }

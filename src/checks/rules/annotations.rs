@@ -4,15 +4,15 @@ use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::catalog::annotations::{Grammar, USER_SET};
-use crate::checks::{Code, Findings, Leeway, Severity};
 use crate::checks::context::Context;
 use crate::checks::rule_context::quoted;
+use crate::checks::{AllowPolicy, Code, Findings, Severity};
 use crate::model::{Kind, Resource, annotations};
 
 pub static INVALID_ANNOTATION: Code = Code {
     name: "invalid-annotation",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A strimzi.io annotation has a value, name or place that the operator ignores",
     explanation: "Annotations have no schema. The operator reads a switch that is not true as false, and discards a \
         whole list of node IDs for one bad item, with at most a line in its log.\n\n\

@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 
 use crate::base::words::{count, plural, some_of};
-use crate::checks::{Code, Findings, Leeway, Severity};
 use crate::checks::context::Context;
 use crate::checks::finding::WhenOld;
 use crate::checks::suggestion::patch_command;
+use crate::checks::{AllowPolicy, Code, Findings, Severity};
 use crate::model::claim::Claim;
 use crate::model::size::Size;
 use crate::model::snapshot::Source;
-use crate::operator::{claims, storage};
 use crate::operator::claims::{ClaimChange, Fate};
 use crate::operator::topology::{Cluster, Group};
+use crate::operator::{claims, storage};
 
 pub static CLAIM_LARGER_THAN_SPEC: Code = Code {
     name: "claim-larger-than-spec",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A real PVC is bigger than the spec",
     explanation: "After a PVC is grown by hand, the operator tries to set it back to the size in the spec. Kubernetes \
         refuses, and the reconciliation fails there every time: no later change is applied, and certificates are not \
@@ -28,7 +28,7 @@ pub static CLAIM_LARGER_THAN_SPEC: Code = Code {
 pub static CLAIM_REUSED: Code = Code {
     name: "claim-reused",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A new node will attach a PVC that an earlier one left",
     explanation: "Claims are found by name, so a node that gets the ID of an earlier one also gets its PVC, with the \
         old data and the old storage class. When PVCs cannot be listed, the scaling history stands in for them.\n\n\
@@ -38,7 +38,7 @@ pub static CLAIM_REUSED: Code = Code {
 pub static CLAIM_DELETED: Code = Code {
     name: "claim-deleted",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "The operator will delete PVCs, and the data on them",
     explanation: "A PVC that is no longer needed is deleted when its own strimzi.io/delete-claim annotation is true. \
         That annotation is refreshed only while the PVC is in use, so changing deleteClaim in the same edit does not \
@@ -49,7 +49,7 @@ pub static CLAIM_DELETED: Code = Code {
 pub static STORAGE_CLASS: Code = Code {
     name: "storage-class",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A storage class is missing, cannot expand, or differs from a PVC's",
     explanation: "A new PVC of a class that does not exist stays Pending, unless volumes are provisioned by hand.\n\n\
         A PVC whose class cannot expand is left as it is, but the operator accepts the new size anyway, and then \

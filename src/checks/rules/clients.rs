@@ -1,11 +1,11 @@
 //! How Connect, MirrorMaker 2 and the bridge sign in to Kafka.
 
+use super::families::AUTH_INVALID;
 use crate::catalog::references::CLIENTS;
 use crate::checks::finding::Findings;
-use crate::checks::rule::{IT, Rule, Test};
 use crate::checks::rule::Test::*;
-use crate::checks::rule_context::Spot;
-use super::families::AUTH_INVALID;
+use crate::checks::rule::{IT, Rule, Test};
+use crate::checks::rule_context::RuleContext;
 
 pub const CLIENT: Rule = Rule::on(CLIENTS, &AUTH_INVALID).long_standing();
 
@@ -36,8 +36,8 @@ pub const RULES: &[Rule] = &[
     RETRY.fails("client-oauth-incomplete", "authentication.httpRetryPauseMs"),
 ];
 
-fn no_way_to_a_token(spot: &Spot, out: &mut Findings) {
-    let has_all = |fields: &str| fields.split(' ').all(|field| !spot.field()[field].is_null());
+fn no_way_to_a_token(here: &RuleContext, out: &mut Findings) {
+    let has_all = |fields: &str| fields.split(' ').all(|field| !here.field()[field].is_null());
     let proofs = [
         "refreshToken",
         "clientSecret",
@@ -47,6 +47,6 @@ fn no_way_to_a_token(spot: &Spot, out: &mut Findings) {
     ];
     let can_ask = has_all("tokenEndpointUri clientId") && proofs.into_iter().any(has_all);
     if !(can_ask || has_all("accessToken") || has_all("accessTokenLocation")) {
-        out.add(spot.found_here());
+        out.add(here.found_at_field());
     }
 }

@@ -4,18 +4,20 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::families::{CONNECT_INVALID, SHARED_IDENTITY, UNWATCHED};
 use crate::base::json::{Json, describe, scalar_text};
 use crate::base::path::FieldPath;
 use crate::base::secrets::scrubbed;
 use crate::base::words::has_word;
-use crate::catalog::forbidden::{BUILDAH_BUILD_OPTIONS, BUILDAH_PUSH_OPTIONS, KANIKO_OPTIONS, WORKER_IDENTITY};
+use crate::catalog::forbidden::{
+    BUILDAH_BUILD_OPTIONS, BUILDAH_PUSH_OPTIONS, KANIKO_OPTIONS, WORKER_IDENTITY,
+};
 use crate::checks::finding::{Findings, Severity};
-use crate::checks::rule::{IT, Rule};
 use crate::checks::rule::Test::*;
-use crate::checks::rule_context::Spot;
-use super::families::{CONNECT_INVALID, SHARED_IDENTITY, UNWATCHED};
-use crate::model::{Kind, Release, Resource};
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule_context::RuleContext;
 use crate::model::resource::CLUSTER_LABEL;
+use crate::model::{Kind, Release, Resource};
 
 pub const CONNECT: Rule = Rule::on(&[(&[Kind::Connect], "spec")], &CONNECT_INVALID);
 pub const CONNECTOR: Rule = Rule::on(&[(&[Kind::Connector], "spec")], &CONNECT_INVALID);
@@ -64,29 +66,29 @@ pub const RULES: &[Rule] = &[
         .says("The request for offsets is not list, alter or reset", "Correct the value."),
 ];
 
-fn reserved_variables(spot: &Spot, out: &mut Findings) {
-    for (path, name) in spot.select(spot.rule.field) {
+fn reserved_variables(here: &RuleContext, out: &mut Findings) {
+    for (path, name) in here.select(here.rule.field) {
         if name.text().starts_with("KAFKA_") || name.text().starts_with("STRIMZI_") {
-            out.add(spot.found(path, spot.rule.problem));
+            out.add(here.found(path, here.rule.problem));
         }
     }
 }
 
-fn builds_on_itself(spot: &Spot, out: &mut Findings) {
-    if spot.field() == spot.value.at("build.output.image") {
-        out.add(spot.found_here());
+fn builds_on_itself(here: &RuleContext, out: &mut Findings) {
+    if here.field() == here.value.at("build.output.image") {
+        out.add(here.found_at_field());
     }
 }
 
-fn duplicate_plugins(spot: &Spot, out: &mut Findings) {
-    for (path, name) in spot.repeats("build.plugins[]", "name") {
-        out.add(spot.found(path, format!("Two plugins are named {}", describe(name))));
+fn duplicate_plugins(here: &RuleContext, out: &mut Findings) {
+    for (path, name) in here.repeats("build.plugins[]", "name") {
+        out.add(here.found(path, format!("Two plugins are named {}", describe(name))));
     }
 }
 
-fn forbidden_options(spot: &Spot, out: &mut Findings) {
+fn forbidden_options(here: &RuleContext, out: &mut Findings) {
     for field in ["additionalKanikoOptions", "additionalBuildOptions", "additionalPushOptions"] {
-        for (path, option) in spot.select(&format!("build.output.{field}[]")) {
+        for (path, option) in here.select(&format!("build.output.{field}[]")) {
             let name = option.text().split('=').next().unwrap_or_default();
             let is_refused = |release| match (field, release >= BUILDAH_BY_DEFAULT) {
                 ("additionalPushOptions", false) => false,
@@ -98,15 +100,15 @@ fn forbidden_options(spot: &Spot, out: &mut Findings) {
                 "The operator's default builder may not have the option {}",
                 scrubbed(name.split(' ').next().unwrap_or(name))
             );
-            out.list.extend(spot.on_releases(is_refused, || spot.found(path, problem)));
+            out.list.extend(here.on_releases(is_refused, || here.found(path, problem)));
         }
     }
 }
 
-fn no_image_streams(spot: &Spot, out: &mut Findings) {
-    match spot.context.facts.platform() {
+fn no_image_streams(here: &RuleContext, out: &mut Findings) {
+    match here.context.facts.platform() {
         Ok(platform) if platform.is_openshift => {}
-        Ok(_) => out.add(spot.found_here()),
+        Ok(_) => out.add(here.found_at_field()),
         Err(reason) => out.skip("image streams", reason),
     }
 }
@@ -128,69 +130,69 @@ pub fn worker_identity(workers: &Resource) -> Vec<(&str, String)> {
     WORKER_IDENTITY.map(name).into()
 }
 
-fn shared_identity(spot: &Spot, out: &mut Findings) {
-    let Some((other, name)) = spot.context.shares_identity_with(spot.resource) else { return };
+fn shared_identity(here: &RuleContext, out: &mut Findings) {
+    let Some((other, name)) = here.context.shares_identity_with(here.resource) else { return };
     // Files that stand apart may be alternatives, of which only one is ever applied.
     let file = |resource: &'_ Resource| resource.origin.as_ref().map(|origin| origin.start().file);
-    let is_certain = spot.context.is_live() || file(other) == file(spot.resource);
+    let is_certain = here.context.is_live() || file(other) == file(here.resource);
     let problem = format!(
         "{} uses the name {name} on the same Kafka too, so the two clusters merge and delete each other's connectors",
         other.id
     );
-    let finding = spot.found(spot.field_path(), problem).subjects([&other.id]);
+    let finding = here.found(here.field_path(), problem).subjects([&other.id]);
     out.add(finding.severity(if is_certain { Severity::Error } else { Severity::Warning }));
 }
 
-fn unmanaged(spot: &Spot, out: &mut Findings) {
+fn unmanaged(here: &RuleContext, out: &mut Findings) {
     let path = Resource::cluster_label_path();
-    let Some(id) = spot.resource.connect_id() else {
-        return out.add(spot.found(path, format!("It has no {CLUSTER_LABEL} label")));
+    let Some(id) = here.resource.connect_id() else {
+        return out.add(here.found(path, format!("It has no {CLUSTER_LABEL} label")));
     };
-    match spot.context.after.get(&id) {
+    match here.context.after.get(&id) {
         Some(connect) if connect.annotation_is(USES_CONNECTORS, "true") => {}
         Some(_) => {
-            let finding = spot.found(path, format!("{id} lacks the annotation {USES_CONNECTORS}: \"true\""));
+            let finding = here.found(path, format!("{id} lacks the annotation {USES_CONNECTORS}: \"true\""));
             out.add(finding.hint(
                 "Add it. From then on the operator deletes every connector that has no KafkaConnector.",
             ));
         }
         None => {
-            if let Some(absence) = spot.context.absence(&id, out) {
-                out.add(spot.found_if(spot.context.is_live(), path, absence.problem).hint(absence.hint));
+            if let Some(absence) = here.context.absence(&id, out) {
+                out.add(here.found_if(here.context.is_live(), path, absence.problem).hint(absence.hint));
             }
         }
     }
 }
 
-fn no_workers(spot: &Spot, out: &mut Findings) {
-    let connect = spot.resource.connect_id().and_then(|id| spot.context.after.get(&id));
+fn no_workers(here: &RuleContext, out: &mut Findings) {
+    let connect = here.resource.connect_id().and_then(|id| here.context.after.get(&id));
     if let Some(connect) = connect
         .filter(|connect| connect.at("spec.replicas") == 0 && connect.annotation_is(USES_CONNECTORS, "true"))
     {
         // Scaling Connect to zero is the usual way to stop its connectors.
         let is_being_stopped =
-            spot.context.before.get(&connect.id).is_some_and(|old| old.at("spec.replicas") != 0);
-        let finding = spot.found(Resource::cluster_label_path(), format!("{} has no replicas", connect.id));
+            here.context.before.get(&connect.id).is_some_and(|old| old.at("spec.replicas") != 0);
+        let finding = here.found(Resource::cluster_label_path(), format!("{} has no replicas", connect.id));
         out.add(if is_being_stopped { finding.severity(Severity::Warning) } else { finding });
     }
 }
 
-fn incomplete_request(spot: &Spot, out: &mut Findings) {
-    let (spec, request) = (&spot.value["spec"], spot.resource.annotation(OFFSETS).unwrap_or_default());
+fn incomplete_request(here: &RuleContext, out: &mut Findings) {
+    let (spec, request) = (&here.value["spec"], here.resource.annotation(OFFSETS).unwrap_or_default());
     let needed = match request {
         "list" if spec["listOffsets"].is_null() => "spec.listOffsets",
         "alter" if spec["alterOffsets"].is_null() => "spec.alterOffsets",
         "alter" | "reset" if spec["state"] != "stopped" => "spec.state: stopped",
         _ => return,
     };
-    out.add(spot.found(
+    out.add(here.found(
         FieldPath::annotation(OFFSETS),
         format!("The request to {request} the offsets needs {needed}"),
     ));
 }
 
-fn unknown_request(spot: &Spot, out: &mut Findings) {
-    if spot.resource.annotation(OFFSETS).is_some_and(|request| !has_word("list alter reset none", request)) {
-        out.add(spot.found(FieldPath::annotation(OFFSETS), spot.rule.problem));
+fn unknown_request(here: &RuleContext, out: &mut Findings) {
+    if here.resource.annotation(OFFSETS).is_some_and(|request| !has_word("list alter reset none", request)) {
+        out.add(here.found(FieldPath::annotation(OFFSETS), here.rule.problem));
     }
 }

@@ -4,18 +4,18 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::families::{CRUISE_CONTROL_INVALID, REFERENCE_MISSING};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::count;
 use crate::checks::finding::{Finding, Findings};
-use crate::checks::rule::{IT, Rule};
 use crate::checks::rule::Test::*;
-use crate::checks::rule_context::Spot;
-use super::families::{CRUISE_CONTROL_INVALID, REFERENCE_MISSING};
-use crate::model::{Kind, NodeId, Resource};
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule_context::RuleContext;
 use crate::model::annotations::REBALANCE_TEMPLATE;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::volume::VolumeId;
+use crate::model::{Kind, NodeId, Resource};
 use crate::operator::auto_rebalance::{ADD_BROKERS, AutoRebalance};
 use crate::operator::storage;
 use crate::operator::topology::Group;
@@ -59,52 +59,52 @@ pub const RULES: &[Rule] = &[
         .says("A rebalance between disks takes no goals", "Remove the goals."),
 ];
 
-fn one_broker(spot: &Spot, out: &mut Findings) {
-    if spot.context.broker_count(&spot.resource.id) == Some(1) {
-        out.add(spot.found_here());
+fn one_broker(here: &RuleContext, out: &mut Findings) {
+    if here.context.broker_count(&here.resource.id) == Some(1) {
+        out.add(here.found_at_field());
     }
 }
 
-fn metrics_topic(spot: &Spot, out: &mut Findings) {
-    let (path, config) = (FieldPath::dotted("spec.kafka.config"), spot.resource.at("spec.kafka.config"));
+fn metrics_topic(here: &RuleContext, out: &mut Findings) {
+    let (path, config) = (FieldPath::dotted("spec.kafka.config"), here.resource.at("spec.kafka.config"));
     let keys = ["num.partitions", "replication.factor", "min.insync.replicas"]
         .map(|name| format!("cruise.control.metrics.topic.{name}"));
     for key in keys.iter().filter(|key| !config[key].is_null() && config[key].number().is_none()) {
-        out.add(spot.found(path.key(key), format!("{key} is not a whole number")));
+        out.add(here.found(path.key(key), format!("{key} is not a whole number")));
     }
     let [_, factor, minimum] = &keys;
-    let counts = config[factor].number().zip(spot.context.broker_count(&spot.resource.id));
+    let counts = config[factor].number().zip(here.context.broker_count(&here.resource.id));
     if let Some((replicas, brokers)) = counts.filter(|(replicas, brokers)| *replicas > *brokers as i64) {
-        out.add(spot.found(
+        out.add(here.found(
             path.key(factor),
             format!("The metrics topic has {replicas} replicas, but there are {}", count(brokers, "broker")),
         ));
     }
     let replicas = config[factor].number().or(config["default.replication.factor"].number()).unwrap_or(1);
     if let Some(isr) = config[minimum].number().filter(|isr| *isr > replicas) {
-        out.add(spot.found(
+        out.add(here.found(
             path.key(minimum),
             format!("The metrics topic's minimum ISR of {isr} is above its replication factor of {replicas}"),
         ));
     }
 }
 
-fn unused_capacities(spot: &Spot, out: &mut Findings) {
-    let (brokers, mut seen) = (spot.cluster().wanted_brokers(), HashSet::new());
-    for (path, id) in spot.select("brokerCapacity.overrides[].brokers[]") {
+fn unused_capacities(here: &RuleContext, out: &mut Findings) {
+    let (brokers, mut seen) = (here.cluster().wanted_brokers(), HashSet::new());
+    for (path, id) in here.select("brokerCapacity.overrides[].brokers[]") {
         if !seen.insert(id) {
-            out.add(spot.found(path, format!("An earlier override already names broker {id}")));
-        } else if spot.context.has_every_broker(spot.cluster())
+            out.add(here.found(path, format!("An earlier override already names broker {id}")));
+        } else if here.context.has_every_broker(here.cluster())
             && NodeId::from_json(id).is_none_or(|id| !brokers.contains(id))
         {
             let problem = format!("The override names broker {id}, but the brokers are {brokers}");
-            out.add(spot.found_if(spot.context.knows_node_ids(spot.cluster()), path, problem));
+            out.add(here.found_if(here.context.knows_node_ids(here.cluster()), path, problem));
         }
     }
 }
 
-fn no_mode_for_scale_up(spot: &Spot, out: &mut Findings) {
-    let cluster = spot.cluster();
+fn no_mode_for_scale_up(here: &RuleContext, out: &mut Findings) {
+    let cluster = here.cluster();
     let joining = cluster.wanted_brokers().without(&cluster.running_brokers());
     if cluster.auto_rebalance(ADD_BROKERS, None) == AutoRebalance::LacksMode
         && !joining.is_empty()
@@ -112,44 +112,44 @@ fn no_mode_for_scale_up(spot: &Spot, out: &mut Findings) {
     {
         let message = format!(
             "{}. The reconciliation that adds {} fails at its end, and they stay empty.",
-            spot.rule.problem,
+            here.rule.problem,
             joining.named("broker")
         );
-        out.add(Finding { message, ..spot.found_here().subjects(joining.iter()) });
+        out.add(Finding { message, ..here.found_at_field().subjects(joining.iter()) });
     }
 }
 
-fn unless_template(spot: &Spot, out: &mut Findings) {
-    if !spot.resource.annotation_is(REBALANCE_TEMPLATE, "true") {
-        out.add(spot.found_here());
+fn unless_template(here: &RuleContext, out: &mut Findings) {
+    if !here.resource.annotation_is(REBALANCE_TEMPLATE, "true") {
+        out.add(here.found_at_field());
     }
 }
 
-fn no_cluster(spot: &Spot, out: &mut Findings) {
+fn no_cluster(here: &RuleContext, out: &mut Findings) {
     let path = Resource::cluster_label_path();
-    match (spot.resource.kafka_id(), spot.kafka()) {
-        _ if spot.resource.annotation_is(REBALANCE_TEMPLATE, "true") => {}
-        (None, _) => out.add(spot.found(path, format!("It has no {CLUSTER_LABEL} label"))),
+    match (here.resource.kafka_id(), here.kafka()) {
+        _ if here.resource.annotation_is(REBALANCE_TEMPLATE, "true") => {}
+        (None, _) => out.add(here.found(path, format!("It has no {CLUSTER_LABEL} label"))),
         (_, Some(kafka)) if kafka.at("spec.cruiseControl").is_null() => {
             // Writing it harms nothing, since it only waits. A finished one has had its Cruise Control.
-            let is_harmless = spot.resource.is_ready() || (spot.context.is_live() && spot.context.is_edit);
+            let is_harmless = here.resource.is_ready() || (here.context.is_live() && here.context.is_edit);
             let message = format!("{} has no Cruise Control, so the rebalance cannot run.", kafka.id);
-            let finding = Finding { message, ..spot.found_if(!is_harmless, path, spot.rule.problem) };
+            let finding = Finding { message, ..here.found_if(!is_harmless, path, here.rule.problem) };
             out.add(finding.hint("Add spec.cruiseControl: {} to the Kafka."));
         }
         (_, Some(_)) => {}
         (Some(id), None) => {
-            if let Some(absence) = spot.context.absence(&id, out) {
-                out.add(spot.found_if(spot.context.is_live(), path, absence.problem).hint(absence.hint));
+            if let Some(absence) = here.context.absence(&id, out) {
+                out.add(here.found_if(here.context.is_live(), path, absence.problem).hint(absence.hint));
             }
         }
     }
 }
 
 /// A finished drain rightly names brokers that are gone, so only a new rebalance is looked at.
-fn unknown_brokers(spot: &Spot, out: &mut Findings) {
-    let is_new = spot.context.is_live() && !spot.context.before.has(&spot.resource.id);
-    let Some(cluster) = spot.kafka().filter(|_| is_new).map(|kafka| spot.context.cluster(&kafka.id)) else {
+fn unknown_brokers(here: &RuleContext, out: &mut Findings) {
+    let is_new = here.context.is_live() && !here.context.before.has(&here.resource.id);
+    let Some(cluster) = here.kafka().filter(|_| is_new).map(|kafka| here.context.cluster(&kafka.id)) else {
         return;
     };
     let group_of = |id: &Value| {
@@ -159,14 +159,14 @@ fn unknown_brokers(spot: &Spot, out: &mut Findings) {
         };
         cluster.groups.iter().filter(|group| group.spec.roles.broker || group.running.roles.broker).find(has)
     };
-    let named = if Is(BY_BROKER).passes(&spot.value["mode"]) {
-        spot.select("brokers[]")
+    let named = if Is(BY_BROKER).passes(&here.value["mode"]) {
+        here.select("brokers[]")
     } else {
-        spot.select("moveReplicasOffVolumes[].brokerId")
+        here.select("moveReplicasOffVolumes[].brokerId")
     };
-    for (path, id) in named.into_iter().filter(|_| spot.context.has_every_broker(&cluster)) {
+    for (path, id) in named.into_iter().filter(|_| here.context.has_every_broker(&cluster)) {
         let Some(group) = group_of(id) else {
-            out.add(spot.found(
+            out.add(here.found(
                 path,
                 format!("There is no broker {id}; the brokers are {}", cluster.wanted_brokers()),
             ));
@@ -180,9 +180,9 @@ fn unknown_brokers(spot: &Spot, out: &mut Findings) {
             .filter_map(|volume| volume.id)
             .collect();
         let mut asked =
-            path.parent().find(&spot.resource.body)["volumeIds"].items().iter().filter_map(Value::as_i64);
+            path.parent().find(&here.resource.body)["volumeIds"].items().iter().filter_map(Value::as_i64);
         if let Some(unknown) = asked.find(|volume| !volumes.contains(&VolumeId(*volume))) {
-            out.add(spot.found(path, format!("Broker {id} has no JBOD volume {unknown}")));
+            out.add(here.found(path, format!("Broker {id} has no JBOD volume {unknown}")));
         }
     }
 }

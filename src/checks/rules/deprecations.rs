@@ -4,14 +4,14 @@ use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::catalog::deprecations;
 use crate::catalog::deprecations::Deprecation;
-use crate::checks::{Code, Finding, Findings, Leeway, Severity};
+use crate::checks::{AllowPolicy, Code, Finding, Findings, Severity};
 use crate::model::{Release, Resource, annotations};
 use crate::operator::detect::{Clue, Detected};
 
 pub static DEPRECATED_FIELD: Code = Code {
     name: "deprecated-field",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A field is deprecated",
     explanation: "The field still passes the API server, but a later API version drops it, and some already have no \
         effect. The finding names the replacement, where there is one. When the release is only guessed from files, \

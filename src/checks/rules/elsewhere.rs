@@ -1,9 +1,6 @@
 //! The rules that the checks outside this folder report, since they need the model of storage and
 //! nodes. They are listed so that `explain` and the manual have every rule.
 
-use crate::checks::finding::Code;
-use crate::checks::live::conditions::SCALE_DOWN_HELD;
-use crate::checks::rule::{Places, Rule};
 use super::annotations::INVALID_ANNOTATION;
 use super::claims::STORAGE_CLASS;
 use super::deprecations::DEPRECATED_FIELD;
@@ -14,6 +11,9 @@ use super::pool_templates::TEMPLATE_HIDDEN;
 use super::pools::CLUSTER_INVALID;
 use super::scale_down::TOO_FEW_BROKERS;
 use super::storage::STORAGE_INVALID;
+use crate::checks::finding::Code;
+use crate::checks::live::conditions::SCALE_DOWN_HELD;
+use crate::checks::rule::{Places, Rule};
 use crate::model::Kind;
 
 const fn on(places: Places, code: &'static Code) -> Rule {

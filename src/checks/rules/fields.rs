@@ -10,9 +10,9 @@ use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::catalog::{deprecations, unions};
-use crate::checks::{Code, Finding, Findings, Leeway, Severity, security};
 use crate::checks::context::Context;
 use crate::checks::validator::Validator;
+use crate::checks::{AllowPolicy, Code, Finding, Findings, Severity, security};
 use crate::model::Resource;
 use crate::model::schema::{Fault, Schema, Violation};
 use crate::operator::detect::Detected;
@@ -20,7 +20,7 @@ use crate::operator::detect::Detected;
 pub static UNKNOWN_FIELD: Code = Code {
     name: "unknown-field",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A field is pruned by the server, or foreign to its type",
     explanation: "The API server drops a field that the CRD does not have, and kubectl patch still exits 0. A field that \
         belongs to another type of its section, such as size on ephemeral storage, is kept and then ignored.\n\n\
@@ -32,7 +32,7 @@ pub static UNKNOWN_FIELD: Code = Code {
 pub static INVALID_VALUE: Code = Code {
     name: "invalid-value",
     severity: Severity::Error,
-    leeway: Leeway::ServerRefuses,
+    allow_policy: AllowPolicy::ServerRefuses,
     summary: "A value breaks the CRD's schema",
     explanation: "The value has the wrong type, is not among the allowed ones, or is out of range, so the API server \
         refuses the resource.\n\n\
@@ -42,7 +42,7 @@ pub static INVALID_VALUE: Code = Code {
 pub static MISSING_FIELD: Code = Code {
     name: "missing-field",
     severity: Severity::Error,
-    leeway: Leeway::ServerRefuses,
+    allow_policy: AllowPolicy::ServerRefuses,
     summary: "A required field is missing",
     explanation: "The CRD requires the field, so the API server refuses the resource. If the field is in the file, it is \
         misspelled or indented wrongly, and is also reported as unknown.",
@@ -51,7 +51,7 @@ pub static MISSING_FIELD: Code = Code {
 pub static DUPLICATE_KEY: Code = Code {
     name: "duplicate-key",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A map in a file has the same key twice",
     explanation: "kubectl silently keeps the last one, and drops the first with everything under it. Merge the two. When \
         both have the same value it is only a warning.",
@@ -60,7 +60,7 @@ pub static DUPLICATE_KEY: Code = Code {
 pub static UNSERVED_API: Code = Code {
     name: "unserved-api",
     severity: Severity::Error,
-    leeway: Leeway::ServerRefuses,
+    allow_policy: AllowPolicy::ServerRefuses,
     summary: "The CRDs do not have this kind or API version",
     explanation: "The API server refuses the resource. The kind may be misspelled, or the file may be for another \
         release: v1 arrived in Strimzi 0.49, and is the only version from 1.0.",

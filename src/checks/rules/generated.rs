@@ -4,18 +4,18 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::families::NAME_INVALID;
+use super::listeners::LISTENER;
+use super::templates::{TEMPLATE, in_sections, is_volume_name, sections};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::checks::finding::Findings;
-use crate::checks::rule::{IT, Rule};
 use crate::checks::rule::Test::*;
-use crate::checks::rule_context::{Spot, quoted};
-use super::families::NAME_INVALID;
-use super::listeners::LISTENER;
-use super::templates::{TEMPLATE, in_sections, is_volume_name, sections};
-use crate::model::{Component, Kind, ResourceId};
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::names::{LONGEST_LABEL, is_cidr, is_dns_label, is_label_key, is_label_value};
+use crate::model::{Component, Kind, ResourceId};
 use crate::operator::storage;
 use crate::operator::topology::Group;
 
@@ -40,18 +40,18 @@ pub const RULES: &[Rule] = &[
         .says("A mount has no volume", "Add the volume under pod.volumes of the template that these pods get."),
 ];
 
-fn bad_name(spot: &Spot, out: &mut Findings) {
-    let ResourceId { kind, name, .. } = &spot.resource.id;
+fn bad_name(here: &RuleContext, out: &mut Findings) {
+    let ResourceId { kind, name, .. } = &here.resource.id;
     let built = match kind {
         Kind::Kafka => format!("{name}-kafka-bootstrap"),
         Kind::Connect => format!("{name}-connect-api"),
         Kind::MirrorMaker2 => format!("{name}-mirrormaker2-api"),
         Kind::Bridge => format!("{name}-bridge-service"),
         _ => {
-            let group = spot
+            let group = here
                 .cluster()
-                .group(&spot.resource.id, Component::Pool)
-                .filter(|_| spot.resource.cluster_name().is_some());
+                .group(&here.resource.id, Component::Pool)
+                .filter(|_| here.resource.cluster_name().is_some());
             let Some(last) = group.and_then(|group| Some(group.pod(group.wanted.iter().next_back()?))) else {
                 return;
             };
@@ -65,29 +65,29 @@ fn bad_name(spot: &Spot, out: &mut Findings) {
         _ => return,
     };
     out.add(
-        spot.found(spot.field_path(), format!("The operator builds the name {built} from it, which {flaw}")),
+        here.found(here.field_path(), format!("The operator builds the name {built} from it, which {flaw}")),
     );
 }
 
-fn odd_node_ports(spot: &Spot, out: &mut Findings) {
+fn odd_node_ports(here: &RuleContext, out: &mut Findings) {
     let ports = ["configuration.bootstrap.nodePort", "configuration.brokers[].nodePort"]
         .into_iter()
-        .flat_map(|pattern| spot.select(pattern));
+        .flat_map(|pattern| here.select(pattern));
     for (path, port) in
         ports.filter(|(_, port)| port.as_i64().is_some_and(|port| !(30000..=32767).contains(&port)))
     {
         out.add(
-            spot.suspected(path, format!("Node port {port} is outside the usual range of 30000 to 32767")),
+            here.suspected(path, format!("Node port {port} is outside the usual range of 30000 to 32767")),
         );
     }
 }
 
-fn bad_labels(spot: &Spot, maps: Vec<(FieldPath, &Value)>, out: &mut Findings) {
+fn bad_labels(here: &RuleContext, maps: Vec<(FieldPath, &Value)>, out: &mut Findings) {
     for (path, labels) in maps {
         for (key, value) in labels.entries().filter(|(key, _)| !key.starts_with("app.kubernetes.io/")) {
             // Later releases fill in placeholders such as {nodeId}.
             if !(is_label_key(key) && (is_label_value(value.text()) || value.text().contains("{node"))) {
-                let finding = spot.found(
+                let finding = here.found(
                     path.key(key),
                     format!("Kubernetes refuses the label {key}: {}", quoted(key, value)),
                 );
@@ -97,9 +97,9 @@ fn bad_labels(spot: &Spot, maps: Vec<(FieldPath, &Value)>, out: &mut Findings) {
     }
 }
 
-fn bad_pod_fields(spot: &Spot, out: &mut Findings) {
-    bad_labels(spot, in_sections(spot, "", "metadata.labels"), out);
-    for (path, toleration) in in_sections(spot, "pod", "tolerations[]") {
+fn bad_pod_fields(here: &RuleContext, out: &mut Findings) {
+    bad_labels(here, in_sections(here, "", "metadata.labels"), out);
+    for (path, toleration) in in_sections(here, "pod", "tolerations[]") {
         let (operator, effect) = (toleration["operator"].text(), toleration["effect"].text());
         let flaw = match operator {
             "Exists" if !toleration["value"].is_blank() => "has the operator Exists and a value",
@@ -115,54 +115,54 @@ fn bad_pod_fields(spot: &Spot, out: &mut Findings) {
             }
             _ => continue,
         };
-        out.add(spot.found(path, format!("Kubernetes refuses a toleration that {flaw}")));
+        out.add(here.found(path, format!("Kubernetes refuses a toleration that {flaw}")));
     }
 }
 
-fn bad_service_fields(spot: &Spot, out: &mut Findings) {
+fn bad_service_fields(here: &RuleContext, out: &mut Findings) {
     bad_labels(
-        spot,
-        [spot.select("configuration.bootstrap.labels"), spot.select("configuration.brokers[].labels")]
+        here,
+        [here.select("configuration.bootstrap.labels"), here.select("configuration.brokers[].labels")]
             .concat(),
         out,
     );
-    for (path, range) in spot
+    for (path, range) in here
         .select("configuration.loadBalancerSourceRanges[]")
         .into_iter()
         .filter(|(_, range)| !is_cidr(range.text()))
     {
         let finding =
-            spot.found(path, format!("Kubernetes refuses {} as an address range", quoted("", range)));
+            here.found(path, format!("Kubernetes refuses {} as an address range", quoted("", range)));
         out.add(finding.hint("Write it with its length, as in 10.0.0.1/32."));
     }
 }
 
-fn is_data_volume(spot: &Spot, name: &str) -> bool {
+fn is_data_volume(here: &RuleContext, name: &str) -> bool {
     let names = |group: &Group| {
         storage::volumes(group.spec.storage)
             .iter()
             .any(|volume| name == volume.id.map_or("data".to_owned(), |id| format!("data-{id}")))
     };
     let is_own = |group: &&Group| {
-        spot.path.parent().last_key() == "kafka"
-            || group.resource().id == spot.resource.id && group.spec.is_pool()
+        here.path.parent().last_key() == "kafka"
+            || group.resource().id == here.resource.id && group.spec.is_pool()
     };
     name.starts_with("data")
-        && spot.resource.id.kind <= Kind::NodePool
-        && spot.cluster().groups.iter().filter(is_own).any(names)
+        && here.resource.id.kind <= Kind::NodePool
+        && here.cluster().groups.iter().filter(is_own).any(names)
 }
 
-fn bad_volumes(spot: &Spot, out: &mut Findings) {
+fn bad_volumes(here: &RuleContext, out: &mut Findings) {
     let mut seen = HashSet::new();
-    for (path, name) in in_sections(spot, "pod", "volumes[].name") {
-        let flaw = if !seen.insert((path.parent().parent(), name)) || is_data_volume(spot, name.text()) {
+    for (path, name) in in_sections(here, "pod", "volumes[].name") {
+        let flaw = if !seen.insert((path.parent().parent(), name)) || is_data_volume(here, name.text()) {
             "comes twice"
         } else if is_volume_name(name.text()) && !is_dns_label(name.text()) {
             "has a dot, an underscore or a capital"
         } else {
             continue;
         };
-        out.add(spot.found(
+        out.add(here.found(
             path,
             format!("Kubernetes refuses the pod, as the volume name {} {flaw}", quoted("", name)),
         ));
@@ -173,11 +173,11 @@ fn bad_volumes(spot: &Spot, out: &mut Findings) {
 const OWN_VOLUMES: &str = "strimzi- data kafka- cluster-ca client-ca broker-certs rack- ready- ext-conf- config cc- api- \
     entity- eto- euo- custom- oauth- plugin-";
 
-fn mounts_without_volume(spot: &Spot, out: &mut Findings) {
-    if spot.resource.id.kind == Kind::NodePool && spot.kafka().is_none() && spot.value["pod"].is_null() {
+fn mounts_without_volume(here: &RuleContext, out: &mut Findings) {
+    if here.resource.id.kind == Kind::NodePool && here.kafka().is_none() && here.value["pod"].is_null() {
         return;
     }
-    for section in sections(spot).into_iter().filter(|section| section.name != "buildContainer") {
+    for section in sections(here).into_iter().filter(|section| section.name != "buildContainer") {
         let declared = |pod: &'_ Value| -> HashSet<String> {
             let volumes = pod["volumes"].items().iter().chain(pod["templatedVolumes"].items());
             volumes.map(|volume| volume["name"].text().to_owned()).collect()
@@ -185,11 +185,11 @@ fn mounts_without_volume(spot: &Spot, out: &mut Findings) {
         let pods: Vec<_> = section.beside.iter().map(|[pod, ..]| declared(pod)).collect();
         for (path, name) in section.value.select("volumeMounts[].name") {
             let may_be_own = OWN_VOLUMES.split_ascii_whitespace().any(|start| name.text().starts_with(start));
-            if !is_data_volume(spot, name.text()) && pods.iter().any(|volumes| !volumes.contains(name.text()))
+            if !is_data_volume(here, name.text()) && pods.iter().any(|volumes| !volumes.contains(name.text()))
             {
                 let problem =
                     format!("The pod has no volume named {}, so Kubernetes refuses it", quoted("", name));
-                out.add(spot.found_if(!may_be_own, section.path.join(&path), problem));
+                out.add(here.found_if(!may_be_own, section.path.join(&path), problem));
             }
         }
     }

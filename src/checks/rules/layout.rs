@@ -1,12 +1,12 @@
 //! Whether a cluster has the nodes that it needs, and what the operator thinks of their number.
 
-use crate::base::words::some_of;
-use crate::checks::finding::Findings;
-use crate::checks::rule::{IT, Rule};
-use crate::checks::rule::Test::*;
-use crate::checks::rule_context::Spot;
 use super::pool_templates::TEMPLATE_HIDDEN;
 use super::pools::CLUSTER_INVALID;
+use crate::base::words::some_of;
+use crate::checks::finding::Findings;
+use crate::checks::rule::Test::*;
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule_context::RuleContext;
 use crate::model::Kind;
 use crate::model::snapshot::Source;
 use crate::operator::layout::Roles;
@@ -40,10 +40,10 @@ pub const RULES: &[Rule] = &[
 ];
 
 /// What is absent from files may be elsewhere, and the pools of a new Kafka may come next.
-fn absent(spot: &Spot, what: &str, out: &mut Findings) {
-    let (context, cluster) = (spot.context, spot.cluster());
+fn absent(here: &RuleContext, what: &str, out: &mut Findings) {
+    let (context, cluster) = (here.context, here.cluster());
     if let Some(reason) = context.facts.why_incomplete(&cluster.id) {
-        return out.skip(spot.rule.name, reason);
+        return out.skip(here.rule.name, reason);
     }
     let is_certain = match context.facts.source {
         Source::Cluster => !context.is_edit || !cluster.running_brokers().is_empty(),
@@ -55,86 +55,86 @@ fn absent(spot: &Spot, what: &str, out: &mut Findings) {
     } else {
         format!("There is no {what} among these files")
     };
-    out.add(spot.found_if(is_certain, spot.field_path(), problem).subjects([what]));
+    out.add(here.found_if(is_certain, here.field_path(), problem).subjects([what]));
 }
 
-fn no_pools(spot: &Spot, out: &mut Findings) {
-    let cluster = spot.cluster();
+fn no_pools(here: &RuleContext, out: &mut Findings) {
+    let cluster = here.cluster();
     if cluster.uses_pools
         && cluster.pools().all(|pool| pool.spec.replicas == 0)
         && cluster.running_brokers().is_empty()
     {
-        absent(spot, "node pool with replicas", out);
+        absent(here, "node pool with replicas", out);
     }
 }
 
 /// Losing the last node of a role is reported where it is lost.
-fn missing_role(spot: &Spot, out: &mut Findings) {
-    let cluster = spot.cluster();
+fn missing_role(here: &RuleContext, out: &mut Findings) {
+    let cluster = here.cluster();
     if !cluster.pools().any(|pool| pool.spec.replicas > 0) {
         return;
     }
     let lacks = |role| cluster.wanted_with(role).is_empty() && cluster.running_with(role).is_empty();
     if lacks(|roles| roles.broker) {
-        absent(spot, "pool of brokers", out);
+        absent(here, "pool of brokers", out);
     } else if lacks(|roles| roles.controller) && !cluster.uses_zookeeper {
-        absent(spot, "pool of controllers", out);
+        absent(here, "pool of controllers", out);
     }
 }
 
-fn even_controllers(spot: &Spot, out: &mut Findings) {
-    let cluster = spot.cluster();
+fn even_controllers(here: &RuleContext, out: &mut Findings) {
+    let cluster = here.cluster();
     let count = cluster.wanted_with(|roles| roles.controller).len();
     let first = cluster.pools().find(|pool| pool.spec.roles.controller && pool.spec.replicas > 0);
     if count.is_multiple_of(2)
         && cluster.kafka.is_some()
-        && first.is_some_and(|pool| pool.resource().id == spot.resource.id)
+        && first.is_some_and(|pool| pool.resource().id == here.resource.id)
     {
         let problem = format!("{count} controllers survive no more failures than {} would", count - 1);
-        out.add(spot.found(spot.field_path(), problem).subjects([count]));
+        out.add(here.found(here.field_path(), problem).subjects([count]));
     }
 }
 
-fn lone_ephemeral_node(spot: &Spot, out: &mut Findings) {
-    if storage::volumes(spot.field()).iter().all(|volume| volume.json["type"] != "ephemeral") {
+fn lone_ephemeral_node(here: &RuleContext, out: &mut Findings) {
+    if storage::volumes(here.field()).iter().all(|volume| volume.json["type"] != "ephemeral") {
         return;
     }
-    let cluster = spot.cluster();
+    let cluster = here.cluster();
     let own = cluster
         .groups
         .iter()
-        .find(|group| std::ptr::eq(group.spec.storage, spot.field()) && group.spec.replicas == 1);
+        .find(|group| std::ptr::eq(group.spec.storage, here.field()) && group.spec.replicas == 1);
     let is_alone = |role: fn(Roles) -> bool| {
         own.is_some_and(|group| role(group.spec.roles)) && cluster.wanted_with(role).len() == 1
     };
     if cluster.kafka.is_some() && (is_alone(|roles| roles.broker) || is_alone(|roles| roles.controller)) {
-        out.add(spot.found_here().symptoms(&cluster.id, ["ephemeral storage"]));
+        out.add(here.found_at_field().symptoms(&cluster.id, ["ephemeral storage"]));
     }
 }
 
-fn replication_defaults(spot: &Spot, out: &mut Findings) {
+fn replication_defaults(here: &RuleContext, out: &mut Findings) {
     let keys = [
         ("default.replication.factor", "KafkaDefaultReplicationFactor"),
         ("min.insync.replicas", "KafkaMinInsyncReplicas"),
     ];
-    for (key, reason) in keys.into_iter().filter(|(key, _)| spot.field()[key].is_null()) {
-        if spot.cluster().wanted_brokers().len() > 1 {
+    for (key, reason) in keys.into_iter().filter(|(key, _)| here.field()[key].is_null()) {
+        if here.cluster().wanted_brokers().len() > 1 {
             let problem = format!("{key} is not set, so it is 1 and one broker's loss can lose data");
-            out.add(spot.found(spot.field_path().key(key), problem).symptoms(&spot.resource.id, [reason]));
+            out.add(here.found(here.field_path().key(key), problem).symptoms(&here.resource.id, [reason]));
         }
     }
 }
 
-fn hides_the_kafkas(spot: &Spot, out: &mut Findings) {
-    let cluster = spot.cluster();
-    let effective = Effective::of(cluster.kafka_field("spec.kafka"), spot.value, cluster.behaviour);
-    for part in effective.beside.iter().filter(|part| part.name == spot.rule.field && !part.hidden.is_empty())
+fn hides_the_kafkas(here: &RuleContext, out: &mut Findings) {
+    let cluster = here.cluster();
+    let effective = Effective::of(cluster.kafka_field("spec.kafka"), here.value, cluster.behaviour);
+    for part in effective.beside.iter().filter(|part| part.name == here.rule.field && !part.hidden.is_empty())
     {
         let problem = format!(
             "The pool has its own {}, so it does not get the Kafka's {}",
             part.name,
             some_of(&part.hidden, 8)
         );
-        out.add(spot.found(spot.field_path(), problem).subjects(&part.hidden));
+        out.add(here.found(here.field_path(), problem).subjects(&part.hidden));
     }
 }

@@ -1,14 +1,14 @@
 //! Listeners: their names, ports, options and hosts.
 
+use super::families::LISTENER_INVALID;
 use crate::base::json::{Json, describe};
 use crate::base::words::alternatives;
 use crate::checks::finding::Findings;
-use crate::checks::rule::{IT, Rule, Test};
 use crate::checks::rule::Test::*;
-use crate::checks::rule_context::{Spot, quoted};
-use super::families::LISTENER_INVALID;
-use crate::model::{Kind, NodeId, NodeIds};
+use crate::checks::rule::{IT, Rule, Test};
+use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::names::is_certificate_name;
+use crate::model::{Kind, NodeId, NodeIds};
 use crate::operator::storage::overrides;
 
 const LISTENERS: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &LISTENER_INVALID).long_standing();
@@ -23,16 +23,16 @@ macro_rules! option {
         LISTENER
             .fails(concat!("listener-option-", $name), concat!("configuration.", $field))
             .when(&[("type", IsNot($types))])
-            .by(|spot, out| misplaced_option(spot, $test, $types, out))
+            .by(|here, out| misplaced_option(here, $test, $types, out))
             .says("The listener's type does not take this option", "Remove the option, or change the type.")
     };
 }
 
 #[rustfmt::skip]
 pub const RULES: &[Rule] = &[
-    LISTENERS.fails("listener-name-duplicate", "listeners[].name").by(|spot, out| duplicates(spot, "name", out))
+    LISTENERS.fails("listener-name-duplicate", "listeners[].name").by(|here, out| duplicates(here, "name", out))
         .says("Two listeners share a name", "Give each listener a name of its own."),
-    LISTENERS.fails("listener-port-duplicate", "listeners[].port").by(|spot, out| duplicates(spot, "port", out))
+    LISTENERS.fails("listener-port-duplicate", "listeners[].port").by(|here, out| duplicates(here, "port", out))
         .says("Two listeners share a port", "Give each listener a port of its own, whatever its type."),
     LISTENER.fails("listener-port-reserved", "port").when(&[(IT, Is("9404 9999"))])
         .says("Ports 9404 and 9999 are taken by metrics and JMX", "Choose another port."),
@@ -81,37 +81,37 @@ pub const RULES: &[Rule] = &[
     option!("brokers-annotations", "brokers[].annotations", Filled, EXPOSED),
 ];
 
-fn duplicates(spot: &Spot, key: &str, out: &mut Findings) {
-    for (path, value) in spot.repeats("listeners[]", key) {
-        out.add(spot.found(path, format!("Two listeners have the {key} {}", describe(value))));
+fn duplicates(here: &RuleContext, key: &str, out: &mut Findings) {
+    for (path, value) in here.repeats("listeners[]", key) {
+        out.add(here.found(path, format!("Two listeners have the {key} {}", describe(value))));
     }
 }
 
-fn misplaced_option(spot: &Spot, test: Test, types: &str, out: &mut Findings) {
-    for (path, _) in spot.select(spot.rule.field).into_iter().filter(|(_, value)| test.passes(value)) {
-        let (option, name, own) = (path.last_key(), spot.value["name"].text(), spot.value["type"].text());
+fn misplaced_option(here: &RuleContext, test: Test, types: &str, out: &mut Findings) {
+    for (path, _) in here.select(here.rule.field).into_iter().filter(|(_, value)| test.passes(value)) {
+        let (option, name, own) = (path.last_key(), here.value["name"].text(), here.value["type"].text());
         let problem = format!(
             "Listener {name} is of type {own}, but {option} is only for type {}",
             alternatives(types)
         );
-        out.add(spot.found(path, problem));
+        out.add(here.found(path, problem));
     }
 }
 
-fn empty_certificate_fields(spot: &Spot, out: &mut Findings) {
-    for (key, _) in spot.field().entries().filter(|(_, value)| *value == "") {
-        out.add(spot.found(spot.field_path().key(key), spot.rule.problem));
+fn empty_certificate_fields(here: &RuleContext, out: &mut Findings) {
+    for (key, _) in here.field().entries().filter(|(_, value)| *value == "") {
+        out.add(here.found(here.field_path().key(key), here.rule.problem));
     }
 }
 
-fn missing_hosts(spot: &Spot, out: &mut Findings) {
-    let (configuration, name) = (spot.field(), spot.value["name"].text());
+fn missing_hosts(here: &RuleContext, out: &mut Findings) {
+    let (configuration, name) = (here.field(), here.value["name"].text());
     let lacks =
-        |field: &str, what: &str| spot.found(spot.path_to(field), format!("Listener {name} has no {what}"));
+        |field: &str, what: &str| here.found(here.path_to(field), format!("Listener {name} has no {what}"));
     if configuration.at("bootstrap.host").is_null() {
         out.add(lacks("configuration.bootstrap.host", "bootstrap host"));
     }
-    if spot.value["type"] == "tlsroute" && configuration["parentRefs"].is_null() {
+    if here.value["type"] == "tlsroute" && configuration["parentRefs"].is_null() {
         out.add(
             lacks("configuration.parentRefs", "parentRefs")
                 .hint("Name the Gateway that its routes attach to."),
@@ -124,21 +124,21 @@ fn missing_hosts(spot: &Spot, out: &mut Findings) {
         return out.add(lacks("configuration.brokers", "hosts for its brokers"));
     };
     let first = |broker: NodeId| entries.iter().find(|entry| overrides::node_of(entry) == Some(broker));
-    let brokers = spot.cluster().wanted_brokers();
+    let brokers = here.cluster().wanted_brokers();
     let hostless: NodeIds =
         brokers.iter().filter(|id| first(*id).is_none_or(|entry| entry["host"].is_null())).collect();
     if !hostless.is_empty() {
         // With guessed IDs, only a list that is too short for any IDs is sure to be wrong.
         let hosts = entries.iter().filter(|entry| !entry["host"].is_null()).count();
-        let is_certain = hosts < brokers.len() || spot.context.knows_node_ids(spot.cluster());
+        let is_certain = hosts < brokers.len() || here.context.knows_node_ids(here.cluster());
         let problem = format!("Listener {name} has no host for {}", hostless.named("broker"));
-        let finding = spot.found_if(is_certain, spot.path_to("configuration.brokers"), problem);
+        let finding = here.found_if(is_certain, here.path_to("configuration.brokers"), problem);
         out.add(finding.subjects(hostless.iter().map(|id| format!("{name} {id}"))));
     }
 }
 
 /// The names that go into the brokers' certificates.
-fn bad_hosts(spot: &Spot, out: &mut Findings) {
+fn bad_hosts(here: &RuleContext, out: &mut Findings) {
     let per_broker = [
         "brokers[].advertisedHost",
         "advertisedHostTemplate",
@@ -146,12 +146,12 @@ fn bad_hosts(spot: &Spot, out: &mut Findings) {
         "hostTemplate",
         "bootstrap.host",
     ];
-    let exposed = per_broker.into_iter().filter(|_| spot.value["type"] != "internal");
+    let exposed = per_broker.into_iter().filter(|_| here.value["type"] != "internal");
     for pattern in exposed.chain(["bootstrap.alternativeNames[]"]) {
-        for (path, value) in spot.select(&format!("configuration.{pattern}")) {
-            let node = overrides::node_of(path.parent().find(&spot.resource.body));
+        for (path, value) in here.select(&format!("configuration.{pattern}")) {
+            let node = overrides::node_of(path.parent().find(&here.resource.body));
             let is_unused = |node| {
-                spot.context.knows_node_ids(spot.cluster()) && !spot.cluster().wanted_brokers().contains(node)
+                here.context.knows_node_ids(here.cluster()) && !here.cluster().wanted_brokers().contains(node)
             };
             let host = match pattern.ends_with("Template") {
                 true => value.text().replace("{nodeId}", "0").replace("{nodePodName}", "pod"),
@@ -162,18 +162,18 @@ fn bad_hosts(spot: &Spot, out: &mut Findings) {
                     "{} is neither a DNS name nor an IP address, so no certificate can name it",
                     quoted("", value)
                 );
-                out.add(spot.found(path, problem));
+                out.add(here.found(path, problem));
             }
         }
     }
 }
 
-fn bad_port_template(spot: &Spot, out: &mut Findings) {
-    let sum = spot.field().text().replace("{nodeId}", "0");
+fn bad_port_template(here: &RuleContext, out: &mut Findings) {
+    let sum = here.field().text().replace("{nodeId}", "0");
     let has_only_arithmetic = sum.chars().all(|sign| sign.is_ascii_digit() || " .+-*()".contains(sign));
     let is_whole =
         sum.matches('(').count() == sum.matches(')').count() && !sum.trim_end().ends_with(['+', '-', '*']);
     if !has_only_arithmetic || !is_whole {
-        out.add(spot.found_here());
+        out.add(here.found_at_field());
     }
 }

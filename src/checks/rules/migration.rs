@@ -2,18 +2,18 @@
 
 use serde_json::Value;
 
+use super::families::MIGRATION_REFUSED;
+use super::pools::CLUSTER_INVALID;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::checks::finding::{Finding, Findings, Severity};
-use crate::checks::rule::{IT, Places, Rule};
 use crate::checks::rule::Test::*;
-use crate::checks::rule_context::Spot;
-use super::families::MIGRATION_REFUSED;
-use super::pools::CLUSTER_INVALID;
-use crate::model::{Kind, Resource, annotations};
+use crate::checks::rule::{IT, Places, Rule};
+use crate::checks::rule_context::RuleContext;
 use crate::model::kafka_version::Series;
 use crate::model::snapshot::Source;
+use crate::model::{Kind, Resource, annotations};
 use crate::operator::layout::Roles;
 use crate::operator::storage;
 use crate::operator::versions::{MESSAGE_FORMAT, PROTOCOL_VERSION};
@@ -52,13 +52,13 @@ fn phase(kafka: &Resource) -> String {
 }
 
 /// From the status, or else from the old files, where they leave no doubt.
-fn state<'a>(spot: &Spot<'a, '_>) -> Option<&'a str> {
-    let old = spot.context.before.get(&spot.resource.id)?;
-    let pools = spot.context.before.members(&old.id, Kind::NodePool);
+fn state<'a>(here: &RuleContext<'a, '_>) -> Option<&'a str> {
+    let old = here.context.before.get(&here.resource.id)?;
+    let pools = here.context.before.members(&old.id, Kind::NodePool);
     let has_controllers = pools
         .iter()
         .any(|pool| Roles::from_json(pool.at("spec.roles")).is_some_and(|roles| roles.controller));
-    let has_run = spot.context.facts.source == Source::Baseline || old.observed_generation() > 0;
+    let has_run = here.context.facts.source == Source::Baseline || old.observed_generation() > 0;
     old.at("status.kafkaMetadataState").as_str().or(match phase(old).as_str() {
         _ if !has_run => None,
         "enabled" => Some("KRaft"),
@@ -67,22 +67,22 @@ fn state<'a>(spot: &Spot<'a, '_>) -> Option<&'a str> {
     })
 }
 
-fn skips_the_migration(spot: &Spot, out: &mut Findings) {
-    let Some(old) = spot.earlier().filter(|_| state(spot) == Some("ZooKeeper")) else { return };
-    let is_enabled = phase(spot.resource) == "enabled" && phase(&old) != "enabled";
-    if is_enabled || (spot.field().is_null() && old.at("spec.zookeeper").is_object()) {
+fn skips_the_migration(here: &RuleContext, out: &mut Findings) {
+    let Some(old) = here.earlier().filter(|_| state(here) == Some("ZooKeeper")) else { return };
+    let is_enabled = phase(here.resource) == "enabled" && phase(&old) != "enabled";
+    if is_enabled || (here.field().is_null() && old.at("spec.zookeeper").is_object()) {
         // Without the annotation the cluster is still a ZooKeeper cluster, only an incomplete one.
-        let code = if is_enabled { spot.rule.code } else { &CLUSTER_INVALID };
+        let code = if is_enabled { here.rule.code } else { &CLUSTER_INVALID };
         let message = format!(
             "{}. The operator refuses that, or starts the brokers without their topics.",
-            spot.rule.problem
+            here.rule.problem
         );
-        out.add(Finding { code, message, ..spot.found_here().severity(Severity::Error) });
+        out.add(Finding { code, message, ..here.found_at_field().severity(Severity::Error) });
     }
 }
 
-fn illegal_step(spot: &Spot, out: &mut Findings) {
-    let (phase, Some(state)) = (phase(spot.resource), state(spot)) else { return };
+fn illegal_step(here: &RuleContext, out: &mut Findings) {
+    let (phase, Some(state)) = (phase(here.resource), state(here)) else { return };
     let phase = if phase.is_empty() { "disabled" } else { &phase };
     let refused = match state {
         "ZooKeeper" | "KRaftMigration" | "KRaftDualWriting" => "enabled rollback",
@@ -90,76 +90,76 @@ fn illegal_step(spot: &Spot, out: &mut Findings) {
         _ => "migration rollback disabled",
     };
     if has_word(refused, phase) {
-        out.add(spot.found(
+        out.add(here.found(
             FieldPath::annotation(annotations::KRAFT),
             format!("The cluster cannot go from the state {state} to {phase}"),
         ));
     }
 }
 
-fn versions_differ(spot: &Spot, out: &mut Findings) {
-    let starts = phase(spot.resource) == "migration" && state(spot).is_none_or(|state| state == "ZooKeeper");
-    let Some(kafka) = spot.environment.release.wanted_series(spot.resource).filter(|_| starts) else {
+fn versions_differ(here: &RuleContext, out: &mut Findings) {
+    let starts = phase(here.resource) == "migration" && state(here).is_none_or(|state| state == "ZooKeeper");
+    let Some(kafka) = here.versions.release.wanted_series(here.resource).filter(|_| starts) else {
         return;
     };
     let series = |value: &Value| Series::from_json(value).unwrap_or(kafka);
-    let config = spot.resource.at("spec.kafka.config");
-    let metadata = series(spot.resource.at("spec.kafka.metadataVersion"));
+    let config = here.resource.at("spec.kafka.config");
+    let metadata = series(here.resource.at("spec.kafka.metadataVersion"));
     if kafka < Series(3, 7)
         || [PROTOCOL_VERSION, MESSAGE_FORMAT].iter().any(|key| series(&config[key]) != metadata)
     {
-        out.add(spot.found(
+        out.add(here.found(
             FieldPath::annotation(annotations::KRAFT),
-            format!("{}, and at least 3.7", spot.rule.problem),
+            format!("{}, and at least 3.7", here.rule.problem),
         ));
     }
 }
 
-fn kraft_without_pools(spot: &Spot, out: &mut Findings) {
-    if phase(spot.resource) == "enabled" && !spot.resource.annotation_is(annotations::NODE_POOLS, "enabled") {
-        out.add(spot.found(FieldPath::annotation(annotations::NODE_POOLS), spot.rule.problem));
+fn kraft_without_pools(here: &RuleContext, out: &mut Findings) {
+    if phase(here.resource) == "enabled" && !here.resource.annotation_is(annotations::NODE_POOLS, "enabled") {
+        out.add(here.found(FieldPath::annotation(annotations::NODE_POOLS), here.rule.problem));
     }
 }
 
-fn no_zookeeper(spot: &Spot, out: &mut Findings) {
-    if phase(spot.resource) != "enabled"
-        && state(spot).is_none_or(|state| state.starts_with("KRaft") && state != "KRaft")
+fn no_zookeeper(here: &RuleContext, out: &mut Findings) {
+    if phase(here.resource) != "enabled"
+        && state(here).is_none_or(|state| state.starts_with("KRaft") && state != "KRaft")
     {
-        out.add(spot.found(
-            spot.field_path(),
+        out.add(here.found(
+            here.field_path(),
             "Without strimzi.io/kraft: enabled this is a ZooKeeper cluster, but it has no spec.zookeeper",
         ));
     }
 }
 
 /// A guessed range that ends at 0.45 says only that the files have ZooKeeper.
-fn still_on_zookeeper(spot: &Spot, out: &mut Findings) {
-    if spot.cluster().uses_zookeeper && spot.environment.release.range == spot.releases {
-        out.add(spot.found_here());
+fn still_on_zookeeper(here: &RuleContext, out: &mut Findings) {
+    if here.cluster().uses_zookeeper && here.versions.release.range == here.releases {
+        out.add(here.found_at_field());
     }
 }
 
-fn zookeeper_size(spot: &Spot, out: &mut Findings) {
-    let (path, problem) = match spot.field().as_u64().filter(|_| spot.cluster().uses_zookeeper) {
-        Some(1) if spot.value.at("storage.type") == "ephemeral" => (
-            spot.path_to("storage"),
+fn zookeeper_size(here: &RuleContext, out: &mut Findings) {
+    let (path, problem) = match here.field().as_u64().filter(|_| here.cluster().uses_zookeeper) {
+        Some(1) if here.value.at("storage.type") == "ephemeral" => (
+            here.path_to("storage"),
             "The only ZooKeeper node has ephemeral storage, so a restart loses every topic".to_owned(),
         ),
         Some(count @ 2..) if count.is_multiple_of(2) => (
-            spot.field_path(),
+            here.field_path(),
             format!("{count} ZooKeeper nodes survive no more failures than {} would", count - 1),
         ),
         _ => return,
     };
-    out.add(spot.found(path, problem));
+    out.add(here.found(path, problem));
 }
 
-fn kraft_metadata(spot: &Spot, out: &mut Findings) {
+fn kraft_metadata(here: &RuleContext, out: &mut Findings) {
     for volume in
-        storage::volumes(spot.field()).iter().filter(|volume| !volume.json["kraftMetadata"].is_null())
+        storage::volumes(here.field()).iter().filter(|volume| !volume.json["kraftMetadata"].is_null())
     {
-        if spot.cluster().uses_zookeeper && spot.kafka().is_some_and(|kafka| phase(kafka) != "migration") {
-            out.add(spot.found(spot.field_path().join(&volume.path).key("kraftMetadata"), spot.rule.problem));
+        if here.cluster().uses_zookeeper && here.kafka().is_some_and(|kafka| phase(kafka) != "migration") {
+            out.add(here.found(here.field_path().join(&volume.path).key("kraftMetadata"), here.rule.problem));
         }
     }
 }

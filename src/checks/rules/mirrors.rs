@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::base::json::{Json, describe};
-use crate::checks::finding::Findings;
-use crate::checks::rule::{IT, Rule};
-use crate::checks::rule::Test::*;
-use crate::checks::rule_context::Spot;
 use super::deprecations::DEPRECATED_FIELD;
 use super::families::{CONFIG_IGNORED, CONNECT_INVALID};
+use crate::base::json::{Json, describe};
+use crate::checks::finding::Findings;
+use crate::checks::rule::Test::*;
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule_context::RuleContext;
 use crate::model::Kind;
 use crate::model::milestones::V1_ADDED;
 
@@ -39,57 +39,57 @@ pub const RULES: &[Rule] = &[
         .says("MirrorMaker 1 is gone from Strimzi 0.46", "Move to a KafkaMirrorMaker2."),
 ];
 
-fn cluster_named<'a>(spot: &Spot<'_, 'a>, alias: &Value) -> Option<&'a Value> {
-    spot.value["clusters"].items().iter().find(|cluster| cluster["alias"] == *alias)
+fn cluster_named<'a>(here: &RuleContext<'_, 'a>, alias: &Value) -> Option<&'a Value> {
+    here.value["clusters"].items().iter().find(|cluster| cluster["alias"] == *alias)
 }
 
-fn unknown_aliases(spot: &Spot, out: &mut Findings) {
-    let mut uses = spot.select("mirrors[].sourceCluster");
-    uses.retain(|(path, _)| path.parent().find(&spot.resource.body)["source"].is_null());
-    if spot.value["target"].is_null() {
-        uses.extend(spot.select("connectCluster").into_iter().chain(spot.select("mirrors[].targetCluster")));
+fn unknown_aliases(here: &RuleContext, out: &mut Findings) {
+    let mut uses = here.select("mirrors[].sourceCluster");
+    uses.retain(|(path, _)| path.parent().find(&here.resource.body)["source"].is_null());
+    if here.value["target"].is_null() {
+        uses.extend(here.select("connectCluster").into_iter().chain(here.select("mirrors[].targetCluster")));
     }
-    for (path, alias) in uses.into_iter().filter(|(_, alias)| cluster_named(spot, alias).is_none()) {
-        out.add(spot.found(path, format!("No cluster has the alias {}", describe(alias))));
+    for (path, alias) in uses.into_iter().filter(|(_, alias)| cluster_named(here, alias).is_none()) {
+        out.add(here.found(path, format!("No cluster has the alias {}", describe(alias))));
     }
-    for (path, _) in spot
+    for (path, _) in here
         .select("mirrors[]")
         .into_iter()
         .filter(|(_, mirror)| mirror["source"].is_null() && mirror["sourceCluster"].is_null())
     {
-        out.add(spot.found(path, "The mirror has no source"));
+        out.add(here.found(path, "The mirror has no source"));
     }
 }
 
-fn connect_alias<'a>(spot: &Spot<'_, 'a>) -> &'a Value {
-    spot.value.pointer("/target/alias").unwrap_or(&spot.value["connectCluster"])
+fn connect_alias<'a>(here: &RuleContext<'_, 'a>) -> &'a Value {
+    here.value.pointer("/target/alias").unwrap_or(&here.value["connectCluster"])
 }
 
-fn other_target(spot: &Spot, out: &mut Findings) {
-    let connect = connect_alias(spot);
-    let address = |alias| cluster_named(spot, alias).map(|cluster| &cluster["bootstrapServers"]);
+fn other_target(here: &RuleContext, out: &mut Findings) {
+    let connect = connect_alias(here);
+    let address = |alias| cluster_named(here, alias).map(|cluster| &cluster["bootstrapServers"]);
     for (path, target) in
-        spot.select("mirrors[].targetCluster").into_iter().filter(|(_, target)| *target != connect)
+        here.select("mirrors[].targetCluster").into_iter().filter(|(_, target)| *target != connect)
     {
         let is_refused = |release| release >= V1_ADDED || address(target) != address(connect);
         let problem =
             format!("The mirror's target is {}, but Connect runs on {}", describe(target), describe(connect));
-        out.list.extend(spot.on_releases(is_refused, || spot.found(path, problem)));
+        out.list.extend(here.on_releases(is_refused, || here.found(path, problem)));
     }
 }
 
-fn duplicate_clusters(spot: &Spot, out: &mut Findings) {
-    for (path, alias) in spot.repeats("clusters[]", "alias") {
-        out.add(spot.found(path, format!("Two clusters have the alias {}", describe(alias))));
+fn duplicate_clusters(here: &RuleContext, out: &mut Findings) {
+    for (path, alias) in here.repeats("clusters[]", "alias") {
+        out.add(here.found(path, format!("Two clusters have the alias {}", describe(alias))));
     }
 }
 
-fn duplicate_sources(spot: &Spot, out: &mut Findings) {
-    let mut seen = HashSet::from([connect_alias(spot)]);
-    for (path, mirror) in spot.select("mirrors[]") {
+fn duplicate_sources(here: &RuleContext, out: &mut Findings) {
+    let mut seen = HashSet::from([connect_alias(here)]);
+    for (path, mirror) in here.select("mirrors[]") {
         let alias = mirror.pointer("/source/alias").unwrap_or(&mirror["sourceCluster"]);
         if !seen.insert(alias) && !alias.is_null() {
-            out.add(spot.found(
+            out.add(here.found(
                 path,
                 format!("The alias {} is already the target's or another mirror's", describe(alias)),
             ));
@@ -97,9 +97,9 @@ fn duplicate_sources(spot: &Spot, out: &mut Findings) {
     }
 }
 
-fn overwritten_keys(spot: &Spot, out: &mut Findings) {
+fn overwritten_keys(here: &RuleContext, out: &mut Findings) {
     for connector in ["sourceConnector", "checkpointConnector", "heartbeatConnector"] {
-        for (key, _) in spot.value[connector]["config"].entries() {
+        for (key, _) in here.value[connector]["config"].entries() {
             let (field, must_be_set) = match key.as_str() {
                 "tasks.max" => ("tasksMax", false),
                 "name" | "connector.class" => ("the kind of connector", false),
@@ -113,9 +113,9 @@ fn overwritten_keys(spot: &Spot, out: &mut Findings) {
                 "groups.exclude" => ("groupsExcludePattern", true),
                 _ => continue,
             };
-            if !must_be_set || !spot.value[field].is_null() {
-                out.add(spot.found(
-                    spot.path.key(connector).key("config").key(key),
+            if !must_be_set || !here.value[field].is_null() {
+                out.add(here.found(
+                    here.path.key(connector).key("config").key(key),
                     format!("{key} comes from {field} instead"),
                 ));
             }

@@ -1,29 +1,29 @@
 //! The operator's rules as rows. A simple rule is a few conditions; any other names a function.
 
-pub mod pool_templates;
-pub mod storage;
-pub mod scale_down;
-pub mod pools;
-pub mod per_node;
-pub mod nodes;
-pub mod annotations;
-pub mod fields;
-pub mod deprecations;
-pub mod claims;
 mod advice;
+pub mod annotations;
+pub mod claims;
 mod clients;
 mod config;
 pub mod connect;
 mod cruise_control;
+pub mod deprecations;
 mod elsewhere;
+pub mod fields;
 mod generated;
 mod layout;
 mod listeners;
 mod migration;
 mod mirrors;
+pub mod nodes;
 mod oauth;
+pub mod per_node;
+pub mod pool_templates;
+pub mod pools;
 mod processes;
 mod references;
+pub mod scale_down;
+pub mod storage;
 mod templates;
 mod topics;
 pub mod users;
@@ -32,11 +32,11 @@ mod versions;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
 
-use crate::base::json::Json;
-use super::context::{Context, Environment};
+use super::context::{Context, Versions};
 use super::finding::Findings;
 use super::rule::Rule;
-use super::rule_context::{Shared, Spot};
+use super::rule_context::{RuleContext, Shared};
+use crate::base::json::Json;
 use crate::model::{Kind, Resource};
 
 pub mod families;
@@ -82,17 +82,17 @@ static BY_KIND: LazyLock<BTreeMap<Kind, Sections>> = LazyLock::new(|| {
     by_kind
 });
 
-pub fn check(context: &Context, resource: &Resource, environment: &Environment, out: &mut Findings) {
+pub fn check(context: &Context, resource: &Resource, versions: &Versions, out: &mut Findings) {
     let is_looked_at = resource.id.kind != Kind::Topic || resource.is_managed();
     let (shared, mut found) = (Shared::default(), Findings::default());
     for (pattern, rules) in BY_KIND.get(&resource.id.kind).into_iter().flatten().filter(|_| is_looked_at) {
         for (path, value) in resource.body.select(pattern) {
             for rule in rules {
-                if let Some(releases) = rule.releases.shared_with(environment.release.range) {
-                    Spot {
+                if let Some(releases) = rule.releases.shared_with(versions.release.range) {
+                    RuleContext {
                         context,
                         resource,
-                        environment,
+                        versions,
                         rule,
                         releases,
                         path: &path,

@@ -2,16 +2,16 @@
 
 use crate::base::path::FieldPath;
 use crate::base::words;
-use crate::checks::{Code, Findings, Leeway, Severity};
 use crate::checks::context::Context;
 use crate::checks::finding::WhenOld;
+use crate::checks::{AllowPolicy, Code, Findings, Severity};
 use crate::model::{NodeIds, annotations};
 use crate::operator::topology::{Cluster, Group};
 
 pub static QUORUM_CHANGE: Code = Code {
     name: "quorum-change",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "The set of KRaft controllers changes",
     explanation: "Strimzi configures a static controller quorum. Adding or removing a controller, by a replica count, a \
         role or a whole pool, is unsupported and can cost the cluster its metadata, yet the operator does not stop it.\n\n\
@@ -22,7 +22,7 @@ pub static QUORUM_CHANGE: Code = Code {
 pub static SCALE_TO_ZERO: Code = Code {
     name: "scale-to-zero",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "Zero replicas is no way to stop a cluster",
     explanation: "A cluster needs a broker and, under KRaft, a controller. Without one, every reconciliation fails and \
         the pods keep running. Emptying one of several pools is a warning: it is a real scale-down, not a pause.\n\n\
@@ -33,7 +33,7 @@ pub static SCALE_TO_ZERO: Code = Code {
 pub static NODE_ID_CONFLICT: Code = Code {
     name: "node-id-conflict",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "Pools compete for node IDs",
     explanation: "Pools take IDs in name order. When strimzi.io/next-node-ids asks for an ID that another pool holds or \
         takes first, the operator silently gives the lowest free one instead. Two pools that list the same ID in their \

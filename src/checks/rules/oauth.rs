@@ -1,11 +1,11 @@
 //! OAuth on a listener, and Keycloak authorization. API version v1 has neither.
 
+use super::families::AUTH_INVALID;
 use crate::base::json::Json;
 use crate::checks::finding::Findings;
-use crate::checks::rule::{IT, Rule, Test};
 use crate::checks::rule::Test::*;
-use crate::checks::rule_context::Spot;
-use super::families::AUTH_INVALID;
+use crate::checks::rule::{IT, Rule, Test};
+use crate::checks::rule_context::RuleContext;
 use crate::model::Kind;
 
 const AUTHENTICATION: Rule =
@@ -79,26 +79,26 @@ pub const RULES: &[Rule] = &[
 ];
 
 /// Only what no JsonPath can be: a filter that names no part of the token, or open brackets.
-fn bad_json_path(spot: &Spot, out: &mut Findings) {
-    let text = spot.field().text();
+fn bad_json_path(here: &RuleContext, out: &mut Findings) {
+    let text = here.field().text();
     let unquoted: String = text.split(['\'', '"']).step_by(2).collect();
     let is_open = [('[', ']'), ('(', ')')]
         .iter()
         .any(|(open, close)| unquoted.matches(*open).count() > unquoted.matches(*close).count());
-    if is_open || (spot.rule.field == "customClaimCheck" && !text.contains(['@', '$'])) {
-        out.add(spot.found_here());
+    if is_open || (here.rule.field == "customClaimCheck" && !text.contains(['@', '$'])) {
+        out.add(here.found_at_field());
     }
 }
 
-fn keys_expire_before_refresh(spot: &Spot, out: &mut Findings) {
-    let seconds = |field: &str, default| spot.value[field].as_i64().unwrap_or(default);
+fn keys_expire_before_refresh(here: &RuleContext, out: &mut Findings) {
+    let seconds = |field: &str, default| here.value[field].as_i64().unwrap_or(default);
     if seconds("jwksExpirySeconds", 360) < seconds("jwksRefreshSeconds", 300).saturating_add(60) {
-        out.add(spot.found_here());
+        out.add(here.found_at_field());
     }
 }
 
-fn no_oauth_listener(spot: &Spot, out: &mut Findings) {
-    if !spot.value["listeners"].items().iter().any(|listener| listener.at("authentication.type") == "oauth") {
-        out.add(spot.found_here());
+fn no_oauth_listener(here: &RuleContext, out: &mut Findings) {
+    if !here.value["listeners"].items().iter().any(|listener| listener.at("authentication.type") == "oauth") {
+        out.add(here.found_at_field());
     }
 }

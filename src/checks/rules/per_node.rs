@@ -7,10 +7,10 @@ use serde_json::Value;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
-use crate::checks::{Code, Findings, Leeway, Severity};
 use crate::checks::context::Context;
-use crate::model::{NodeIds, Resource};
+use crate::checks::{AllowPolicy, Code, Findings, Severity};
 use crate::model::snapshot::Source;
+use crate::model::{NodeIds, Resource};
 use crate::operator::storage;
 use crate::operator::storage::overrides;
 use crate::operator::topology::Cluster;
@@ -18,7 +18,7 @@ use crate::operator::topology::Cluster;
 pub static NODE_ENTRY_MISSING: Code = Code {
     name: "node-entry-missing",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A new node lacks an override or listener entry that all its peers have",
     explanation: "When every running node has a storage override, or an entry in a listener's configuration.brokers, a \
         new node without one is probably an oversight. It gets the default class or address, and an override cannot be \
@@ -29,7 +29,7 @@ pub static NODE_ENTRY_MISSING: Code = Code {
 pub static UNKNOWN_NODE: Code = Code {
     name: "unknown-node",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A listener has an entry for a broker that does not exist",
     explanation: "The operator silently ignores an entry in configuration.brokers whose ID is not a broker's. With node \
         pools, IDs need not start at 0, so the real brokers may be running without their address.\n\n\

@@ -2,14 +2,14 @@
 
 use crate::base::path::FieldPath;
 use crate::base::words;
-use crate::checks::{Code, Findings, Leeway, Severity};
+use crate::checks::{AllowPolicy, Code, Findings, Severity};
 use crate::operator::template::{Effective, Provider};
 use crate::operator::topology::Cluster;
 
 pub static TEMPLATE_HIDDEN: Code = Code {
     name: "template-hidden",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A pool's template hides part of the Kafka's",
     explanation: "Templates are never merged field by field. From Strimzi 0.49 each section comes whole from the pool if \
         it has that section, and otherwise from the Kafka. Before 0.49 any pool template, even {}, hides all eight \

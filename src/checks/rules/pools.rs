@@ -3,17 +3,17 @@
 use crate::base::diff::{Pairing, differences};
 use crate::base::path::FieldPath;
 use crate::base::words;
-use crate::checks::{Code, Findings, Leeway, Severity};
 use crate::checks::context::Context;
-use crate::model::{Component, Kind, Resource, annotations};
+use crate::checks::{AllowPolicy, Code, Findings, Severity};
 use crate::model::resource::CLUSTER_LABEL;
+use crate::model::{Component, Kind, Resource, annotations};
 use crate::operator::behaviour::Pools;
 use crate::operator::topology::Cluster;
 
 pub static POOL_REMOVED: Code = Code {
     name: "pool-removed",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A pool with running nodes is removed, with no partition check",
     explanation: "Deleting a pool, or relabelling it, removes its nodes at once. The check that protects a scale-down \
         does not run.\n\n\
@@ -25,7 +25,7 @@ pub static POOL_REMOVED: Code = Code {
 pub static POOL_MIGRATION: Code = Code {
     name: "pool-migration",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "The move to node pools would replace the running brokers",
     explanation: "Pods and PVCs are named after their pool and ID. Plain brokers survive the move only in a pool \
         named kafka that has the broker role, gets the same IDs and has the same storage.\n\n\
@@ -35,7 +35,7 @@ pub static POOL_MIGRATION: Code = Code {
 pub static ORPHAN_POOL: Code = Code {
     name: "orphan-pool",
     severity: Severity::Warning,
-    leeway: Leeway::Futile,
+    allow_policy: AllowPolicy::Futile,
     summary: "No Kafka uses this pool",
     explanation: "A pool belongs to the Kafka in its namespace that its strimzi.io/cluster label names. If there is \
         none, or before Strimzi 0.48 that Kafka lacks strimzi.io/node-pools: enabled, the operator ignores the pool and \
@@ -45,7 +45,7 @@ pub static ORPHAN_POOL: Code = Code {
 pub static IGNORED_FIELD: Code = Code {
     name: "ignored-field",
     severity: Severity::Error,
-    leeway: Leeway::Discarded,
+    allow_policy: AllowPolicy::Discarded,
     summary: "The edit changes a field that this cluster does not use",
     explanation: "With node pools the operator ignores spec.kafka.replicas and spec.kafka.storage, and under KRaft it \
         ignores spec.zookeeper. Edit the pool instead. Removing such a field is fine.",
@@ -54,7 +54,7 @@ pub static IGNORED_FIELD: Code = Code {
 pub static CLUSTER_INVALID: Code = Code {
     name: "cluster-invalid",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "The operator cannot reconcile this combination of Kafka and pools",
     explanation: "A ZooKeeper cluster needs its zookeeper section, and takes controller pools only during a migration. \
         A Kafka without pools needs replicas and storage. A cluster cannot lose its last \
@@ -65,7 +65,7 @@ pub static CLUSTER_INVALID: Code = Code {
 pub static RESOURCE_REMOVED: Code = Code {
     name: "resource-removed",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "A Kafka or a topic is in the old files but not in the new",
     explanation: "A tool that prunes deletes what is no longer in the files. Deleting a Kafka removes the cluster, which \
         is an error here. Deleting a KafkaTopic deletes the topic's data, which is a warning; renaming one does the same.",

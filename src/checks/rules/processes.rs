@@ -3,19 +3,19 @@
 use regex_lite::Regex;
 use serde_json::Value;
 
+use super::families::{RESOURCES_INVALID, SPEC_INVALID};
 use crate::base::json::{Json, describe};
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::catalog::references::PROCESSES;
 use crate::catalog::schemas::{WITH_SCHEMAS, built_in_schemas};
 use crate::checks::finding::{Findings, Severity};
-use crate::checks::rule::{IT, Rule};
 use crate::checks::rule::Test::*;
-use crate::checks::rule_context::{Spot, quoted};
-use super::families::{RESOURCES_INVALID, SPEC_INVALID};
-use crate::model::{Kind, Release};
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::quantity::Quantity;
 use crate::model::schema::Schema;
+use crate::model::{Kind, Release};
 
 pub const PROCESS: Rule = Rule::on(PROCESSES, &SPEC_INVALID);
 const BROKERS: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &SPEC_INVALID);
@@ -65,18 +65,18 @@ pub const RULES: &[Rule] = &[
         .says("The bridge has no http section", "Add http: {port: 8080}."),
 ];
 
-fn bad_resources(spot: &Spot, out: &mut Findings) {
+fn bad_resources(here: &RuleContext, out: &mut Findings) {
     let is_node =
-        spot.resource.id.kind == Kind::NodePool || ["kafka", "zookeeper"].contains(&spot.path.last_key());
+        here.resource.id.kind == Kind::NodePool || ["kafka", "zookeeper"].contains(&here.path.last_key());
     // Before 1.0 the operator checks only its nodes, and leaves the others to Kubernetes.
     let is_checked = |release| is_node || release >= Release(1, 0);
-    for name in ["cpu", "memory"].into_iter().filter(|_| spot.field().is_object()) {
+    for name in ["cpu", "memory"].into_iter().filter(|_| here.field().is_object()) {
         let [request, limit] = ["requests", "limits"]
-            .map(|side| (spot.field_path().key(side).key(name), &spot.field()[side][name]));
+            .map(|side| (here.field_path().key(side).key(name), &here.field()[side][name]));
         for (path, amount) in [&request, &limit] {
             if Quantity::from_json(amount).is_some_and(|amount| amount.0 <= 0.0) {
-                out.list.extend(spot.on_releases(is_checked, || {
-                    spot.found(
+                out.list.extend(here.on_releases(is_checked, || {
+                    here.found(
                         path.clone(),
                         format!("The {name} amount {} is not above zero", describe(amount)),
                     )
@@ -92,11 +92,11 @@ fn bad_resources(spot: &Spot, out: &mut Findings) {
                 describe(request.1),
                 describe(limit.1)
             );
-            let refused = spot.on_releases(is_checked, || spot.found(request.0.clone(), &problem));
+            let refused = here.on_releases(is_checked, || here.found(request.0.clone(), &problem));
             let passed_on = || {
                 RESOURCES_INVALID
                     .at(
-                        spot.resource,
+                        here.resource,
                         request.0.clone(),
                         format!("{problem}, so Kubernetes will refuse the pods."),
                     )
@@ -113,16 +113,16 @@ fn is_no_expression(text: &str) -> bool {
     text.starts_with(['*', '+', '?']) || (is_plain && Regex::new(text).is_err())
 }
 
-fn bad_allow_list(spot: &Spot, out: &mut Findings) {
-    if spot.field().is_blank() {
-        out.add(spot.found(spot.field_path(), "The allow list is empty"));
+fn bad_allow_list(here: &RuleContext, out: &mut Findings) {
+    if here.field().is_blank() {
+        out.add(here.found(here.field_path(), "The allow list is empty"));
     }
-    for (path, item) in spot
+    for (path, item) in here
         .select("metricsConfig.values.allowList[]")
         .into_iter()
         .filter(|(_, item)| is_no_expression(item.text()))
     {
-        out.add(spot.found(path, format!("{} is not a regular expression", quoted("", item))));
+        out.add(here.found(path, format!("{} is not a regular expression", quoted("", item))));
     }
 }
 
@@ -138,13 +138,13 @@ fn is_no_quartz_expression(text: &str) -> bool {
     fields.len() < 6 || (fields[3] == "?") == (fields[5] == "?") || is_out_of_range
 }
 
-fn bad_windows(spot: &Spot, out: &mut Findings) {
-    for (path, window) in spot
+fn bad_windows(here: &RuleContext, out: &mut Findings) {
+    for (path, window) in here
         .select("maintenanceTimeWindows[]")
         .into_iter()
         .filter(|(_, window)| is_no_quartz_expression(window.text()))
     {
-        out.add(spot.found(
+        out.add(here.found(
             path,
             format!(
                 "{} is not a Quartz cron expression, so renewals wait for a window that never opens",
@@ -159,16 +159,16 @@ const LONG_FIELDS: &str = "expireAfterMs minAvailableBytesPerVolume reconciliati
     replicationThrottle zookeeperSessionTimeoutSeconds runAsUser runAsGroup fsGroup supplementalGroups tolerationSeconds \
     expirationSeconds";
 
-fn too_large_numbers(spot: &Spot, out: &mut Findings) {
+fn too_large_numbers(here: &RuleContext, out: &mut Findings) {
     let is_large = |value: &Value| {
         value.as_f64().is_some_and(|number| number > i32::MAX.into() || number < i32::MIN.into())
     };
-    for path in spot.value.paths_where(&is_large).into_iter().map(|path| spot.path.join(&path)) {
+    for path in here.value.paths_where(&is_large).into_iter().map(|path| here.path.join(&path)) {
         let is_long = has_word(LONG_FIELDS, path.last_key())
             || path.starts_with(&FieldPath::dotted("spec.kafka.quotas"));
-        let mut schemas = built_in_schemas(spot.resource.id.kind, spot.resource.version(), WITH_SCHEMAS);
+        let mut schemas = built_in_schemas(here.resource.id.kind, here.resource.version(), WITH_SCHEMAS);
         if !is_long && schemas.next().and_then(|schema| schema.at(&path)).is_some_and(Schema::is_integer) {
-            out.add(spot.found(path, spot.rule.problem));
+            out.add(here.found(path, here.rule.problem));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::families::REFERENCE_MISSING;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{has_word, some_of};
@@ -9,12 +10,11 @@ use crate::catalog::references::Reference;
 use crate::checks::context::Context;
 use crate::checks::finding::Findings;
 use crate::checks::rule::{Places, Rule};
-use crate::checks::rule_context::Spot;
-use super::families::REFERENCE_MISSING;
+use crate::checks::rule_context::RuleContext;
 use crate::checks::security;
 use crate::checks::suggestion::kubectl_on;
-use crate::model::{Kind, ResourceId};
 use crate::model::kind::SECRET;
+use crate::model::{Kind, ResourceId};
 
 const fn named(places: Places, name: &'static str, field: &'static str, problem: &'static str) -> Rule {
     Rule::on(places, &REFERENCE_MISSING).long_standing().fails(name, field).by(missing).says(problem, "")
@@ -45,15 +45,15 @@ fn will_be_generated(context: &Context, secret: &ResourceId) -> bool {
     secret.kind == SECRET && context.after.has(&maker) && !(context.is_live() && context.before.has(&maker))
 }
 
-fn missing(spot: &Spot, out: &mut Findings) {
-    let is_own_ca = spot.rule.name == "ca-secrets-missing";
+fn missing(here: &RuleContext, out: &mut Findings) {
+    let is_own_ca = here.rule.name == "ca-secrets-missing";
     for Reference { path, object, keys, .. } in
-        spot.references().iter().filter(|reference| reference.rule == spot.rule.name)
+        here.references().iter().filter(|reference| reference.rule == here.rule.name)
     {
         let name = format!("{} {}", object.kind, object.name);
-        let (problem, hint) = match spot.context.facts.contents(object) {
-            _ if !is_own_ca && will_be_generated(spot.context, object) => continue,
-            Err(_) if is_own_ca && !spot.context.is_live() => (
+        let (problem, hint) = match here.context.facts.contents(object) {
+            _ if !is_own_ca && will_be_generated(here.context, object) => continue,
+            Err(_) if is_own_ca && !here.context.is_live() => (
                 format!("Your own certificate authority needs the {name}, which is not among these files"),
                 "Make sure that it exists first.".to_owned(),
             ),
@@ -62,12 +62,12 @@ fn missing(spot: &Spot, out: &mut Findings) {
                 continue;
             }
             Ok(None) => (
-                format!("{name}{} is missing", listener_of(spot, path)),
+                format!("{name}{} is missing", listener_of(here, path)),
                 "Create it, or correct the name.".to_owned(),
             ),
             Ok(Some(contents)) => {
                 let flaw = keys.iter().find_map(|key| match contents.text(key) {
-                    Some(text) => flaw_in(spot.rule.name, &text)
+                    Some(text) => flaw_in(here.rule.name, &text)
                         .map(|(flaw, hint)| (format!("The key {key} of {name} {flaw}"), hint.to_owned())),
                     None => Some((
                         format!("{name} has no key {key}"),
@@ -78,11 +78,11 @@ fn missing(spot: &Spot, out: &mut Findings) {
                 flaw
             }
         };
-        let mut finding = spot.found_if(spot.context.is_live(), path.clone(), &problem).hint(hint);
-        if spot.rule.name == "pod-reference-missing" {
+        let mut finding = here.found_if(here.context.is_live(), path.clone(), &problem).hint(hint);
+        if here.rule.name == "pod-reference-missing" {
             finding.message = format!("{problem}. The pods cannot start without it.");
         }
-        if spot.context.is_live() && !spot.context.is_edit {
+        if here.context.is_live() && !here.context.is_edit {
             finding = finding.look(kubectl_on("get", object));
         }
         out.add(finding.subjects([format!("{name} {keys:?}")]));
@@ -114,8 +114,8 @@ fn has_only_allowed_users(text: &str) -> bool {
     })
 }
 
-fn listener_of(spot: &Spot, path: &FieldPath) -> String {
+fn listener_of(here: &RuleContext, path: &FieldPath) -> String {
     security::listener_of(path)
-        .map(|listener| format!(" (listener {})", listener.find(&spot.resource.body)["name"].text()))
+        .map(|listener| format!(" (listener {})", listener.find(&here.resource.body)["name"].text()))
         .unwrap_or_default()
 }

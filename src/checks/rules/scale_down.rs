@@ -5,12 +5,12 @@ use serde_json::Value;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{count, some_of};
-use crate::checks::{Code, Finding, Findings, Leeway, Severity};
 use crate::checks::context::Context;
 use crate::checks::finding::WhenOld;
 use crate::checks::suggestion::command_on;
-use crate::model::{Kind, NodeIds, Resource, annotations};
+use crate::checks::{AllowPolicy, Code, Finding, Findings, Severity};
 use crate::model::stored::Stored;
+use crate::model::{Kind, NodeIds, Resource, annotations};
 use crate::operator::auto_rebalance::{ADD_BROKERS, AutoRebalance, REMOVE_BROKERS};
 use crate::operator::behaviour::PartitionCheck;
 use crate::operator::topology::{Cluster, Group};
@@ -18,7 +18,7 @@ use crate::operator::topology::{Cluster, Group};
 pub static TOO_FEW_BROKERS: Code = Code {
     name: "too-few-brokers",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "Fewer brokers than a replication factor or minimum ISR needs",
     explanation: "The broker count is compared with the replication factors and minimum ISRs set in spec.kafka.config \
         and in the cluster's KafkaTopics. With too few brokers, topics cannot be created or drained, and producers that \
@@ -29,7 +29,7 @@ pub static TOO_FEW_BROKERS: Code = Code {
 pub static PARTITION_CHECK_OFF: Code = Code {
     name: "partition-check-off",
     severity: Severity::Warning,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "Brokers will be removed even if they hold partitions",
     explanation: "From Strimzi 0.38 the operator keeps a broker that still holds partition replicas. Earlier releases \
         have no such check, and strimzi.io/skip-broker-scaledown-check on the Kafka turns it off.\n\n\
@@ -39,7 +39,7 @@ pub static PARTITION_CHECK_OFF: Code = Code {
 pub static DRAIN_FIRST: Code = Code {
     name: "drain-first",
     severity: Severity::Note,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "Departing brokers must give up their partitions first",
     explanation: "The plugin talks only to Kubernetes, so it never knows what a broker holds. This note says what the \
         operator will do if the departing brokers still have partitions and, where Cruise Control runs without \
@@ -49,7 +49,7 @@ pub static DRAIN_FIRST: Code = Code {
 pub static BROKERS_EMPTY: Code = Code {
     name: "brokers-empty",
     severity: Severity::Note,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "New brokers hold no partitions until some are moved there",
     explanation: "Kafka puts only new partitions on a new broker. Scale with --rebalance, or rebalance with --add \
         afterwards. Both need Cruise Control.",
@@ -101,8 +101,8 @@ fn shortfall(
 }
 
 fn brokers_needed(topic: &Stored, brokers: usize) -> Option<(String, i64)> {
-    let needed = topic.gist().brokers_needed.filter(|needed| *needed > brokers as i64)?;
-    topic.peek().is_managed().then(|| (topic.id().to_string(), needed))
+    let needed = topic.summary().brokers_needed.filter(|needed| *needed > brokers as i64)?;
+    topic.parse().is_managed().then(|| (topic.id().to_string(), needed))
 }
 
 const FOR_TOPICS: &str = "Keep more brokers, or lower the replicas and minimum ISR of these topics first.";

@@ -5,22 +5,22 @@ use std::collections::BTreeSet;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
-use crate::checks::{Code, Finding, Findings, Leeway, Severity};
 use crate::checks::context::Context;
 use crate::checks::finding::WhenOld;
 use crate::checks::suggestion::patch_command;
+use crate::checks::{AllowPolicy, Code, Finding, Findings, Severity};
 use crate::model::annotations;
 use crate::model::kafka_version::Series;
-use crate::operator::{Behaviour, storage};
 use crate::operator::behaviour::Overrides;
 use crate::operator::storage::diff::{Change, Ruling, StorageDiff};
 use crate::operator::storage::{overrides, validity};
 use crate::operator::topology::{Cluster, Group};
+use crate::operator::{Behaviour, storage};
 
 pub static STORAGE_REJECTED: Code = Code {
     name: "storage-rejected",
     severity: Severity::Error,
-    leeway: Leeway::Discarded,
+    allow_policy: AllowPolicy::Discarded,
     summary: "The operator will discard the storage edit, or is discarding it now",
     explanation: "The operator compares the storage in the spec with the storage that it last accepted. It allows a \
         larger size, a change of deleteClaim, kraftMetadata or volumeAttributesClass, adding and removing JBOD volumes, \
@@ -34,7 +34,7 @@ pub static STORAGE_REJECTED: Code = Code {
 pub static STORAGE_INVALID: Code = Code {
     name: "storage-invalid",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "The storage will fail the reconciliation",
     explanation: "The API server takes storage that the operator cannot use: a PVC with no size or with a unit such \
         as GB, a JBOD with no volumes, a volume with no id, or several volumes on a KRaft version that has one.\n\n\
@@ -45,7 +45,7 @@ pub static STORAGE_INVALID: Code = Code {
 pub static VOLUME_REMOVED: Code = Code {
     name: "volume-removed",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "The edit is accepted, but a JBOD volume and its data go",
     explanation: "The operator removes a JBOD volume without checking what is on it. A partition whose replicas all \
         sit on such volumes is lost.\n\n\
@@ -57,7 +57,7 @@ pub static VOLUME_REMOVED: Code = Code {
 pub static OVERRIDE_IGNORED: Code = Code {
     name: "override-ignored",
     severity: Severity::Error,
-    leeway: Leeway::Discarded,
+    allow_policy: AllowPolicy::Discarded,
     summary: "This release no longer honours storage overrides",
     explanation: "From Strimzi 0.46 a new PVC always gets its volume's class, and from 1.0 the field is gone. Adding \
         or editing an override is an error; one that was already there is a warning.\n\n\

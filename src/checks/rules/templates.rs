@@ -2,18 +2,18 @@
 
 use serde_json::Value;
 
+use super::families::TEMPLATE_INVALID;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::catalog::references::TEMPLATES;
 use crate::checks::finding::Findings;
 use crate::checks::rule::Rule;
-use crate::checks::rule_context::{Spot, quoted};
-use super::families::TEMPLATE_INVALID;
-use crate::model::{Component, Kind};
+use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::milestones::V1BETA2_REMOVED;
 use crate::model::names::{LONGEST_LABEL, is_dns_label, is_word};
 use crate::model::resource::CLUSTER_LABEL;
+use crate::model::{Component, Kind};
 use crate::operator::effects::template_of;
 use crate::operator::template::SECTIONS;
 use crate::operator::topology::Group;
@@ -26,9 +26,9 @@ const LABELLED: &[Kind] =
 pub const RULES: &[Rule] = &[
     Rule::on(&[(LABELLED, "metadata")], &TEMPLATE_INVALID).long_standing().fails("label-reserved", "labels").by(reserved_labels)
         .says("A label, or an annotation in a template, starts with strimzi.io/", "Remove it. If it was meant as an annotation of the resource, move it there."),
-    TEMPLATE.long_standing().fails("label-reserved", "").by(|spot, out| keys_under(spot, "strimzi.io/", out))
+    TEMPLATE.long_standing().fails("label-reserved", "").by(|here, out| keys_under(here, "strimzi.io/", out))
         .says("A template cannot set anything under strimzi.io/", "Remove it."),
-    TEMPLATE.ignores("template-label-dropped", "").by(|spot, out| keys_under(spot, "app.kubernetes.io/", out))
+    TEMPLATE.ignores("template-label-dropped", "").by(|here, out| keys_under(here, "app.kubernetes.io/", out))
         .says("A template cannot set anything under app.kubernetes.io/", "Remove it, or use a key of your own."),
     TEMPLATE.fails("volume-mount-path", "").by(mounts_outside_mnt)
         .says("An extra volume is mounted outside /mnt", "Mount it under /mnt."),
@@ -50,72 +50,76 @@ pub struct Section<'a> {
 }
 
 /// Leaves out a Kafka's section that every pool hides, since the operator never reads it.
-pub fn sections<'a>(spot: &Spot<'_, 'a>) -> Vec<Section<'a>> {
-    let (kind, owner) = (spot.resource.id.kind, spot.path.parent().find(&spot.resource.body));
-    let is_for_nodes = kind == Kind::NodePool || *spot.path == FieldPath::dotted("spec.kafka.template");
+pub fn sections<'a>(here: &RuleContext<'_, 'a>) -> Vec<Section<'a>> {
+    let (kind, owner) = (here.resource.id.kind, here.path.parent().find(&here.resource.body));
+    let is_for_nodes = kind == Kind::NodePool || *here.path == FieldPath::dotted("spec.kafka.template");
     let section = |(name, value): (&'a String, &'a Value)| {
-        let mut beside = vec![[&spot.value["pod"], &owner["jvmOptions"], &owner["resources"]]];
-        if is_for_nodes && SECTIONS.contains(&name.as_str()) && !spot.cluster().groups.is_empty() {
+        let mut beside = vec![[&here.value["pod"], &owner["jvmOptions"], &owner["resources"]]];
+        if is_for_nodes && SECTIONS.contains(&name.as_str()) && !here.cluster().groups.is_empty() {
             let may_get_it = |group: &&Group| {
                 group.spec.component != Component::ZooKeeper
-                    && (kind == Kind::Kafka || group.resource().id == spot.resource.id)
+                    && (kind == Kind::Kafka || group.resource().id == here.resource.id)
             };
-            let groups = spot.cluster().groups.iter().filter(may_get_it);
-            let effective = groups.map(|group| template_of(spot.cluster(), group));
+            let groups = here.cluster().groups.iter().filter(may_get_it);
+            let effective = groups.map(|group| template_of(here.cluster(), group));
             let getting = effective.filter(|own| std::ptr::eq(own.value_of(name), value));
             beside = getting
                 .map(|own| ["pod", "jvmOptions", "resources"].map(|part| own.value_of(part)))
                 .collect();
         }
-        (!beside.is_empty()).then(|| Section { name, path: spot.path.key(name), value, beside })
+        (!beside.is_empty()).then(|| Section { name, path: here.path.key(name), value, beside })
     };
-    spot.value.entries().filter_map(section).collect()
+    here.value.entries().filter_map(section).collect()
 }
 
 /// The values at a pattern in each section whose name has this ending.
-pub fn in_sections<'a>(spot: &Spot<'_, 'a>, ending: &str, pattern: &str) -> Vec<(FieldPath, &'a Value)> {
-    let chosen = sections(spot).into_iter().filter(|section| section.name.to_lowercase().ends_with(ending));
+pub fn in_sections<'a>(
+    here: &RuleContext<'_, 'a>,
+    ending: &str,
+    pattern: &str,
+) -> Vec<(FieldPath, &'a Value)> {
+    let chosen = sections(here).into_iter().filter(|section| section.name.to_lowercase().ends_with(ending));
     let inside = |section: Section<'a>| {
         section.value.select(pattern).into_iter().map(move |(path, value)| (section.path.join(&path), value))
     };
     chosen.flat_map(inside).collect()
 }
 
-fn reserved_labels(spot: &Spot, out: &mut Findings) {
-    for (key, _) in spot
+fn reserved_labels(here: &RuleContext, out: &mut Findings) {
+    for (key, _) in here
         .field()
         .entries()
         .filter(|(key, _)| key.starts_with("strimzi.io/") && !key.starts_with(CLUSTER_LABEL))
     {
-        out.add(spot.found(
-            spot.field_path().key(key),
+        out.add(here.found(
+            here.field_path().key(key),
             format!("The label {key} starts with strimzi.io/, which only the operator may use"),
         ));
     }
 }
 
-fn keys_under(spot: &Spot, domain: &str, out: &mut Findings) {
+fn keys_under(here: &RuleContext, domain: &str, out: &mut Findings) {
     for (path, map) in ["metadata.labels", "metadata.annotations"]
         .into_iter()
-        .flat_map(|pattern| in_sections(spot, "", pattern))
+        .flat_map(|pattern| in_sections(here, "", pattern))
     {
         for (key, _) in map.entries().filter(|(key, _)| key.starts_with(domain)) {
-            out.add(spot.found(path.key(key), format!("A template cannot set {key}")));
+            out.add(here.found(path.key(key), format!("A template cannot set {key}")));
         }
     }
 }
 
-fn mounts_outside_mnt(spot: &Spot, out: &mut Findings) {
-    for (path, place) in in_sections(spot, "container", "volumeMounts[].mountPath") {
+fn mounts_outside_mnt(here: &RuleContext, out: &mut Findings) {
+    for (path, place) in in_sections(here, "container", "volumeMounts[].mountPath") {
         if !place.text().starts_with("/mnt") {
-            out.add(spot.found(path, format!("{} is outside /mnt", quoted("", place))));
+            out.add(here.found(path, format!("{} is outside /mnt", quoted("", place))));
         }
     }
 }
 
 /// The operator's own volumes in this template's pods, on every release that has extra ones.
-fn own_volumes(spot: &Spot) -> &'static str {
-    match (spot.resource.id.kind, spot.path.parent().last_key()) {
+fn own_volumes(here: &RuleContext) -> &'static str {
+    match (here.resource.id.kind, here.path.parent().last_key()) {
         (Kind::NodePool, _) | (_, "kafka") => "strimzi-tmp kafka-metrics-and-logging",
         (_, "cruiseControl") => "strimzi-tmp cc-certs cluster-ca-certs config api-auth-config",
         (_, "kafkaExporter") => "strimzi-tmp kafka-exporter-certs cluster-ca-certs",
@@ -129,24 +133,24 @@ pub fn is_volume_name(name: &str) -> bool {
     (2..=LONGEST_LABEL).contains(&name.len()) && is_word(name, "-._")
 }
 
-fn bad_volume_names(spot: &Spot, out: &mut Findings) {
-    for (path, name) in in_sections(spot, "pod", "volumes[].name") {
-        let (shown, is_checked) = (quoted("", name), spot.releases.oldest >= V1BETA2_REMOVED);
-        if has_word(own_volumes(spot), name.text()) {
+fn bad_volume_names(here: &RuleContext, out: &mut Findings) {
+    for (path, name) in in_sections(here, "pod", "volumes[].name") {
+        let (shown, is_checked) = (quoted("", name), here.releases.oldest >= V1BETA2_REMOVED);
+        if has_word(own_volumes(here), name.text()) {
             out.add(
-                spot.found(path, format!("The operator has a volume named {shown} itself"))
+                here.found(path, format!("The operator has a volume named {shown} itself"))
                     .hint("Choose another name."),
             );
         } else if !is_volume_name(name.text()) && (is_checked || !is_dns_label(name.text())) {
             // Earlier releases pass the name on, and leave the refusing to Kubernetes.
-            out.add(spot.found_if(is_checked, path, format!("{shown} is not a valid volume name")));
+            out.add(here.found_if(is_checked, path, format!("{shown} is not a valid volume name")));
         }
     }
 }
 
-fn size_limits(spot: &Spot, out: &mut Findings) {
-    for (path, _) in spot.select(spot.rule.field).into_iter().filter(|(_, limit)| limit.is_object()) {
-        out.add(spot.found(path, spot.rule.problem));
+fn size_limits(here: &RuleContext, out: &mut Findings) {
+    for (path, _) in here.select(here.rule.field).into_iter().filter(|(_, limit)| limit.is_object()) {
+        out.add(here.found(path, here.rule.problem));
     }
 }
 
@@ -183,12 +187,12 @@ fn is_taken(container: &str, variable: &str, [_, jvm, resources]: [&Value; 3]) -
     }
 }
 
-fn taken_variables(spot: &Spot, out: &mut Findings) {
-    for section in sections(spot) {
+fn taken_variables(here: &RuleContext, out: &mut Findings) {
+    for section in sections(here) {
         for (path, name) in section.value.select("env[].name") {
             if section.beside.iter().any(|beside| is_taken(section.name, name.text(), *beside)) {
                 out.add(
-                    spot.found(section.path.join(&path), format!("The operator sets {} itself", name.text())),
+                    here.found(section.path.join(&path), format!("The operator sets {} itself", name.text())),
                 );
             }
         }

@@ -4,20 +4,20 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::config::{bad_value, for_kafka_versions};
+use super::families::{TOPIC_CHANGE_REFUSED, TOPIC_INVALID};
 use crate::base::json::{Json, scalar_text};
 use crate::base::words::nearest;
 use crate::catalog::kafka_config::Level;
 use crate::checks::finding::Findings;
-use crate::checks::rule::{IT, Rule};
 use crate::checks::rule::Test::*;
-use crate::checks::rule_context::{Spot, quoted};
-use super::config::{bad_value, for_kafka_versions};
-use super::families::{TOPIC_CHANGE_REFUSED, TOPIC_INVALID};
-use crate::model::{Kind, Resource};
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::names::is_topic_name;
 use crate::model::snapshot::Source;
 use crate::model::stored::Stored;
+use crate::model::{Kind, Resource};
 
 pub const TOPIC: Rule = Rule::on(&[(&[Kind::Topic], "spec")], &TOPIC_INVALID);
 const WHOLE: Rule = Rule::on(&[(&[Kind::Topic], "")], &TOPIC_INVALID);
@@ -49,77 +49,77 @@ pub const RULES: &[Rule] = &[
 ];
 
 /// The old value may itself be an edit that failed, and going back is then a repair.
-fn refuse_change(spot: &Spot, old: &Resource, problem: String, out: &mut Findings) {
-    if !spot.context.is_live() || old.failure().is_none() {
-        out.add(spot.found(spot.field_path(), problem));
-    } else if spot.rule.field == "partitions" {
-        out.add(spot.suspected(spot.field_path(), format!("{problem}, unless it never had them")));
+fn refuse_change(here: &RuleContext, old: &Resource, problem: String, out: &mut Findings) {
+    if !here.context.is_live() || old.failure().is_none() {
+        out.add(here.found(here.field_path(), problem));
+    } else if here.rule.field == "partitions" {
+        out.add(here.suspected(here.field_path(), format!("{problem}, unless it never had them")));
     }
 }
 
-fn fewer_partitions(spot: &Spot, out: &mut Findings) {
-    let Some(old) = spot.earlier().filter(|old| old.is_managed()) else { return };
+fn fewer_partitions(here: &RuleContext, out: &mut Findings) {
+    let Some(old) = here.earlier().filter(|old| old.is_managed()) else { return };
     if let Some((was, is)) =
-        old.at("spec.partitions").as_i64().zip(spot.field().as_i64()).filter(|(was, is)| is < was)
+        old.at("spec.partitions").as_i64().zip(here.field().as_i64()).filter(|(was, is)| is < was)
     {
-        refuse_change(spot, &old, format!("A topic cannot go from {was} partitions to {is}"), out);
+        refuse_change(here, &old, format!("A topic cannot go from {was} partitions to {is}"), out);
     }
 }
 
-fn replicas_changed(spot: &Spot, out: &mut Findings) {
-    let Some(old) = spot.earlier().filter(|old| old.is_managed()) else { return };
+fn replicas_changed(here: &RuleContext, out: &mut Findings) {
+    let Some(old) = here.earlier().filter(|old| old.is_managed()) else { return };
     let Some((was, is)) =
-        old.at("spec.replicas").as_i64().zip(spot.field().as_i64()).filter(|(was, is)| is != was)
+        old.at("spec.replicas").as_i64().zip(here.field().as_i64()).filter(|(was, is)| is != was)
     else {
         return;
     };
     let problem = format!("Going from {was} replicas to {is} takes Cruise Control");
-    match spot.kafka() {
+    match here.kafka() {
         Some(kafka) if kafka.at("spec.cruiseControl").is_null() => {
-            refuse_change(spot, &old, format!("{problem}, which {} does not have", kafka.id), out);
+            refuse_change(here, &old, format!("{problem}, which {} does not have", kafka.id), out);
         }
         Some(_) => {}
         None => out.add(
-            spot.suspected(spot.field_path(), format!("{problem}. If its Kafka has none, it cannot be done")),
+            here.suspected(here.field_path(), format!("{problem}. If its Kafka has none, it cannot be done")),
         ),
     }
 }
 
-fn renamed(spot: &Spot, out: &mut Findings) {
-    let (earlier, is) = (spot.earlier(), spot.resource.topic_name());
-    let old = earlier.as_deref().unwrap_or(spot.resource);
+fn renamed(here: &RuleContext, out: &mut Findings) {
+    let (earlier, is) = (here.earlier(), here.resource.topic_name());
+    let old = earlier.as_deref().unwrap_or(here.resource);
     let in_status =
-        old.at("status.topicName").as_str().filter(|_| spot.context.facts.source != Source::Files);
+        old.at("status.topicName").as_str().filter(|_| here.context.facts.source != Source::Files);
     let was = in_status.or(old.failure().is_none().then(|| old.topic_name())).unwrap_or(is);
     if was != is {
-        out.add(spot.found(spot.field_path(), format!("The topic {was} cannot be renamed to {is}")));
+        out.add(here.found(here.field_path(), format!("The topic {was} cannot be renamed to {is}")));
     }
 }
 
 /// Of two topics with one name, at least one has `topicName`.
-fn managed_twice(spot: &Spot, out: &mut Findings) {
-    let (topic, name) = (spot.resource, spot.field().text());
+fn managed_twice(here: &RuleContext, out: &mut Findings) {
+    let (topic, name) = (here.resource, here.field().text());
     let Some(kafka) = topic.kafka_id() else { return };
-    let is_rival = |other: &&Stored| *other.id() != topic.id && other.peek().is_managed();
-    if let Some(other) = spot.context.topics_named(&kafka, name).into_iter().find(is_rival) {
+    let is_rival = |other: &&Stored| *other.id() != topic.id && other.parse().is_managed();
+    if let Some(other) = here.context.topics_named(&kafka, name).into_iter().find(is_rival) {
         let problem =
             format!("{} manages the topic {name} too, and only the older of the two may", other.id());
-        out.add(spot.found(spot.field_path(), problem).subjects([other.id()]));
+        out.add(here.found(here.field_path(), problem).subjects([other.id()]));
     }
 }
 
-fn illegal_name(spot: &Spot, out: &mut Findings) {
-    if spot.field().as_str().is_some_and(|name| !is_topic_name(name)) {
+fn illegal_name(here: &RuleContext, out: &mut Findings) {
+    if here.field().as_str().is_some_and(|name| !is_topic_name(name)) {
         out.add(
-            spot.found(spot.field_path(), format!("Kafka refuses the name {}", quoted("", spot.field()))),
+            here.found(here.field_path(), format!("Kafka refuses the name {}", quoted("", here.field()))),
         );
     }
 }
 
-fn nested_values(spot: &Spot, out: &mut Findings) {
-    for (key, value) in spot.field().entries().filter(|(_, value)| value.is_object() || value.is_null()) {
+fn nested_values(here: &RuleContext, out: &mut Findings) {
+    for (key, value) in here.field().entries().filter(|(_, value)| value.is_object() || value.is_null()) {
         let what = if value.is_null() { "has no value" } else { "is a map" };
-        out.add(spot.found(spot.field_path().key(key), format!("{key} {what}")));
+        out.add(here.found(here.field_path().key(key), format!("{key} {what}")));
     }
 }
 
@@ -135,18 +135,18 @@ fn meant(key: &str) -> Option<&'static str> {
     }
 }
 
-fn unknown_keys(spot: &Spot, out: &mut Findings) {
-    let versions = &spot.environment.kafka_versions;
+fn unknown_keys(here: &RuleContext, out: &mut Findings) {
+    let versions = &here.versions.kafka_versions;
     let is_known = |key: &str, version: Option<&KafkaVersion>| {
         version.is_some_and(|version| Level::Topic.setting(key, *version).is_some())
     };
-    for (key, value) in spot.field().entries() {
+    for (key, value) in here.field().entries() {
         if value.is_object() || (is_known(key, versions.first()) && is_known(key, versions.last())) {
             continue;
         }
         let problem =
             |version| (!is_known(key, Some(&version))).then(|| format!("{key} is not a topic setting"));
-        out.list.extend(for_kafka_versions(spot, key, problem).map(|finding| match meant(key) {
+        out.list.extend(for_kafka_versions(here, key, problem).map(|finding| match meant(key) {
             Some(meant) => finding.hint(format!("Did you mean {meant}?")),
             None => finding,
         }));
@@ -160,19 +160,19 @@ pub fn topic_value(value: &Value) -> Option<Cow<'_, str>> {
     scalar_text(value).or_else(|| value.as_array().map(joined))
 }
 
-fn bad_values(spot: &Spot, out: &mut Findings) {
-    let values = spot.field().entries().filter_map(|(key, value)| Some((key, topic_value(value)?)));
-    out.list.extend(values.filter_map(|(key, text)| bad_value(spot, Level::Topic, key, &text, |_| true)));
+fn bad_values(here: &RuleContext, out: &mut Findings) {
+    let values = here.field().entries().filter_map(|(key, value)| Some((key, topic_value(value)?)));
+    out.list.extend(values.filter_map(|(key, text)| bad_value(here, Level::Topic, key, &text, |_| true)));
     let [least, most] = ["min.compaction.lag.ms", "max.compaction.lag.ms"];
-    if spot.field()[least].number().zip(spot.field()[most].number()).is_some_and(|(least, most)| least > most)
+    if here.field()[least].number().zip(here.field()[most].number()).is_some_and(|(least, most)| least > most)
     {
-        out.add(spot.found(spot.field_path().key(least), format!("{least} is above {most}")));
+        out.add(here.found(here.field_path().key(least), format!("{least} is above {most}")));
     }
 }
 
-fn throttles(spot: &Spot, out: &mut Findings) {
-    for (key, _) in spot.field().entries().filter(|(key, _)| key.ends_with(".replication.throttled.replicas"))
+fn throttles(here: &RuleContext, out: &mut Findings) {
+    for (key, _) in here.field().entries().filter(|(key, _)| key.ends_with(".replication.throttled.replicas"))
     {
-        out.add(spot.found(spot.field_path().key(key), spot.rule.problem));
+        out.add(here.found(here.field_path().key(key), here.rule.problem));
     }
 }

@@ -1,16 +1,16 @@
 //! Users, and whether any operator watches a user or a topic.
 
+use super::families::{SPEC_INVALID, UNWATCHED, USER_INVALID};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::checks::finding::Findings;
 use crate::checks::neighbours::Absence;
-use crate::checks::rule::{IT, Rule};
 use crate::checks::rule::Test::*;
-use crate::checks::rule_context::Spot;
-use super::families::{SPEC_INVALID, UNWATCHED, USER_INVALID};
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule_context::RuleContext;
 use crate::checks::security::ACLS_NOT_ENFORCED;
-use crate::model::{Kind, Release, Resource};
 use crate::model::resource::CLUSTER_LABEL;
+use crate::model::{Kind, Release, Resource};
 
 const USER: Rule = Rule::on(&[(&[Kind::User], "spec")], &USER_INVALID).long_standing();
 const ACL: Rule = Rule::on(&[(&[Kind::User], "spec.authorization.acls[]")], &USER_INVALID);
@@ -47,8 +47,8 @@ pub const RULES: &[Rule] = &[
     PASSWORD.fails("user-password-reference", "authentication.password.valueFrom.secretKeyRef.key"),
 ];
 
-fn unwatched(spot: &Spot, out: &mut Findings) {
-    let (context, resource) = (spot.context, spot.resource);
+fn unwatched(here: &RuleContext, out: &mut Findings) {
+    let (context, resource) = (here.context, here.resource);
     let (section, role) =
         if resource.id.kind == Kind::Topic { ("topicOperator", "Topic") } else { ("userOperator", "User") };
 
@@ -57,12 +57,12 @@ fn unwatched(spot: &Spot, out: &mut Findings) {
         let namespace = operator["watchedNamespace"].as_str().filter(|name| !name.is_empty());
         !operator.is_null() && namespace.unwrap_or(&kafka.id.namespace) == resource.id.namespace
     };
-    let own = spot.kafka();
+    let own = here.kafka();
     // A status that is up to date shows a standalone operator at work.
     let is_served = context.is_live()
         && resource.observed_generation() > 0
         && own.is_none_or(|kafka| context.before.get(&kafka.id).is_none_or(|old| !watches(old)))
-        && spot.earlier().is_none_or(|old| old.cluster_name() == resource.cluster_name());
+        && here.earlier().is_none_or(|old| old.cluster_name() == resource.cluster_name());
     if own.is_some_and(watches) || is_served {
         return;
     }
@@ -83,28 +83,28 @@ fn unwatched(spot: &Spot, out: &mut Findings) {
         ),
         (Some(id), None) => {
             let found = |absence: Absence| {
-                spot.found_if(context.is_live(), Resource::cluster_label_path(), absence.problem)
+                here.found_if(context.is_live(), Resource::cluster_label_path(), absence.problem)
                     .hint(absence.hint)
             };
             let finding = context.absence(&id, out).map(found);
             return out.list.extend(finding);
         }
     };
-    out.add(spot.found(Resource::cluster_label_path(), problem).hint(hint));
+    out.add(here.found(Resource::cluster_label_path(), problem).hint(hint));
 }
 
-fn other_namespace(spot: &Spot, out: &mut Findings) {
-    let live = spot.context.before.get(&spot.resource.id).filter(|_| spot.context.is_live());
+fn other_namespace(here: &RuleContext, out: &mut Findings) {
+    let live = here.context.before.get(&here.resource.id).filter(|_| here.context.is_live());
     let is_enabled =
-        live.is_some_and(|live| live.is_ready() && !spot.field_path().find(&live.body).is_null());
-    if *spot.field() != spot.resource.id.namespace && !is_enabled {
-        let is_namespace_known = spot.context.is_live() || spot.resource.id.namespace != "default";
-        out.add(spot.found_if(is_namespace_known, spot.field_path(), spot.rule.problem));
+        live.is_some_and(|live| live.is_ready() && !here.field_path().find(&live.body).is_null());
+    if *here.field() != here.resource.id.namespace && !is_enabled {
+        let is_namespace_known = here.context.is_live() || here.resource.id.namespace != "default";
+        out.add(here.found_if(is_namespace_known, here.field_path(), here.rule.problem));
     }
 }
 
-fn acls_unsupported(spot: &Spot, out: &mut Findings) {
-    let Some(kafka) = spot.kafka() else { return };
+fn acls_unsupported(here: &RuleContext, out: &mut Findings) {
+    let Some(kafka) = here.kafka() else { return };
     let authorization = kafka.at("spec.kafka.authorization");
     let problem = match authorization["type"].text() {
         "simple" => return,
@@ -117,12 +117,12 @@ fn acls_unsupported(spot: &Spot, out: &mut Findings) {
         other => format!("The {other} authorizer of {} takes no ACLs", kafka.id),
     };
     let has_operator = !kafka.at("spec.entityOperator.userOperator").is_null();
-    let finding = spot.found_if(has_operator, spot.path_to("authorization.acls"), problem);
-    out.add(finding.symptoms(&spot.resource.id, ["ACL rules are configured but not supported"]));
+    let finding = here.found_if(has_operator, here.path_to("authorization.acls"), problem);
+    out.add(finding.symptoms(&here.resource.id, ["ACL rules are configured but not supported"]));
 }
 
-fn name_too_long(spot: &Spot, out: &mut Findings) {
-    if spot.resource.id.name.len() > 64 {
-        out.add(spot.found(FieldPath::dotted("metadata.name"), spot.rule.problem));
+fn name_too_long(here: &RuleContext, out: &mut Findings) {
+    if here.resource.id.name.len() > 64 {
+        out.add(here.found(FieldPath::dotted("metadata.name"), here.rule.problem));
     }
 }

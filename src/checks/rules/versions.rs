@@ -3,16 +3,16 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use super::families::{CONFIG_INVALID, VERSION_CHANGE_REFUSED, VERSION_UNSUPPORTED};
 use crate::base::json::{Json, scalar_text};
 use crate::base::words::{list, shortened};
 use crate::catalog::kafka_versions::{known_metadata_version, releases_that_run};
 use crate::checks::finding::Findings;
-use crate::checks::rule::{IT, Rule};
 use crate::checks::rule::Test::*;
-use crate::checks::rule_context::{Spot, quoted};
-use super::families::{CONFIG_INVALID, VERSION_CHANGE_REFUSED, VERSION_UNSUPPORTED};
-use crate::model::{Kind, Release};
+use crate::checks::rule::{IT, Rule};
+use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::kafka_version::{KafkaVersion, Series};
+use crate::model::{Kind, Release};
 use crate::operator::versions::{MESSAGE_FORMAT, PROTOCOL_VERSION};
 
 const KAFKA: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &VERSION_CHANGE_REFUSED);
@@ -34,8 +34,8 @@ pub const RULES: &[Rule] = &[
         .says("The metadata version is older than the Kafka version", "Raise it once the upgrade has proved itself. After that, Kafka cannot be downgraded."),
     KAFKA.ignores("metadata-version-ahead", "metadataVersion").when(&[(IT, Set)]).by(metadata_ahead)
         .says("The metadata version is newer than the Kafka version", "Upgrade Kafka first."),
-    DOWNGRADE.fails("version-downgrade-blocked", "version").by(|spot, out| downgrade(spot, false, out)),
-    DOWNGRADE.fails("zookeeper-downgrade-blocked", "version").by(|spot, out| downgrade(spot, true, out)),
+    DOWNGRADE.fails("version-downgrade-blocked", "version").by(|here, out| downgrade(here, false, out)),
+    DOWNGRADE.fails("zookeeper-downgrade-blocked", "version").by(|here, out| downgrade(here, true, out)),
     KAFKA.warns("zookeeper-keys-in-kraft", "config", "VersionInKRaft").since(0, 39).by(zookeeper_keys_in_kraft)
         .says("A protocol or message format version is set under KRaft", "Remove the key. KRaft has spec.kafka.metadataVersion instead."),
     KAFKA.fails("zookeeper-keys-in-kraft", "config").code(&CONFIG_INVALID).by(unknown_protocol_version)
@@ -44,18 +44,18 @@ pub const RULES: &[Rule] = &[
         .says("The protocol or message format version differs from the Kafka version", "Raise it once the upgrade has proved itself."),
 ];
 
-fn unsupported(spot: &Spot, out: &mut Findings) {
-    let (release, text) = (&spot.environment.release, spot.field().text());
-    let (version, shipments) = (KafkaVersion::parse(text), release.shipments());
-    let supported: BTreeSet<_> = shipments.iter().flat_map(|shipment| &shipment.supported).collect();
+fn unsupported(here: &RuleContext, out: &mut Findings) {
+    let (release, text) = (&here.versions.release, here.field().text());
+    let (version, patch_releases) = (KafkaVersion::parse(text), release.patch_releases());
+    let supported: BTreeSet<_> = patch_releases.iter().flat_map(|patch| &patch.supported).collect();
     // A vendor's build can run other versions, and the status shows when it does.
-    let live = spot.context.before.get(&spot.resource.id).filter(|_| spot.context.is_live());
+    let live = here.context.before.get(&here.resource.id).filter(|_| here.context.is_live());
     let is_running = live.is_some_and(|live| live.is_ready() && live.at("status.kafkaVersion") == text);
-    if is_running || !spot.field().is_string() || version.is_some_and(|version| supported.contains(&version))
+    if is_running || !here.field().is_string() || version.is_some_and(|version| supported.contains(&version))
     {
         return;
     }
-    let may_be_older = spot.releases.oldest < Release(0, 23)
+    let may_be_older = here.releases.oldest < Release(0, 23)
         && version.is_some_and(|version| version < KafkaVersion(2, 6, 0));
     let Some(newest) = supported.last().filter(|_| !may_be_older) else {
         return out
@@ -66,13 +66,13 @@ fn unsupported(spot: &Spot, out: &mut Findings) {
     let elsewhere =
         version.and_then(releases_that_run).map(|span| format!(" Kafka {text} needs Strimzi {span}."));
     let choices = list(supported.iter().skip(supported.len().saturating_sub(8)));
-    let finding = spot.found_if(!may_be_newer, spot.field_path(), problem);
+    let finding = here.found_if(!may_be_newer, here.field_path(), problem);
     out.add(finding.hint(format!("Use one of: {choices}.{}", elsewhere.unwrap_or_default())));
 }
 
 /// The Kafka's series, under KRaft only.
-fn kraft_series(spot: &Spot) -> Option<Series> {
-    spot.environment.release.wanted_series(spot.resource).filter(|_| !spot.cluster().uses_zookeeper)
+fn kraft_series(here: &RuleContext) -> Option<Series> {
+    here.versions.release.wanted_series(here.resource).filter(|_| !here.cluster().uses_zookeeper)
 }
 
 /// The operator compares as many numbers as there are, so `4` is ahead of 3.9 but not of 4.1.
@@ -80,66 +80,66 @@ fn is_ahead(text: &str, kafka: Series) -> bool {
     Series::parse(text).or(text.parse().ok().map(|major| Series(major, 0))).is_some_and(|asked| asked > kafka)
 }
 
-fn unknown_metadata_version(spot: &Spot, out: &mut Findings) {
-    let text = spot.field().text();
-    let oldest_kafka = spot.environment.kafka_versions.first().map(|version| version.series());
-    if !spot.field().is_string()
-        || spot.cluster().uses_zookeeper
+fn unknown_metadata_version(here: &RuleContext, out: &mut Findings) {
+    let text = here.field().text();
+    let oldest_kafka = here.versions.kafka_versions.first().map(|version| version.series());
+    if !here.field().is_string()
+        || here.cluster().uses_zookeeper
         || oldest_kafka.is_some_and(|kafka| is_ahead(text, kafka))
     {
         return;
     }
     let oldest = |release| (Series(3, 3), if release < Release(0, 46) { 0 } else { 3 });
     let is_refused = |release| known_metadata_version(text).is_none_or(|known| known < oldest(release));
-    let problem = format!("{} is not a metadata version that the operator takes", quoted("", spot.field()));
-    out.list.extend(spot.on_releases(is_refused, || spot.found(spot.field_path(), problem)));
+    let problem = format!("{} is not a metadata version that the operator takes", quoted("", here.field()));
+    out.list.extend(here.on_releases(is_refused, || here.found(here.field_path(), problem)));
 }
 
-fn metadata_ahead(spot: &Spot, out: &mut Findings) {
-    if let Some(kafka) = kraft_series(spot).filter(|kafka| is_ahead(spot.field().text(), *kafka)) {
-        out.add(spot.found(
-            spot.field_path(),
-            format!("Metadata version {} is newer than Kafka {kafka}", spot.field().text()),
+fn metadata_ahead(here: &RuleContext, out: &mut Findings) {
+    if let Some(kafka) = kraft_series(here).filter(|kafka| is_ahead(here.field().text(), *kafka)) {
+        out.add(here.found(
+            here.field_path(),
+            format!("Metadata version {} is newer than Kafka {kafka}", here.field().text()),
         ));
     }
 }
 
-fn metadata_behind(spot: &Spot, out: &mut Findings) {
-    let Some(kafka) = kraft_series(spot) else { return };
-    let running = spot.earlier().and_then(|old| spot.environment.release.running_series(&old));
-    match Series::from_json(spot.field()) {
+fn metadata_behind(here: &RuleContext, out: &mut Findings) {
+    let Some(kafka) = kraft_series(here) else { return };
+    let running = here.earlier().and_then(|old| here.versions.release.running_series(&old));
+    match Series::from_json(here.field()) {
         Some(asked) if asked < kafka => {
             out.add(
-                spot.found(
-                    spot.field_path(),
+                here.found(
+                    here.field_path(),
                     format!("Metadata version {asked} is older than Kafka {kafka}"),
                 ),
             );
         }
-        None if running.is_some_and(|running| running < kafka) && spot.field().is_null() => {
+        None if running.is_some_and(|running| running < kafka) && here.field().is_null() => {
             let problem = format!(
                 "The metadata version stays behind until the pods run Kafka {kafka}, and is then raised by itself"
             );
             let hint = format!("To keep a way back, first pin metadataVersion to {}.", list(running));
-            out.add(spot.found(spot.field_path(), problem).hint(hint));
+            out.add(here.found(here.field_path(), problem).hint(hint));
         }
         _ => {}
     }
 }
 
-fn downgrade(spot: &Spot, on_zookeeper: bool, out: &mut Findings) {
-    let release = &spot.environment.release;
+fn downgrade(here: &RuleContext, on_zookeeper: bool, out: &mut Findings) {
+    let release = &here.versions.release;
     let Some(old) =
-        spot.context.before.get(&spot.resource.id).filter(|_| spot.cluster().uses_zookeeper == on_zookeeper)
+        here.context.before.get(&here.resource.id).filter(|_| here.cluster().uses_zookeeper == on_zookeeper)
     else {
         return;
     };
-    let Some(wanted) = release.wanted_series(spot.resource) else { return };
+    let Some(wanted) = release.wanted_series(here.resource) else { return };
     let running = release
         .running_series(old)
-        .filter(|running| wanted < *running && !spot.cluster().running_brokers().is_empty());
+        .filter(|running| wanted < *running && !here.cluster().running_brokers().is_empty());
     let pinned = [PROTOCOL_VERSION, MESSAGE_FORMAT]
-        .map(|key| Series::from_json(&spot.value["config"][key]).filter(|_| on_zookeeper));
+        .map(|key| Series::from_json(&here.value["config"][key]).filter(|_| on_zookeeper));
     let format = pinned.into_iter().chain([release.running_format(old, on_zookeeper)]).max().flatten();
     if let (Some(running), Some(format)) = (running, format.filter(|format| *format > wanted)) {
         let what = if on_zookeeper { "protocol" } else { "metadata" };
@@ -148,14 +148,14 @@ fn downgrade(spot: &Spot, on_zookeeper: bool, out: &mut Findings) {
         let hint = format!(
             "Stay on {running}, or first lower the {what} version in an edit of its own, if Kafka allows that."
         );
-        out.add(spot.found(spot.field_path(), problem).hint(hint));
+        out.add(here.found(here.field_path(), problem).hint(hint));
     }
 }
 
-fn format_keys<'a>(spot: &Spot<'_, 'a>) -> impl Iterator<Item = (&'static str, Cow<'a, str>)> {
+fn format_keys<'a>(here: &RuleContext<'_, 'a>) -> impl Iterator<Item = (&'static str, Cow<'a, str>)> {
     [PROTOCOL_VERSION, MESSAGE_FORMAT]
         .into_iter()
-        .filter_map(|key| Some((key, scalar_text(&spot.field()[key])?)))
+        .filter_map(|key| Some((key, scalar_text(&here.field()[key])?)))
 }
 
 fn is_unknown_protocol(text: &str, kafka: KafkaVersion) -> bool {
@@ -163,34 +163,34 @@ fn is_unknown_protocol(text: &str, kafka: KafkaVersion) -> bool {
         && known_metadata_version(text).is_none_or(|(series, _)| series > kafka.series())
 }
 
-fn zookeeper_keys_in_kraft(spot: &Spot, out: &mut Findings) {
-    for (key, _) in format_keys(spot).filter(|_| !spot.cluster().uses_zookeeper) {
-        out.add(spot.found(spot.field_path().key(key), format!("{key} has no effect under KRaft")));
+fn zookeeper_keys_in_kraft(here: &RuleContext, out: &mut Findings) {
+    for (key, _) in format_keys(here).filter(|_| !here.cluster().uses_zookeeper) {
+        out.add(here.found(here.field_path().key(key), format!("{key} has no effect under KRaft")));
     }
 }
 
-fn unknown_protocol_version(spot: &Spot, out: &mut Findings) {
-    for (key, text) in format_keys(spot) {
-        let versions = &spot.environment.kafka_versions;
+fn unknown_protocol_version(here: &RuleContext, out: &mut Findings) {
+    for (key, text) in format_keys(here) {
+        let versions = &here.versions.kafka_versions;
         if let Some(kafka) =
             versions.last().filter(|_| versions.iter().all(|kafka| is_unknown_protocol(&text, *kafka)))
         {
             let problem = format!(
                 "{key} is {}, which Kafka {} does not know",
-                quoted(key, &spot.field()[key]),
+                quoted(key, &here.field()[key]),
                 kafka.series()
             );
-            out.add(spot.found(spot.field_path().key(key), problem));
+            out.add(here.found(here.field_path().key(key), problem));
         }
     }
 }
 
-fn protocol_behind(spot: &Spot, out: &mut Findings) {
-    for (key, text) in format_keys(spot).filter(|_| spot.cluster().uses_zookeeper) {
-        let pair = Series::parse(&text).zip(spot.environment.release.wanted_series(spot.resource));
+fn protocol_behind(here: &RuleContext, out: &mut Findings) {
+    for (key, text) in format_keys(here).filter(|_| here.cluster().uses_zookeeper) {
+        let pair = Series::parse(&text).zip(here.versions.release.wanted_series(here.resource));
         if let Some((asked, kafka)) = pair.filter(|(asked, kafka)| asked < kafka) {
             out.add(
-                spot.found(spot.field_path().key(key), format!("{key} is {asked}, but Kafka is {kafka}")),
+                here.found(here.field_path().key(key), format!("{key} is {asked}, but Kafka is {kafka}")),
             );
         }
     }

@@ -4,24 +4,24 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
+use super::conversion::{Conversion, Obstacle, has_plain_brokers, is_on_zookeeper};
+use super::route::{RouteStep, Task, plan_route};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::base::words::{has_word, list, sentence};
 use crate::catalog::deprecations::GoneFrom;
-use crate::catalog::kafka_versions::{Shipment, kafka_versions_of, oldest_kubernetes, shipments};
-use crate::checks::finding::{Code, Finding, Findings, Leeway, Severity};
+use crate::catalog::kafka_versions::{PatchRelease, kafka_versions_of, oldest_kubernetes, patch_releases};
+use crate::checks::finding::{AllowPolicy, Code, Finding, Findings, Severity};
 use crate::checks::rules::deprecations::{DEPRECATED_FIELD, first_uses};
 use crate::checks::rules::storage::OVERRIDE_IGNORED;
 use crate::checks::rules::users::WATCHED_NAMESPACE_HINT;
-use super::conversion::{Conversion, Obstacle, has_plain_brokers, is_on_zookeeper};
-use super::route::{RouteStep, Task, plan_route};
-use crate::model::{Kind, Release, Releases, Resource, ResourceId, Resources, annotations, milestones};
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::milestones::{V1BETA1_REMOVED, V1BETA2_REMOVED, ZOOKEEPER_REMOVED};
 use crate::model::origin::Location;
 use crate::model::snapshot::Facts;
 use crate::model::stored::Stored;
+use crate::model::{Kind, Release, Releases, Resource, ResourceId, Resources, annotations, milestones};
 use crate::operator::Behaviour;
 use crate::operator::behaviour::Overrides;
 use crate::operator::detect::{Detected, detect};
@@ -31,7 +31,7 @@ use crate::operator::versions::{pinned_version, version_path};
 pub static UPGRADE_BLOCKER: Code = Code {
     name: "upgrade-blocker",
     severity: Severity::Error,
-    leeway: Leeway::Allowable,
+    allow_policy: AllowPolicy::Allowable,
     summary: "Something must change before upgrading to the given release",
     explanation: "`check --upgrade-to RELEASE` lists these under the steps of a route: node pools, the KRaft migration, \
         Kafka versions, storage overrides, API version v1 and the CRDs' stored versions.\n\n\
@@ -50,7 +50,7 @@ pub struct Upgrade {
     target: Release,
     blockers: Vec<(Task, Finding)>,
     /// The oldest release, and the oldest Kafka version, that the resources run on.
-    start: Option<&'static Shipment>,
+    start: Option<&'static PatchRelease>,
     kafka: Option<KafkaVersion>,
 }
 
@@ -86,7 +86,7 @@ impl Upgrade {
     }
 
     fn include(&mut self, stored: &Stored, all: &Resources, facts: &Facts) {
-        let resource = &*stored.peek();
+        let resource = &*stored.parse();
         let (kind, pools) = (resource.id.kind, all.members(&resource.id, Kind::NodePool));
         if !kind.is_numerous() || self.start.is_none() {
             self.note_start(resource, &detect(&resource.id, &[all], facts));
@@ -113,16 +113,15 @@ impl Upgrade {
     /// A pinned version fits several releases, and a route from the oldest can be joined anywhere.
     fn note_start(&mut self, resource: &Resource, release: &Detected) {
         let pinned = pinned_version(resource);
-        let candidates: Vec<_> = Some(release.shipments())
+        let candidates: Vec<_> = Some(release.patch_releases())
             .filter(|exact| !exact.is_empty())
-            .unwrap_or_else(|| shipments(release.range).collect());
-        let oldest_fit = candidates
-            .iter()
-            .find(|shipment| pinned.is_some_and(|version| shipment.supported.contains(&version)));
-        let limit = oldest_fit.map_or(self.target.max(release.range.oldest), |shipment| shipment.release);
-        let start = candidates.iter().rfind(|shipment| shipment.release <= limit).copied();
+            .unwrap_or_else(|| patch_releases(release.range).collect());
+        let oldest_fit =
+            candidates.iter().find(|patch| pinned.is_some_and(|version| patch.supported.contains(&version)));
+        let limit = oldest_fit.map_or(self.target.max(release.range.oldest), |patch| patch.release);
+        let start = candidates.iter().rfind(|patch| patch.release <= limit).copied();
         let Some(start) =
-            start.or(shipments(Releases::ALL).next().filter(|_| release.range.newest < Release::NEWEST))
+            start.or(patch_releases(Releases::ALL).next().filter(|_| release.range.newest < Release::NEWEST))
         else {
             return;
         };

@@ -10,14 +10,14 @@ use crate::base::edit::FieldEdit;
 use crate::base::json::{Json, describe, scalar_text};
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
-use crate::catalog::{deprecations, unions};
 use crate::catalog::deprecations::{Deprecation, GoneFrom};
 use crate::catalog::forbidden::WORKER_IDENTITY;
 use crate::catalog::schemas::{WITH_SCHEMAS, built_in_schemas, built_in_versions};
+use crate::catalog::{deprecations, unions};
 use crate::checks::rules::connect::BUILDAH_BY_DEFAULT;
-use crate::model::{Component, Kind, Release, Releases, Resource, annotations};
-use crate::model::milestones::{V1BETA2_REMOVED, V1_ADDED};
+use crate::model::milestones::{V1_ADDED, V1BETA2_REMOVED};
 use crate::model::schema::validate::{Fault, Violation};
+use crate::model::{Component, Kind, Release, Releases, Resource, annotations};
 use crate::operator::layout::Roles;
 
 #[derive(Debug)]

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::catalog::kafka_versions::{Shipment, oldest_kubernetes, shipments};
-use crate::model::{Release, Releases};
+use crate::catalog::kafka_versions::{PatchRelease, oldest_kubernetes, patch_releases};
 use crate::model::kafka_version::KafkaVersion;
-use crate::model::milestones::{V1BETA2_REMOVED, V1_ADDED};
+use crate::model::milestones::{V1_ADDED, V1BETA2_REMOVED};
+use crate::model::{Release, Releases};
 use crate::operator::versions::PROTOCOL_VERSION;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,13 +39,13 @@ const LAST_WITH_ZOOKEEPER: Release = Release(0, 45);
 
 /// `needed` holds the tasks that have a finding. `kafka` is the oldest version that runs.
 pub fn plan_route(
-    start: &'static Shipment,
+    start: &'static PatchRelease,
     mut kafka: Option<KafkaVersion>,
     target: Release,
     needed: &BTreeSet<Task>,
 ) -> Vec<RouteStep> {
     let (mut steps, mut here, mut left) = (Vec::new(), start, needed.clone());
-    let mut add = |here: &Shipment, task: Task, action: String| {
+    let mut add = |here: &PatchRelease, task: Task, action: String| {
         steps.push(RouteStep { step: steps.len() + 1, release: here.spelling.to_owned(), action, task });
     };
     let mut is_kraft = !needed.contains(&Task::Migration);
@@ -97,13 +97,13 @@ pub fn plan_route(
 
 /// The furthest release that may come next, since some work can only be done on certain releases.
 fn limit_from(
-    here: &Shipment,
+    here: &PatchRelease,
     kafka: Option<KafkaVersion>,
     target: Release,
     must_leave_zookeeper: bool,
 ) -> Release {
-    let is_one_hop_away =
-        shipments(Releases::only(target)).any(|goal| kafka.is_none() || newest_shared(here, goal).is_some());
+    let is_one_hop_away = patch_releases(Releases::only(target))
+        .any(|goal| kafka.is_none() || newest_shared(here, goal).is_some());
     let stop = match here.release {
         release if must_leave_zookeeper && release < LAST_WITH_ZOOKEEPER => LAST_WITH_ZOOKEEPER,
         release if release < V1_ADDED || (release < Release::LAST_BEFORE_ONE && !is_one_hop_away) => {
@@ -119,14 +119,18 @@ fn can_move(from: KafkaVersion, to: KafkaVersion) -> bool {
     to > from || to.series() == from.series()
 }
 
-fn newest_shared(here: &Shipment, next: &Shipment) -> Option<KafkaVersion> {
+fn newest_shared(here: &PatchRelease, next: &PatchRelease) -> Option<KafkaVersion> {
     here.supported.iter().filter(|version| next.supported.contains(version)).max().copied()
 }
 
-fn furthest_stop(here: &Shipment, kafka: Option<KafkaVersion>, limit: Release) -> Option<&'static Shipment> {
-    let mut later = shipments(Releases { oldest: here.release, newest: limit })
+fn furthest_stop(
+    here: &PatchRelease,
+    kafka: Option<KafkaVersion>,
+    limit: Release,
+) -> Option<&'static PatchRelease> {
+    let mut later = patch_releases(Releases { oldest: here.release, newest: limit })
         .filter(|next| next.release > here.release);
-    let is_reachable = |next: &&Shipment| {
+    let is_reachable = |next: &&PatchRelease| {
         kafka.is_none_or(|kafka| {
             next.supported.contains(&kafka)
                 || newest_shared(here, next).is_some_and(|shared| can_move(kafka, shared))
@@ -156,7 +160,7 @@ mod tests {
     #[test]
     fn every_hop_keeps_a_kafka_version_that_both_releases_run() {
         let needed = BTreeSet::from([Task::Api, Task::StoredVersions]);
-        let starts = shipments(Releases { oldest: Release(0, 32), newest: Release::LAST_BEFORE_ONE });
+        let starts = patch_releases(Releases { oldest: Release(0, 32), newest: Release::LAST_BEFORE_ONE });
         for (start, mut kafka) in
             starts.flat_map(|start| start.supported.iter().map(move |kafka| (start, *kafka)))
         {

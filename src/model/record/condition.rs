@@ -23,9 +23,9 @@ pub fn of(record: &Record) -> Value {
     json!({"type": TYPE, "status": "True", "reason": "KubectlStrimzi", "message": message, "lastTransitionTime": time})
 }
 
-/// The records about `resource` in the status of `holder`, which is its Kafka or itself.
-pub fn records(resource: &Resource, holder: &Resource) -> Vec<Record> {
-    let ours = holder.conditions().filter(|condition| condition.is(TYPE));
+/// The records about `resource` in the status of `reporter`, which is its Kafka or itself.
+pub fn records(resource: &Resource, reporter: &Resource) -> Vec<Record> {
+    let ours = reporter.conditions().filter(|condition| condition.is(TYPE));
     let entries = ours.filter_map(|condition| {
         let fields: HashMap<_, _> =
             condition.message().split(' ').filter_map(|pair| pair.split_once('=')).collect();

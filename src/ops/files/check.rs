@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::variants::{Variant, Variants};
 use crate::base::failure::{Failure, Result};
 use crate::base::parallel::map_all;
 use crate::base::words::some_of;
@@ -9,18 +10,17 @@ use crate::checks::Findings;
 use crate::checks::judge::judge_state;
 use crate::checks::upgrade::blockers::Upgrade;
 use crate::cluster::Session;
-use crate::cluster::facts::Needs;
+use crate::cluster::facts::FactRequest;
 use crate::files::gather::Input;
-use crate::model::{Kind, Release};
 use crate::model::resource::Within;
 use crate::model::snapshot::{Facts, Snapshot};
+use crate::model::{Kind, Release};
 use crate::operator::detect::detect;
-use super::variants::{Variant, Variants};
-use crate::ops::options::Judging;
+use crate::ops::options::CheckOptions;
 use crate::ops::report::Report;
 
-pub fn check(input: &Input, mut crds: Facts, upgrade_to: Option<Release>, judging: &Judging) -> Report {
-    crds.release_flag.clone_from(&judging.release);
+pub fn check(input: &Input, mut crds: Facts, upgrade_to: Option<Release>, checking: &CheckOptions) -> Report {
+    crds.release_flag.clone_from(&checking.release);
     let (mut found, mut releases) = (Findings::default(), BTreeSet::new());
     let mut upgrade = upgrade_to.map(Upgrade::to);
     for unit in &input.units {
@@ -28,7 +28,7 @@ pub fn check(input: &Input, mut crds: Facts, upgrade_to: Option<Release>, judgin
         unit.add_evidence(&mut facts);
         let variants = Variants::of(&Vec::from_iter(&unit.strimzi));
         let mut own: Findings =
-            map_all(&variants.sets, |set| judge_state(&set.resources, &facts, &judging.allowed))
+            map_all(&variants.sets, |set| judge_state(&set.resources, &facts, &checking.allowed))
                 .into_iter()
                 .collect();
         variants.settle(&mut own, &facts);
@@ -51,7 +51,7 @@ pub fn check(input: &Input, mut crds: Facts, upgrade_to: Option<Release>, judgin
         route,
         checked,
         is_incomplete: !input.broken.is_empty(),
-        ..Report::of_state(judging.conclude(found), releases)
+        ..Report::of_state(checking.conclude(found), releases)
     }
 }
 
@@ -67,18 +67,18 @@ pub fn note_unread(input: &Input, found: &mut Findings) {
 
 /// What a cluster says about the kinds in these files.
 pub async fn definitions(session: &Session, input: &Input, stored_versions: bool) -> Result<Facts> {
-    let mut needs = Needs {
+    let mut request = FactRequest {
         schema_versions: session.preferred_versions(),
         stored_versions,
         platform: stored_versions,
-        ..Needs::default()
+        ..FactRequest::default()
     };
-    needs.schema_versions.extend(
-        input.units.iter().flat_map(|unit| &unit.strimzi).map(|stored| stored.gist().version.to_string()),
+    request.schema_versions.extend(
+        input.units.iter().flat_map(|unit| &unit.strimzi).map(|stored| stored.summary().version.to_string()),
     );
     let mut snapshot = Snapshot::default();
     snapshot.facts.served = session.served.clone();
-    session.surroundings(&needs).await?.add_to(&mut snapshot);
+    session.read_facts(&request).await?.add_to(&mut snapshot);
     match &snapshot.facts.schemas {
         Some(Err(reason)) => Err(Failure::new(reason)),
         _ => Ok(snapshot.facts),

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::variants::Variants;
 use crate::base::edit::FieldEdit;
 use crate::base::parallel::map_all;
 use crate::base::secrets::scrubbed_line;
@@ -16,13 +17,12 @@ use crate::checks::upgrade::conversion::Conversion;
 use crate::files::gather::Input;
 use crate::files::kustomize::is_kustomization;
 use crate::files::rewrite::Rewrite;
-use crate::model::{Kind, Release, Resource, Resources};
 use crate::model::milestones::V1BETA2_REMOVED;
 use crate::model::origin::{Location, Positions};
 use crate::model::snapshot::Facts;
 use crate::model::stored::Stored;
+use crate::model::{Kind, Release, Resource, Resources};
 use crate::operator::detect::detect;
-use super::variants::Variants;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -59,7 +59,7 @@ struct Fixer<'a> {
 impl Fixer<'_> {
     fn edits_for(&self, body: Value, Use { stored, all }: &Use) -> Result<Vec<FieldEdit>, String> {
         let release = detect(stored.id(), &[all], self.facts);
-        let mut resource = stored.peek().with_body(body);
+        let mut resource = stored.parse().with_body(body);
         let mut edits = Vec::new();
         for edit in judge_state(&Resources::from_iter([resource.clone()]), self.facts, &[])
             .list
@@ -92,7 +92,7 @@ impl Fixer<'_> {
             let in_the_way = |patch: &Positions| {
                 format!("The kustomize patch in {} must change with it. Convert the two by hand.", patch.file)
             };
-            if self.edits_for(one.stored.peek().body.clone(), one)? != edits {
+            if self.edits_for(one.stored.parse().body.clone(), one)? != edits {
                 return Err(in_the_way(&patches[0]));
             }
             for (patch, edit) in patches

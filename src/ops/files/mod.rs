@@ -1,7 +1,7 @@
 //! Operations on manifests.
 
-pub mod variants;
-pub mod plan;
-pub mod pairing;
-pub mod fix;
 pub mod check;
+pub mod fix;
+pub mod pairing;
+pub mod plan;
+pub mod variants;

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
+use super::variants::file_of;
 use crate::base::failure::Result;
 use crate::files::gather::Input;
 use crate::files::manifests::{Manifests, defined_twice};
 use crate::model::ResourceId;
 use crate::model::stored::Stored;
-use super::variants::file_of;
 
 /// One overlay, or the plain files, on both sides of a change.
 #[derive(Default)]

@@ -3,24 +3,24 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use super::check::note_unread;
+use super::pairing::{Pair, pair_up};
+use super::variants::{Variant, Variants, file_of};
 use crate::base::failure::{Failure, Result};
 use crate::checks::{Delivery, Findings, judge_edit};
 use crate::cluster::Session;
 use crate::files::gather::Input;
 use crate::files::manifests::Manifests;
-use crate::model::{Resources, gitops};
 use crate::model::resource::Within;
 use crate::model::snapshot::{Facts, Snapshot, Source};
+use crate::model::{Resources, gitops};
 use crate::operator::effects::Effects;
-use super::check::note_unread;
-use super::pairing::{Pair, pair_up};
-use super::variants::{Variant, Variants, file_of};
 use crate::ops::local_history;
-use crate::ops::options::Judging;
+use crate::ops::options::CheckOptions;
 use crate::ops::report::{Report, Whereabouts};
 use crate::ops::write::dry_run::{Purpose, dry_run};
-use crate::ops::write::edits::{Edit, refuse_absurd_counts};
 use crate::ops::write::edits::apply::{Apply, Omissions};
+use crate::ops::write::edits::{Edit, refuse_absurd_counts};
 
 const MOST_READS: usize = 5;
 
@@ -30,13 +30,13 @@ pub async fn against_cluster(
     input: &Input,
     prunes: bool,
     crds: &Facts,
-    judging: &Judging,
+    checking: &CheckOptions,
 ) -> Result<Report> {
     let omissions = if prunes && input.broken.is_empty() { Omissions::Removed } else { Omissions::Ignored };
     let mut plan = Plan::default();
     for unit in input.units.iter().filter(|unit| unit.definitions().next().is_some()) {
         let edit = Apply { files: unit.to_set()?, server_side: false, force_conflicts: false, omissions };
-        let (found, effects) = try_out(session, &edit, unit, crds, judging).await?;
+        let (found, effects) = try_out(session, &edit, unit, crds, checking).await?;
         plan.add(unit.overlay.as_ref(), found, effects);
     }
     let namespaces = input
@@ -45,7 +45,7 @@ pub async fn against_cluster(
         .flat_map(Manifests::definitions)
         .map(|stored| stored.id().namespace.as_str())
         .collect();
-    Ok(Report { place: Some(Whereabouts::among(session, namespaces)), ..plan.finish([input], judging) })
+    Ok(Report { place: Some(Whereabouts::among(session, namespaces)), ..plan.finish([input], checking) })
 }
 
 async fn try_out(
@@ -53,11 +53,11 @@ async fn try_out(
     edit: &Apply,
     unit: &Manifests,
     crds: &Facts,
-    judging: &Judging,
+    checking: &CheckOptions,
 ) -> Result<(Findings, Effects)> {
     for _ in 0..MOST_READS {
         let mut before = edit.read(session).await?;
-        before.facts.release_flag.clone_from(&judging.release);
+        before.facts.release_flag.clone_from(&checking.release);
         // Whoever applies the plan applies the Secrets and ConfigMaps beside it too.
         before.facts.contents = unit.contents();
         if crds.schemas.is_some() {
@@ -65,7 +65,7 @@ async fn try_out(
         }
         local_history::remark_if_unread(session, local_history::add_to(session, &mut before));
         if let Some(mut dry_run) = dry_run(session, edit.propose(&before)?, before, Purpose::Plan).await? {
-            return Ok(dry_run.judge(&judging.allowed));
+            return Ok(dry_run.judge(&checking.allowed));
         }
     }
     Err(Failure::new("the resources kept changing while they were read")
@@ -77,7 +77,7 @@ pub fn against_files(
     new: &Input,
     prunes: bool,
     crds: &Facts,
-    judging: &Judging,
+    checking: &CheckOptions,
 ) -> Result<Report> {
     // What is in a broken file would look removed.
     let prunes = prunes && new.broken.is_empty();
@@ -86,7 +86,7 @@ pub fn against_files(
         let contents = pair.new.map(Manifests::contents).unwrap_or_default();
         let mut facts = Facts {
             source: Source::Baseline,
-            release_flag: judging.release.clone(),
+            release_flag: checking.release.clone(),
             is_partial: !prunes,
             contents,
             ..crds.clone()
@@ -95,15 +95,15 @@ pub fn against_files(
             old.add_evidence(&mut facts);
         }
         for stored in pair.definitions.iter().filter(|stored| !stored.id().kind.is_numerous()) {
-            refuse_absurd_counts(stored.keep())?;
+            refuse_absurd_counts(stored.parse_cached())?;
         }
-        let (found, effects) = compare_variants(&pair, prunes, facts, judging);
+        let (found, effects) = compare_variants(&pair, prunes, facts, checking);
         plan.add(pair.new.or(pair.old).and_then(|unit| unit.overlay.as_ref()), found, effects);
     }
-    Ok(plan.finish([old, new], judging))
+    Ok(plan.finish([old, new], checking))
 }
 
-fn compare_variants(pair: &Pair, prunes: bool, facts: Facts, judging: &Judging) -> (Findings, Effects) {
+fn compare_variants(pair: &Pair, prunes: bool, facts: Facts, checking: &CheckOptions) -> (Findings, Effects) {
     let removed: HashSet<_> = pair.removed.iter().map(|stored| stored.handle()).collect();
     let mut variants = Variants::of(&[&pair.definitions[..], &pair.removed].concat());
     let (mut found, mut effects, mut shown) = (Findings::default(), Effects::default(), HashSet::new());
@@ -114,7 +114,7 @@ fn compare_variants(pair: &Pair, prunes: bool, facts: Facts, judging: &Judging) 
         before.resources = Resources::default();
         for stored in after.all_stored() {
             let is_left_out = removed.contains(&stored.handle());
-            let is_removed = is_left_out && prunes && !gitops::is_kept(&stored.peek());
+            let is_removed = is_left_out && prunes && !gitops::is_kept(&stored.parse());
             before.resources.extend(
                 pair.replaced.get(&stored.handle()).copied().or(is_left_out.then_some(stored)).cloned(),
             );
@@ -128,7 +128,7 @@ fn compare_variants(pair: &Pair, prunes: bool, facts: Facts, judging: &Judging) 
         for id in &gone {
             after.remove(id);
         }
-        found.append(judge_edit(&before, after, &edited, &judging.allowed));
+        found.append(judge_edit(&before, after, &edited, &checking.allowed));
         let mut own = Effects::of(&before, after, if has_several { &first_seen } else { &edited });
         for id in own.resources_mut().filter(|_| has_several) {
             let file = after.stored(id).or(before.resources.stored(id)).map(file_of);
@@ -158,12 +158,12 @@ impl Plan {
         self.effects.append(effects);
     }
 
-    fn finish<const SIDES: usize>(mut self, inputs: [&Input; SIDES], judging: &Judging) -> Report {
+    fn finish<const SIDES: usize>(mut self, inputs: [&Input; SIDES], checking: &CheckOptions) -> Report {
         for input in inputs {
             note_unread(input, &mut self.found);
         }
         let is_incomplete = inputs.iter().any(|input| !input.broken.is_empty());
         let delivery = if is_incomplete { Delivery::PartlyRead } else { Delivery::NotSent };
-        Report { is_incomplete, ..Report::of_edit(judging.conclude(self.found), self.effects, delivery) }
+        Report { is_incomplete, ..Report::of_edit(checking.conclude(self.found), self.effects, delivery) }
     }
 }

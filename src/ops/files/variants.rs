@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use crate::base::words::some_of;
-use crate::checks::{Findings, Severity};
 use crate::checks::judge::judge_state;
-use crate::model::{Kind, ResourceId, Resources};
+use crate::checks::{Findings, Severity};
 use crate::model::origin::{Location, Origin};
 use crate::model::snapshot::Facts;
 use crate::model::stored::Stored;
+use crate::model::{Kind, ResourceId, Resources};
 
 /// The resources of one environment.
 #[derive(Default)]

@@ -9,8 +9,8 @@ use serde::Serialize;
 use crate::base::failure::{Failure, Result};
 use crate::base::words::{count, some_of};
 use crate::checks::Skipped;
-use crate::cluster::{ConnectionOptions, DEFAULT_DEADLINE};
 use crate::cluster::kubeconfig_files::load_kubeconfig;
+use crate::cluster::{ConnectionOptions, DEFAULT_DEADLINE};
 use crate::model::resource::Within;
 use crate::ops::report::Report;
 

@@ -1,7 +1,7 @@
 //! Operations that only read a cluster.
 
-pub mod wait;
-pub mod survey;
-pub mod status;
-pub mod history;
+pub mod check;
 pub mod fleet;
+pub mod history;
+pub mod status;
+pub mod wait;

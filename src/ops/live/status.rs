@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 
+use super::check::{CheckedCluster, Selection, check_cluster};
 use crate::base::failure::{Failure, Result};
 use crate::checks::{Finding, Severity, command_on};
 use crate::cluster::Session;
-use crate::model::{Kind, ResourceId};
 use crate::model::stored::Stored;
+use crate::model::{Kind, ResourceId};
 use crate::observe::overview::Overview;
-use super::survey::{Selection, Surveyed, survey};
 use crate::ops::report::Report;
 
 #[derive(Debug, Serialize)]
@@ -32,7 +32,7 @@ pub struct Status {
 }
 
 pub async fn read_status(session: &Session, selection: &Selection<'_>) -> Result<Status> {
-    let Surveyed { snapshot, report, selected } = survey(session, selection).await?;
+    let CheckedCluster { snapshot, report, selected } = check_cluster(session, selection).await?;
     if let Some(reason) = snapshot.facts.unlisted.get(&Kind::Kafka).filter(|_| selection.target.is_none()) {
         return Err(Failure::new(reason).hint("Choose a namespace with -n, or ask for that right."));
     }
@@ -70,7 +70,7 @@ pub async fn read_status(session: &Session, selection: &Selection<'_>) -> Result
         }) {
             let (context, more) = (
                 session.api.connection.context.clone(),
-                command_on("warnings", id) + &selection.judging.flags,
+                command_on("warnings", id) + &selection.checking.flags,
             );
             clusters.push(ClusterStatus {
                 overview: Overview::of(resource, &snapshot),

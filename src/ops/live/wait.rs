@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 use crate::base::failure::{Failure, Result};
 use crate::base::notice::Notice;
 use crate::checks::command_on;
+use crate::cluster::facts::FactRequest;
 use crate::cluster::{Session, Watcher};
-use crate::cluster::facts::Needs;
 use crate::history::Database;
-use crate::model::{Kind, Resource, ResourceId};
 use crate::model::kind::CLAIM;
 use crate::model::outcome::Outcome;
 use crate::model::rebalance::progress_config_map;
 use crate::model::record::{Record, annotation};
 use crate::model::release::NamedRelease;
 use crate::model::snapshot::Snapshot;
+use crate::model::{Kind, Resource, ResourceId};
 use crate::observe::goal::Goal;
 use crate::observe::waiter::{Ending, Waiter};
 use crate::ops::interrupt::unless_interrupted;
@@ -34,7 +34,7 @@ pub async fn wait(
     let scales: Vec<_> = goals.iter().map(|goal| latest_scale(&goal.resource)).collect();
     let mut all: Vec<Waiter> = goals.into_iter().map(Waiter::new).collect();
     let following =
-        tokio::time::timeout(timeout, follow_all(session, &mut all, options.judging.release.clone()));
+        tokio::time::timeout(timeout, follow_all(session, &mut all, options.checking.release.clone()));
     let timeout = unless_interrupted(following).await.map(|_| timeout);
     (session.api.notify)(Notice::ProgressEnded);
 
@@ -44,7 +44,7 @@ pub async fn wait(
         let mut ending = waiter.ending(timeout);
         if let (Some(record), Some(outcome)) = (scale, ending.outcome) {
             if outcome == Outcome::HeldBack {
-                ending.cancel = Some(command_on("undo", &ending.resource) + &options.judging.flags);
+                ending.cancel = Some(command_on("undo", &ending.resource) + &options.checking.flags);
             }
             // A later wait can fail for reasons that have nothing to do with that scale.
             if options.keeps_history
@@ -73,21 +73,22 @@ fn store(session: &Session, record: &Record, outcome: Outcome) -> Result<()> {
 struct Reading {
     namespaces: BTreeSet<String>,
     kinds: Vec<Kind>,
-    needs: Needs,
+    request: FactRequest,
 }
 
 impl Reading {
     fn for_goals<'a>(goals: impl Iterator<Item = &'a Goal>) -> Self {
-        let mut reading = Self { namespaces: BTreeSet::new(), kinds: Vec::new(), needs: Needs::default() };
+        let mut reading =
+            Self { namespaces: BTreeSet::new(), kinds: Vec::new(), request: FactRequest::default() };
         for ResourceId { kind, namespace, .. } in goals.map(|goal| &goal.resource.id) {
             reading.namespaces.insert(namespace.clone());
             reading.kinds.push(*kind);
             if Kind::SCALABLE.contains(kind) {
-                reading.needs.pods.insert(namespace.clone());
+                reading.request.pods.insert(namespace.clone());
             }
             if *kind <= Kind::NodePool {
-                reading.needs.claims.insert(namespace.clone());
-                reading.needs.lists.insert((namespace.clone(), Kind::Rebalance));
+                reading.request.claims.insert(namespace.clone());
+                reading.request.lists.insert((namespace.clone(), Kind::Rebalance));
             }
         }
         reading
@@ -99,19 +100,19 @@ impl Reading {
             .iter()
             .copied()
             .chain([Kind::Kafka, Kind::PodSet])
-            .chain(self.needs.lists.iter().map(|(_, kind)| *kind));
+            .chain(self.request.lists.iter().map(|(_, kind)| *kind));
         strimzi
             .filter(|kind| session.served.has(*kind))
-            .chain(self.needs.claims.first().map(|_| CLAIM))
+            .chain(self.request.claims.first().map(|_| CLAIM))
             .collect()
     }
 
     async fn read(&mut self, session: &Session) -> Result<Snapshot> {
         let scopes: Vec<_> = self.namespaces.iter().map(|namespace| Some(namespace.as_str())).collect();
-        let (mut snapshot, surroundings) =
-            futures::try_join!(session.read(&scopes, &self.kinds), session.surroundings(&self.needs))?;
-        surroundings.add_to(&mut snapshot);
-        self.needs.contents =
+        let (mut snapshot, read_facts) =
+            futures::try_join!(session.read(&scopes, &self.kinds), session.read_facts(&self.request))?;
+        read_facts.add_to(&mut snapshot);
+        self.request.contents =
             snapshot.resources.of_kind(Kind::Rebalance).filter_map(progress_config_map).collect();
         // A resource that cannot be read would look deleted.
         match snapshot.facts.why_unlisted(&self.kinds) {

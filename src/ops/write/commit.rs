@@ -5,18 +5,18 @@ use std::collections::{BTreeMap, HashSet};
 
 use k8s_openapi::jiff::Timestamp;
 
+use super::dry_run::DryRun;
 use crate::base::failure::{Failure, Result};
 use crate::base::words;
-use crate::cluster::{ApiError, Session, write};
 use crate::cluster::write::Write;
+use crate::cluster::{ApiError, Session, write};
 use crate::history::Database;
-use crate::model::{Resource, ResourceId};
 use crate::model::authored::authored;
 use crate::model::record::{Entry, Place, Record, State, annotation};
 use crate::model::snapshot::Snapshot;
+use crate::model::{Resource, ResourceId};
 use crate::operator::effects::{Effects, ReplicaChange};
 use crate::operator::storage::overrides;
-use super::dry_run::DryRun;
 
 pub enum Stop {
     Finished,
@@ -229,12 +229,12 @@ impl<'a> Writer<'a> {
         {
             let id = sent.result.reconciled_with();
             let written = self.sent.iter().map(|sent| &sent.result).find(|result| result.id == id);
-            let Some(holder) = self.announced.get(&id).or(written).or(before.resources.get(&id)) else {
+            let Some(reporter) = self.announced.get(&id).or(written).or(before.resources.get(&id)) else {
                 continue;
             };
-            match write::append_condition(self.session, holder.clone(), record).await {
-                Ok(holder) => {
-                    self.announced.insert(id, holder);
+            match write::append_condition(self.session, reporter.clone(), record).await {
+                Ok(reporter) => {
+                    self.announced.insert(id, reporter);
                 }
                 Err(error) => {
                     let cause =

@@ -4,26 +4,26 @@ use std::collections::BTreeSet;
 
 use futures::{StreamExt, stream};
 
+use super::edits::Proposal;
 use crate::base::failure::{Failure, Result};
 use crate::base::json::merge_patch;
 use crate::base::path::FieldPath;
 use crate::base::secrets::masked;
-use crate::checks::{Code, Findings, Leeway, SERVER_REFUSED, judge_edit};
 use crate::checks::judge::affected_kinds;
 use crate::checks::rules::scale_down::{BROKERS_EMPTY, DRAIN_FIRST, PARTITION_CHECK_OFF};
-use crate::cluster::{ApiError, Session};
-use crate::cluster::facts::Needs;
+use crate::checks::{AllowPolicy, Code, Findings, SERVER_REFUSED, judge_edit};
+use crate::cluster::facts::FactRequest;
 use crate::cluster::read::AT_ONCE;
 use crate::cluster::write::{Method, Write};
-use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
+use crate::cluster::{ApiError, Session};
 use crate::model::authored::authored;
 use crate::model::snapshot::Snapshot;
 use crate::model::stored::Stored;
+use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
 use crate::operator::detect::{Clue, detect};
 use crate::operator::effects::Effects;
 use crate::operator::topology::Cluster;
 use crate::ops::report::Managed;
-use super::edits::Proposal;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -45,54 +45,54 @@ fn changes_count(write: &Write) -> bool {
     write.live.as_ref().is_some_and(|live| live.at("spec.replicas") != write.wanted.at("spec.replicas"))
 }
 
-fn needs_of(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<Needs> {
+fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<FactRequest> {
     let draft = proposal.applied_to(&before.resources);
 
-    let mut needs = Needs::default();
+    let mut request = FactRequest::default();
     for write in &proposal.writes {
         let subject = proposal.subject.as_ref().and_then(|id| draft.get(id)).unwrap_or(&write.wanted);
-        let (id, holder) = (&write.wanted.id, subject.reconciled_with());
+        let (id, reporter) = (&write.wanted.id, subject.reconciled_with());
         if proposal.is_free_text {
-            needs.schema_versions.insert(write.wanted.version().to_owned());
+            request.schema_versions.insert(write.wanted.version().to_owned());
         }
         if purpose == Purpose::Write && changes_count(write) {
-            needs.autoscalers.insert(id.namespace.clone());
+            request.autoscalers.insert(id.namespace.clone());
         }
         let checked = draft
-            .stored_members(&holder, Kind::NodePool)
-            .map(Stored::keep)
-            .chain(draft.get(&holder))
+            .stored_members(&reporter, Kind::NodePool)
+            .map(Stored::parse_cached)
+            .chain(draft.get(&reporter))
             .chain([&write.wanted]);
         for resource in checked {
-            needs.add_references(resource);
+            request.add_references(resource);
         }
         let (namespace, affected) =
             (id.namespace.clone(), affected_kinds(write.live.as_ref(), Some(&write.wanted)));
-        needs.members.extend(affected.into_iter().map(|kind| (id.clone(), kind)));
+        request.members.extend(affected.into_iter().map(|kind| (id.clone(), kind)));
         if matches!(id.kind, Kind::Connect | Kind::MirrorMaker2 | Kind::Connector) {
-            needs.lists.extend([Kind::Connect, Kind::MirrorMaker2].map(|kind| (namespace.clone(), kind)));
+            request.lists.extend([Kind::Connect, Kind::MirrorMaker2].map(|kind| (namespace.clone(), kind)));
         }
-        if holder.kind != Kind::Kafka {
+        if reporter.kind != Kind::Kafka {
             continue;
         }
-        if let Some(reason) = before.facts.why_incomplete(&holder) {
+        if let Some(reason) = before.facts.why_incomplete(&reporter) {
             return Err(Failure::new(format!("cannot check {id}: {reason}"))
                 .hint("A verdict needs the Kafka and all its pools; ask for that right."));
         }
-        let release = detect(&holder, &[&before.resources, &draft], &before.facts);
+        let release = detect(&reporter, &[&before.resources, &draft], &before.facts);
         if release.found_from == Clue::Crds {
-            needs.schema_versions.extend(before.facts.served.versions(Kind::Kafka).first().cloned());
+            request.schema_versions.extend(before.facts.served.versions(Kind::Kafka).first().cloned());
         }
-        needs.claims.insert(id.namespace.clone());
-        let cluster = Cluster::new(&holder, &before.resources, &draft, &before.facts, release.behaviour());
+        request.claims.insert(id.namespace.clone());
+        let cluster = Cluster::new(&reporter, &before.resources, &draft, &before.facts, release.behaviour());
         if !cluster.kafka_field("spec.cruiseControl").is_null() {
-            needs.lists.insert((id.namespace.clone(), Kind::Rebalance));
+            request.lists.insert((id.namespace.clone(), Kind::Rebalance));
         }
         if cluster.wanted_brokers().len() < cluster.running_brokers().len() {
-            needs.members.insert((holder.clone(), Kind::Topic));
+            request.members.insert((reporter.clone(), Kind::Topic));
         }
     }
-    Ok(needs)
+    Ok(request)
 }
 
 /// None when the cluster has changed since it was read.
@@ -102,7 +102,7 @@ pub async fn dry_run(
     mut before: Snapshot,
     purpose: Purpose,
 ) -> Result<Option<DryRun>> {
-    let needs = needs_of(&proposal, &before, purpose)?;
+    let request = facts_needed(&proposal, &before, purpose)?;
     let has_an_address = |resource: &Resource| !resource.id.name.is_empty() && session.serves(resource);
     // A plan need not try a write that would only renew the last applied manifest.
     let is_worth_trying = |write: &Write| match (purpose, &write.live) {
@@ -116,8 +116,8 @@ pub async fn dry_run(
         .collect();
     let dry_runs =
         stream::iter(&sendable).map(|write| write.dry_run(session)).buffered(AT_ONCE).collect::<Vec<_>>();
-    let (surroundings, answers) = futures::join!(session.surroundings(&needs), dry_runs);
-    let autoscalers = surroundings?.add_to(&mut before);
+    let (read_facts, answers) = futures::join!(session.read_facts(&request), dry_runs);
+    let autoscalers = read_facts?.add_to(&mut before);
 
     let mut after = proposal.applied_to(&before.resources);
     let (mut found, mut objections) = (Findings::default(), Vec::new());
@@ -173,7 +173,7 @@ impl DryRun {
             // The schema check says the same with a line number, unless it missed it or was allowed.
             let is_explained = found.list.iter().any(|finding| {
                 finding.resource == *id
-                    && finding.code.leeway == Leeway::ServerRefuses
+                    && finding.code.allow_policy == AllowPolicy::ServerRefuses
                     && finding.blocks()
                     && !allowed.contains(&finding.code)
             });

@@ -1,7 +1,7 @@
 //! Operations that write to a cluster.
 
-pub mod rebalance;
-pub mod edits;
-pub mod dry_run;
 pub mod commit;
+pub mod dry_run;
+pub mod edits;
 pub mod pipeline;
+pub mod rebalance;

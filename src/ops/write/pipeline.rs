@@ -3,6 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
+use super::commit::{Stop, Writer};
+use super::dry_run::{DryRun, Purpose, dry_run};
+use super::edits::Edit;
 use crate::base::failure::{Failure, Result};
 use crate::checks::{Delivery, Judgement};
 use crate::cluster::Session;
@@ -11,18 +14,15 @@ use crate::observe::goal::Goal;
 use crate::operator::effects::Effects;
 use crate::ops::interrupt::unless_interrupted;
 use crate::ops::local_history;
-use crate::ops::options::Judging;
+use crate::ops::options::CheckOptions;
 use crate::ops::report::{Report, Whereabouts};
-use super::commit::{Stop, Writer};
-use super::dry_run::{DryRun, Purpose, dry_run};
-use super::edits::Edit;
 
 /// Each conflict means that another writer finished, so this many can race and all get through.
 const MOST_ATTEMPTS: u64 = 30;
 
 #[derive(Clone)]
 pub struct WriteOptions {
-    pub judging: Judging,
+    pub checking: CheckOptions,
     pub is_dry_run: bool,
     pub keeps_history: bool,
 }
@@ -99,7 +99,7 @@ async fn judge_and_write(
                 tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=40 * conflicts.min(10)))).await;
             }
             let mut before = edit.read(session).await?;
-            before.facts.release_flag.clone_from(&options.judging.release);
+            before.facts.release_flag.clone_from(&options.checking.release);
             let unread_history =
                 local_history::add_to(session, &mut before).filter(|_| options.keeps_history);
             Ok::<_, Failure>((
@@ -112,8 +112,8 @@ async fn judge_and_write(
         else {
             continue;
         };
-        let (found, mut effects) = dry_run.judge(&options.judging.allowed);
-        let judgement = options.judging.conclude(found);
+        let (found, mut effects) = dry_run.judge(&options.checking.allowed);
+        let judgement = options.checking.conclude(found);
         let written_earlier = writer.written();
         let stop = if judgement.refuses() || options.is_dry_run {
             Stop::Finished
@@ -139,9 +139,9 @@ fn goals(writer: &Writer, dry_run: &DryRun, effects: &Effects) -> Vec<Goal> {
     let changed: HashSet<_> = effects.resources.iter().map(|change| &change.resource).collect();
     let goal = |resource: &Resource, is_changed: bool| {
         let id = resource.reconciled_with();
-        let holder = writer.announced.get(&id).or(Some(resource).filter(|_| resource.id == id));
+        let reporter = writer.announced.get(&id).or(Some(resource).filter(|_| resource.id == id));
         let goal = if is_changed {
-            Goal::of_write(resource, before, holder, effects)
+            Goal::of_write(resource, before, reporter, effects)
         } else {
             Goal::of_state(resource, before)
         };

@@ -2,16 +2,21 @@
 
 use std::time::{Duration, Instant};
 
+use super::edits::Edit;
+use super::edits::annotate::Annotate;
+use super::edits::create::CreateRebalance;
+use super::edits::scale::Scale;
+use super::pipeline::{WriteOptions, Written, interrupted, write};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::words::list;
 use crate::checks::{Delivery, command_on};
 use crate::cluster::Session;
-use crate::model::{Component, Kind, Resource, ResourceId, annotations};
 use crate::model::outcome::Outcome;
 use crate::model::rebalance::describe_proposal;
 use crate::model::snapshot::Snapshot;
-use crate::observe::drain::{Course, Movement, Next};
+use crate::model::{Component, Kind, Resource, ResourceId, annotations};
+use crate::observe::drain::{Movement, Next, ScalePlan};
 use crate::observe::goal::Goal;
 use crate::observe::waiter::Ending;
 use crate::ops::interrupt::unless_interrupted;
@@ -19,11 +24,6 @@ use crate::ops::live::wait::wait;
 use crate::ops::local_history;
 use crate::ops::report::Report;
 use crate::ops::target::Target;
-use super::edits::Edit;
-use super::edits::annotate::Annotate;
-use super::edits::create::CreateRebalance;
-use super::edits::scale::Scale;
-use super::pipeline::{WriteOptions, Written, interrupted, write};
 
 /// Changing any annotation on a pool starts a reconciliation, which a finished rebalance does not.
 const DRAINED_BY: &str = "kubectl-strimzi/drained-by";
@@ -94,7 +94,7 @@ impl<A: Approver> Driver<'_, A> {
         let mut snapshot = unless_interrupted(self.session.read(&scope, &[Kind::Rebalance]))
             .await
             .ok_or_else(interrupted)??;
-        snapshot.facts.release_flag.clone_from(&self.options.judging.release);
+        snapshot.facts.release_flag.clone_from(&self.options.checking.release);
         local_history::add_to(self.session, &mut snapshot);
         match snapshot.facts.why_unlisted(&[Kind::Rebalance]) {
             Some(reason) => {
@@ -147,7 +147,7 @@ impl<A: Approver> Driver<'_, A> {
                 ending.cancel = Some(format!(
                     "{} --stop{}",
                     command_on("rebalance", &ending.resource),
-                    self.options.judging.flags
+                    self.options.checking.flags
                 ));
             }
             self.conclude(ending);
@@ -234,7 +234,7 @@ impl<A: Approver> Driver<'_, A> {
                 .into());
         }
         let wanted = scale.propose(&snapshot)?.writes.pop().map_or(live.clone(), |write| write.wanted);
-        let (course, count) = (Course::of(&snapshot, &wanted, component), component.replicas(live));
+        let (plan, count) = (ScalePlan::of(&snapshot, &wanted, component), component.replicas(live));
         let (id, is_written) = (live.id.clone(), count == scale.replicas);
         *unwritten = (!is_written).then(|| id.clone());
 
@@ -242,15 +242,15 @@ impl<A: Approver> Driver<'_, A> {
         let (trial, _) = self.write(&scale, true).await?;
         if trial.judgement.refuses() || self.options.is_dry_run {
             self.record(trial)?;
-            if let Course::DrainFirst(movement, _) | Course::FillAfter(movement) = &course {
+            if let ScalePlan::DrainFirst(movement, _) | ScalePlan::FillAfter(movement) = &plan {
                 self.try_out(movement).await?;
             }
             return Ok(());
         }
         self.report.place = trial.place;
         let not_scaled = "the count is unchanged, and nothing has moved";
-        match &course {
-            Course::Automatic if !is_written => {
+        match &plan {
+            ScalePlan::Automatic if !is_written => {
                 self.confirm(
                     &id,
                     "The operator will rebalance by itself after the scale, and shows no proposal first.",
@@ -258,7 +258,7 @@ impl<A: Approver> Driver<'_, A> {
                 )
                 .await?;
             }
-            Course::FillAfter(movement) if !is_written => {
+            ScalePlan::FillAfter(movement) if !is_written => {
                 self.try_out(movement).await?;
                 if !self.approver.can_approve() {
                     self.confirm(
@@ -269,7 +269,7 @@ impl<A: Approver> Driver<'_, A> {
                     .await?;
                 }
             }
-            Course::DrainFirst(movement, leaving) => {
+            ScalePlan::DrainFirst(movement, leaving) => {
                 let rebalance = self.move_partitions(movement).await?;
                 // Exactly the drained brokers go, and only from the count that they were chosen for.
                 scale.current_replicas = Some(count);
@@ -296,7 +296,7 @@ impl<A: Approver> Driver<'_, A> {
         self.record(step)?;
         *unwritten = None;
         self.wait(goals).await?;
-        if let Course::FillAfter(movement) = course {
+        if let ScalePlan::FillAfter(movement) = plan {
             self.move_partitions(&movement).await?;
         }
         Ok(())

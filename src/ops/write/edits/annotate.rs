@@ -1,5 +1,6 @@
 //! One annotation that tells the operator something: to pause, to resume, or to act on a rebalance.
 
+use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
@@ -7,10 +8,9 @@ use crate::checks::Finding;
 use crate::checks::rules::families::CRUISE_CONTROL_INVALID;
 use crate::cluster::Session;
 use crate::cluster::write::Write;
-use crate::model::{Kind, Resource, annotations};
 use crate::model::snapshot::Snapshot;
+use crate::model::{Kind, Resource, annotations};
 use crate::ops::target::Target;
-use super::{Edit, Proposal};
 
 pub struct Annotate {
     pub target: Target,

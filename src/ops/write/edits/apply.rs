@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::{Json, merged};
 use crate::base::path::FieldPath;
 use crate::checks::{COUNT_CHANGED, Finding, POOL_REMOVED, Severity};
-use crate::cluster::{Session, kubectl_apply};
 use crate::cluster::write::{Method, Write};
-use crate::model::{Kind, Resource, Resources, gitops};
+use crate::cluster::{Session, kubectl_apply};
 use crate::model::authored::authored;
 use crate::model::resource::LAST_APPLIED;
 use crate::model::snapshot::Snapshot;
-use super::{Edit, Proposal};
+use crate::model::{Kind, Resource, Resources, gitops};
 
 /// A set of manifests to lay over the cluster. `plan` judges the same thing.
 pub struct Apply {

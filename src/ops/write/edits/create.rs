@@ -1,14 +1,14 @@
 //! A new KafkaRebalance.
 
+use super::{Edit, Proposal};
 use crate::base::failure::Result;
 use crate::base::path::FieldPath;
-use crate::checks::{Finding, command_on};
 use crate::checks::rules::families::CRUISE_CONTROL_INVALID;
+use crate::checks::{Finding, command_on};
 use crate::cluster::Session;
 use crate::cluster::write::{Method, Write};
-use crate::model::{Kind, Resource};
 use crate::model::snapshot::Snapshot;
-use super::{Edit, Proposal};
+use crate::model::{Kind, Resource};
 
 pub struct CreateRebalance {
     pub manifest: Resource,

@@ -13,9 +13,9 @@ use crate::base::failure::{Failure, Result};
 use crate::checks::Finding;
 use crate::cluster::Session;
 use crate::cluster::write::Write;
-use crate::model::{Component, Resource, ResourceId, Resources};
 use crate::model::node_ids::MOST_REPLICAS;
 use crate::model::snapshot::Snapshot;
+use crate::model::{Component, Resource, ResourceId, Resources};
 use crate::operator::restarts::Roll;
 
 #[derive(Debug, Default)]

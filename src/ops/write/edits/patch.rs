@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
+use super::{Edit, Proposal, refuse_absurd_counts};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::{Json, merged};
 use crate::cluster::Session;
 use crate::cluster::write::Write;
 use crate::model::snapshot::Snapshot;
 use crate::ops::target::Target;
-use super::{Edit, Proposal, refuse_absurd_counts};
 
 const LARGEST_RESOURCE: usize = 3 << 20;
 

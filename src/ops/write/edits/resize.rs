@@ -1,18 +1,18 @@
 //! A new size for one volume.
 
+use super::{Edit, Proposal};
 use crate::base::edit::FieldEdit;
 use crate::base::failure::{Failure, Result};
 use crate::base::words::list;
 use crate::cluster::Session;
 use crate::cluster::write::Write;
-use crate::model::{Component, Kind};
 use crate::model::size::Size;
 use crate::model::snapshot::Snapshot;
 use crate::model::volume::VolumeId;
+use crate::model::{Component, Kind};
 use crate::operator::storage;
 use crate::operator::storage::Volume;
 use crate::ops::target::Target;
-use super::{Edit, Proposal};
 
 pub struct Resize {
     pub target: Target,

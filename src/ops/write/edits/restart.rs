@@ -1,24 +1,24 @@
 //! Asks the operator for a restart. It then takes the pods down one at a time, when that is safe.
 
+use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
 use crate::base::path::FieldPath;
 use crate::base::words::{count, some_of};
-use crate::checks::{Finding, command_on};
 use crate::checks::codes::NODE_DOWN;
+use crate::checks::{Finding, command_on};
 use crate::cluster::Session;
 use crate::cluster::facts::by_name;
 use crate::cluster::write::Write;
-use crate::model::{Kind, NodeIds, Resource, ResourceId, annotations};
 use crate::model::kind::POD;
 use crate::model::pod::Pod;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::workload::Workload;
+use crate::model::{Kind, NodeIds, Resource, ResourceId, annotations};
 use crate::operator::detect::detect;
 use crate::operator::layout::Layout;
 use crate::operator::restarts::{Roll, workers_workload};
 use crate::ops::target::Target;
-use super::{Edit, Proposal};
 
 pub const RESTARTABLE: [Kind; 5] =
     [Kind::Kafka, Kind::NodePool, Kind::Connect, Kind::MirrorMaker2, Kind::Connector];
@@ -114,18 +114,20 @@ fn workloads<'a>(
     live: &Resource,
     Snapshot { resources, facts }: &'a Snapshot,
 ) -> Result<(Vec<&'a Workload>, Vec<&'a Workload>)> {
-    let holder = live.reconciled_with();
-    let names: Vec<_> = match holder.kind {
+    let reporter = live.reconciled_with();
+    let names: Vec<_> = match reporter.kind {
         Kind::Kafka => {
-            let groups = Layout::of(&holder, resources, detect(&holder, &[resources], facts).behaviour())
+            let groups = Layout::of(&reporter, resources, detect(&reporter, &[resources], facts).behaviour())
                 .groups
                 .into_iter();
-            groups.map(|group| (live.id == holder || group.resource.id == live.id, group.workload)).collect()
+            groups
+                .map(|group| (live.id == reporter || group.resource.id == live.id, group.workload))
+                .collect()
         }
         _ => vec![(true, workers_workload(&live.id))],
     };
     let existing: Vec<_> =
-        names.iter().filter_map(|(is_own, name)| Some((*is_own, facts.workload(&holder, name)?))).collect();
+        names.iter().filter_map(|(is_own, name)| Some((*is_own, facts.workload(&reporter, name)?))).collect();
     let own: Vec<_> = existing
         .iter()
         .filter(|(is_own, workload)| *is_own && !workload.nodes.is_empty())

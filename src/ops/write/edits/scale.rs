@@ -2,17 +2,17 @@
 
 use serde_json::Value;
 
+use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
 use crate::checks::{COUNT_CHANGED, command_on};
 use crate::cluster::Session;
 use crate::cluster::write::Write;
-use crate::model::{Component, NodeId, NodeIds};
 use crate::model::snapshot::Snapshot;
+use crate::model::{Component, NodeId, NodeIds};
 use crate::operator::rescale::Rescale;
 use crate::operator::storage;
 use crate::operator::storage::overrides;
 use crate::ops::target::Target;
-use super::{Edit, Proposal};
 
 #[derive(Clone)]
 pub struct Scale {

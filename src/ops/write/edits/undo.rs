@@ -1,16 +1,16 @@
 //! Taking back the latest scale.
 
+use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
 use crate::checks::{COUNT_CHANGED, DATA_NOT_RESTORED};
 use crate::cluster::Session;
 use crate::cluster::write::Write;
-use crate::model::{Component, record};
 use crate::model::record::Place;
 use crate::model::snapshot::Snapshot;
+use crate::model::{Component, record};
 use crate::operator::rescale::Rescale;
 use crate::operator::storage::overrides;
 use crate::ops::target::Target;
-use super::{Edit, Proposal};
 
 pub struct Undo {
     pub target: Target,

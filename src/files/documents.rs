@@ -1,19 +1,19 @@
 //! A file cut into its documents, as kubectl cuts it, so that each can be parsed apart.
 
-pub struct Piece<'a> {
+pub struct DocumentText<'a> {
     pub text: &'a str,
     /// Its place in the file, in bytes and in lines.
     pub offset: usize,
     pub lines_before: usize,
 }
 
-pub fn pieces(text: &str) -> Vec<Piece<'_>> {
+pub fn split_documents(text: &str) -> Vec<DocumentText<'_>> {
     let starts = json_starts(text).unwrap_or_else(|| yaml_starts(text));
     let (mut pieces, mut lines_before) = (Vec::new(), 0);
     for (start, end) in starts.iter().zip(starts[1..].iter().chain([&text.len()])) {
         // Files that were joined can each bring their own byte order mark.
         let piece = text[*start..*end].trim_start_matches('\u{feff}');
-        pieces.push(Piece { text: piece, offset: end - piece.len(), lines_before });
+        pieces.push(DocumentText { text: piece, offset: end - piece.len(), lines_before });
         lines_before += piece.bytes().filter(|byte| *byte == b'\n').count();
     }
     pieces

@@ -9,15 +9,15 @@ use crate::checks::judge::judge_some;
 use crate::checks::live::objects_to_diagnose;
 use crate::checks::upgrade::blockers::Upgrade;
 use crate::cluster::Session;
-use crate::cluster::facts::Needs;
+use crate::cluster::facts::FactRequest;
 use crate::cluster::read::unless_denied;
-use crate::model::{Kind, Release, Resource, ResourceId};
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::snapshot::Snapshot;
 use crate::model::stored::Stored;
+use crate::model::{Kind, Release, Resource, ResourceId};
 use crate::operator::detect::detect;
 use crate::ops::local_history;
-use crate::ops::options::Judging;
+use crate::ops::options::CheckOptions;
 use crate::ops::report::{Report, Whereabouts};
 use crate::ops::target::Target;
 
@@ -28,11 +28,11 @@ pub struct Selection<'a> {
     pub selector: Option<&'a str>,
     /// A pool as the target, or a Kafka that the selector matches, stands for its whole cluster.
     pub widens_to_cluster: bool,
-    pub judging: Judging,
+    pub checking: CheckOptions,
     pub upgrade_to: Option<Release>,
 }
 
-pub struct Surveyed {
+pub struct CheckedCluster {
     pub snapshot: Snapshot,
 
     pub report: Report,
@@ -58,16 +58,16 @@ fn peers(kind: Kind) -> &'static [Kind] {
 }
 
 /// What the checks and the diagnosis of these resources read.
-fn needs_of<'a>(resources: impl Iterator<Item = &'a Stored>) -> Needs {
-    let mut needs = Needs::default();
-    for resource in resources.filter(|stored| stored.may_mention("secretKeyRef")).map(Stored::peek) {
-        needs.add_references(&resource);
-        needs.contents.extend(objects_to_diagnose(&resource));
+fn facts_needed<'a>(resources: impl Iterator<Item = &'a Stored>) -> FactRequest {
+    let mut request = FactRequest::default();
+    for resource in resources.filter(|stored| stored.may_mention("secretKeyRef")).map(Stored::parse) {
+        request.add_references(&resource);
+        request.contents.extend(objects_to_diagnose(&resource));
         let namespace = || resource.id.namespace.clone();
-        needs.claims.extend((resource.id.kind <= Kind::NodePool).then(namespace));
-        needs.pods.extend(Kind::SCALABLE.contains(&resource.id.kind).then(namespace));
+        request.claims.extend((resource.id.kind <= Kind::NodePool).then(namespace));
+        request.pods.extend(Kind::SCALABLE.contains(&resource.id.kind).then(namespace));
     }
-    needs
+    request
 }
 
 async fn read_root(session: &Session, selection: &Selection<'_>) -> Result<Option<(Resource, Snapshot)>> {
@@ -82,7 +82,7 @@ async fn read_root(session: &Session, selection: &Selection<'_>) -> Result<Optio
     Ok(Some((root.clone(), snapshot)))
 }
 
-pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surveyed> {
+pub async fn check_cluster(session: &Session, selection: &Selection<'_>) -> Result<CheckedCluster> {
     let (scope, selector) = ((!selection.all_namespaces).then(|| session.namespace()), selection.selector);
     let (root, read_already) =
         read_root(session, selection).await?.map(|(root, snapshot)| (root.id, snapshot)).unzip();
@@ -95,7 +95,8 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
     let is_in_family = |stored: &Stored| {
         root.as_ref().is_none_or(|root| {
             stored.id() == root
-                || (belongs(&stored.id().kind) && stored.gist().cluster_label.as_deref() == Some(&root.name))
+                || (belongs(&stored.id().kind)
+                    && stored.summary().cluster_label.as_deref() == Some(&root.name))
         })
     };
 
@@ -109,16 +110,17 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
             }
             None => session.read(&[scope], &others).await?,
         };
-        let needs = needs_of(snapshot.resources.all_stored().filter(|stored| is_in_family(stored)));
-        session.surroundings(&needs).await?.add_to(&mut snapshot);
+        let request = facts_needed(snapshot.resources.all_stored().filter(|stored| is_in_family(stored)));
+        session.read_facts(&request).await?.add_to(&mut snapshot);
         Ok::<_, Failure>(snapshot)
     };
     let members = try_join_all(numerous.iter().map(async |kind| {
         let labels = family.as_deref().or(selector.filter(|_| !selection.widens_to_cluster));
         let listed =
             unless_denied(session.list_cached(*kind, scope, labels).await, &format!("{kind} resources"))?;
-        let passwords =
-            session.surroundings(&needs_of(listed.iter().flatten().filter(|_| *kind == Kind::User))).await?;
+        let passwords = session
+            .read_facts(&facts_needed(listed.iter().flatten().filter(|_| *kind == Kind::User)))
+            .await?;
         Ok((*kind, listed, passwords))
     }));
     // The server evaluates the selector, so it means exactly what it means to kubectl.
@@ -129,14 +131,14 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
             .map(|kind| session.list_if_allowed(*kind, scope, selector)),
     );
     let is_upgrade = selection.upgrade_to.is_some();
-    let needs = Needs {
+    let request = FactRequest {
         schema_versions: session.preferred_versions(),
         stored_versions: is_upgrade,
         platform: is_upgrade,
-        ..Needs::default()
+        ..FactRequest::default()
     };
     let (mut snapshot, members, matching, definitions) =
-        futures::try_join!(clusters, members, matching, session.surroundings(&needs))?;
+        futures::try_join!(clusters, members, matching, session.read_facts(&request))?;
 
     definitions.add_to(&mut snapshot);
     for (kind, listed, passwords) in members {
@@ -151,7 +153,7 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
             .hint("Choose a namespace with -n, or ask for that right."));
     }
     session.note_unreadable(&mut snapshot.facts);
-    snapshot.facts.release_flag.clone_from(&selection.judging.release);
+    snapshot.facts.release_flag.clone_from(&selection.checking.release);
     local_history::remark_if_unread(session, local_history::add_to(session, &mut snapshot));
 
     let matching: HashSet<&ResourceId> = matching.iter().flatten().flatten().map(Stored::id).collect();
@@ -171,7 +173,7 @@ pub async fn survey(session: &Session, selection: &Selection<'_>) -> Result<Surv
         .filter(|stored| !stored.id().kind.is_numerous())
         .map(|stored| stored.id().clone())
         .collect();
-    Ok(Surveyed { snapshot, report, selected })
+    Ok(CheckedCluster { snapshot, report, selected })
 }
 
 fn judge_chosen(
@@ -179,7 +181,7 @@ fn judge_chosen(
     chosen: &[&Stored],
     selection: &Selection,
 ) -> Report {
-    let mut found = judge_some(resources, chosen, facts, &selection.judging.allowed);
+    let mut found = judge_some(resources, chosen, facts, &selection.checking.allowed);
     let written_by_users = || chosen.iter().copied().filter(|stored| stored.id().kind != Kind::PodSet);
     let route = selection.upgrade_to.map(Upgrade::to).map(|mut upgrade| {
         upgrade.include_all(written_by_users(), resources, facts);
@@ -204,6 +206,6 @@ fn judge_chosen(
     Report {
         route: route.unwrap_or_default(),
         checked: written_by_users().count(),
-        ..Report::of_state(selection.judging.conclude(found), releases)
+        ..Report::of_state(selection.checking.conclude(found), releases)
     }
 }
