@@ -51,11 +51,11 @@ pub fn has_word(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
-/// A list of words as `a, b or c`.
-pub fn alternatives(words: &str) -> String {
-    match &words.split_ascii_whitespace().collect::<Vec<_>>()[..] {
+/// `a, b or c`.
+pub fn alternatives(words: &[&str]) -> String {
+    match words {
         [first @ .., last] if !first.is_empty() => format!("{} or {last}", first.join(", ")),
-        _ => words.to_owned(),
+        _ => words.concat(),
     }
 }
 

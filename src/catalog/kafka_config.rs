@@ -136,7 +136,7 @@ impl Setting {
             allowed == text || (self.flags.contains("any-case") && allowed.eq_ignore_ascii_case(text))
         };
         let allowed = self.allowed.filter(|allowed| !allowed.split(',').any(is_same))?;
-        Some(ValueError::Choice(alternatives(&allowed.replace(',', " "))))
+        Some(ValueError::Choice(alternatives(&Vec::from_iter(allowed.split(',')))))
     }
 }
 

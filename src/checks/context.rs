@@ -1,20 +1,13 @@
-//! One state under judgement, and the checks that run on it.
+//! One state under judgement.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::finding::Findings;
-use super::live::conditions;
-use super::rules::{
-    claims, deprecations, fields, nodes, per_node, pool_templates, pools, scale_down, storage,
-};
-use super::{live, neighbours, rules};
+use super::neighbours;
 use crate::base::parallel::Memo;
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::snapshot::{Facts, Source};
-use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId, Resources, annotations};
-use crate::operator::Behaviour;
 use crate::operator::detect::{Detected, detect};
 use crate::operator::running::Evidence;
 use crate::operator::topology::{Cluster, Group};
@@ -122,32 +115,5 @@ impl<'a> Context<'a> {
         let is_new = self.facts.source == Source::Baseline && !self.before.has(&cluster.id);
         let has_one_order = is_new || cluster.pools().count() == 1;
         self.is_live() || cluster.pools().all(is_pinned) || (has_one_order && self.has_every_broker(cluster))
-    }
-
-    pub fn check_stored(&self, stored: &Stored) -> Findings {
-        let (resource, mut out) = (&*stored.parse(), Findings::default());
-        let versions = self.versions(resource);
-        fields::check(self, resource, &versions.release, &mut out);
-        deprecations::check(resource, &versions.release, &mut out);
-        rules::annotations::check(self, resource, &mut out);
-        pools::check_label(self, resource, &mut out);
-        scale_down::check_topic(self, stored, resource, &mut out);
-        rules::check(self, resource, &versions, &mut out);
-        conditions::check(self, resource, &mut out);
-        live::check(self, resource, &mut out);
-        out
-    }
-
-    pub fn check_cluster(&self, id: &ResourceId, behaviour: Behaviour) -> Findings {
-        let cluster = Cluster::new(id, self.before, self.after, self.facts, behaviour);
-        let mut out = Findings::default();
-        storage::check(self, &cluster, &mut out);
-        claims::check(self, &cluster, &mut out);
-        nodes::check(self, &cluster, &mut out);
-        scale_down::check(self, &cluster, &mut out);
-        per_node::check(self, &cluster, &mut out);
-        pools::check(self, &cluster, &mut out);
-        pool_templates::check(&cluster, &mut out);
-        out
     }
 }

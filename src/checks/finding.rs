@@ -1,12 +1,15 @@
 //! Findings as data. Rendering is in `output`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
+use serde_json::Value;
 
+use super::rule::Rule;
+use super::{AllowPolicy, Code};
 use crate::base::edit::FieldEdit;
 use crate::base::parallel::map_chunks;
 use crate::base::path::FieldPath;
@@ -14,44 +17,6 @@ use crate::model::origin::Location;
 use crate::model::resource::Within;
 use crate::model::snapshot::Facts;
 use crate::model::{Releases, Resource, ResourceId};
-
-/// A kind of problem. Its name is part of the command-line contract.
-#[derive(Debug)]
-pub struct Code {
-    pub name: &'static str,
-    pub severity: Severity,
-    pub allow_policy: AllowPolicy,
-    pub summary: &'static str,
-    /// Paragraphs: what is checked, why it hurts, and what to do.
-    pub explanation: &'static str,
-}
-
-/// What a user can do about a code's findings, short of mending them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum AllowPolicy {
-    /// `--allow` lets the write go ahead.
-    Allowable,
-    /// `--allow` is taken, but is not offered: the operator throws this part of the edit away.
-    Discarded,
-    /// The same, and worth saying even when it is old: the operator does nothing with any edit.
-    Futile,
-    /// `--allow` is taken, but the API server refuses the write anyway.
-    ServerRefuses,
-    /// Going ahead is impossible, or would overwrite someone's work.
-    None,
-}
-
-impl PartialEq for Code {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
-
-impl Serialize for Code {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name)
-    }
-}
 
 /// Worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -88,62 +53,56 @@ pub enum WhenOld {
     Drop,
 }
 
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone)]
 pub struct Finding {
-    pub code: &'static Code,
-    /// Which of the code's rules found it. A code with a single rule lends it its name.
-    pub rule: &'static str,
+    pub rule: &'static Rule,
     pub severity: Severity,
     pub resource: ResourceId,
-    /// The overlay or the context, as on the resource.
-    #[serde(flatten)]
-    pub within: Option<Arc<Within>>,
     /// The name of the cluster that the resource is, or is labelled for.
-    #[serde(skip)]
     pub cluster: Option<String>,
     pub path: FieldPath,
     pub message: String,
     pub hint: String,
     /// A shell command that the hint leads up to.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Location>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replacement: Option<String>,
     /// The reason of the operator's condition, when it reports this too.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub reported_at: Option<Timestamp>,
     /// The place in the order of an upgrade's blockers.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<usize>,
     /// It was there before the edit, and the edit makes it no worse.
     pub preexisting: bool,
     pub allowed: bool,
-    /// The things concerned, by name and never by position or wording. With the rule and the
-    /// resource they are the finding's identity. An edit makes a problem worse when it adds one.
-    #[serde(skip)]
+    /// The things concerned, by name and never by position or wording. An edit makes a problem
+    /// worse when it adds one.
     pub subjects: BTreeSet<String>,
-    #[serde(skip)]
     pub when_old: WhenOld,
     /// The one right repair, which changes nothing that runs.
-    #[serde(skip)]
     pub edits: Vec<FieldEdit>,
     /// Words by which this resource's conditions would report the same problem.
-    #[serde(skip)]
     pub symptoms: Option<(ResourceId, Vec<String>)>,
 }
 
-impl Code {
+/// Two findings are the same when these agree. Their wording and their position never count.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Identity {
+    pub rule: &'static str,
+    pub resource: ResourceId,
+    pub subjects: BTreeSet<String>,
+}
+
+impl Rule {
     pub fn at(&'static self, resource: &Resource, path: FieldPath, message: impl Into<String>) -> Finding {
         let written = resource.as_written();
         // Another bad value in the same field is another problem.
-        let value = Some(path.find(written)).filter(|value| !value.is_object() && !value.is_array());
+        let value = match path.find(written) {
+            Value::Object(_) | Value::Array(_) => &Value::Null,
+            plain => plain,
+        };
         Finding {
-            subjects: BTreeSet::from([format!("{} {}", path.by_names(written), value.unwrap_or_default())]),
+            subjects: BTreeSet::from([format!("{} {value}", path.by_names(written))]),
             source: resource.origin.as_ref().map(|origin| origin.locate(&path)),
             cluster: resource.cluster_name().map(str::to_owned),
             path,
@@ -153,12 +112,10 @@ impl Code {
 
     pub fn about(&'static self, resource: &ResourceId, message: impl Into<String>) -> Finding {
         Finding {
-            code: self,
-            rule: self.name,
-            severity: self.severity,
+            rule: self,
+            severity: self.code.severity,
             resource: resource.clone(),
             cluster: None,
-            within: None,
             path: FieldPath::default(),
             message: message.into(),
             hint: String::new(),
@@ -183,8 +140,13 @@ impl Finding {
         Self { hint: hint.into(), ..self }
     }
 
-    pub fn rule(self, rule: &'static str) -> Self {
-        Self { rule, ..self }
+    pub fn code(&self) -> &'static Code {
+        self.rule.code
+    }
+
+    /// Whether it has this code.
+    pub fn is(&self, code: &Code) -> bool {
+        self.rule.code == code
     }
 
     pub fn severity(self, severity: Severity) -> Self {
@@ -242,8 +204,16 @@ impl Finding {
         }
     }
 
-    pub fn identity(&self) -> (&'static str, &ResourceId, &BTreeSet<String>) {
-        (self.rule, &self.resource, &self.subjects)
+    pub fn identity(&self) -> Identity {
+        Identity { rule: self.rule.name, resource: self.resource.clone(), subjects: self.subjects.clone() }
+    }
+
+    /// Whether this is the same problem as `later`, and at least as bad.
+    pub fn covers(&self, later: &Self) -> bool {
+        self.rule == later.rule
+            && self.resource == later.resource
+            && self.severity <= later.severity
+            && self.subjects.is_superset(&later.subjects)
     }
 
     /// Whether this refuses a write, or fails a check at this level.
@@ -271,6 +241,15 @@ pub struct Findings {
     pub skipped: BTreeSet<Skipped>,
 }
 
+/// Keeps the first of the findings that are the same and stand in the same file.
+pub fn drop_repeats(findings: &mut Vec<Finding>) {
+    let mut seen = HashSet::new();
+    findings.retain(|finding| {
+        let file = finding.source.as_ref().map(|source| source.file.clone());
+        seen.insert((finding.identity(), finding.severity, finding.path.clone(), file))
+    });
+}
+
 impl Findings {
     pub fn add(&mut self, finding: Finding) {
         self.list.push(finding);
@@ -288,7 +267,8 @@ impl Findings {
 
     pub fn allow(&mut self, codes: &[&Code]) {
         for finding in &mut self.list {
-            finding.allowed = finding.code.allow_policy != AllowPolicy::None && codes.contains(&finding.code);
+            finding.allowed =
+                finding.code().allow_policy != AllowPolicy::None && codes.contains(&finding.code());
         }
     }
 
@@ -297,7 +277,6 @@ impl Findings {
         let place = place.map(Arc::new);
         for finding in &mut self.list {
             finding.resource.within.clone_from(&place);
-            finding.within.clone_from(&place);
         }
         self
     }

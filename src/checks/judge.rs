@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::context::Context;
 use super::finding::WhenOld;
 use super::live::conditions;
-use super::rules::deprecations::DEPRECATED_FIELD;
-use super::rules::pools;
-use super::{Code, Finding, Findings, Severity};
+use super::registry::{check_cluster, check_removal, check_resource};
+use super::{Code, Finding, Findings, Severity, codes};
 use crate::base::parallel::map_all;
 use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::stored::Stored;
@@ -29,10 +28,10 @@ pub fn judge_some(resources: &Resources, chosen: &[&Stored], facts: &Facts, allo
     let context = Context::without_edit(resources, facts);
     let by_cluster = map_all(&Vec::from_iter(clusters), |id| {
         across_releases(context.release(id).range, allowed, |behaviour| {
-            standing(context.check_cluster(id, behaviour))
+            standing(check_cluster(&context, id, behaviour))
         })
     });
-    let by_resource = Findings::of_each(chosen, |stored| standing(context.check_stored(stored)));
+    let by_resource = Findings::of_each(chosen, |stored| standing(check_resource(&context, stored)));
     let mut found: Findings = by_cluster.into_iter().chain([by_resource]).collect();
     conditions::fold_into_causes(&mut found.list);
     found
@@ -78,14 +77,14 @@ pub fn judge_edit(
     dependants.retain(|id| !concerned.contains(id));
 
     let by_cluster = map_all(&Vec::from_iter(&clusters), |id| {
-        let judge = |behaviour| blame(old.check_cluster(id, behaviour), new.check_cluster(id, behaviour));
+        let judge = |behaviour| blame(check_cluster(&old, id, behaviour), check_cluster(&new, id, behaviour));
         across_releases(new.release(id).range, allowed, judge)
     });
     let by_resource =
         Findings::of_each(&[Vec::from_iter(concerned.iter().copied()), dependants].concat(), |id| {
-            match (old.after.stored(id), after.stored(id).map(|stored| new.check_stored(stored))) {
-                (Some(was), Some(is)) if !is.list.is_empty() => blame(old.check_stored(was), is),
-                (Some(removed), None) => pools::check_removal(&removed.parse()),
+            match (old.after.stored(id), after.stored(id).map(|stored| check_resource(&new, stored))) {
+                (Some(was), Some(is)) if !is.list.is_empty() => blame(check_resource(&old, was), is),
+                (Some(removed), None) => check_removal(&removed.parse()),
                 (_, is) => is.unwrap_or_default(),
             }
         });
@@ -102,7 +101,7 @@ pub fn judge_edit(
         .filter(|id| is_paused(old.after, id) && !is_paused(after, id))
         .collect();
     for finding in found.list.iter_mut().filter(|finding| {
-        !resumed.is_empty() && finding.reason.is_none() && finding.code != &DEPRECATED_FIELD
+        !resumed.is_empty() && finding.reason.is_none() && !finding.is(&codes::DEPRECATED_FIELD)
     }) {
         finding.preexisting &= after
             .stored(&finding.resource)
@@ -125,30 +124,23 @@ fn standing(mut found: Findings) -> Findings {
     found
 }
 
-/// Marks the findings of `new` that `old` already had. Each old one answers for one new one.
+/// Marks the findings of `new` that `old` already had. Each old finding excuses only one new one.
 fn blame(old: Findings, mut new: Findings) -> Findings {
-    // One that covers another has its first subject, so only those that share it are compared.
-    let mut earlier: HashMap<_, Vec<usize>> = HashMap::new();
+    // A finding that covers another has the other's first subject, so the index is by subject.
+    let mut by_subject: HashMap<_, Vec<usize>> = HashMap::new();
     for (index, finding) in old.list.iter().enumerate().rev() {
         for subject in finding.subjects.iter().map(Some).chain([None]) {
-            earlier
-                .entry((finding.rule, finding.resource.clone(), subject.cloned()))
-                .or_default()
-                .push(index);
+            let key = (finding.rule.name, finding.resource.clone(), subject.cloned());
+            by_subject.entry(key).or_default().push(index);
         }
     }
-    let mut has_answered = vec![false; old.list.len()];
+    let mut used = HashSet::new();
     new.list.retain_mut(|finding| {
-        let key = (finding.rule, finding.resource.clone(), finding.subjects.first().cloned());
-        let Some(candidates) = earlier.get_mut(&key) else { return true };
-        let covers = |index: &usize| {
-            let earlier = &old.list[*index];
-            !has_answered[*index]
-                && earlier.severity <= finding.severity
-                && earlier.subjects.is_superset(&finding.subjects)
-        };
+        let key = (finding.rule.name, finding.resource.clone(), finding.subjects.first().cloned());
+        let Some(candidates) = by_subject.get_mut(&key) else { return true };
+        let covers = |index: &usize| !used.contains(index) && old.list[*index].covers(finding);
         let Some(position) = candidates.iter().rposition(covers) else { return true };
-        has_answered[candidates.remove(position)] = true;
+        used.insert(candidates.remove(position));
         finding.preexisting = true;
         age(finding)
     });

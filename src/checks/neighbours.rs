@@ -5,10 +5,10 @@ use std::sync::OnceLock;
 
 use super::context::Context;
 use super::finding::Findings;
-use super::rules::connect::worker_identity;
 use crate::base::words::some_of;
 use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId};
+use crate::operator::workers::worker_identity;
 
 /// Each is built when it is first needed.
 #[derive(Default)]

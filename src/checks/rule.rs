@@ -1,17 +1,79 @@
-//! How a rule is written down.
+//! How a rule is written down. Every finding comes from one, and `registry.rs` lists them all.
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::finding::{Code, Findings, Severity};
-use super::live::conditions::OPERATOR_WARNING;
+use super::codes;
+use super::codes::Code;
+use super::context::{Context, Versions};
+use super::finding::Findings;
 use super::rule_context::RuleContext;
-use super::rules::families::{RISKY_SETTING, SETTING_IGNORED};
 use crate::base::json::{Json, scalar_text};
-use crate::base::words::has_word;
-use crate::model::{Kind, Release, Releases};
+use crate::model::{Kind, Release, Releases, Resource};
+use crate::operator::topology::Cluster;
 
+/// Kinds, each with the pattern of a section in them.
 pub type Places = &'static [(&'static [Kind], &'static str)];
+
+/// Fields of a section, each with the test that its value must pass.
+pub type Conditions = &'static [(&'static str, Test)];
+
+/// In a condition, the rule's own field.
+pub const IT: &str = "";
+
+/// The oldest release whose source the rules were compared with.
+const OLDEST_READ: Release = Release(0, 32);
+
+/// One rule. Where it has cases that differ in release or reaction, several share a name.
+#[derive(Debug)]
+pub struct Rule {
+    pub name: &'static str,
+    pub code: &'static Code,
+    pub reaction: Reaction,
+    /// The class and method that it follows: the operator's, or Kafka's. None for our own advice,
+    /// and for what the API server or the kubelet refuses.
+    pub upstream: Option<&'static str>,
+    pub releases: Releases,
+    /// Before this release the rule is only likely, and so gives a warning at most.
+    pub certain_from: Release,
+    /// The reasons of the conditions by which the operator reports it.
+    pub reasons: &'static [&'static str],
+    pub problem: &'static str,
+    pub next: &'static str,
+    pub check: Check,
+    /// For a rule that no recording of the operator reaches.
+    #[cfg(test)]
+    pub example: Option<Example>,
+}
+
+/// What a rule looks at, which decides when the registry runs it.
+#[derive(Debug)]
+pub enum Check {
+    /// Reports each of the fields for which the conditions hold.
+    Fields {
+        places: Places,
+        fields: &'static [&'static str],
+        when: Conditions,
+    },
+    /// Runs a function on each section in which the conditions hold.
+    Section {
+        places: Places,
+        field: &'static str,
+        when: Conditions,
+        run: fn(&RuleContext, &mut Findings),
+    },
+    Resource(fn(&Context, &Resource, &Versions, &mut Findings)),
+    /// A Kafka with its pools, once for each way in which its possible releases behave.
+    Cluster(fn(&Context, &Cluster, &mut Findings)),
+    /// A resource that an edit deletes.
+    Removal(fn(&Resource, &mut Findings)),
+    /// A resource of a running cluster, when nothing is being edited.
+    Live(fn(&Context, &Resource, &mut Findings)),
+    /// The function of this other rule reports it, since both come out of one comparison.
+    PartOf(&'static Rule),
+    /// Only a command knows enough to report it.
+    Command,
+}
 
 /// What the operator does about a rule's input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -22,6 +84,8 @@ pub enum Reaction {
     Ignores,
     /// It has no objection, and the rule is our own advice.
     Accepts,
+    /// The input never reaches it, or the rule is about the state of the cluster.
+    Unconcerned,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -31,12 +95,21 @@ pub enum Test {
     /// Set, and not an empty text, list or map.
     Filled,
     Blank,
-    /// One of these words.
-    Is(&'static str),
-    /// None of these words, or unset.
-    IsNot(&'static str),
+    Is(&'static [&'static str]),
+    /// None of these, or unset.
+    IsNot(&'static [&'static str]),
     Below(i64),
     Above(i64),
+}
+
+/// Changes to `checks::tests::CLUSTER`: an earlier one, then an edit that trips the rule and one that does not.
+#[cfg(test)]
+#[derive(Debug)]
+pub struct Example {
+    pub release: &'static str,
+    pub before: &'static str,
+    pub trips: &'static str,
+    pub spares: &'static str,
 }
 
 impl Test {
@@ -46,110 +119,56 @@ impl Test {
             Self::Unset => value.is_null(),
             Self::Filled => !value.is_blank(),
             Self::Blank => value.is_blank(),
-            Self::Is(words) => scalar_text(value).is_some_and(|text| has_word(words, &text)),
-            Self::IsNot(words) => !Self::Is(words).passes(value),
+            Self::Is(choices) => scalar_text(value).is_some_and(|text| choices.contains(&&*text)),
+            Self::IsNot(choices) => !Self::Is(choices).passes(value),
             Self::Below(bound) => value.as_i64().is_some_and(|number| number < bound),
             Self::Above(bound) => value.as_i64().is_some_and(|number| number > bound),
         }
     }
 }
 
-/// In a condition, the rule's own field. Any other name is a field of the section.
-pub const IT: &str = "";
-
-#[derive(Clone, Copy)]
-pub struct Rule {
-    pub name: &'static str,
-    pub code: &'static Code,
-    pub reaction: Reaction,
-    /// The sections that it looks at.
-    pub places: Places,
-    /// Relative to the section.
-    pub field: &'static str,
-    pub releases: Releases,
-    /// Before this release the rule was neither observed nor read in the source.
-    pub certain_from: Release,
-    pub conditions: &'static [(&'static str, Test)],
-    /// Runs where the conditions hold, and does the reporting.
-    pub function: Option<fn(&RuleContext, &mut Findings)>,
-    pub problem: &'static str,
-    pub next: &'static str,
-    /// The reason of the condition by which the operator reports it.
-    pub reason: &'static str,
-}
-
 impl Rule {
-    /// The start of every rule about these sections. `code` is for those that fail.
-    pub const fn on(places: Places, code: &'static Code) -> Self {
-        Self {
-            name: "",
-            code,
-            reaction: Reaction::Fails,
-            places,
-            field: "",
-            releases: Releases::since(Release::OLDEST),
-            certain_from: Release(0, 45),
-            conditions: &[],
-            function: None,
-            problem: "",
-            next: "",
-            reason: "",
+    /// For the fields that a declaration leaves out.
+    pub const DEFAULT: Self = Self {
+        name: "",
+        code: &codes::SPEC_INVALID,
+        reaction: Reaction::Fails,
+        upstream: None,
+        releases: Releases::since(Release::OLDEST),
+        certain_from: OLDEST_READ,
+        reasons: &[],
+        problem: "",
+        next: "",
+        check: Check::Command,
+        #[cfg(test)]
+        example: None,
+    };
+
+    /// The sections that it looks at, and its fields in them. Empty for a rule about more than sections.
+    pub fn sections(&self) -> (Places, &[&'static str]) {
+        match &self.check {
+            Check::Fields { places, fields, .. } => (places, fields),
+            Check::Section { places, field, .. } => (places, std::slice::from_ref(field)),
+            _ => (&[], &[]),
         }
     }
 
-    pub const fn fails(self, name: &'static str, field: &'static str) -> Self {
-        Self { name, field, ..self }
+    /// Each kind that it is about, with the whole pattern of a field there.
+    pub fn fields(&self) -> Vec<(Kind, String)> {
+        let (places, fields) = self.sections();
+        let mut all = Vec::new();
+        for (kinds, section) in places {
+            for field in fields {
+                let pattern = format!("{section}.{field}");
+                all.extend(kinds.iter().map(|kind| (*kind, pattern.trim_matches('.').to_owned())));
+            }
+        }
+        all
     }
+}
 
-    pub const fn ignores(self, name: &'static str, field: &'static str) -> Self {
-        Self { name, field, reaction: Reaction::Ignores, code: &SETTING_IGNORED, ..self }
-    }
-
-    pub const fn warns(self, name: &'static str, field: &'static str, reason: &'static str) -> Self {
-        Self { name, field, reason, reaction: Reaction::Warns, code: &OPERATOR_WARNING, ..self }
-    }
-
-    pub const fn advises(self, name: &'static str, field: &'static str) -> Self {
-        Self { name, field, reaction: Reaction::Accepts, code: &RISKY_SETTING, ..self }
-    }
-
-    pub const fn code(self, code: &'static Code) -> Self {
-        Self { code, ..self }
-    }
-
-    pub const fn when(self, conditions: &'static [(&'static str, Test)]) -> Self {
-        Self { conditions, ..self }
-    }
-
-    pub const fn by(self, function: fn(&RuleContext, &mut Findings)) -> Self {
-        Self { function: Some(function), ..self }
-    }
-
-    pub const fn says(self, problem: &'static str, next: &'static str) -> Self {
-        Self { problem, next, ..self }
-    }
-
-    pub const fn since(self, major: u16, minor: u16) -> Self {
-        Self { releases: Releases { oldest: Release(major, minor), ..self.releases }, ..self }
-    }
-
-    pub const fn until(self, major: u16, minor: u16) -> Self {
-        Self { releases: Releases { newest: Release(major, minor), ..self.releases }, ..self }
-    }
-
-    /// For rules that are the same in the source of Strimzi 0.32.
-    pub const fn long_standing(self) -> Self {
-        Self { certain_from: Release(0, 32), ..self }
-    }
-
-    pub fn severity(&self) -> Severity {
-        if self.reaction == Reaction::Fails { Severity::Error } else { Severity::Warning }
-    }
-
-    /// Each kind that it is about, with the whole pattern of its field there.
-    pub fn fields(&self) -> impl Iterator<Item = (Kind, String)> {
-        self.places.iter().flat_map(|(kinds, section)| {
-            kinds.iter().map(|kind| (*kind, [*section, self.field].join(".").trim_matches('.').to_owned()))
-        })
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::context::{Context, Versions};
 use super::finding::{Finding, Findings, Severity};
-use super::rule::{IT, Reaction, Rule};
+use super::rule::{Check, IT, Reaction, Rule, Test};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::secrets::masked_as;
@@ -24,6 +24,8 @@ pub struct RuleContext<'a: 's, 's> {
     pub resource: &'s Resource,
     pub versions: &'s Versions,
     pub rule: &'static Rule,
+    /// The rule's field, relative to the section.
+    pub field: &'static str,
     /// The releases that the resource may be on, and that have the rule.
     pub releases: Releases,
     pub path: &'s FieldPath,
@@ -40,38 +42,32 @@ pub struct Shared<'a> {
 
 impl<'a, 's> RuleContext<'a, 's> {
     pub fn check(&self, out: &mut Findings) {
-        let Rule { conditions, field, function, .. } = self.rule;
-        if !conditions.iter().all(|(name, test)| *name == IT || test.passes(self.value.at(name))) {
+        let (Check::Fields { when, .. } | Check::Section { when, .. }) = self.rule.check else { return };
+        let holds = |(name, test): &(&str, Test)| {
+            test.passes(if *name == IT { self.field() } else { self.value.at(name) })
+        };
+        if !when.iter().all(holds) {
             return;
         }
-        let passes = |value: &Value| conditions.iter().all(|(name, test)| *name != IT || test.passes(value));
-        let already = out.list.len();
-        match (function, field.rsplit_once("[].")) {
-            (Some(function), _) if passes(self.field()) => function(self, out),
-            (None, None) if passes(self.field()) => out.add(self.found_at_field()),
-            (None, Some((list, key))) => {
-                for (path, _) in
-                    self.select(&format!("{list}[]")).into_iter().filter(|(_, item)| passes(item.at(key)))
-                {
-                    out.add(self.found(path.join(&FieldPath::dotted(key)), self.rule.problem));
-                }
-            }
-            _ => {}
+        let earlier = out.list.len();
+        match self.rule.check {
+            Check::Section { run, .. } => run(self, out),
+            _ => out.add(self.found_at_field()),
         }
         if self.releases != self.versions.release.range {
-            let partial: Vec<_> =
-                out.list.drain(already..).map(|finding| finding.doubted_on(self.releases)).collect();
-            out.list.extend(partial);
+            for finding in out.list.split_off(earlier) {
+                out.add(finding.doubted_on(self.releases));
+            }
         }
     }
 
     /// The value of the rule's field.
     pub fn field(&self) -> &'s Value {
-        if self.rule.field.is_empty() { self.value } else { self.value.at(self.rule.field) }
+        if self.field.is_empty() { self.value } else { self.value.at(self.field) }
     }
 
     pub fn field_path(&self) -> FieldPath {
-        self.path_to(self.rule.field)
+        self.path_to(self.field)
     }
 
     pub fn path_to(&self, dotted: &str) -> FieldPath {
@@ -151,15 +147,16 @@ impl<'a, 's> RuleContext<'a, 's> {
             (Reaction::Warns, _) => format!("The operator {likely}warns of this, and carries on."),
             (Reaction::Ignores, _) => format!("The operator {likely}ignores it, and reports nothing."),
             (Reaction::Accepts, _) => "The operator has no objection; this is our advice.".to_owned(),
+            (Reaction::Unconcerned, _) => String::new(),
         };
-        let finding =
-            rule.code.at(self.resource, path, format!("{} {consequence}", sentence(&problem.to_string())));
-        let finding = finding.rule(rule.name).hint(rule.next);
-        let finding = finding.severity(if is_certain { rule.severity() } else { Severity::Warning });
-        match rule.reason {
-            "" => finding,
-            reasons => finding.symptoms(&self.resource.reconciled_with(), reasons.split(' ')),
+        let message = format!("{} {consequence}", sentence(&problem.to_string()));
+        let is_error = is_certain && rule.reaction == Reaction::Fails;
+        let severity = if is_error { Severity::Error } else { Severity::Warning };
+        let finding = rule.at(self.resource, path, message.trim_end()).hint(rule.next).severity(severity);
+        if rule.reasons.is_empty() {
+            return finding;
         }
+        finding.symptoms(&self.resource.reconciled_with(), rule.reasons)
     }
 }
 

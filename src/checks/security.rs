@@ -2,21 +2,10 @@
 
 use serde_json::Value;
 
-use super::{AllowPolicy, Code, Severity};
 use crate::base::json::Json;
 use crate::base::path::{FieldPath, Step};
 use crate::base::words;
 use crate::model::{Kind, Resource};
-
-pub static ACLS_NOT_ENFORCED: Code = Code {
-    name: "acls-not-enforced",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A KafkaUser has ACLs, but its cluster has no authorizer that takes them",
-    explanation: "The User Operator fails the whole user, so no Secret is made for it. And without \
-        spec.kafka.authorization, every client that can connect may do anything.\n\n\
-        Set spec.kafka.authorization.type: simple on the Kafka, after making sure that every client has the ACLs it needs.",
-};
 
 const AUTHORIZATION: &str = "authorization";
 const AUTHENTICATION: &str = "authentication";

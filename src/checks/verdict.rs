@@ -90,7 +90,7 @@ fn order(finding: &Finding) -> impl Ord {
         source,
         &resource.namespace,
         resource,
-        finding.code.name,
+        finding.code().name,
         path,
         &finding.message,
     )
@@ -101,22 +101,22 @@ mod tests {
     use super::*;
     use crate::checks::Finding;
     use crate::checks::Findings;
-    use crate::checks::SERVER_REFUSED;
+    use crate::checks::rules::commands::SERVER_REFUSED;
     use crate::checks::rules::fields::UNKNOWN_FIELD;
     use crate::model::Kind;
     use crate::model::ResourceId;
 
     #[test]
     fn only_a_new_error_that_is_not_allowed_refuses() {
-        for (code, preexisting, is_allowed, verdict) in [
+        for (rule, preexisting, is_allowed, verdict) in [
             (&UNKNOWN_FIELD, false, false, Verdict::Refused),
             (&UNKNOWN_FIELD, true, false, Verdict::Accepted),
             (&UNKNOWN_FIELD, false, true, Verdict::Accepted),
             (&SERVER_REFUSED, false, true, Verdict::Refused),
         ] {
             let mut found = Findings::default();
-            found.add(Finding { preexisting, ..code.about(&ResourceId::new(Kind::Topic, "", "t"), "") });
-            let judgement = Judgement::new(found, is_allowed.then_some(code).as_slice());
+            found.add(Finding { preexisting, ..rule.about(&ResourceId::new(Kind::Topic, "", "t"), "") });
+            let judgement = Judgement::new(found, is_allowed.then_some(rule.code).as_slice());
             assert_eq!(judgement.verdict(true, Delivery::NotSent), verdict);
             assert_eq!(judgement.verdict(true, Delivery::Partial), Verdict::Incomplete);
         }

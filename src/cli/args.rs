@@ -8,7 +8,7 @@ use clap::{ArgGroup, Args, ValueEnum};
 
 use super::{Exit, Globals};
 use crate::base::failure::Result;
-use crate::checks::{Code, Judgement, Severity, code_named};
+use crate::checks::{ALL_CODES, Code, Judgement, Severity};
 use crate::cluster::ConnectionOptions;
 use crate::cluster::options::{parse_duration, zero_as_unlimited};
 use crate::files::crds::read_crds;
@@ -28,6 +28,10 @@ pub fn formats(extra: &[Format]) -> impl TypedValueParser<Value = Format> + use<
     let offered = [Format::Table, Format::Wide, Format::Json, Format::Yaml].iter().chain(extra);
     PossibleValuesParser::new(offered.filter_map(Format::to_possible_value))
         .try_map(|name| Format::from_str(&name, false))
+}
+
+fn code_named(name: &str) -> Result<&'static Code, String> {
+    ALL_CODES.iter().copied().find(|code| code.name == name).ok_or_else(|| "no such finding code".to_owned())
 }
 
 #[derive(Debug, Args)]

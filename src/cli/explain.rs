@@ -3,9 +3,8 @@ use clap::Args;
 use super::args::OutputArg;
 use super::{Exit, Globals};
 use crate::base::failure::Result;
-use crate::base::words::nearest;
+use crate::checks::registry::{all_rules, known_name};
 use crate::checks::rule::Rule;
-use crate::checks::rules::all_rules;
 use crate::checks::{ALL_CODES, Code};
 use crate::output::{data, explain, terminal};
 
@@ -18,23 +17,14 @@ Examples:
   kubectl strimzi explain listener-port-duplicate")]
 pub struct ExplainArgs {
     /// A finding's code, or the name of a rule
-    #[arg(value_name = "CODE", value_parser = parse_name)]
-    name: Option<String>,
+    #[arg(value_name = "CODE", value_parser = known_name)]
+    name: Option<&'static str>,
     #[command(flatten)]
     output: OutputArg,
 }
 
-fn parse_name(name: &str) -> Result<String, String> {
-    let names = || ALL_CODES.iter().map(|code| code.name).chain(all_rules().map(|rule| rule.name));
-    match nearest(name, names()) {
-        _ if names().any(|known| known == name) => Ok(name.to_owned()),
-        Some(meant) => Err(format!("no such finding code or rule; did you mean {meant}?")),
-        None => Err("no such finding code or rule; `kubectl strimzi explain` lists the codes".to_owned()),
-    }
-}
-
 pub fn run(args: &ExplainArgs, globals: &Globals) -> Result<Exit> {
-    let name = args.name.as_deref();
+    let name = args.name;
     let is_a_code = ALL_CODES.iter().any(|code| Some(code.name) == name);
     let is_chosen =
         |rule: &&Rule| name.is_none() || name == Some(if is_a_code { rule.code.name } else { rule.name });

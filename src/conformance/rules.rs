@@ -5,15 +5,15 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::{objects, recorded, strimzi_resources, unrecorded};
+use super::{objects, recorded, strimzi_resources};
 use crate::base::json::Json;
 use crate::base::parallel::map_all;
 use crate::base::path::FieldPath;
 use crate::catalog::references::references_of;
 use crate::catalog::schemas::{built_in_schemas, built_in_versions};
 use crate::checks::judge::{judge_edit, judge_state};
+use crate::checks::registry::all_rules;
 use crate::checks::rule::Rule;
-use crate::checks::rules::all_rules;
 use crate::checks::{Finding, Severity};
 use crate::model::contents::Contents;
 use crate::model::snapshot::{Facts, Snapshot, Source};
@@ -40,7 +40,7 @@ impl Case {
     }
 
     fn trips(&self) -> bool {
-        self.found.iter().any(|finding| finding.rule == self.rule())
+        self.found.iter().any(|finding| finding.rule.name == self.rule())
     }
 
     /// A deprecation answers only the operator's own warning of one.
@@ -48,7 +48,7 @@ impl Case {
         let is_about_deprecation = self.objects() && self.recorded.at("operator.outcome") == "warns";
         self.found
             .iter()
-            .filter(move |finding| is_about_deprecation || finding.code.name != "deprecated-field")
+            .filter(move |finding| is_about_deprecation || finding.rule.code.name != "deprecated-field")
     }
 }
 
@@ -87,12 +87,28 @@ fn ids_where(test: impl Fn(&Case) -> bool) -> Vec<String> {
         .collect()
 }
 
+/// Some cases that were written for the first rule vary it into the territory of the second.
+const TRIPS_ANOTHER: &[(&str, &str)] = &[
+    ("config-replication-above-brokers", "config-type"),
+    ("generated-claim-refused", "storage-unusable"),
+    ("metadata-version-invalid", "metadata-version-behind"),
+    ("migration-version-mismatch", "zookeeper-protocol-behind"),
+    ("resources-unit", "resources-request-above-limit"),
+    ("storage-size-unit", "generated-claim-refused"),
+];
+
 #[test]
-fn every_objection_is_caught() {
-    let is_missed = |case: &Case| {
-        case.objects() && case.recorded["boundary"].is_null() && case.findings_that_answer().next().is_none()
-    };
-    assert_eq!(ids_where(is_missed), [""; 0]);
+fn every_objection_is_caught_by_the_rule_that_it_is_about() {
+    let mut missed = BTreeSet::new();
+    for case in CASES.iter().filter(|case| case.objects() && case.recorded["boundary"].is_null()) {
+        let found: BTreeSet<_> = case.findings_that_answer().map(|finding| finding.rule.name).collect();
+        let is_mixed = case.rule() == "combination" && !found.is_empty();
+        let trips_another = found.iter().any(|rule| TRIPS_ANOTHER.contains(&(case.rule(), rule)));
+        if !case.trips() && !is_mixed && !trips_another {
+            missed.insert(format!("{} gave {found:?}", case.rule()));
+        }
+    }
+    assert_eq!(missed, BTreeSet::new());
 }
 
 #[test]
@@ -119,30 +135,32 @@ fn each_rule_has_a_case_that_trips_it_and_one_that_does_not() {
     let with =
         |trips| CASES.iter().filter(|case| case.trips() == trips).map(Case::rule).collect::<BTreeSet<_>>();
     let (tripped, spared) = (with(true), with(false));
-    let is_covered =
-        |name: &&str| (tripped.contains(name) && spared.contains(name)) || unrecorded::covers(name);
-    let uncovered: BTreeSet<_> = all_rules().map(|rule| rule.name).filter(|name| !is_covered(name)).collect();
+    let has_example = |name: &str| all_rules().any(|rule| rule.name == name && rule.example.is_some());
+    let is_covered = |name: &str| (tripped.contains(name) && spared.contains(name)) || has_example(name);
+    // A rule that is named after its code is tested through the commands, on a real API server.
+    let own = all_rules().filter(|rule| rule.name != rule.code.name);
+    let uncovered: BTreeSet<_> = own.map(|rule| rule.name).filter(|name| !is_covered(name)).collect();
     assert_eq!(uncovered, BTreeSet::new());
 }
 
 #[test]
 fn each_rules_field_is_in_a_schema() {
     let is_declared = |rule: &&Rule| {
-        rule.fields().any(|(kind, pattern)| {
-            let keys = pattern.split('.').filter(|key| !key.is_empty());
-            let path = keys.fold(FieldPath::default(), |path, key| match key.strip_suffix("[]") {
-                Some(list) => path.key(list).index(0),
-                None => path.key(key),
-            });
-            let versions = built_in_versions(kind, rule.releases);
-            let mut schemas =
-                versions.iter().flat_map(|version| built_in_schemas(kind, version, rule.releases));
-            pattern.is_empty()
-                || pattern.starts_with("metadata")
-                || schemas.any(|schema| schema.at(&path).is_some())
-        })
+        rule.fields().is_empty()
+            || rule.fields().into_iter().any(|(kind, pattern)| {
+                let keys = pattern.split('.').filter(|key| !key.is_empty());
+                let path = keys.fold(FieldPath::default(), |path, key| match key.strip_suffix("[]") {
+                    Some(list) => path.key(list).index(0),
+                    None => path.key(key),
+                });
+                let versions = built_in_versions(kind, rule.releases);
+                let mut schemas =
+                    versions.iter().flat_map(|version| built_in_schemas(kind, version, rule.releases));
+                pattern.is_empty()
+                    || pattern.starts_with("metadata")
+                    || schemas.any(|schema| schema.at(&path).is_some())
+            })
     };
-    let undeclared: Vec<_> =
-        all_rules().filter(|rule| !is_declared(rule)).map(|rule| (rule.name, rule.field)).collect();
-    assert_eq!(undeclared, []);
+    let undeclared: Vec<_> = all_rules().filter(|rule| !is_declared(rule)).map(|rule| rule.name).collect();
+    assert_eq!(undeclared, [""; 0]);
 }

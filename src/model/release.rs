@@ -65,6 +65,14 @@ impl Releases {
         Self { oldest, newest: Release::FUTURE }
     }
 
+    pub const fn until(newest: Release) -> Self {
+        Self { oldest: Release::OLDEST, newest }
+    }
+
+    pub const fn between(oldest: Release, newest: Release) -> Self {
+        Self { oldest, newest }
+    }
+
     pub fn only(release: Release) -> Self {
         Self { oldest: release, newest: release }
     }

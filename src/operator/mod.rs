@@ -14,5 +14,6 @@ pub mod storage;
 pub mod template;
 pub mod topology;
 pub mod versions;
+pub mod workers;
 
 pub use behaviour::Behaviour;

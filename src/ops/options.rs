@@ -16,7 +16,6 @@ impl CheckOptions {
         for finding in &mut found.list {
             if let Some(command) = &mut finding.command {
                 command.push_str(&self.flags);
-                finding.hint = format!("{} {command}", finding.hint);
             }
         }
         Judgement::new(found, &self.allowed)

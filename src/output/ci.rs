@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::finding::{excuse, namer};
+use super::finding::{excuse, hint_with_command, namer};
 use super::terminal::safe;
 use crate::base::words::sentence;
 use crate::checks::{ALL_CODES, Finding, Severity};
@@ -17,7 +17,7 @@ fn full_message(finding: &Finding) -> String {
         "{}{at}: {} {}",
         namer([].into_iter())(&finding.resource),
         sentence(&finding.message),
-        finding.hint
+        hint_with_command(finding)
     )
     .trim_end()
     .to_owned()
@@ -46,7 +46,7 @@ pub fn github(report: &Report) -> String {
         format!(
             "::{command} {}title={}::{}\n",
             place.unwrap_or_default(),
-            finding.code.name,
+            finding.code().name,
             data(&full_message(finding))
         )
     };
@@ -82,7 +82,7 @@ fn uri(file: &str) -> String {
 pub fn sarif(report: &Report) -> Value {
     let used = ALL_CODES
         .iter()
-        .filter(|code| report.judgement.findings.iter().any(|finding| finding.code == **code));
+        .filter(|code| report.judgement.findings.iter().any(|finding| finding.code() == **code));
     let rules = used.map(|code| json!({"id": code.name, "shortDescription": {"text": code.summary}, "fullDescription": {"text": code.explanation}, "help": {"text": code.explanation}}));
     let result = |finding: &Finding| {
         let name = format!("{}/{}", finding.resource.namespace, finding.resource);
@@ -96,7 +96,7 @@ pub fn sarif(report: &Report) -> Value {
             "physicalLocation": {"artifactLocation": {"uri": uri(file.trim_start_matches(|sign| sign == '/' && finding.source.is_none()))}, "region": region},
             "logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}],
         });
-        json!({"ruleId": finding.code.name, "level": level(finding), "message": {"text": safe(&full_message(finding))}, "locations": [location]})
+        json!({"ruleId": finding.code().name, "level": level(finding), "message": {"text": safe(&full_message(finding))}, "locations": [location]})
     };
     let skipped = report.judgement.skipped.iter().map(|skipped| json!({"level": "note", "message": {"text": format!("Skipped {}: {}", skipped.check, skipped.reason)}}));
     json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [{

@@ -8,7 +8,7 @@ use super::table::{Table, cell, coloured, wrapped};
 use super::terminal::paragraph;
 use crate::base::words::{list, some_of};
 use crate::checks::Code;
-use crate::checks::rule::{Reaction, Rule};
+use crate::checks::rule::{Check, Reaction, Rule};
 use crate::model::Release;
 
 fn releases(rule: &Rule) -> String {
@@ -24,8 +24,19 @@ pub fn as_data(codes: &[&Code], rules: &[&Rule]) -> Value {
     let item = |code: &&Code| json!({"code": code.name, "severity": code.severity, "summary": code.summary, "explanation": code.explanation});
     let rule = |rule: &&Rule| {
         let fields: Value =
-            rule.fields().map(|(kind, field)| json!({"kind": kind, "field": field})).collect();
-        json!({"rule": rule.name, "code": rule.code, "operator": rule.reaction, "releases": releases(rule), "when": rule.problem, "fields": fields})
+            rule.fields().iter().map(|(kind, field)| json!({"kind": kind, "field": field})).collect();
+        let mut data = json!({
+            "rule": rule.name,
+            "code": rule.code.name,
+            "operator": rule.reaction,
+            "releases": releases(rule),
+            "when": rule.problem,
+            "fields": fields,
+        });
+        if let Some(upstream) = rule.upstream {
+            data["upstream"] = upstream.into();
+        }
+        data
     };
     json!({"items": codes.iter().map(item).collect::<Value>(), "rules": rules.iter().map(rule).collect::<Value>()})
 }
@@ -37,31 +48,53 @@ fn page(paragraphs: impl Iterator<Item = impl AsRef<str>>) -> String {
 pub fn code_page(code: &Code, rules: &[&Rule]) -> String {
     let title = format!("{} ({}): {}", code.name, code.severity, code.summary);
     let names: BTreeSet<_> = rules.iter().map(|rule| rule.name).collect();
-    let rules = (!names.is_empty()).then(|| format!("Its rules, which explain also takes: {}.", list(names)));
-    page([title.as_str()].into_iter().chain(code.explanation.split("\n\n")).chain(rules.as_deref()))
+    let mut paragraphs = vec![title];
+    paragraphs.extend(code.explanation.split("\n\n").map(str::to_owned));
+    let namesakes: Vec<_> = rules.iter().copied().filter(|rule| rule.name == code.name).collect();
+    paragraphs.extend(upstream_line(&namesakes));
+    if names.iter().any(|name| *name != code.name) {
+        paragraphs.push(format!("Its rules, which explain also takes: {}.", list(names)));
+    }
+    page(paragraphs.iter())
 }
 
-/// `rows` are those of one rule.
-pub fn rule_page(rows: &[&Rule]) -> String {
-    let first = rows[0];
-    let mut paragraphs =
-        vec![format!("{} is a rule of the code {} ({}).", first.name, first.code.name, first.code.summary)];
-    for row in rows {
-        let reaction = match row.reaction {
-            Reaction::Fails => "The operator fails on it",
-            Reaction::Warns => "The operator warns of it",
-            Reaction::Ignores => "The operator ignores it",
-            Reaction::Accepts => "The operator has no objection, so this is our advice",
+fn upstream_line(cases: &[&Rule]) -> Option<String> {
+    let methods: BTreeSet<_> = cases.iter().filter_map(|case| case.upstream).collect();
+    (!methods.is_empty()).then(|| format!("It follows {}.", list(methods)))
+}
+
+/// `cases` are those of one rule.
+pub fn rule_page(cases: &[&Rule]) -> String {
+    let mut paragraphs = Vec::new();
+    let mut last_code = None;
+    for case in cases {
+        if last_code.replace(case.code) != Some(case.code) {
+            paragraphs.push(format!(
+                "{} is a rule of the code {} ({}).",
+                case.name, case.code.name, case.code.summary
+            ));
+        }
+        let reaction = match case.reaction {
+            Reaction::Fails => " The operator fails on it.",
+            Reaction::Warns => " The operator warns of it.",
+            Reaction::Ignores => " The operator ignores it.",
+            Reaction::Accepts => " The operator has no objection, so this is our advice.",
+            Reaction::Unconcerned => "",
         };
-        paragraphs.push(format!("{}. {reaction}. Releases: {}. {}", row.problem, releases(row), row.next));
+        paragraphs.push(format!("{}.{reaction} Releases: {}. {}", case.problem, releases(case), case.next));
     }
     paragraphs.dedup();
-    let fields: BTreeSet<_> = rows
-        .iter()
-        .flat_map(|row| row.fields())
-        .map(|(kind, field)| format!("{kind} {field}").trim().to_owned())
-        .collect();
-    page(paragraphs.into_iter().chain([format!("Where: {}.", some_of(fields, 8))]))
+    let fields = cases.iter().flat_map(|case| case.fields());
+    let fields: BTreeSet<_> =
+        fields.map(|(kind, field)| format!("{kind} {field}").trim().to_owned()).collect();
+    if !fields.is_empty() {
+        paragraphs.push(format!("Where: {}.", some_of(fields, 8)));
+    }
+    if let Check::PartOf(other) = cases[0].check {
+        paragraphs.push(format!("It is checked together with {}.", other.name));
+    }
+    paragraphs.extend(upstream_line(cases));
+    page(paragraphs.iter())
 }
 
 pub fn code_table(codes: &[&Code], shows_headers: bool) -> String {

@@ -19,14 +19,12 @@ pub fn tally(findings: impl Iterator<Item = Severity> + Clone) -> String {
     )
 }
 
-/// The hint without the command that JSON has at its end.
-pub fn advice(finding: &Finding) -> &str {
-    finding
-        .command
-        .as_ref()
-        .and_then(|command| finding.hint.strip_suffix(command.as_str()))
-        .unwrap_or(&finding.hint)
-        .trim_end()
+/// For the formats that have one field for the next step.
+pub fn hint_with_command(finding: &Finding) -> String {
+    match &finding.command {
+        Some(command) => format!("{} {command}", finding.hint),
+        None => finding.hint.clone(),
+    }
 }
 
 /// Why a finding does not count, if it does not.
@@ -54,7 +52,7 @@ pub fn fold<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_wide: bool) 
                 word != resource.name && word != resource.namespace
             });
         let key = (
-            finding.code.name,
+            finding.rule.code.name,
             finding.severity,
             resource.kind,
             &resource.within,
@@ -130,7 +128,7 @@ pub fn command_line(command: &str) -> String {
 pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allow: bool) -> String {
     let (finding, style) = (row[0], style_of(row[0].severity));
     let standing = excuse(finding).map(|why| format!(" ({why})")).unwrap_or_default();
-    let label = format!("{style}{}[{}]{style:#} ", finding.severity, finding.code.name);
+    let label = format!("{style}{}[{}]{style:#} ", finding.severity, finding.rule.code.name);
     let mut block = paragraph(&format!("{}{standing}", subject(row, name)), &label, "  ");
     let place = finding
         .source
@@ -145,11 +143,11 @@ pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allo
         block += &paragraph(&text, "  ", "  ");
     }
     if !finding.hint.is_empty() {
-        block += &paragraph(advice(finding), "  Next: ", "        ");
+        block += &paragraph(&finding.hint, "  Next: ", "        ");
     }
     block.extend(finding.command.as_deref().map(command_line));
-    if offers_allow && finding.blocks() && finding.code.allow_policy == AllowPolicy::Allowable {
-        block += &paragraph(&format!("--allow {}", finding.code.name), "  To go ahead anyway: ", "    ");
+    if offers_allow && finding.blocks() && finding.rule.code.allow_policy == AllowPolicy::Allowable {
+        block += &paragraph(&format!("--allow {}", finding.rule.code.name), "  To go ahead anyway: ", "    ");
     }
     block
 }

@@ -1,6 +1,6 @@
 //! A plan as a pull-request comment.
 
-use super::finding::{advice, excuse, fold, subject};
+use super::finding::{excuse, fold, subject};
 use super::footer::basis;
 use super::plan;
 use super::restarts::restart_lines;
@@ -68,16 +68,14 @@ fn finding_item(row: &[&Finding], name: impl Fn(&ResourceId) -> String) -> Strin
     } else {
         String::new()
     };
-    let body = text(&shortened(
-        &format!("{} {}{others}", sentence(&finding.message), advice(finding)),
-        LONGEST_ITEM,
-    ));
+    let body =
+        text(&shortened(&format!("{} {}{others}", sentence(&finding.message), finding.hint), LONGEST_ITEM));
     let command = finding
         .command
         .as_ref()
         .map(|command| fenced("sh", std::slice::from_ref(command), "  "))
         .unwrap_or_default();
-    format!("- **{}** `{}`{standing} in {place}<br>{body}\n{command}", finding.severity, finding.code.name)
+    format!("- **{}** `{}`{standing} in {place}<br>{body}\n{command}", finding.severity, finding.code().name)
 }
 
 /// The worst findings come first, and get the room first.

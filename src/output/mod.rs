@@ -4,6 +4,7 @@ pub mod ci;
 pub mod data;
 pub mod explain;
 pub mod finding;
+pub mod finding_json;
 pub mod footer;
 pub mod history;
 pub mod markdown;

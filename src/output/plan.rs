@@ -171,10 +171,10 @@ pub fn split_findings(report: &Report, shows_all: bool) -> (Vec<&Finding>, Optio
         !shows_all
             && finding.preexisting
             && finding.severity != Severity::Error
-            && finding.code.allow_policy != AllowPolicy::Futile
+            && finding.code().allow_policy != AllowPolicy::Futile
     };
     let (background, shown): (Vec<_>, Vec<_>) = report.judgement.findings.iter().partition(is_background);
-    let codes = words::list(background.iter().map(|finding| finding.code.name).collect::<BTreeSet<_>>());
+    let codes = words::list(background.iter().map(|finding| finding.code().name).collect::<BTreeSet<_>>());
     (shown, (!codes.is_empty()).then(|| format!("Already there: {codes} (-o wide shows them).")))
 }
 

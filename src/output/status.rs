@@ -1,16 +1,11 @@
 //! A cluster's overview: one screen, or one line.
 
-use super::finding::{advice, command_line, fold, subject};
+use super::finding::{command_line, fold, subject};
 use super::table::{Table, cell};
 use super::terminal::{paragraph, style_of};
 use super::{Format, View};
 use crate::base::words::{count, list, sentence};
-use crate::checks::live::certificates::CERTIFICATE_EXPIRY;
-use crate::checks::live::disks::{CLAIM_UNUSED, RESIZE_STUCK};
-use crate::checks::live::pods::RESTART_PENDING;
-use crate::checks::live::work::IN_PROGRESS;
-use crate::checks::rules::deprecations::DEPRECATED_FIELD;
-use crate::checks::{Finding, Severity};
+use crate::checks::{Finding, Severity, codes};
 use crate::model::{Kind, ResourceId};
 use crate::observe::overview::{GroupOverview, Overview, ScaleInFlight, VolumeState};
 use crate::ops::live::status::ClusterStatus;
@@ -61,12 +56,17 @@ const CAUSES_SHOWN: usize = 12;
 
 fn causes(status: &ClusterStatus, is_wide: bool) -> String {
     let is_news = |finding: &&Finding| {
-        let is_diagnosis =
-            [&IN_PROGRESS, &RESTART_PENDING, &CLAIM_UNUSED, &RESIZE_STUCK, &CERTIFICATE_EXPIRY]
-                .contains(&finding.code);
+        let is_diagnosis = [
+            &codes::IN_PROGRESS,
+            &codes::RESTART_PENDING,
+            &codes::CLAIM_UNUSED,
+            &codes::RESIZE_STUCK,
+            &codes::CERTIFICATE_EXPIRY,
+        ]
+        .contains(&finding.code());
         is_wide
             || (!finding.allowed
-                && finding.code != &DEPRECATED_FIELD
+                && !finding.is(&codes::DEPRECATED_FIELD)
                 && (finding.severity != Severity::Note || is_diagnosis))
     };
     let rows = fold(status.findings.iter().filter(is_news), is_wide);
@@ -79,7 +79,7 @@ fn causes(status: &ClusterStatus, is_wide: bool) -> String {
         } else {
             format!("{}: ", subject(row, ResourceId::to_string))
         };
-        let next = advice(finding).trim_end_matches("To look further:");
+        let next = finding.hint.trim_end_matches("To look further:");
         let line = format!("{about}{} {next}", sentence(&finding.message));
         text += &paragraph(line.trim_end(), &format!("{style}{}:{style:#} ", finding.severity), "  ");
         text.extend(finding.command.as_deref().map(command_line));

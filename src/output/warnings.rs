@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::finding::{advice, affected, block, excuse, fold, namer, subject, tally};
+use super::finding::{affected, block, excuse, fold, namer, subject, tally};
 use super::footer::{basis, skipped_line};
 use super::route::render_route;
 use super::table::{Table, cell, coloured, wrapped};
@@ -34,7 +34,7 @@ pub fn update(earlier: &Report, later: &Report, view: View, shows_namespace: boo
             row.iter().map(|finding| format!("{} in {}", finding.resource, finding.resource.namespace)),
             3,
         );
-        paragraph(&format!("{time} resolved: {} on {names}", row[0].code.name), "", "  ")
+        paragraph(&format!("{time} resolved: {} on {names}", row[0].code().name), "", "  ")
     };
     let mut text: String =
         fold(&resolved, view.format == Format::Wide).into_iter().map(resolved_line).collect();
@@ -53,7 +53,7 @@ const NARROWEST_MESSAGE: usize = 44;
 /// As a table where that fits, and otherwise one block for each.
 fn table(findings: &[&Finding], report: &Report, view: View, shows_namespace: bool) -> String {
     let is_wide = view.format == Format::Wide;
-    let has_overlays = findings.iter().any(|finding| finding.within.is_some()) && !report.is_fleet;
+    let has_overlays = findings.iter().any(|finding| finding.resource.within.is_some()) && !report.is_fleet;
     let is_shown = [report.is_fleet || has_overlays, true, true, shows_namespace, true];
     let shown = |cells: [String; 5]| {
         cells
@@ -80,9 +80,9 @@ fn table(findings: &[&Finding], report: &Report, view: View, shows_namespace: bo
         let first = row[0];
         let namespaces: BTreeSet<_> = row.iter().map(|finding| finding.resource.namespace.as_str()).collect();
         let cells = shown([
-            first.within.as_ref().map(|within| within.name().to_owned()).unwrap_or_default(),
+            first.resource.within.as_ref().map(|within| within.name().to_owned()).unwrap_or_default(),
             excuse(first).map_or(first.severity.to_string(), |why| format!("{}({why})", first.severity)),
-            first.code.name.to_owned(),
+            first.code().name.to_owned(),
             if namespaces.len() > 1 {
                 format!("({})", count(namespaces.len(), "namespace").replace(' ', "-"))
             } else {
@@ -132,7 +132,9 @@ fn describe(row: &[&Finding], is_wide: bool) -> Vec<String> {
     lines.push(format!("{path}{}", sentence(&first.message)));
     lines.extend(affected(row));
     lines.extend(first.reported_at.filter(|_| is_wide).map(|time| format!("In the status of {time}.")));
-    lines.extend(Some(advice(first).to_owned()).filter(|advice| !advice.is_empty()));
+    if !first.hint.is_empty() {
+        lines.push(first.hint.clone());
+    }
     lines
 }
 

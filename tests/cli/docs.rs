@@ -162,6 +162,25 @@ fn the_manual_lists_every_rule() {
     );
 }
 
+/// A finding can only be made from a `Rule`, so this covers everything that can be emitted.
+#[test]
+fn explain_has_every_rule_and_code_that_is_declared() {
+    let declared = |pattern: &str| {
+        let lines = Shell::offline().sh(&format!("grep -rE '{pattern}' {ROOT}/src")).exits(0).stdout;
+        lines.lines().count()
+    };
+    let explained = Shell::offline().json(0, "explain");
+    assert_eq!(explained["items"].as_array().unwrap().len(), declared("static [A-Z0-9_]+: Code ="));
+    assert_eq!(
+        explained["rules"].as_array().unwrap().len(),
+        declared("static [A-Z0-9_]+: Rule =|^    option!")
+    );
+    Shell::offline()
+        .run("explain listener-port-reserved")
+        .exits(0)
+        .says("ListenersValidator.validatePortNumbers");
+}
+
 #[test]
 fn explain_shows_one_code() {
     assert_snapshot!(Shell::offline().run("explain volume-removed"), @"

@@ -4,23 +4,17 @@ use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::count;
 use crate::catalog::references::{AUTHORITIES, references_of};
+use crate::checks::codes;
 use crate::checks::context::Context;
-use crate::checks::finding::{AllowPolicy, Code, Findings, Severity};
+use crate::checks::finding::{Findings, Severity};
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::kubectl_on;
 use crate::model::certificate::expiry_of;
 use crate::model::kind::SECRET;
-use crate::model::{Resource, ResourceId};
+use crate::model::{Kind, Resource, ResourceId};
 
-pub static CERTIFICATE_EXPIRY: Code = Code {
-    name: "certificate-expiry",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A certificate has expired, or soon will",
-    explanation: "The operator renews the certificate authorities that it generated, within renewalDays of their \
-        end. It cannot while the Kafka is paused or failing, and it waits for a maintenance window. It \
-        never renews your own authority, or a listener's certificate.\n\n\
-        This needs the right to get those Secrets. Without it, the check is listed as skipped.",
-};
+pub static RULES: &[&Rule] = &[&CERTIFICATE_EXPIRY];
 
 const DEFAULT_RENEWAL_DAYS: i64 = 30;
 const URGENT_DAYS: i64 = 7;
@@ -29,7 +23,19 @@ pub fn authority_secret(kafka: &Resource, ending: &str) -> ResourceId {
     kafka.id.sibling(SECRET, &format!("{}-{ending}-cert", kafka.id.name))
 }
 
-pub fn check(context: &Context, kafka: &Resource, out: &mut Findings) {
+pub static CERTIFICATE_EXPIRY: Rule = Rule {
+    name: "certificate-expiry",
+    code: &codes::CERTIFICATE_EXPIRY,
+    reaction: Unconcerned,
+    problem: "A certificate has expired, or soon will",
+    check: Check::Live(expiring),
+    ..Rule::DEFAULT
+};
+
+fn expiring(context: &Context, kafka: &Resource, out: &mut Findings) {
+    if kafka.id.kind != Kind::Kafka {
+        return;
+    }
     let mut report = |what: &str,
                       path: FieldPath,
                       secret: &ResourceId,

@@ -4,69 +4,38 @@ use std::collections::{HashMap, HashSet};
 
 use crate::base::path::FieldPath;
 use crate::base::words::sentence;
-use crate::checks::context::Context;
+use crate::checks::context::{Context, Versions};
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
 use crate::checks::rules::deprecations::{DEPRECATED_FIELD, advice};
 use crate::checks::rules::fields::UNKNOWN_FIELD;
 use crate::checks::rules::storage::STORAGE_REJECTED;
 use crate::checks::suggestion::{command_on, kubectl_on};
-use crate::checks::{AllowPolicy, Code, Finding, Findings, Severity};
+use crate::checks::{Finding, Findings, Severity, codes};
 use crate::model::conditions::{Condition, FieldWarning};
 use crate::model::kind::POD;
 use crate::model::rebalance::describe_rebalance_failure;
-use crate::model::{Component, Kind, Resource, annotations};
+use crate::model::{Component, Kind, Release, Releases, Resource, annotations};
 
-pub static NOT_READY: Code = Code {
-    name: "not-ready",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "The operator reports a failure",
-    explanation: "The resource has NotReady=True, Ready=False or an Error condition. The message is the operator's own. \
-        Where the plugin can tell the cause, it shows that finding instead.\n\n\
-        It never refuses a write, since the write may be the repair.",
-};
+pub static RULES: &[&Rule] = &[&PAUSED, &NOT_READY, &OPERATOR_WARNING, &SCALE_DOWN_HELD, &STATUS_STALE];
 
-pub static SCALE_DOWN_HELD: Code = Code {
-    name: "scale-down-held",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A scale-down is held back because brokers still hold partitions",
-    explanation: "The spec has the lower count and the Kafka is Ready, but the brokers keep running. The scale-down stays \
-        pending: it happens in the first reconciliation that finds no partitions on them, however much later.\n\n\
-        Move the partitions off, or cancel it with `kubectl strimzi undo` or by scaling back.",
-};
+fn is_paused(context: &Context, resource: &Resource) -> bool {
+    resource.is_paused() || (!context.is_edit && context.is_live() && resource.reports_pause())
+}
 
-pub static OPERATOR_WARNING: Code = Code {
-    name: "operator-warning",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "The operator warns of something, or will",
-    explanation: "A Warning condition, shown with the operator's own reason and message. Before a write and in files, \
-        it is a warning that the operator is going to give. The operator carries on either way.",
-};
-
-pub static PAUSED: Code = Code {
+pub static PAUSED: Rule = Rule {
     name: "paused",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Futile,
-    summary: "Reconciliation is paused",
-    explanation: "While strimzi.io/pause-reconciliation is true the operator applies nothing, to a Kafka's pools either, \
-        and renews no certificates. Edits wait until the annotation is removed.",
+    code: &codes::PAUSED,
+    reaction: Ignores,
+    upstream: Some("AbstractOperator.reconcileResource"),
+    problem: "Reconciliation is paused",
+    next: "Resume it.",
+    check: Check::Resource(paused),
+    ..Rule::DEFAULT
 };
 
-pub static STATUS_STALE: Code = Code {
-    name: "status-stale",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "The status is older than the spec",
-    explanation: "status.observedGeneration is behind metadata.generation, so the conditions describe an earlier spec. \
-        That is normal for a short while after an edit. If it lasts, the operator is down, busy with a long rolling \
-        update, or not watching this namespace or label. A resource with no status at all is a note.",
-};
-
-pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
-    let is_paused =
-        resource.is_paused() || (!context.is_edit && context.is_live() && resource.reports_pause());
-    if is_paused {
+fn paused(context: &Context, resource: &Resource, _: &Versions, out: &mut Findings) {
+    if is_paused(context, resource) {
         let finding = PAUSED.at(
             resource,
             FieldPath::annotation(annotations::PAUSE),
@@ -78,6 +47,47 @@ pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
             false => finding.hint("Remove the annotation to resume."),
         });
     }
+}
+
+pub static NOT_READY: Rule = Rule {
+    name: "not-ready",
+    code: &codes::NOT_READY,
+    reaction: Unconcerned,
+    problem: "The status reports a failure",
+    check: Check::Resource(reported),
+    ..Rule::DEFAULT
+};
+
+pub static OPERATOR_WARNING: Rule = Rule {
+    name: "operator-warning",
+    code: &codes::OPERATOR_WARNING,
+    reaction: Unconcerned,
+    problem: "The status holds a warning",
+    check: Check::PartOf(&NOT_READY),
+    ..Rule::DEFAULT
+};
+
+pub static SCALE_DOWN_HELD: Rule = Rule {
+    name: "scale-down-held",
+    code: &codes::SCALE_DOWN_HELD,
+    reaction: Warns,
+    upstream: Some("KafkaClusterCreator.revertScaleDown"),
+    releases: Releases::since(Release(0, 40)),
+    problem: "A broker that would go still holds partitions. Only the operator's status shows this",
+    next: "Scale with --rebalance.",
+    check: Check::PartOf(&NOT_READY),
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "",
+        trips: "Kafka/c: {status: {conditions: [{type: Warning, status: 'True', reason: ScaleDownPreventionCheck, \
+      message: 'Reverting scale-down of KafkaNodePool brokers by changing number of replicas to 3'}]}}",
+        spares: "Kafka/c: {status: {conditions: [{type: Ready, status: 'True'}]}}",
+    }),
+    ..Rule::DEFAULT
+};
+
+fn reported(context: &Context, resource: &Resource, _: &Versions, out: &mut Findings) {
     // A status in a file is a stale copy, and is no part of what the file means.
     if !context.is_live() {
         return;
@@ -107,9 +117,22 @@ pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
         };
         out.list.extend(findings.into_iter().map(reported));
     }
+}
+
+pub static STATUS_STALE: Rule = Rule {
+    name: "status-stale",
+    code: &codes::STATUS_STALE,
+    reaction: Unconcerned,
+    problem: "The status is older than the spec",
+    next: "Check that the operator runs.",
+    check: Check::Live(stale_status),
+    ..Rule::DEFAULT
+};
+
+fn stale_status(context: &Context, resource: &Resource, out: &mut Findings) {
     let waits_for_its_kafka = resource.id.kind == Kind::NodePool
         && context.after.get(&resource.reconciled_with()).is_some_and(Resource::is_paused);
-    if !(context.is_edit || is_paused || waits_for_its_kafka) {
+    if !is_paused(context, resource) && !waits_for_its_kafka {
         out.list.extend(staleness(context, resource));
     }
 }
@@ -253,13 +276,13 @@ pub fn fold_into_causes(findings: &mut Vec<Finding>) {
         let is_about_a_field = !report.path.0.is_empty();
         let identity = (
             report.resource.clone(),
-            report.code.name,
+            report.code().name,
             if is_about_a_field { report.path.to_string() } else { report.message.clone() },
         );
         if let Some(cause) = candidates.find(|index| explains(&computed[*index], &report)) {
             let cause = &mut computed[cause];
             (cause.reason, cause.reported_at) = (report.reason, report.reported_at);
-            if cause.code == &OPERATOR_WARNING {
+            if cause.is(&codes::OPERATOR_WARNING) {
                 cause.message = report.message;
             }
             cause.severity = cause.severity.min(report.severity);
@@ -271,12 +294,12 @@ pub fn fold_into_causes(findings: &mut Vec<Finding>) {
 }
 
 fn explains(cause: &Finding, report: &Finding) -> bool {
-    let is_within = cause.code == &STORAGE_REJECTED && cause.path.starts_with(&report.path);
+    let is_within = cause.is(&codes::STORAGE_REJECTED) && cause.path.starts_with(&report.path);
     let is_same_field = is_within || cause.path.without_indices() == report.path.without_indices();
     let matches = |(reporter, words): &(_, Vec<String>)| {
         *reporter == report.resource && words.iter().any(|word| report.message.contains(word))
     };
-    (cause.code == report.code && cause.resource == report.resource && is_same_field)
+    (cause.code() == report.code() && cause.resource == report.resource && is_same_field)
         || cause.symptoms.as_ref().is_some_and(matches)
 }
 

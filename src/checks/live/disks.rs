@@ -6,38 +6,45 @@ use k8s_openapi::jiff::SignedDuration;
 
 use crate::base::path::FieldPath;
 use crate::base::words::{count, sentence, some_of};
+use crate::checks::codes;
 use crate::checks::context::Context;
-use crate::checks::finding::{AllowPolicy, Code, Findings, Severity};
+use crate::checks::finding::{Findings, Severity};
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::kubectl_on;
-use crate::model::Resource;
 use crate::model::claim::{Claim, ResizeState};
 use crate::model::kind::CLAIM;
 use crate::model::quantity::Quantity;
+use crate::model::{Kind, Resource};
 use crate::operator::storage;
 
-pub static RESIZE_STUCK: Code = Code {
-    name: "resize-stuck",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A PVC has not reached the size that it asks for",
-    explanation: "The operator has asked for the new size, and the rest is up to the storage driver. The message is \
-        the PVC's own. It is an error when the driver reports a failure, and only a note in the first \
-        ten minutes.",
-};
-
-pub static CLAIM_UNUSED: Code = Code {
-    name: "claim-unused",
-    severity: Severity::Note,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "PVCs that no node uses still take up storage",
-    explanation: "A scale-down or a removed volume leaves its PVCs behind, unless deleteClaim is true. A node that \
-        later gets the same ID attaches them again, with the old data.\n\n\
-        Delete them once you are sure that the data is not needed.",
-};
+pub static RULES: &[&Rule] = &[&RESIZE_STUCK, &CLAIM_UNUSED];
 
 const USUAL_RESIZE: SignedDuration = SignedDuration::from_mins(10);
 
-pub fn check(context: &Context, kafka: &Resource, out: &mut Findings) {
+pub static RESIZE_STUCK: Rule = Rule {
+    name: "resize-stuck",
+    code: &codes::RESIZE_STUCK,
+    reaction: Unconcerned,
+    problem: "A PVC has not reached the size that it asks for",
+    check: Check::Live(check_claims),
+    ..Rule::DEFAULT
+};
+
+pub static CLAIM_UNUSED: Rule = Rule {
+    name: "claim-unused",
+    code: &codes::CLAIM_UNUSED,
+    reaction: Unconcerned,
+    problem: "No node uses a PVC of the cluster",
+    next: "Delete it once its data is not needed.",
+    check: Check::PartOf(&RESIZE_STUCK),
+    ..Rule::DEFAULT
+};
+
+fn check_claims(context: &Context, kafka: &Resource, out: &mut Findings) {
+    if kafka.id.kind != Kind::Kafka {
+        return;
+    }
     let Ok(real) = context.facts.claims(&kafka.id.namespace) else { return };
     let (cluster, mut used) = (context.cluster(&kafka.id), HashSet::new());
     for group in cluster.all_groups() {

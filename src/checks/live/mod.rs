@@ -6,23 +6,9 @@ pub mod disks;
 pub mod pods;
 pub mod work;
 
-use super::context::Context;
-use super::finding::Findings;
 use crate::catalog::references::AUTHORITIES;
 use crate::model::rebalance::progress_config_map;
 use crate::model::{Kind, Resource, ResourceId};
-
-pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
-    if !context.is_live() || context.is_edit {
-        return;
-    }
-    pods::check(context, resource, out);
-    work::check(context, resource, out);
-    if resource.id.kind == Kind::Kafka {
-        certificates::check(context, resource, out);
-        disks::check(context, resource, out);
-    }
-}
 
 /// The Secrets and ConfigMaps that a diagnosis reads, beyond those that the spec names.
 pub fn objects_to_diagnose(resource: &Resource) -> Vec<ResourceId> {

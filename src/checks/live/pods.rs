@@ -2,33 +2,37 @@
 
 use crate::base::path::FieldPath;
 use crate::base::words::{count, shell_word};
+use crate::checks::codes;
 use crate::checks::context::Context;
-use crate::checks::finding::{AllowPolicy, Code, Findings, Severity};
+use crate::checks::finding::Findings;
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::{command_on, kubectl_on};
 use crate::model::kind::POD;
 use crate::model::{Kind, Resource};
 use crate::operator::restarts::workers_workload;
 
-pub static POD_NOT_RUNNING: Code = Code {
+pub static RULES: &[&Rule] = &[&POD_NOT_RUNNING, &RESTART_PENDING];
+
+pub static POD_NOT_RUNNING: Rule = Rule {
     name: "pod-not-running",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A pod cannot be scheduled, pull its image or stay up",
-    explanation: "The reason is the pod's own. The Kafka's status says only that it timed out, and minutes later.\n\n\
-        This needs the right to list pods. Without it, the check is listed as skipped.",
+    code: &codes::POD_NOT_RUNNING,
+    reaction: Unconcerned,
+    problem: "A pod cannot be scheduled, pull its image or stay up",
+    check: Check::Live(check_pods),
+    ..Rule::DEFAULT
 };
 
-pub static RESTART_PENDING: Code = Code {
+pub static RESTART_PENDING: Rule = Rule {
     name: "restart-pending",
-    severity: Severity::Note,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "Pods are still to be restarted",
-    explanation: "Some pods run an older revision than their StrimziPodSet has, or a rolling restart was asked for. \
-        The operator restarts one pod at a time, and waits while that would take a partition below its \
-        minimum ISR.",
+    code: &codes::RESTART_PENDING,
+    reaction: Unconcerned,
+    problem: "Pods are still to be restarted",
+    check: Check::PartOf(&POD_NOT_RUNNING),
+    ..Rule::DEFAULT
 };
 
-pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
+fn check_pods(context: &Context, resource: &Resource, out: &mut Findings) {
     if !matches!(resource.id.kind, Kind::Kafka | Kind::Connect | Kind::MirrorMaker2 | Kind::Bridge) {
         return;
     }

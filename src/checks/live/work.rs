@@ -6,37 +6,32 @@ use super::conditions::NOT_READY;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{sentence, some_of};
+use crate::checks::codes;
 use crate::checks::context::Context;
-use crate::checks::finding::{AllowPolicy, Code, Finding, Findings, Severity};
+use crate::checks::finding::{Finding, Findings};
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::{command_on, kubectl_on};
 use crate::model::messages::{condensed, root_cause};
 use crate::model::rebalance::{describe_move, describe_proposal};
 use crate::model::{Kind, Resource, annotations};
 
-pub static IN_PROGRESS: Code = Code {
+pub static RULES: &[&Rule] = &[&IN_PROGRESS, &TASK_FAILED];
+
+pub static IN_PROGRESS: Rule = Rule {
     name: "in-progress",
-    severity: Severity::Note,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A rebalance, a change of replicas or the KRaft migration is not finished",
-    explanation: "This says how far it has come, and whether it waits for you. A rebalance's progress needs Strimzi \
-        0.47, and the right to get its ConfigMap.",
+    code: &codes::IN_PROGRESS,
+    reaction: Unconcerned,
+    problem: "A rebalance, a change of replicas or the KRaft migration is not finished",
+    check: Check::Live(unfinished_work),
+    ..Rule::DEFAULT
 };
 
-pub static TASK_FAILED: Code = Code {
-    name: "task-failed",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A connector or one of its tasks has failed",
-    explanation: "The message is the root cause from the task's stack trace, with credentials masked. Connect does \
-        not restart a failed task, unless autoRestart is on.",
-};
-
-pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
+fn unfinished_work(context: &Context, resource: &Resource, out: &mut Findings) {
     match resource.id.kind {
         Kind::Rebalance => out.list.extend(rebalance(context, resource)),
         Kind::Topic => out.list.extend(replicas_change(resource)),
         Kind::Kafka => out.list.extend(migration(resource)),
-        Kind::Connector | Kind::MirrorMaker2 => failed_tasks(resource, out),
         _ => {}
     }
 }
@@ -102,7 +97,19 @@ fn migration(kafka: &Resource) -> Option<Finding> {
     )
 }
 
-fn failed_tasks(resource: &Resource, out: &mut Findings) {
+pub static TASK_FAILED: Rule = Rule {
+    name: "task-failed",
+    code: &codes::TASK_FAILED,
+    reaction: Unconcerned,
+    problem: "A connector or one of its tasks has failed",
+    check: Check::Live(failed_tasks),
+    ..Rule::DEFAULT
+};
+
+fn failed_tasks(_: &Context, resource: &Resource, out: &mut Findings) {
+    if !matches!(resource.id.kind, Kind::Connector | Kind::MirrorMaker2) {
+        return;
+    }
     for connector in
         resource.at("status.connectors").items().iter().chain([resource.at("status.connectorStatus")])
     {

@@ -4,58 +4,65 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::families::{CLIENTS_AFFECTED, RISKY_SETTING};
-use super::fields::{UNKNOWN_FIELD, unknown_field};
-use super::processes::PROCESS;
-use super::topics::{TOPIC, topic_value};
+use super::fields::unknown_field;
+use super::sections;
+use super::topics::topic_value;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{has_word, nearest};
 use crate::catalog::forbidden::BROKER_KEYS;
 use crate::catalog::kafka_config::Level;
+use crate::catalog::references::PROCESSES;
 use crate::checks::finding::{Findings, Severity};
+use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
-use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::RuleContext;
-use crate::checks::security;
+use crate::checks::{Finding, codes, security};
 use crate::model::quantity::Quantity;
-use crate::model::{Kind, Resource};
+use crate::model::{Kind, Release, Releases, Resource};
 use crate::operator::effects::template_of;
 use crate::operator::storage;
 use crate::operator::template::Effective;
 use crate::operator::topology::Group;
 
-const BROKERS: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &RISKY_SETTING).long_standing();
 const TRACKING_LABEL: &str = "argocd.argoproj.io/instance";
 
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    BROKERS.advises("authorization-removed", "authorization").code(&CLIENTS_AFFECTED).when(&[(IT, Unset)]).by(was_set)
-        .says("Authorization is removed, so every client that can connect may then do anything", "Keep it, unless you mean that."),
-    BROKERS.advises("listener-authentication-removed", "listeners[].authentication").code(&CLIENTS_AFFECTED).by(authentication_removed)
-        .says("A listener loses its authentication", "Keep it, unless you mean that."),
-    BROKERS.advises("listener-removed", "listeners").code(&CLIENTS_AFFECTED).by(listeners_removed)
-        .says("A listener is removed, or moves to another port", "Add the new listener first, move the clients, and then remove the old one."),
-    BROKERS.advises("anonymous-listener", "listeners").when(&[("authorization.type", Is("simple"))]).by(anonymous_listeners)
-        .says("With authorization on, the clients of a listener without authentication are denied",
-              "Add authentication, or give User:ANONYMOUS the rights that they need."),
-    BROKERS.advises("config-unknown-key", "config").by(misspelt_keys)
-        .says("A broker key looks misspelt", ""),
-    BROKERS.advises("no-broker-to-spare", "config").by(no_broker_to_spare)
-        .says("After this edit, min.insync.replicas needs every replica", "Keep min.insync.replicas below the replicas and the brokers."),
-    TOPIC.advises("no-broker-to-spare", "config").by(no_replica_to_spare)
-        .says("After this edit, min.insync.replicas needs every replica", "Keep min.insync.replicas below the replicas."),
-    TOPIC.advises("compaction-removed", "config").by(compaction_removed)
-        .says("The topic stops being compacted, so Kafka deletes the latest value of each key once it is old", "Keep compact in cleanup.policy, unless you mean that."),
-    PROCESS.advises("jvm-heap-above-memory", "jvmOptions").by(heap_too_large)
-        .says("The heap is larger than the memory limit, or starts larger than its maximum", "Keep -Xmx well below the limit, and -Xms at most -Xmx."),
-    Rule::on(&[(&[Kind::Kafka, Kind::NodePool], "metadata")], &RISKY_SETTING).advises("argo-prunes-claims", "labels").by(argo_prunes_claims)
-        .says("The PVCs inherit Argo CD's tracking label, so a sync that prunes can delete them",
-              "Annotate them with argocd.argoproj.io/sync-options: Prune=false through template.persistentVolumeClaim, or let Argo CD track by annotation."),
-    Rule::on(&[(&[Kind::Kafka, Kind::Connect, Kind::User], "")], &UNKNOWN_FIELD).until(0, 22).ignores("security-misplaced", "").code(&UNKNOWN_FIELD)
-        .by(misplaced_security)
-        .says("Authentication or authorization stands in the wrong place, in an API version that has no built-in schema", ""),
+pub static RULES: &[&Rule] = &[
+    &AUTHORIZATION_REMOVED,
+    &LISTENER_AUTHENTICATION_REMOVED,
+    &LISTENER_REMOVED,
+    &ANONYMOUS_LISTENER,
+    &CONFIG_UNKNOWN_KEY,
+    &NO_BROKER_TO_SPARE,
+    &NO_BROKER_TO_SPARE_NO_REPLICA_TO_SPARE,
+    &COMPACTION_REMOVED,
+    &JVM_HEAP_ABOVE_MEMORY,
+    &ARGO_PRUNES_CLAIMS,
+    &SECURITY_MISPLACED,
 ];
+
+pub static AUTHORIZATION_REMOVED: Rule = Rule {
+    name: "authorization-removed",
+    code: &codes::CLIENTS_AFFECTED,
+    reaction: Accepts,
+    problem: "Authorization is removed, so every client that can connect may then do anything",
+    next: "Keep it, unless you mean that.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "authorization",
+        when: &[(IT, Unset)],
+        run: was_set,
+    },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "Kafka/c: {kafka: {authorization: {type: simple}}}",
+        trips: "Kafka/c: {kafka: {authorization: null}}",
+        spares: "Kafka/c: {kafka: {authorization: {superUsers: [admin]}}}",
+    }),
+    ..Rule::DEFAULT
+};
 
 fn was_set(here: &RuleContext, out: &mut Findings) {
     if here.earlier().is_some_and(|old| !here.field_path().find(&old.body).is_null()) {
@@ -63,19 +70,27 @@ fn was_set(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-/// Each old listener, with the new one of its name.
-fn compare_listeners(
-    here: &RuleContext,
-    mut compare: impl FnMut(&str, &Value, Option<&(FieldPath, &Value)>),
-) {
-    let Some(old) = here.earlier() else { return };
-    let listeners = here.select("listeners[]");
-    let by_name: HashMap<_, _> =
-        listeners.iter().map(|listener| (listener.1["name"].text(), listener)).collect();
-    for listener in old.at("spec.kafka.listeners").items() {
-        compare(listener["name"].text(), listener, by_name.get(listener["name"].text()).copied());
-    }
-}
+pub static LISTENER_AUTHENTICATION_REMOVED: Rule = Rule {
+    name: "listener-authentication-removed",
+    code: &codes::CLIENTS_AFFECTED,
+    reaction: Accepts,
+    problem: "A listener loses its authentication",
+    next: "Keep it, unless you mean that.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "listeners[].authentication",
+        when: &[],
+        run: authentication_removed,
+    },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9092, type: internal, tls: false, authentication: {type: scram-sha-512}}]}}",
+        trips: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9092, type: internal, tls: false}]}}",
+        spares: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9092, type: internal, tls: false, authentication: {type: scram-sha-512}}]}}",
+    }),
+    ..Rule::DEFAULT
+};
 
 fn authentication_removed(here: &RuleContext, out: &mut Findings) {
     compare_listeners(here, |name, old, new| {
@@ -89,6 +104,28 @@ fn authentication_removed(here: &RuleContext, out: &mut Findings) {
         }
     });
 }
+
+pub static LISTENER_REMOVED: Rule = Rule {
+    name: "listener-removed",
+    code: &codes::CLIENTS_AFFECTED,
+    reaction: Accepts,
+    problem: "A listener is removed, or moves to another port",
+    next: "Add the new listener first, move the clients, and then remove the old one.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "listeners",
+        when: &[],
+        run: listeners_removed,
+    },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "",
+        trips: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9095, type: internal, tls: false}]}}",
+        spares: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9092, type: internal, tls: false, authentication: {type: scram-sha-512}}]}}",
+    }),
+    ..Rule::DEFAULT
+};
 
 fn listeners_removed(here: &RuleContext, out: &mut Findings) {
     let ports: HashSet<_> = here.field().items().iter().map(|listener| &listener["port"]).collect();
@@ -110,6 +147,28 @@ fn listeners_removed(here: &RuleContext, out: &mut Findings) {
     });
 }
 
+pub static ANONYMOUS_LISTENER: Rule = Rule {
+    name: "anonymous-listener",
+    code: &codes::RISKY_SETTING,
+    reaction: Accepts,
+    problem: "With authorization on, the clients of a listener without authentication are denied",
+    next: "Add authentication, or give User:ANONYMOUS the rights that they need.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "listeners",
+        when: &[("authorization.type", Is(&["simple"]))],
+        run: anonymous_listeners,
+    },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "Kafka/c: {kafka: {listeners: [{name: a, port: 9092, tls: false}, {name: b, port: 9093, tls: true, authentication: {type: tls}}]}}",
+        trips: "Kafka/c: {kafka: {authorization: {type: simple}}}",
+        spares: "Kafka/c: {kafka: {authorization: {type: simple, superUsers: [ANONYMOUS]}}}",
+    }),
+    ..Rule::DEFAULT
+};
+
 fn anonymous_listeners(here: &RuleContext, out: &mut Findings) {
     let is_super_user = here
         .value
@@ -117,7 +176,7 @@ fn anonymous_listeners(here: &RuleContext, out: &mut Findings) {
         .items()
         .iter()
         .any(|user| user.text().ends_with("ANONYMOUS"));
-    let is_open = Is("true").passes(&here.value["config"]["allow.everyone.if.no.acl.found"]);
+    let is_open = Is(&["true"]).passes(&here.value["config"]["allow.everyone.if.no.acl.found"]);
     // Where no listener authenticates, the rights of ANONYMOUS are the whole design.
     let is_mixed = here.field().items().iter().any(|listener| !listener["authentication"].is_null());
     for (path, listener) in
@@ -132,6 +191,22 @@ fn anonymous_listeners(here: &RuleContext, out: &mut Findings) {
         }
     }
 }
+
+pub static CONFIG_UNKNOWN_KEY: Rule = Rule {
+    name: "config-unknown-key",
+    code: &codes::RISKY_SETTING,
+    reaction: Accepts,
+    problem: "A broker key looks misspelt",
+    check: Check::Section { places: sections::BROKERS, field: "config", when: &[], run: misspelt_keys },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "",
+        trips: "Kafka/c: {kafka: {config: {log.retension.hours: 1}}}",
+        spares: "Kafka/c: {kafka: {config: {my.plugin.option: 1}}}",
+    }),
+    ..Rule::DEFAULT
+};
 
 /// Any other unknown key may well be a plugin's.
 fn misspelt_keys(here: &RuleContext, out: &mut Findings) {
@@ -157,25 +232,22 @@ fn misspelt_keys(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-const MINIMUM_ISR: &str = "min.insync.replicas";
-
-/// `old` and `new` are each a minimum ISR and the replicas that there are for it.
-fn report_tightness(
-    here: &RuleContext,
-    old: Option<(i64, i64)>,
-    new: Option<(i64, i64)>,
-    out: &mut Findings,
-) {
-    let is_tight = |(minimum, replicas): &(i64, i64)| *minimum > 1 && minimum == replicas;
-    if let Some((minimum, _)) =
-        new.filter(is_tight).filter(|_| old.is_some_and(|(minimum, replicas)| minimum < replicas))
-    {
-        let problem = format!(
-            "{MINIMUM_ISR} is {minimum} with only {minimum} replicas, so no broker can restart without stopping producers"
-        );
-        out.add(here.found(here.field_path().key(MINIMUM_ISR), problem));
-    }
-}
+pub static NO_BROKER_TO_SPARE: Rule = Rule {
+    name: "no-broker-to-spare",
+    code: &codes::RISKY_SETTING,
+    reaction: Accepts,
+    problem: "After this edit, min.insync.replicas needs every replica",
+    next: "Keep min.insync.replicas below the replicas and the brokers.",
+    check: Check::Section { places: sections::BROKERS, field: "config", when: &[], run: no_broker_to_spare },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "",
+        trips: "Kafka/c: {kafka: {config: {min.insync.replicas: 3}}}",
+        spares: "Kafka/c: {kafka: {config: {min.insync.replicas: 1}}}",
+    }),
+    ..Rule::DEFAULT
+};
 
 fn no_broker_to_spare(here: &RuleContext, out: &mut Findings) {
     let margin = |config: &Value, brokers: usize| {
@@ -194,6 +266,16 @@ fn no_broker_to_spare(here: &RuleContext, out: &mut Findings) {
     );
 }
 
+pub static NO_BROKER_TO_SPARE_NO_REPLICA_TO_SPARE: Rule = Rule {
+    name: "no-broker-to-spare",
+    code: &codes::RISKY_SETTING,
+    reaction: Accepts,
+    problem: "After this edit, min.insync.replicas needs every replica",
+    next: "Keep min.insync.replicas below the replicas.",
+    check: Check::Section { places: sections::TOPIC, field: "config", when: &[], run: no_replica_to_spare },
+    ..Rule::DEFAULT
+};
+
 fn no_replica_to_spare(here: &RuleContext, out: &mut Findings) {
     let Some(old) = here.earlier() else { return };
     let inherited = here.kafka().and_then(|kafka| kafka.at("spec.kafka.config")[MINIMUM_ISR].number());
@@ -205,6 +287,23 @@ fn no_replica_to_spare(here: &RuleContext, out: &mut Findings) {
     };
     report_tightness(here, margin(&old), margin(here.resource), out);
 }
+
+pub static COMPACTION_REMOVED: Rule = Rule {
+    name: "compaction-removed",
+    code: &codes::RISKY_SETTING,
+    reaction: Accepts,
+    problem: "The topic stops being compacted, so Kafka deletes the latest value of each key once it is old",
+    next: "Keep compact in cleanup.policy, unless you mean that.",
+    check: Check::Section { places: sections::TOPIC, field: "config", when: &[], run: compaction_removed },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "KafkaTopic/t: {config: {cleanup.policy: compact}}",
+        trips: "KafkaTopic/t: {config: {cleanup.policy: delete}}",
+        spares: "KafkaTopic/t: {config: {cleanup.policy: 'delete,compact'}}",
+    }),
+    ..Rule::DEFAULT
+};
 
 fn compaction_removed(here: &RuleContext, out: &mut Findings) {
     let Some(old) = here.earlier() else { return };
@@ -218,6 +317,23 @@ fn compaction_removed(here: &RuleContext, out: &mut Findings) {
         out.add(here.found(here.field_path().key("cleanup.policy"), here.rule.problem));
     }
 }
+
+pub static JVM_HEAP_ABOVE_MEMORY: Rule = Rule {
+    name: "jvm-heap-above-memory",
+    code: &codes::RISKY_SETTING,
+    reaction: Accepts,
+    problem: "The heap is larger than the memory limit, or starts larger than its maximum",
+    next: "Keep -Xmx well below the limit, and -Xms at most -Xmx.",
+    check: Check::Section { places: PROCESSES, field: "jvmOptions", when: &[], run: heap_too_large },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "KafkaNodePool/brokers: {resources: {limits: {memory: 2Gi}}}",
+        trips: "KafkaNodePool/brokers: {jvmOptions: {-Xmx: 3g}}",
+        spares: "KafkaNodePool/brokers: {jvmOptions: {-Xmx: 1g}}",
+    }),
+    ..Rule::DEFAULT
+};
 
 fn heap_too_large(here: &RuleContext, out: &mut Findings) {
     let (mut options, mut resources) = (here.field(), &here.value["resources"]);
@@ -240,6 +356,28 @@ fn heap_too_large(here: &RuleContext, out: &mut Findings) {
     out.add(here.found(here.field_path().key("-Xmx"), &problem).subjects([problem]));
 }
 
+pub static ARGO_PRUNES_CLAIMS: Rule = Rule {
+    name: "argo-prunes-claims",
+    code: &codes::RISKY_SETTING,
+    reaction: Accepts,
+    problem: "The PVCs inherit Argo CD's tracking label, so a sync that prunes can delete them",
+    next: "Annotate them with argocd.argoproj.io/sync-options: Prune=false through template.persistentVolumeClaim, or let Argo CD track by annotation.",
+    check: Check::Section {
+        places: &[(&[Kind::Kafka, Kind::NodePool], "metadata")],
+        field: "labels",
+        when: &[],
+        run: argo_prunes_claims,
+    },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "",
+        trips: "Kafka/c: {labels: {argocd.argoproj.io/instance: app}}",
+        spares: "Kafka/c: {labels: {team: data}}",
+    }),
+    ..Rule::DEFAULT
+};
+
 fn argo_prunes_claims(here: &RuleContext, out: &mut Findings) {
     let Some(label) = here.resource.label(TRACKING_LABEL).map(|_| TRACKING_LABEL) else { return };
     let is_exposed = |group: &&Group| {
@@ -260,6 +398,29 @@ fn argo_prunes_claims(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static SECURITY_MISPLACED: Rule = Rule {
+    name: "security-misplaced",
+    code: &codes::UNKNOWN_FIELD,
+    reaction: Ignores,
+    upstream: Some("ValidationVisitor.visitObject"),
+    releases: Releases::until(Release(0, 22)),
+    problem: "Authentication or authorization stands in the wrong place, in an API version that has no built-in schema",
+    check: Check::Section {
+        places: &[(&[Kind::Kafka, Kind::Connect, Kind::User], "")],
+        field: "",
+        when: &[],
+        run: misplaced_security,
+    },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "0.21",
+        before: "",
+        trips: "Kafka/c: {authorization: {type: simple}}",
+        spares: "Kafka/c: {kafka: {authorization: {type: simple}}}",
+    }),
+    ..Rule::DEFAULT
+};
+
 fn misplaced_security(here: &RuleContext, out: &mut Findings) {
     let (kind, written) = (here.resource.id.kind, here.resource.as_written());
     if here.context.facts.schema(kind, here.resource.version()).is_none()
@@ -267,10 +428,44 @@ fn misplaced_security(here: &RuleContext, out: &mut Findings) {
     {
         for path in security::misplaced(kind, written) {
             let cause = format!("{} is not a field here, so the operator ignores it.", path.last_key());
-            out.add(
-                unknown_field(here.resource, written, path, None, cause, Severity::Error)
-                    .rule(here.rule.name),
-            );
+            out.add(Finding {
+                rule: here.rule,
+                ..unknown_field(here.resource, written, path, None, cause, Severity::Error)
+            });
         }
+    }
+}
+
+/// Each old listener, with the new one of its name.
+fn compare_listeners(
+    here: &RuleContext,
+    mut compare: impl FnMut(&str, &Value, Option<&(FieldPath, &Value)>),
+) {
+    let Some(old) = here.earlier() else { return };
+    let listeners = here.select("listeners[]");
+    let by_name: HashMap<_, _> =
+        listeners.iter().map(|listener| (listener.1["name"].text(), listener)).collect();
+    for listener in old.at("spec.kafka.listeners").items() {
+        compare(listener["name"].text(), listener, by_name.get(listener["name"].text()).copied());
+    }
+}
+
+const MINIMUM_ISR: &str = "min.insync.replicas";
+
+/// `old` and `new` are each a minimum ISR and the replicas that there are for it.
+fn report_tightness(
+    here: &RuleContext,
+    old: Option<(i64, i64)>,
+    new: Option<(i64, i64)>,
+    out: &mut Findings,
+) {
+    let is_tight = |(minimum, replicas): &(i64, i64)| *minimum > 1 && minimum == replicas;
+    if let Some((minimum, _)) =
+        new.filter(is_tight).filter(|_| old.is_some_and(|(minimum, replicas)| minimum < replicas))
+    {
+        let problem = format!(
+            "{MINIMUM_ISR} is {minimum} with only {minimum} replicas, so no broker can restart without stopping producers"
+        );
+        out.add(here.found(here.field_path().key(MINIMUM_ISR), problem));
     }
 }

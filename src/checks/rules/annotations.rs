@@ -4,22 +4,38 @@ use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::catalog::annotations::{Grammar, USER_SET};
-use crate::checks::context::Context;
+use crate::checks::context::{Context, Versions};
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
 use crate::checks::rule_context::quoted;
-use crate::checks::{AllowPolicy, Code, Findings, Severity};
+use crate::checks::{Finding, Findings, Severity, codes};
 use crate::model::{Kind, Resource, annotations};
 
-pub static INVALID_ANNOTATION: Code = Code {
+pub static RULES: &[&Rule] = &[&INVALID_ANNOTATION, &NODE_ID_ANNOTATION_INVALID];
+
+pub static INVALID_ANNOTATION: Rule = Rule {
     name: "invalid-annotation",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A strimzi.io annotation has a value, name or place that the operator ignores",
-    explanation: "Annotations have no schema. The operator reads a switch that is not true as false, and discards a \
-        whole list of node IDs for one bad item, with at most a line in its log.\n\n\
-        Correct the value. Node IDs go in square brackets, as in \"[3, 10-12]\".",
+    code: &codes::INVALID_ANNOTATION,
+    reaction: Ignores,
+    upstream: Some("Annotations.booleanAnnotation"),
+    problem: "An annotation has a value, name or place that the operator does not read",
+    next: "Correct it.",
+    check: Check::Resource(bad_annotations),
+    ..Rule::DEFAULT
 };
 
-pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
+pub static NODE_ID_ANNOTATION_INVALID: Rule = Rule {
+    name: "node-id-annotation-invalid",
+    code: &codes::INVALID_ANNOTATION,
+    reaction: Ignores,
+    upstream: Some("NodeIdAssignor.nextIdRange"),
+    problem: "A list of node IDs does not parse, so all of it is dropped",
+    next: "Write it as [3, 10-12].",
+    check: Check::PartOf(&INVALID_ANNOTATION),
+    ..Rule::DEFAULT
+};
+
+fn bad_annotations(context: &Context, resource: &Resource, _: &Versions, out: &mut Findings) {
     let kind = resource.id.kind;
     let ours =
         resource.at("metadata.annotations").entries().filter(|(name, _)| name.starts_with("strimzi.io/"));
@@ -41,7 +57,7 @@ pub fn check(context: &Context, resource: &Resource, out: &mut Findings) {
                 ));
                 let found = found.hint(format!("Write {}.", grammar.expected()));
                 match grammar {
-                    Grammar::NodeIds => found.rule("node-id-annotation-invalid"),
+                    Grammar::NodeIds => Finding { rule: &NODE_ID_ANNOTATION_INVALID, ..found },
                     // The cluster then stays on ZooKeeper, which takes no controllers.
                     _ if name == annotations::KRAFT && has_controllers_on_zookeeper(context, resource) => {
                         found.severity(Severity::Error)

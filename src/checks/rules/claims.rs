@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use crate::base::words::{count, plural, some_of};
 use crate::checks::context::Context;
 use crate::checks::finding::WhenOld;
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::patch_command;
-use crate::checks::{AllowPolicy, Code, Findings, Severity};
+use crate::checks::{Findings, Severity, codes};
 use crate::model::claim::Claim;
 use crate::model::size::Size;
 use crate::model::snapshot::Source;
@@ -14,54 +16,74 @@ use crate::operator::claims::{ClaimChange, Fate};
 use crate::operator::topology::{Cluster, Group};
 use crate::operator::{claims, storage};
 
-pub static CLAIM_LARGER_THAN_SPEC: Code = Code {
-    name: "claim-larger-than-spec",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A real PVC is bigger than the spec",
-    explanation: "After a PVC is grown by hand, the operator tries to set it back to the size in the spec. Kubernetes \
-        refuses, and the reconciliation fails there every time: no later change is applied, and certificates are not \
-        rolled out before they expire.\n\n\
-        Raise the size in the spec to that of the largest PVC. The other PVCs of that volume grow with it.",
-};
-
-pub static CLAIM_REUSED: Code = Code {
-    name: "claim-reused",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A new node will attach a PVC that an earlier one left",
-    explanation: "Claims are found by name, so a node that gets the ID of an earlier one also gets its PVC, with the \
-        old data and the old storage class. When PVCs cannot be listed, the scaling history stands in for them.\n\n\
-        Delete the PVC first to start clean, or choose other IDs with --node-ids.",
-};
-
-pub static CLAIM_DELETED: Code = Code {
-    name: "claim-deleted",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "The operator will delete PVCs, and the data on them",
-    explanation: "A PVC that is no longer needed is deleted when its own strimzi.io/delete-claim annotation is true. \
-        That annotation is refreshed only while the PVC is in use, so changing deleteClaim in the same edit does not \
-        save it.\n\n\
-        To keep the PVCs, set deleteClaim: false, wait for the reconciliation, and only then remove the nodes.",
-};
-
-pub static STORAGE_CLASS: Code = Code {
-    name: "storage-class",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A storage class is missing, cannot expand, or differs from a PVC's",
-    explanation: "A new PVC of a class that does not exist stays Pending, unless volumes are provisioned by hand.\n\n\
-        A PVC whose class cannot expand is left as it is, but the operator accepts the new size anyway, and then \
-        rejects going back as a shrink. Set allowVolumeExpansion on the class first.\n\n\
-        From Strimzi 0.51 the operator fails on a PVC whose class is not the one in the spec.",
-};
+pub static RULES: &[&Rule] =
+    &[&CLAIM_DELETED, &CLAIM_LARGER_THAN_SPEC, &CLAIM_REUSED, &STORAGE_CLASS, &RESIZE_WITHOUT_CLASS];
 
 const UNRESIZED: &str =
     "will not grow. The new size is accepted anyway, and going back is then rejected as a shrink";
 const NAMES_SHOWN: usize = 4;
 
-pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
+pub static CLAIM_DELETED: Rule = Rule {
+    name: "claim-deleted",
+    code: &codes::CLAIM_DELETED,
+    reaction: Accepts,
+    problem: "The operator will delete PVCs with their data",
+    next: "To keep them, set deleteClaim: false in an edit of its own first.",
+    check: Check::Cluster(changed_claims),
+    ..Rule::DEFAULT
+};
+
+pub static CLAIM_LARGER_THAN_SPEC: Rule = Rule {
+    name: "claim-larger-than-spec",
+    code: &codes::CLAIM_LARGER_THAN_SPEC,
+    reaction: Fails,
+    upstream: Some("PvcReconciler.resizeAndReconcilePvcs"),
+    problem: "A PVC is larger than the spec says",
+    next: "Raise the size in the spec.",
+    check: Check::PartOf(&CLAIM_DELETED),
+    ..Rule::DEFAULT
+};
+
+pub static CLAIM_REUSED: Rule = Rule {
+    name: "claim-reused",
+    code: &codes::CLAIM_REUSED,
+    reaction: Accepts,
+    problem: "A new node gets the PVC of an earlier one",
+    next: "Delete the PVC first, or choose other IDs.",
+    check: Check::PartOf(&CLAIM_DELETED),
+    ..Rule::DEFAULT
+};
+
+pub static STORAGE_CLASS: Rule = Rule {
+    name: "storage-class",
+    code: &codes::STORAGE_CLASS,
+    reaction: Warns,
+    upstream: Some("PvcReconciler.resizePvc"),
+    problem: "A storage class is missing, cannot expand, or is not the PVC's",
+    next: "Correct the class.",
+    check: Check::PartOf(&CLAIM_DELETED),
+    ..Rule::DEFAULT
+};
+
+pub static RESIZE_WITHOUT_CLASS: Rule = Rule {
+    name: "resize-without-class",
+    code: &codes::STORAGE_CLASS,
+    reaction: Warns,
+    upstream: Some("PvcReconciler.resizePvc"),
+    problem: "A PVC is to grow, but has no class that can expand",
+    next: "Allow expansion on the class first.",
+    check: Check::PartOf(&CLAIM_DELETED),
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "",
+        trips: "KafkaNodePool/brokers: {storage: {size: 2Gi}}",
+        spares: "KafkaNodePool/brokers: {storage: {deleteClaim: true}}",
+    }),
+    ..Rule::DEFAULT
+};
+
+fn changed_claims(context: &Context, cluster: &Cluster, out: &mut Findings) {
     if context.facts.source == Source::Files && context.facts.claims.is_empty() {
         return;
     }
@@ -290,9 +312,7 @@ fn check_classes(
             plural(classless.len(), "PVC"),
             some_of(&classless, NAMES_SHOWN)
         );
-        let finding = STORAGE_CLASS
-            .at(group.resource(), group.spec.storage_path(), message)
-            .rule("resize-without-class");
+        let finding = RESIZE_WITHOUT_CLASS.at(group.resource(), group.spec.storage_path(), message);
         out.add(
             finding
                 .hint("Grow the volumes by hand, or move the data to a pool that has a class.")

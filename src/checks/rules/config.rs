@@ -5,10 +5,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::clients::CLIENT;
-use super::connect::{CONNECT, CONNECTOR};
-use super::families::{CONFIG_IGNORED, CONFIG_INVALID, SPEC_INVALID};
-use super::listeners::LISTENER;
+use super::sections;
 use crate::base::json::{Json, scalar_text};
 use crate::base::words::has_word;
 use crate::catalog::forbidden::{
@@ -16,16 +13,16 @@ use crate::catalog::forbidden::{
     CRUISE_CONTROL_KEYS, MIRROR_KEYS, OwnedKeys, WORKER_IDENTITY, ZOOKEEPER_KEYS, drops_broker_key,
 };
 use crate::catalog::kafka_config::{Level, Setting, ValueError, is_tabled};
+use crate::catalog::references::CLIENTS;
+use crate::checks::codes;
 use crate::checks::finding::{Finding, Findings};
+use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
-use crate::checks::rule::{IT, Places, Rule};
+use crate::checks::rule::{Check, IT, Places, Rule};
 use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::kafka_version::KafkaVersion;
-use crate::model::{Kind, Release};
+use crate::model::{Kind, Release, Releases};
 
-const BROKERS: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &CONFIG_INVALID).long_standing();
-const KAFKA: Rule = Rule::on(&[(&[Kind::Kafka], "spec")], &CONFIG_INVALID);
-const BRIDGE: Rule = Rule::on(&[(&[Kind::Bridge], "spec")], &CONFIG_INVALID);
 const CLIENT_CONFIGS: Places = &[
     (&[Kind::Connect, Kind::Connector, Kind::Bridge], "spec"),
     (&[Kind::Bridge], "spec.consumer"),
@@ -39,58 +36,444 @@ const CLIENT_CONFIGS: Places = &[
     (&[Kind::MirrorMaker2], "spec.mirrors[].heartbeatConnector"),
 ];
 
-const fn drops(section: Rule, name: &'static str, field: &'static str) -> Rule {
-    let rule = section.ignores(name, field).code(&CONFIG_IGNORED).when(&[(IT, Filled)]);
-    rule.says(
-        "The key is one that the operator sets itself",
-        "Remove it, and use the matching field of the spec.",
-    )
-}
-
-const fn plain_only(section: Rule, name: &'static str, field: &'static str) -> Rule {
-    let rule = section.fails(name, field).by(nested_values);
-    rule.says("A value is a list, a map or empty", "Write one plain value. A list is one text with commas.")
-}
-
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    drops(BROKERS, "config-forbidden", "config")
-        .by(|here, out| dropped_where(here, out, |key, release| drops_broker_key(here.value, key, release))),
-    BROKERS.fails("config-type", "config").by(|here, out| bad_broker_values(here, |value_error| matches!(value_error, ValueError::Type(_)), out))
-        .says("A value does not have the setting's type", "Correct the value."),
-    BROKERS.fails("config-range", "config").by(|here, out| bad_broker_values(here, |value_error| matches!(value_error, ValueError::Range(_)), out))
-        .says("A number is outside the setting's range", "Correct the value."),
-    BROKERS.fails("config-enum", "config").by(|here, out| bad_broker_values(here, |value_error| matches!(value_error, ValueError::Choice(_)), out))
-        .says("A value is not among the setting's choices", "Correct the value, and mind its letter case."),
-    BROKERS.fails("config-enum", "config").since(0, 51).by(sloppy_lists)
-        .says("A list has an empty or repeated item", "Remove the item, or the whole key."),
-    plain_only(BROKERS, "config-not-scalar", "config"),
-    BROKERS.fails("config-provider-reserved", "config").since(0, 48).by(reserved_providers)
-        .says("A config provider has a name that the operator uses itself", "Choose another name."),
-    BROKERS.fails("quotas-both-limits", "quotas.minAvailableRatioPerVolume").code(&SPEC_INVALID)
-        .when(&[("quotas.type", Is("strimzi")), (IT, Set), ("quotas.minAvailableBytesPerVolume", Set)])
-        .says("The free space is limited both in bytes and as a ratio", "Keep one of the two."),
-    BROKERS.warns("quotas-plugin-conflict", "quotas", "QuotasPluginConflict").when(&[(IT, Set)]).by(second_quota_plugin)
-        .says("The quota plugin is set in both quotas and config, and the one in config is dropped", "Remove the key."),
-    drops(LISTENER, "listener-custom-config-forbidden", "authentication.listenerConfig").by(|here, out| {
-        dropped_where(here, out, |key, release| key.starts_with(if release < Release(0, 46) { "ssl." } else { "ssl.keystore." }))
-    }),
-    drops(KAFKA, "zookeeper-config-forbidden", "zookeeper.config").until(0, 45).by(|here, out| dropped(here, &ZOOKEEPER_KEYS, out)),
-    drops(KAFKA, "cruise-control-config-forbidden", "cruiseControl.config").by(|here, out| dropped(here, &CRUISE_CONTROL_KEYS, out)),
-    plain_only(KAFKA, "cruise-control-config-not-scalar", "cruiseControl.config"),
-    drops(CONNECT, "connect-config-forbidden", "config").by(|here, out| dropped_from_workers(here, &CONNECT_KEYS, out)),
-    drops(CONNECTOR, "connector-config-forbidden", "config").by(|here, out| dropped(here, &CONNECTOR_KEYS, out)),
-    drops(Rule::on(&[(&[Kind::MirrorMaker2], "spec.target"), (&[Kind::MirrorMaker2], "spec.clusters[]")], &CONFIG_INVALID), "mm2-config-forbidden", "config")
-        .by(dropped_from_mirror_workers),
-    drops(BRIDGE, "bridge-config-forbidden", "consumer.config").by(|here, out| dropped(here, &BRIDGE_CONSUMER_KEYS, out)),
-    drops(BRIDGE, "bridge-config-forbidden", "producer.config").by(|here, out| dropped(here, &BRIDGE_CLIENT_KEYS, out)),
-    drops(BRIDGE, "bridge-config-forbidden", "adminClient.config").by(|here, out| dropped(here, &BRIDGE_CLIENT_KEYS, out)),
-    drops(BRIDGE, "bridge-own-config-forbidden", "config").by(|here, out| dropped(here, &BRIDGE_KEYS, out)),
-    drops(BRIDGE, "bridge-own-config-forbidden", "http.tls.config").by(|here, out| dropped(here, &BRIDGE_TLS_KEYS, out)),
-    drops(CLIENT, "client-custom-auth-config", "authentication.config")
-        .by(|here, out| dropped_where(here, out, |key, _| !key.starts_with("sasl.") && !key.starts_with("ssl.keystore."))),
-    plain_only(Rule::on(CLIENT_CONFIGS, &CONFIG_INVALID), "client-config-not-scalar", "config"),
+pub static RULES: &[&Rule] = &[
+    &CONFIG_FORBIDDEN,
+    &CONFIG_TYPE,
+    &CONFIG_RANGE,
+    &CONFIG_ENUM,
+    &CONFIG_ENUM_SLOPPY_LISTS,
+    &CONFIG_NOT_SCALAR,
+    &CONFIG_PROVIDER_RESERVED,
+    &QUOTAS_BOTH_LIMITS,
+    &QUOTAS_PLUGIN_CONFLICT,
+    &LISTENER_CUSTOM_CONFIG_FORBIDDEN,
+    &ZOOKEEPER_CONFIG_FORBIDDEN,
+    &CRUISE_CONTROL_CONFIG_FORBIDDEN,
+    &CRUISE_CONTROL_CONFIG_NOT_SCALAR,
+    &CONNECT_CONFIG_FORBIDDEN,
+    &CONNECTOR_CONFIG_FORBIDDEN,
+    &MM2_CONFIG_FORBIDDEN,
+    &BRIDGE_CONFIG_FORBIDDEN,
+    &BRIDGE_CONFIG_FORBIDDEN_PRODUCER_CONFIG,
+    &BRIDGE_CONFIG_FORBIDDEN_ADMIN_CLIENT_CONFIG,
+    &BRIDGE_OWN_CONFIG_FORBIDDEN,
+    &BRIDGE_OWN_CONFIG_FORBIDDEN_HTTP_TLS_CONFIG,
+    &CLIENT_CUSTOM_AUTH_CONFIG,
+    &CLIENT_CONFIG_NOT_SCALAR,
 ];
+
+pub static CONFIG_FORBIDDEN: Rule = Rule {
+    name: "config-forbidden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("AbstractConfiguration.filterForbidden"),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "config",
+        when: &[(IT, Filled)],
+        run: |here, out| dropped_where(here, out, |key, release| drops_broker_key(here.value, key, release)),
+    },
+    ..Rule::DEFAULT
+};
+
+pub static CONFIG_TYPE: Rule = Rule {
+    name: "config-type",
+    code: &codes::CONFIG_INVALID,
+    reaction: Fails,
+    upstream: Some("ConfigModel.validate"),
+    problem: "A value does not have the setting's type",
+    next: "Correct the value.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "config",
+        when: &[],
+        run: |here, out| {
+            bad_broker_values(here, |value_error| matches!(value_error, ValueError::Type(_)), out)
+        },
+    },
+    ..Rule::DEFAULT
+};
+
+pub static CONFIG_RANGE: Rule = Rule {
+    name: "config-range",
+    code: &codes::CONFIG_INVALID,
+    reaction: Fails,
+    upstream: Some("ConfigModel.validate"),
+    problem: "A number is outside the setting's range",
+    next: "Correct the value.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "config",
+        when: &[],
+        run: |here, out| {
+            bad_broker_values(here, |value_error| matches!(value_error, ValueError::Range(_)), out)
+        },
+    },
+    ..Rule::DEFAULT
+};
+
+pub static CONFIG_ENUM: Rule = Rule {
+    name: "config-enum",
+    code: &codes::CONFIG_INVALID,
+    reaction: Fails,
+    upstream: Some("ConfigModel.validate"),
+    problem: "A value is not among the setting's choices",
+    next: "Correct the value, and mind its letter case.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "config",
+        when: &[],
+        run: |here, out| {
+            bad_broker_values(here, |value_error| matches!(value_error, ValueError::Choice(_)), out)
+        },
+    },
+    ..Rule::DEFAULT
+};
+
+fn bad_broker_values(here: &RuleContext, is_mine: fn(&ValueError) -> bool, out: &mut Findings) {
+    out.list.extend(
+        broker_settings(here).filter_map(|(key, text)| bad_value(here, Level::Broker, key, &text, is_mine)),
+    );
+}
+
+pub static CONFIG_ENUM_SLOPPY_LISTS: Rule = Rule {
+    name: "config-enum",
+    code: &codes::CONFIG_INVALID,
+    reaction: Fails,
+    upstream: Some("ConfigModel.validate"),
+    releases: Releases::since(Release(0, 51)),
+    problem: "A list has an empty or repeated item",
+    next: "Remove the item, or the whole key.",
+    check: Check::Section { places: sections::BROKERS, field: "config", when: &[], run: sloppy_lists },
+    ..Rule::DEFAULT
+};
+
+fn sloppy_lists(here: &RuleContext, out: &mut Findings) {
+    for (key, text) in broker_settings(here) {
+        let mut seen = HashSet::from([""]);
+        let is_sloppy = !text.split(',').all(|item| seen.insert(item.trim()));
+        let problem = |version| {
+            let is_a_list = Level::Broker.setting(key, version).is_some_and(Setting::is_list);
+            (is_sloppy && is_a_list).then(|| format!("{key} has an empty or repeated item"))
+        };
+        out.list.extend(for_kafka_versions(here, key, problem));
+    }
+}
+
+pub static CONFIG_NOT_SCALAR: Rule = Rule {
+    name: "config-not-scalar",
+    code: &codes::CONFIG_INVALID,
+    reaction: Fails,
+    upstream: Some("OrderedProperties.addIterablePairs"),
+    problem: "A value is a list, a map or empty",
+    next: "Write one plain value. A list is one text with commas.",
+    check: Check::Section { places: sections::BROKERS, field: "config", when: &[], run: nested_values },
+    ..Rule::DEFAULT
+};
+
+pub static CONFIG_PROVIDER_RESERVED: Rule = Rule {
+    name: "config-provider-reserved",
+    code: &codes::CONFIG_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaBrokerConfigurationBuilder.getConfigProviderAliases"),
+    releases: Releases::since(Release(0, 47)),
+    problem: "A config provider has a name that the operator uses itself",
+    next: "Choose another name.",
+    check: Check::Section { places: sections::BROKERS, field: "config", when: &[], run: reserved_providers },
+    ..Rule::DEFAULT
+};
+
+fn reserved_providers(here: &RuleContext, out: &mut Findings) {
+    let mut names = here.field()["config.providers"].text().split(',');
+    if let Some(name) = names.find(|name| has_word("strimzienv strimzisecrets strimzifile strimzidir", name))
+    {
+        out.add(here.found(
+            here.field_path().key("config.providers"),
+            format!("The name {name} is the operator's own"),
+        ));
+    }
+}
+
+pub static QUOTAS_BOTH_LIMITS: Rule = Rule {
+    name: "quotas-both-limits",
+    code: &codes::SPEC_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaCluster.validateConfigurationOfQuotasPlugin"),
+    releases: Releases::since(Release(0, 42)),
+    problem: "The free space is limited both in bytes and as a ratio",
+    next: "Keep one of the two.",
+    check: Check::Fields {
+        places: sections::BROKERS,
+        fields: &["quotas.minAvailableRatioPerVolume"],
+        when: &[("quotas.type", Is(&["strimzi"])), (IT, Set), ("quotas.minAvailableBytesPerVolume", Set)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static QUOTAS_PLUGIN_CONFLICT: Rule = Rule {
+    name: "quotas-plugin-conflict",
+    code: &codes::OPERATOR_WARNING,
+    reaction: Warns,
+    upstream: Some("KafkaCluster.validateConfigurationOfQuotasPlugin"),
+    releases: Releases::since(Release(0, 42)),
+    reasons: &["QuotasPluginConflict"],
+    problem: "The quota plugin is set in both quotas and config, and the one in config is dropped",
+    next: "Remove the key.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "quotas",
+        when: &[(IT, Set)],
+        run: second_quota_plugin,
+    },
+    ..Rule::DEFAULT
+};
+
+fn second_quota_plugin(here: &RuleContext, out: &mut Findings) {
+    let path = here.path_to("config").key("client.quota.callback.class");
+    if !path.find(&here.resource.body).is_null() {
+        out.add(here.found(path, here.rule.problem));
+    }
+}
+
+pub static LISTENER_CUSTOM_CONFIG_FORBIDDEN: Rule = Rule {
+    name: "listener-custom-config-forbidden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("KafkaBrokerConfigurationBuilder.configureAuthentication"),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: sections::LISTENER,
+        field: "authentication.listenerConfig",
+        when: &[(IT, Filled)],
+        run: |here, out| {
+            dropped_where(here, out, |key, release| {
+                key.starts_with(if release < Release(0, 46) { "ssl." } else { "ssl.keystore." })
+            })
+        },
+    },
+    ..Rule::DEFAULT
+};
+
+pub static ZOOKEEPER_CONFIG_FORBIDDEN: Rule = Rule {
+    name: "zookeeper-config-forbidden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("AbstractConfiguration.filterForbidden"),
+    releases: Releases::until(Release(0, 45)),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: sections::KAFKA_SPEC,
+        field: "zookeeper.config",
+        when: &[(IT, Filled)],
+        run: |here, out| dropped(here, &ZOOKEEPER_KEYS, out),
+    },
+    ..Rule::DEFAULT
+};
+
+pub static CRUISE_CONTROL_CONFIG_FORBIDDEN: Rule = Rule {
+    name: "cruise-control-config-forbidden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("AbstractConfiguration.filterForbidden"),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: sections::KAFKA_SPEC,
+        field: "cruiseControl.config",
+        when: &[(IT, Filled)],
+        run: |here, out| dropped(here, &CRUISE_CONTROL_KEYS, out),
+    },
+    ..Rule::DEFAULT
+};
+
+pub static CRUISE_CONTROL_CONFIG_NOT_SCALAR: Rule = Rule {
+    name: "cruise-control-config-not-scalar",
+    code: &codes::CONFIG_INVALID,
+    reaction: Fails,
+    upstream: Some("OrderedProperties.addIterablePairs"),
+    problem: "A value is a list, a map or empty",
+    next: "Write one plain value. A list is one text with commas.",
+    check: Check::Section {
+        places: sections::KAFKA_SPEC,
+        field: "cruiseControl.config",
+        when: &[],
+        run: nested_values,
+    },
+    ..Rule::DEFAULT
+};
+
+pub static CONNECT_CONFIG_FORBIDDEN: Rule = Rule {
+    name: "connect-config-forbidden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("AbstractConfiguration.filterForbidden"),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: sections::CONNECT,
+        field: "config",
+        when: &[(IT, Filled)],
+        run: |here, out| dropped_from_workers(here, &CONNECT_KEYS, out),
+    },
+    ..Rule::DEFAULT
+};
+
+fn dropped_from_workers(here: &RuleContext, owned: &OwnedKeys, out: &mut Findings) {
+    let has_a_field =
+        |key: &str| WORKER_IDENTITY.iter().any(|(own, field, _)| *own == key && !here.value[field].is_null());
+    dropped_where(here, out, |key, release| owned.drops(key, release) || has_a_field(key));
+}
+
+pub static CONNECTOR_CONFIG_FORBIDDEN: Rule = Rule {
+    name: "connector-config-forbidden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("AbstractConfiguration.filterForbidden"),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: sections::CONNECTOR,
+        field: "config",
+        when: &[(IT, Filled)],
+        run: |here, out| dropped(here, &CONNECTOR_KEYS, out),
+    },
+    ..Rule::DEFAULT
+};
+
+pub static MM2_CONFIG_FORBIDDEN: Rule = Rule {
+    name: "mm2-config-forbidden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("AbstractConfiguration.filterForbidden"),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: &[(&[Kind::MirrorMaker2], "spec.target"), (&[Kind::MirrorMaker2], "spec.clusters[]")],
+        field: "config",
+        when: &[(IT, Filled)],
+        run: dropped_from_mirror_workers,
+    },
+    ..Rule::DEFAULT
+};
+
+fn dropped_from_mirror_workers(here: &RuleContext, out: &mut Findings) {
+    if here.path.last_key() == "target" || here.value["alias"] == *here.resource.at("spec.connectCluster") {
+        let already = out.list.len();
+        dropped_from_workers(here, &MIRROR_KEYS, out);
+        for finding in &mut out.list[already..] {
+            finding.message += " The key still reaches the connectors.";
+        }
+    }
+}
+
+pub static BRIDGE_CONFIG_FORBIDDEN: Rule = Rule {
+    name: "bridge-config-forbidden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("AbstractConfiguration.filterForbidden"),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: sections::BRIDGE,
+        field: "consumer.config",
+        when: &[(IT, Filled)],
+        run: |here, out| dropped(here, &BRIDGE_CONSUMER_KEYS, out),
+    },
+    ..Rule::DEFAULT
+};
+
+pub static BRIDGE_CONFIG_FORBIDDEN_PRODUCER_CONFIG: Rule = Rule {
+    name: "bridge-config-forbidden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("AbstractConfiguration.filterForbidden"),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: sections::BRIDGE,
+        field: "producer.config",
+        when: &[(IT, Filled)],
+        run: |here, out| dropped(here, &BRIDGE_CLIENT_KEYS, out),
+    },
+    ..Rule::DEFAULT
+};
+
+pub static BRIDGE_CONFIG_FORBIDDEN_ADMIN_CLIENT_CONFIG: Rule = Rule {
+    name: "bridge-config-forbidden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("AbstractConfiguration.filterForbidden"),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: sections::BRIDGE,
+        field: "adminClient.config",
+        when: &[(IT, Filled)],
+        run: |here, out| dropped(here, &BRIDGE_CLIENT_KEYS, out),
+    },
+    ..Rule::DEFAULT
+};
+
+pub static BRIDGE_OWN_CONFIG_FORBIDDEN: Rule = Rule {
+    name: "bridge-own-config-forbidden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("AbstractConfiguration.filterForbidden"),
+    releases: Releases::since(Release(1, 0)),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: sections::BRIDGE,
+        field: "config",
+        when: &[(IT, Filled)],
+        run: |here, out| dropped(here, &BRIDGE_KEYS, out),
+    },
+    ..Rule::DEFAULT
+};
+
+pub static BRIDGE_OWN_CONFIG_FORBIDDEN_HTTP_TLS_CONFIG: Rule = Rule {
+    name: "bridge-own-config-forbidden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("AbstractConfiguration.filterForbidden"),
+    releases: Releases::since(Release(1, 0)),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: sections::BRIDGE,
+        field: "http.tls.config",
+        when: &[(IT, Filled)],
+        run: |here, out| dropped(here, &BRIDGE_TLS_KEYS, out),
+    },
+    ..Rule::DEFAULT
+};
+
+fn dropped(here: &RuleContext, owned: &OwnedKeys, out: &mut Findings) {
+    dropped_where(here, out, |key, release| owned.drops(key, release));
+}
+
+pub static CLIENT_CUSTOM_AUTH_CONFIG: Rule = Rule {
+    name: "client-custom-auth-config",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("AbstractConfiguration.filterForbidden"),
+    releases: Releases::since(Release(0, 48)),
+    problem: "The key is one that the operator sets itself",
+    next: "Remove it, and use the matching field of the spec.",
+    check: Check::Section {
+        places: CLIENTS,
+        field: "authentication.config",
+        when: &[(IT, Filled)],
+        run: |here, out| {
+            dropped_where(here, out, |key, _| !key.starts_with("sasl.") && !key.starts_with("ssl.keystore."))
+        },
+    },
+    ..Rule::DEFAULT
+};
 
 fn dropped_where(here: &RuleContext, out: &mut Findings, drops: impl Fn(&str, Release) -> bool) {
     // The lists only ever grew or shrank once, so the ends of the range tell whether to look closer.
@@ -109,6 +492,28 @@ fn dropped_where(here: &RuleContext, out: &mut Findings, drops: impl Fn(&str, Re
     }
 }
 
+pub static CLIENT_CONFIG_NOT_SCALAR: Rule = Rule {
+    name: "client-config-not-scalar",
+    code: &codes::CONFIG_INVALID,
+    reaction: Fails,
+    upstream: Some("OrderedProperties.addIterablePairs"),
+    problem: "A value is a list, a map or empty",
+    next: "Write one plain value. A list is one text with commas.",
+    check: Check::Section { places: CLIENT_CONFIGS, field: "config", when: &[], run: nested_values },
+    ..Rule::DEFAULT
+};
+
+fn nested_values(here: &RuleContext, out: &mut Findings) {
+    for (key, value) in here.field().entries().filter(|(_, value)| scalar_text(value).is_none()) {
+        let what = match value {
+            Value::Array(_) => "is a list",
+            Value::Null => "has no value",
+            _ => "is a map",
+        };
+        out.add(here.found(here.field_path().key(key), format!("{key} {what}")));
+    }
+}
+
 /// The field that does what a dropped key was likely meant to do.
 fn field_for(kind: Kind, key: &str) -> Option<&'static str> {
     let starts = |prefixes: &str| prefixes.split(' ').any(|prefix| key.starts_with(prefix));
@@ -124,37 +529,6 @@ fn field_for(kind: Kind, key: &str) -> Option<&'static str> {
         _ if starts("bootstrap.servers") => "bootstrapServers",
         _ => WORKER_IDENTITY.iter().find(|(own, ..)| *own == key && kind != Kind::Bridge)?.1,
     })
-}
-
-fn dropped(here: &RuleContext, owned: &OwnedKeys, out: &mut Findings) {
-    dropped_where(here, out, |key, release| owned.drops(key, release));
-}
-
-fn dropped_from_workers(here: &RuleContext, owned: &OwnedKeys, out: &mut Findings) {
-    let has_a_field =
-        |key: &str| WORKER_IDENTITY.iter().any(|(own, field, _)| *own == key && !here.value[field].is_null());
-    dropped_where(here, out, |key, release| owned.drops(key, release) || has_a_field(key));
-}
-
-fn dropped_from_mirror_workers(here: &RuleContext, out: &mut Findings) {
-    if here.path.last_key() == "target" || here.value["alias"] == *here.resource.at("spec.connectCluster") {
-        let already = out.list.len();
-        dropped_from_workers(here, &MIRROR_KEYS, out);
-        for finding in &mut out.list[already..] {
-            finding.message += " The key still reaches the connectors.";
-        }
-    }
-}
-
-fn nested_values(here: &RuleContext, out: &mut Findings) {
-    for (key, value) in here.field().entries().filter(|(_, value)| scalar_text(value).is_none()) {
-        let what = match value {
-            Value::Array(_) => "is a list",
-            Value::Null => "has no value",
-            _ => "is a map",
-        };
-        out.add(here.found(here.field_path().key(key), format!("{key} {what}")));
-    }
 }
 
 /// The keys that reach the brokers, with their plain values.
@@ -197,40 +571,4 @@ pub fn bad_value(
         };
         Some(format!("{key} is {}, but must be {wanted}", quoted(key, &here.field()[key])))
     })
-}
-
-fn bad_broker_values(here: &RuleContext, is_mine: fn(&ValueError) -> bool, out: &mut Findings) {
-    out.list.extend(
-        broker_settings(here).filter_map(|(key, text)| bad_value(here, Level::Broker, key, &text, is_mine)),
-    );
-}
-
-fn sloppy_lists(here: &RuleContext, out: &mut Findings) {
-    for (key, text) in broker_settings(here) {
-        let mut seen = HashSet::from([""]);
-        let is_sloppy = !text.split(',').all(|item| seen.insert(item.trim()));
-        let problem = |version| {
-            let is_a_list = Level::Broker.setting(key, version).is_some_and(Setting::is_list);
-            (is_sloppy && is_a_list).then(|| format!("{key} has an empty or repeated item"))
-        };
-        out.list.extend(for_kafka_versions(here, key, problem));
-    }
-}
-
-fn reserved_providers(here: &RuleContext, out: &mut Findings) {
-    let mut names = here.field()["config.providers"].text().split(',');
-    if let Some(name) = names.find(|name| has_word("strimzienv strimzisecrets strimzifile strimzidir", name))
-    {
-        out.add(here.found(
-            here.field_path().key("config.providers"),
-            format!("The name {name} is the operator's own"),
-        ));
-    }
-}
-
-fn second_quota_plugin(here: &RuleContext, out: &mut Findings) {
-    let path = here.path_to("config").key("client.quota.callback.class");
-    if !path.find(&here.resource.body).is_null() {
-        out.add(here.found(path, here.rule.problem));
-    }
 }

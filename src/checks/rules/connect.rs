@@ -1,78 +1,83 @@
 //! Kafka Connect, its build and its connectors.
 
-use std::borrow::Cow;
-
-use serde_json::Value;
-
-use super::families::{CONNECT_INVALID, SHARED_IDENTITY, UNWATCHED};
-use crate::base::json::{Json, describe, scalar_text};
+use super::sections;
+use crate::base::json::{Json, describe};
 use crate::base::path::FieldPath;
 use crate::base::secrets::scrubbed;
 use crate::base::words::has_word;
-use crate::catalog::forbidden::{
-    BUILDAH_BUILD_OPTIONS, BUILDAH_PUSH_OPTIONS, KANIKO_OPTIONS, WORKER_IDENTITY,
-};
+use crate::catalog::forbidden::{BUILDAH_BUILD_OPTIONS, BUILDAH_PUSH_OPTIONS, KANIKO_OPTIONS};
+use crate::checks::codes;
 use crate::checks::finding::{Findings, Severity};
+use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
-use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::RuleContext;
 use crate::model::resource::CLUSTER_LABEL;
-use crate::model::{Kind, Release, Resource};
-
-pub const CONNECT: Rule = Rule::on(&[(&[Kind::Connect], "spec")], &CONNECT_INVALID);
-pub const CONNECTOR: Rule = Rule::on(&[(&[Kind::Connector], "spec")], &CONNECT_INVALID);
-const WORKERS: Rule = Rule::on(&[(&[Kind::Connect, Kind::MirrorMaker2], "spec")], &CONNECT_INVALID);
-const WHOLE_CONNECTOR: Rule = Rule::on(&[(&[Kind::Connector], "")], &CONNECT_INVALID);
-const ARTIFACT: Rule = Rule::on(&[(&[Kind::Connect], "spec.build.plugins[].artifacts[]")], &CONNECT_INVALID);
-const MAVEN: Rule = ARTIFACT
-    .when(&[("type", Is("maven")), (IT, Unset)])
-    .says("A Maven artifact needs a group, an artifact and a version", "Add the missing one.");
+use crate::model::{Kind, Release, Releases, Resource};
 
 const OFFSETS: &str = "strimzi.io/connector-offsets";
 const USES_CONNECTORS: &str = "strimzi.io/use-connector-resources";
 /// From here on the operator builds with Buildah, unless its feature gate says otherwise.
 pub const BUILDAH_BY_DEFAULT: Release = Release(1, 0);
 
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    WORKERS.ignores("connect-external-config", "externalConfiguration.env[].name").by(reserved_variables)
-        .says("A variable cannot start with KAFKA_ or STRIMZI_", "Rename it."),
-    CONNECT.fails("build-image-same", "image").when(&[(IT, Set), ("build.output.type", Is("docker"))]).by(builds_on_itself)
-        .says("The image to build on is the image that the build pushes", "Remove spec.image; the built image is used by itself."),
-    CONNECT.fails("build-plugin-duplicate", "build.plugins[].name").by(duplicate_plugins)
-        .says("Two plugins share a name", "Rename one, or merge their artifacts."),
-    ARTIFACT.fails("build-artifact-incomplete", "url").when(&[("type", Is("jar tgz zip other")), (IT, Unset)])
-        .says("The artifact has no url", "Add it."),
-    MAVEN.fails("build-artifact-incomplete", "group"),
-    MAVEN.fails("build-artifact-incomplete", "artifact"),
-    MAVEN.fails("build-artifact-incomplete", "version"),
-    CONNECT.fails("build-option-forbidden", "build.output").when(&[("build.output.type", Is("docker"))]).by(forbidden_options)
-        .says("The builder is not allowed this option", "Remove it. The allowed options differ between Kaniko and Buildah."),
-    CONNECT.fails("build-imagestream-on-kubernetes", "build.output.type").when(&[(IT, Is("imagestream"))]).by(no_image_streams)
-        .says("Only OpenShift has image streams", "Use type: docker."),
-    WORKERS.advises("connect-shared-group", "").code(&SHARED_IDENTITY).by(shared_identity)
-        .says("Two Connect clusters on one Kafka share a group ID or a storage topic", "Give each its own group ID and three storage topics."),
-    WHOLE_CONNECTOR.ignores("connector-unmanaged", "metadata.labels").code(&UNWATCHED).by(unmanaged)
-        .says("The label names no KafkaConnect that uses connector resources", "Label it with the name of its KafkaConnect."),
-    WHOLE_CONNECTOR.fails("connector-no-workers", "metadata.labels").by(no_workers)
-        .says("Its Connect cluster has no replicas", "Scale the KafkaConnect up."),
-    WHOLE_CONNECTOR.fails("connector-no-spec", "spec").until(0, 51).when(&[(IT, Unset)])
-        .says("The connector has no spec", "Add one."),
-    CONNECTOR.warns("connector-pause-and-state", "pause", "UpdateState").when(&[(IT, Set), ("state", Set)])
-        .says("Both pause and state are set, and state wins", "Remove pause."),
-    WHOLE_CONNECTOR.warns("connector-offsets-request", "metadata.annotations", "ListOffsets AlterOffsets ResetOffsets").since(0, 44).by(incomplete_request)
-        .says("A request for offsets lacks its ConfigMap, or the connector is not stopped", "Add that, or remove the annotation."),
-    WHOLE_CONNECTOR.fails("connector-offsets-request", "metadata.annotations").since(0, 44).by(unknown_request)
-        .says("The request for offsets is not list, alter or reset", "Correct the value."),
+pub static RULES: &[&Rule] = &[
+    &CONNECT_EXTERNAL_CONFIG,
+    &BUILD_IMAGE_SAME,
+    &BUILD_PLUGIN_DUPLICATE,
+    &BUILD_ARTIFACT_INCOMPLETE,
+    &BUILD_ARTIFACT_INCOMPLETE_GROUP,
+    &BUILD_OPTION_FORBIDDEN,
+    &BUILD_IMAGESTREAM_ON_KUBERNETES,
+    &CONNECT_SHARED_GROUP,
+    &CONNECTOR_UNMANAGED,
+    &CONNECTOR_NO_WORKERS,
+    &CONNECTOR_NO_SPEC,
+    &CONNECTOR_PAUSE_AND_STATE,
+    &CONNECTOR_OFFSETS_REQUEST,
+    &CONNECTOR_OFFSETS_REQUEST_UNKNOWN_REQUEST,
 ];
 
+pub static CONNECT_EXTERNAL_CONFIG: Rule = Rule {
+    name: "connect-external-config",
+    code: &codes::SETTING_IGNORED,
+    reaction: Ignores,
+    upstream: Some("KafkaConnectCluster.getExternalConfigurationEnvVars"),
+    releases: Releases::until(Release(0, 51)),
+    problem: "A variable cannot start with KAFKA_ or STRIMZI_",
+    next: "Rename it.",
+    check: Check::Section {
+        places: &[(&[Kind::Connect, Kind::MirrorMaker2], "spec")],
+        field: "externalConfiguration.env[].name",
+        when: &[],
+        run: reserved_variables,
+    },
+    ..Rule::DEFAULT
+};
+
 fn reserved_variables(here: &RuleContext, out: &mut Findings) {
-    for (path, name) in here.select(here.rule.field) {
+    for (path, name) in here.select(here.field) {
         if name.text().starts_with("KAFKA_") || name.text().starts_with("STRIMZI_") {
             out.add(here.found(path, here.rule.problem));
         }
     }
 }
+
+pub static BUILD_IMAGE_SAME: Rule = Rule {
+    name: "build-image-same",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaConnectBuild.fromCrd"),
+    releases: Releases::since(Release(0, 38)),
+    problem: "The image to build on is the image that the build pushes",
+    next: "Remove spec.image; the built image is used by itself.",
+    check: Check::Section {
+        places: sections::CONNECT,
+        field: "image",
+        when: &[(IT, Set), ("build.output.type", Is(&["docker"]))],
+        run: builds_on_itself,
+    },
+    ..Rule::DEFAULT
+};
 
 fn builds_on_itself(here: &RuleContext, out: &mut Findings) {
     if here.field() == here.value.at("build.output.image") {
@@ -80,11 +85,73 @@ fn builds_on_itself(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static BUILD_PLUGIN_DUPLICATE: Rule = Rule {
+    name: "build-plugin-duplicate",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaConnectBuild.validateBuildConfiguration"),
+    problem: "Two plugins share a name",
+    next: "Rename one, or merge their artifacts.",
+    check: Check::Section {
+        places: sections::CONNECT,
+        field: "build.plugins[].name",
+        when: &[],
+        run: duplicate_plugins,
+    },
+    ..Rule::DEFAULT
+};
+
 fn duplicate_plugins(here: &RuleContext, out: &mut Findings) {
     for (path, name) in here.repeats("build.plugins[]", "name") {
         out.add(here.found(path, format!("Two plugins are named {}", describe(name))));
     }
 }
+
+pub static BUILD_ARTIFACT_INCOMPLETE: Rule = Rule {
+    name: "build-artifact-incomplete",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaConnectDockerfile.checkUrlIsPresent"),
+    problem: "The artifact has no url",
+    next: "Add it.",
+    check: Check::Fields {
+        places: sections::ARTIFACT,
+        fields: &["url"],
+        when: &[("type", Is(&["jar", "tgz", "zip", "other"])), (IT, Unset)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static BUILD_ARTIFACT_INCOMPLETE_GROUP: Rule = Rule {
+    name: "build-artifact-incomplete",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaConnectDockerfile.checkUrlIsPresent"),
+    problem: "A Maven artifact needs a group, an artifact and a version",
+    next: "Add the missing one.",
+    check: Check::Fields {
+        places: sections::ARTIFACT,
+        fields: &["group", "artifact", "version"],
+        when: &[("type", Is(&["maven"])), (IT, Unset)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static BUILD_OPTION_FORBIDDEN: Rule = Rule {
+    name: "build-option-forbidden",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaConnectBuild.validateAdditionalOptions"),
+    problem: "The builder is not allowed this option",
+    next: "Remove it. The allowed options differ between Kaniko and Buildah.",
+    check: Check::Section {
+        places: sections::CONNECT,
+        field: "build.output",
+        when: &[("build.output.type", Is(&["docker"]))],
+        run: forbidden_options,
+    },
+    ..Rule::DEFAULT
+};
 
 fn forbidden_options(here: &RuleContext, out: &mut Findings) {
     for field in ["additionalKanikoOptions", "additionalBuildOptions", "additionalPushOptions"] {
@@ -105,6 +172,29 @@ fn forbidden_options(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static BUILD_IMAGESTREAM_ON_KUBERNETES: Rule = Rule {
+    name: "build-imagestream-on-kubernetes",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaConnectBuild.generateBuilderPod"),
+    problem: "Only OpenShift has image streams",
+    next: "Use type: docker.",
+    check: Check::Section {
+        places: sections::CONNECT,
+        field: "build.output.type",
+        when: &[(IT, Is(&["imagestream"]))],
+        run: no_image_streams,
+    },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "KafkaConnect/a: {bootstrapServers: 'c:9092', groupId: g, configStorageTopic: a1, offsetStorageTopic: a2, statusStorageTopic: a3}",
+        trips: "KafkaConnect/a: {build: {output: {type: imagestream, image: i}}}",
+        spares: "KafkaConnect/a: {build: {output: {type: docker, image: i}}}",
+    }),
+    ..Rule::DEFAULT
+};
+
 fn no_image_streams(here: &RuleContext, out: &mut Findings) {
     match here.context.facts.platform() {
         Ok(platform) if platform.is_openshift => {}
@@ -113,22 +203,27 @@ fn no_image_streams(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-/// The Kafka's address with each name that the workers use there.
-pub fn worker_identity(workers: &Resource) -> Vec<(&str, String)> {
-    let spec = &workers.body["spec"];
-    let by_alias = spec["clusters"].items().iter().find(|cluster| cluster["alias"] == spec["connectCluster"]);
-    let (section, stem) = match workers.id.kind {
-        Kind::MirrorMaker2 => {
-            (spec.get("target").or(by_alias).unwrap_or(&Value::Null), "mirrormaker2-cluster")
-        }
-        _ => (spec, "connect-cluster"),
-    };
-    let name = |(key, field, ending): (&str, &str, &str)| {
-        let set = scalar_text(&section[field]).or(scalar_text(&section["config"][key]));
-        (section["bootstrapServers"].text(), set.map_or(format!("{stem}{ending}"), Cow::into_owned))
-    };
-    WORKER_IDENTITY.map(name).into()
-}
+pub static CONNECT_SHARED_GROUP: Rule = Rule {
+    name: "connect-shared-group",
+    code: &codes::SHARED_IDENTITY,
+    reaction: Accepts,
+    problem: "Two Connect clusters on one Kafka share a group ID or a storage topic",
+    next: "Give each its own group ID and three storage topics.",
+    check: Check::Section {
+        places: &[(&[Kind::Connect, Kind::MirrorMaker2], "spec")],
+        field: "",
+        when: &[],
+        run: shared_identity,
+    },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "KafkaConnect/a: {bootstrapServers: 'c:9092', groupId: g, configStorageTopic: a1, offsetStorageTopic: a2, statusStorageTopic: a3}",
+        trips: "KafkaConnect/b: {bootstrapServers: 'c:9092', groupId: g, configStorageTopic: b1, offsetStorageTopic: b2, statusStorageTopic: b3}",
+        spares: "KafkaConnect/b: {bootstrapServers: 'c:9092', groupId: h, configStorageTopic: b1, offsetStorageTopic: b2, statusStorageTopic: b3}",
+    }),
+    ..Rule::DEFAULT
+};
 
 fn shared_identity(here: &RuleContext, out: &mut Findings) {
     let Some((other, name)) = here.context.shares_identity_with(here.resource) else { return };
@@ -142,6 +237,22 @@ fn shared_identity(here: &RuleContext, out: &mut Findings) {
     let finding = here.found(here.field_path(), problem).subjects([&other.id]);
     out.add(finding.severity(if is_certain { Severity::Error } else { Severity::Warning }));
 }
+
+pub static CONNECTOR_UNMANAGED: Rule = Rule {
+    name: "connector-unmanaged",
+    code: &codes::UNWATCHED,
+    reaction: Ignores,
+    upstream: Some("KafkaConnectAssemblyOperator.createOrUpdate"),
+    problem: "The label names no KafkaConnect that uses connector resources",
+    next: "Label it with the name of its KafkaConnect.",
+    check: Check::Section {
+        places: sections::WHOLE_CONNECTOR,
+        field: "metadata.labels",
+        when: &[],
+        run: unmanaged,
+    },
+    ..Rule::DEFAULT
+};
 
 fn unmanaged(here: &RuleContext, out: &mut Findings) {
     let path = Resource::cluster_label_path();
@@ -164,6 +275,22 @@ fn unmanaged(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static CONNECTOR_NO_WORKERS: Rule = Rule {
+    name: "connector-no-workers",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaConnectAssemblyOperator.reconcileConnectors"),
+    problem: "Its Connect cluster has no replicas",
+    next: "Scale the KafkaConnect up.",
+    check: Check::Section {
+        places: sections::WHOLE_CONNECTOR,
+        field: "metadata.labels",
+        when: &[],
+        run: no_workers,
+    },
+    ..Rule::DEFAULT
+};
+
 fn no_workers(here: &RuleContext, out: &mut Findings) {
     let connect = here.resource.connect_id().and_then(|id| here.context.after.get(&id));
     if let Some(connect) = connect
@@ -176,6 +303,53 @@ fn no_workers(here: &RuleContext, out: &mut Findings) {
         out.add(if is_being_stopped { finding.severity(Severity::Warning) } else { finding });
     }
 }
+
+pub static CONNECTOR_NO_SPEC: Rule = Rule {
+    name: "connector-no-spec",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaConnectAssemblyOperator.reconcileConnector"),
+    releases: Releases::until(Release(0, 51)),
+    problem: "The connector has no spec",
+    next: "Add one.",
+    check: Check::Fields { places: sections::WHOLE_CONNECTOR, fields: &["spec"], when: &[(IT, Unset)] },
+    ..Rule::DEFAULT
+};
+
+pub static CONNECTOR_PAUSE_AND_STATE: Rule = Rule {
+    name: "connector-pause-and-state",
+    code: &codes::OPERATOR_WARNING,
+    reaction: Warns,
+    upstream: Some("AbstractConnectOperator.updateState"),
+    releases: Releases::between(Release(0, 38), Release(0, 51)),
+    reasons: &["UpdateState"],
+    problem: "Both pause and state are set, and state wins",
+    next: "Remove pause.",
+    check: Check::Fields {
+        places: sections::CONNECTOR,
+        fields: &["pause"],
+        when: &[(IT, Set), ("state", Set)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static CONNECTOR_OFFSETS_REQUEST: Rule = Rule {
+    name: "connector-offsets-request",
+    code: &codes::OPERATOR_WARNING,
+    reaction: Warns,
+    upstream: Some("AbstractConnectOperator.manageConnectorOffsets"),
+    releases: Releases::since(Release(0, 44)),
+    reasons: &["ListOffsets", "AlterOffsets", "ResetOffsets"],
+    problem: "A request for offsets lacks its ConfigMap, or the connector is not stopped",
+    next: "Add that, or remove the annotation.",
+    check: Check::Section {
+        places: sections::WHOLE_CONNECTOR,
+        field: "metadata.annotations",
+        when: &[],
+        run: incomplete_request,
+    },
+    ..Rule::DEFAULT
+};
 
 fn incomplete_request(here: &RuleContext, out: &mut Findings) {
     let (spec, request) = (&here.value["spec"], here.resource.annotation(OFFSETS).unwrap_or_default());
@@ -190,6 +364,23 @@ fn incomplete_request(here: &RuleContext, out: &mut Findings) {
         format!("The request to {request} the offsets needs {needed}"),
     ));
 }
+
+pub static CONNECTOR_OFFSETS_REQUEST_UNKNOWN_REQUEST: Rule = Rule {
+    name: "connector-offsets-request",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("AbstractConnectOperator.manageConnectorOffsets"),
+    releases: Releases::since(Release(0, 44)),
+    problem: "The request for offsets is not list, alter or reset",
+    next: "Correct the value.",
+    check: Check::Section {
+        places: sections::WHOLE_CONNECTOR,
+        field: "metadata.annotations",
+        when: &[],
+        run: unknown_request,
+    },
+    ..Rule::DEFAULT
+};
 
 fn unknown_request(here: &RuleContext, out: &mut Findings) {
     if here.resource.annotation(OFFSETS).is_some_and(|request| !has_word("list alter reset none", request)) {

@@ -4,66 +4,70 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::families::{CRUISE_CONTROL_INVALID, REFERENCE_MISSING};
+use super::sections;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::count;
+use crate::checks::codes;
 use crate::checks::finding::{Finding, Findings};
+use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
-use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::RuleContext;
 use crate::model::annotations::REBALANCE_TEMPLATE;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::volume::VolumeId;
-use crate::model::{Kind, NodeId, Resource};
+use crate::model::{Kind, NodeId, Release, Releases, Resource};
 use crate::operator::auto_rebalance::{ADD_BROKERS, AutoRebalance};
 use crate::operator::storage;
 use crate::operator::topology::Group;
 
-const CRUISE_CONTROL: Rule = Rule::on(&[(&[Kind::Kafka], "spec.cruiseControl")], &CRUISE_CONTROL_INVALID);
-const REBALANCE: Rule = Rule::on(&[(&[Kind::Rebalance], "spec")], &CRUISE_CONTROL_INVALID);
-const BY_BROKER: &str = "add-brokers remove-brokers";
-const NOT_FULL: &str = "add-brokers remove-brokers remove-disks";
-const API_USERS: Rule = CRUISE_CONTROL
-    .code(&REFERENCE_MISSING)
-    .when(&[("apiUsers", Set), (IT, Unset)])
-    .says("The Secret of the users needs both a name and a key", "Add the missing one.");
+const BY_BROKER: &[&str] = &["add-brokers", "remove-brokers"];
+const NOT_FULL: &[&str] = &["add-brokers", "remove-brokers", "remove-disks"];
 
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    CRUISE_CONTROL.fails("cruise-control-one-broker", "").long_standing().by(one_broker)
-        .says("Cruise Control needs at least two brokers", "Keep two brokers, or remove spec.cruiseControl."),
-    CRUISE_CONTROL.fails("cruise-control-metrics-topic", "").by(metrics_topic)
-        .says("The metrics topic has more replicas than there are brokers, or a minimum ISR above its replicas", "Correct the value."),
-    CRUISE_CONTROL.ignores("cruise-control-capacity-override", "brokerCapacity.overrides").when(&[(IT, Filled)]).by(unused_capacities)
-        .says("An override names a broker that does not exist, or that an earlier one names", "Correct the ID, or remove it."),
-    API_USERS.fails("cruise-control-api-users", "apiUsers.valueFrom.secretKeyRef.name"),
-    API_USERS.fails("cruise-control-api-users", "apiUsers.valueFrom.secretKeyRef.key"),
-    CRUISE_CONTROL.fails("auto-rebalance-mode-missing", "autoRebalance").when(&[(IT, Filled)]).by(no_mode_for_scale_up)
-        .says("Brokers are added, but autoRebalance has no add-brokers mode", "Add that mode first."),
-    Rule { places: &[(&[Kind::Rebalance], "metadata")], ..REBALANCE }.fails("rebalance-no-cluster", "labels").by(no_cluster)
-        .says("The label names no Kafka that has Cruise Control", "Label it with the name of its Kafka."),
-    REBALANCE.fails("rebalance-list-missing", "brokers").when(&[("mode", Is(BY_BROKER)), (IT, Blank)]).by(unless_template)
-        .says("The mode needs a list of brokers", "List their IDs."),
-    REBALANCE.fails("rebalance-list-missing", "moveReplicasOffVolumes").when(&[("mode", Is("remove-disks")), (IT, Blank)]).by(unless_template)
-        .says("The mode needs a list of volumes", "List each broker with its volume IDs."),
-    REBALANCE.ignores("rebalance-field-ignored", "brokers").when(&[(IT, Filled), ("mode", IsNot(BY_BROKER))])
-        .says("The list of brokers counts only in the modes add-brokers and remove-brokers", "Set the mode. Without one, every broker is rebalanced."),
-    REBALANCE.ignores("rebalance-field-ignored", "rebalanceDisk").when(&[(IT, Is("true")), ("mode", Is(NOT_FULL))])
-        .says("rebalanceDisk counts only in a full rebalance", "Remove it."),
-    REBALANCE.ignores("rebalance-field-ignored", "moveReplicasOffVolumes").when(&[(IT, Filled), ("mode", IsNot("remove-disks"))])
-        .says("The list of volumes counts only in the mode remove-disks", "Set the mode. Without one, every broker is rebalanced."),
-    REBALANCE.fails("rebalance-unknown-broker", "brokers").by(unknown_brokers)
-        .says("A new rebalance names a broker, or a volume, that the cluster does not have", "Check the IDs with: kubectl strimzi status"),
-    REBALANCE.fails("rebalance-disk-with-goals", "goals").since(1, 2).when(&[(IT, Filled), ("rebalanceDisk", Is("true")), ("mode", IsNot(NOT_FULL))])
-        .says("A rebalance between disks takes no goals", "Remove the goals."),
+pub static RULES: &[&Rule] = &[
+    &CRUISE_CONTROL_ONE_BROKER,
+    &CRUISE_CONTROL_METRICS_TOPIC,
+    &CRUISE_CONTROL_CAPACITY_OVERRIDE,
+    &CRUISE_CONTROL_API_USERS,
+    &AUTO_REBALANCE_MODE_MISSING,
+    &REBALANCE_NO_CLUSTER,
+    &REBALANCE_LIST_MISSING,
+    &REBALANCE_LIST_MISSING_MOVE_REPLICAS_OFF_VOLUMES,
+    &REBALANCE_FIELD_IGNORED,
+    &REBALANCE_FIELD_IGNORED_REBALANCE_DISK,
+    &REBALANCE_FIELD_IGNORED_MOVE_REPLICAS_OFF_VOLUMES,
+    &REBALANCE_UNKNOWN_BROKER,
+    &REBALANCE_DISK_WITH_GOALS,
 ];
+
+pub static CRUISE_CONTROL_ONE_BROKER: Rule = Rule {
+    name: "cruise-control-one-broker",
+    code: &codes::CRUISE_CONTROL_INVALID,
+    reaction: Fails,
+    upstream: Some("CruiseControlMetricsReporter.validateCruiseControl"),
+    problem: "Cruise Control needs at least two brokers",
+    next: "Keep two brokers, or remove spec.cruiseControl.",
+    check: Check::Section { places: sections::CRUISE_CONTROL, field: "", when: &[], run: one_broker },
+    ..Rule::DEFAULT
+};
 
 fn one_broker(here: &RuleContext, out: &mut Findings) {
     if here.context.broker_count(&here.resource.id) == Some(1) {
         out.add(here.found_at_field());
     }
 }
+
+pub static CRUISE_CONTROL_METRICS_TOPIC: Rule = Rule {
+    name: "cruise-control-metrics-topic",
+    code: &codes::CRUISE_CONTROL_INVALID,
+    reaction: Fails,
+    upstream: Some("CruiseControlMetricsReporter.fromCrd"),
+    problem: "The metrics topic has more replicas than there are brokers, or a minimum ISR above its replicas",
+    next: "Correct the value.",
+    check: Check::Section { places: sections::CRUISE_CONTROL, field: "", when: &[], run: metrics_topic },
+    ..Rule::DEFAULT
+};
 
 fn metrics_topic(here: &RuleContext, out: &mut Findings) {
     let (path, config) = (FieldPath::dotted("spec.kafka.config"), here.resource.at("spec.kafka.config"));
@@ -89,6 +93,22 @@ fn metrics_topic(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static CRUISE_CONTROL_CAPACITY_OVERRIDE: Rule = Rule {
+    name: "cruise-control-capacity-override",
+    code: &codes::SETTING_IGNORED,
+    reaction: Ignores,
+    upstream: Some("CapacityConfiguration.processBrokerCapacityOverrides"),
+    problem: "An override names a broker that does not exist, or that an earlier one names",
+    next: "Correct the ID, or remove it.",
+    check: Check::Section {
+        places: sections::CRUISE_CONTROL,
+        field: "brokerCapacity.overrides",
+        when: &[(IT, Filled)],
+        run: unused_capacities,
+    },
+    ..Rule::DEFAULT
+};
+
 fn unused_capacities(here: &RuleContext, out: &mut Findings) {
     let (brokers, mut seen) = (here.cluster().wanted_brokers(), HashSet::new());
     for (path, id) in here.select("brokerCapacity.overrides[].brokers[]") {
@@ -102,6 +122,39 @@ fn unused_capacities(here: &RuleContext, out: &mut Findings) {
         }
     }
 }
+
+pub static CRUISE_CONTROL_API_USERS: Rule = Rule {
+    name: "cruise-control-api-users",
+    code: &codes::REFERENCE_MISSING,
+    reaction: Fails,
+    upstream: Some("HashLoginServiceApiCredentials.parseEntriesFromString"),
+    releases: Releases::since(Release(0, 43)),
+    problem: "The Secret of the users needs both a name and a key",
+    next: "Add the missing one.",
+    check: Check::Fields {
+        places: sections::CRUISE_CONTROL,
+        fields: &["apiUsers.valueFrom.secretKeyRef.name", "apiUsers.valueFrom.secretKeyRef.key"],
+        when: &[("apiUsers", Set), (IT, Unset)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static AUTO_REBALANCE_MODE_MISSING: Rule = Rule {
+    name: "auto-rebalance-mode-missing",
+    code: &codes::CRUISE_CONTROL_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaAutoRebalancingReconciler.createKafkaRebalance"),
+    releases: Releases::since(Release(0, 44)),
+    problem: "Brokers are added, but autoRebalance has no add-brokers mode",
+    next: "Add that mode first.",
+    check: Check::Section {
+        places: sections::CRUISE_CONTROL,
+        field: "autoRebalance",
+        when: &[(IT, Filled)],
+        run: no_mode_for_scale_up,
+    },
+    ..Rule::DEFAULT
+};
 
 fn no_mode_for_scale_up(here: &RuleContext, out: &mut Findings) {
     let cluster = here.cluster();
@@ -119,11 +172,21 @@ fn no_mode_for_scale_up(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-fn unless_template(here: &RuleContext, out: &mut Findings) {
-    if !here.resource.annotation_is(REBALANCE_TEMPLATE, "true") {
-        out.add(here.found_at_field());
-    }
-}
+pub static REBALANCE_NO_CLUSTER: Rule = Rule {
+    name: "rebalance-no-cluster",
+    code: &codes::CRUISE_CONTROL_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaRebalanceAssemblyOperator.reconcileKafkaRebalance"),
+    problem: "The label names no Kafka that has Cruise Control",
+    next: "Label it with the name of its Kafka.",
+    check: Check::Section {
+        places: &[(&[Kind::Rebalance], "metadata")],
+        field: "labels",
+        when: &[],
+        run: no_cluster,
+    },
+    ..Rule::DEFAULT
+};
 
 fn no_cluster(here: &RuleContext, out: &mut Findings) {
     let path = Resource::cluster_label_path();
@@ -145,6 +208,106 @@ fn no_cluster(here: &RuleContext, out: &mut Findings) {
         }
     }
 }
+
+pub static REBALANCE_LIST_MISSING: Rule = Rule {
+    name: "rebalance-list-missing",
+    code: &codes::CRUISE_CONTROL_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaRebalanceAssemblyOperator.convertRebalanceSpecToRebalanceOptions"),
+    problem: "The mode needs a list of brokers",
+    next: "List their IDs.",
+    check: Check::Section {
+        places: sections::REBALANCE,
+        field: "brokers",
+        when: &[("mode", Is(BY_BROKER)), (IT, Blank)],
+        run: unless_template,
+    },
+    ..Rule::DEFAULT
+};
+
+pub static REBALANCE_LIST_MISSING_MOVE_REPLICAS_OFF_VOLUMES: Rule = Rule {
+    name: "rebalance-list-missing",
+    code: &codes::CRUISE_CONTROL_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaRebalanceAssemblyOperator.convertRebalanceSpecToRebalanceOptions"),
+    problem: "The mode needs a list of volumes",
+    next: "List each broker with its volume IDs.",
+    check: Check::Section {
+        places: sections::REBALANCE,
+        field: "moveReplicasOffVolumes",
+        when: &[("mode", Is(&["remove-disks"])), (IT, Blank)],
+        run: unless_template,
+    },
+    ..Rule::DEFAULT
+};
+
+fn unless_template(here: &RuleContext, out: &mut Findings) {
+    if !here.resource.annotation_is(REBALANCE_TEMPLATE, "true") {
+        out.add(here.found_at_field());
+    }
+}
+
+pub static REBALANCE_FIELD_IGNORED: Rule = Rule {
+    name: "rebalance-field-ignored",
+    code: &codes::SETTING_IGNORED,
+    reaction: Ignores,
+    upstream: Some("KafkaRebalanceAssemblyOperator.convertRebalanceSpecToRebalanceOptions"),
+    problem: "The list of brokers counts only in the modes add-brokers and remove-brokers",
+    next: "Set the mode. Without one, every broker is rebalanced.",
+    check: Check::Fields {
+        places: sections::REBALANCE,
+        fields: &["brokers"],
+        when: &[(IT, Filled), ("mode", IsNot(BY_BROKER))],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static REBALANCE_FIELD_IGNORED_REBALANCE_DISK: Rule = Rule {
+    name: "rebalance-field-ignored",
+    code: &codes::SETTING_IGNORED,
+    reaction: Ignores,
+    upstream: Some("KafkaRebalanceAssemblyOperator.convertRebalanceSpecToRebalanceOptions"),
+    problem: "rebalanceDisk counts only in a full rebalance",
+    next: "Remove it.",
+    check: Check::Fields {
+        places: sections::REBALANCE,
+        fields: &["rebalanceDisk"],
+        when: &[(IT, Is(&["true"])), ("mode", Is(NOT_FULL))],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static REBALANCE_FIELD_IGNORED_MOVE_REPLICAS_OFF_VOLUMES: Rule = Rule {
+    name: "rebalance-field-ignored",
+    code: &codes::SETTING_IGNORED,
+    reaction: Ignores,
+    upstream: Some("KafkaRebalanceAssemblyOperator.convertRebalanceSpecToRebalanceOptions"),
+    problem: "The list of volumes counts only in the mode remove-disks",
+    next: "Set the mode. Without one, every broker is rebalanced.",
+    check: Check::Fields {
+        places: sections::REBALANCE,
+        fields: &["moveReplicasOffVolumes"],
+        when: &[(IT, Filled), ("mode", IsNot(&["remove-disks"]))],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static REBALANCE_UNKNOWN_BROKER: Rule = Rule {
+    name: "rebalance-unknown-broker",
+    code: &codes::CRUISE_CONTROL_INVALID,
+    reaction: Fails,
+    problem: "A new rebalance names a broker, or a volume, that the cluster does not have",
+    next: "Check the IDs with: kubectl strimzi status",
+    check: Check::Section { places: sections::REBALANCE, field: "brokers", when: &[], run: unknown_brokers },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "Kafka/c: {cruiseControl: {}}",
+        trips: "KafkaRebalance/r: {mode: remove-brokers, brokers: [9]}",
+        spares: "KafkaRebalance/r: {mode: remove-brokers, brokers: [2]}",
+    }),
+    ..Rule::DEFAULT
+};
 
 /// A finished drain rightly names brokers that are gone, so only a new rebalance is looked at.
 fn unknown_brokers(here: &RuleContext, out: &mut Findings) {
@@ -186,3 +349,19 @@ fn unknown_brokers(here: &RuleContext, out: &mut Findings) {
         }
     }
 }
+
+pub static REBALANCE_DISK_WITH_GOALS: Rule = Rule {
+    name: "rebalance-disk-with-goals",
+    code: &codes::CRUISE_CONTROL_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaRebalanceAssemblyOperator.convertRebalanceSpecToRebalanceOptions"),
+    releases: Releases::since(Release(1, 1)),
+    problem: "A rebalance between disks takes no goals",
+    next: "Remove the goals.",
+    check: Check::Fields {
+        places: sections::REBALANCE,
+        fields: &["goals"],
+        when: &[(IT, Filled), ("rebalanceDisk", Is(&["true"])), ("mode", IsNot(NOT_FULL))],
+    },
+    ..Rule::DEFAULT
+};

@@ -4,20 +4,15 @@ use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::catalog::deprecations;
 use crate::catalog::deprecations::Deprecation;
-use crate::checks::{AllowPolicy, Code, Finding, Findings, Severity};
-use crate::model::{Release, Resource, annotations};
-use crate::operator::detect::{Clue, Detected};
+use crate::checks::context::{Context, Versions};
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
+use crate::checks::{Finding, Findings, Severity, codes};
+use crate::model::{Release, Releases, Resource, annotations};
+use crate::operator::detect::Clue;
 
-pub static DEPRECATED_FIELD: Code = Code {
-    name: "deprecated-field",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A field is deprecated",
-    explanation: "The field still passes the API server, but a later API version drops it, and some already have no \
-        effect. The finding names the replacement, where there is one. When the release is only guessed from files, \
-        what a later release deprecates is a note.\n\n\
-        `kubectl strimzi warnings --upgrade-to RELEASE` says which of them block an upgrade.",
-};
+pub static RULES: &[&Rule] =
+    &[&DEPRECATED_FIELD, &DEPRECATED_KAFKA_FIELDS, &LISTENER_INGRESS_DEPRECATED, &DEPRECATED_TRACING_JAEGER];
 
 /// The first use of each deprecation, with the number of uses.
 pub fn first_uses(resource: &Resource) -> Vec<(FieldPath, &'static Deprecation, usize)> {
@@ -32,7 +27,55 @@ pub fn advice(replacement: Option<&str>) -> String {
     })
 }
 
-pub fn check(resource: &Resource, release: &Detected, out: &mut Findings) {
+pub static DEPRECATED_FIELD: Rule = Rule {
+    name: "deprecated-field",
+    code: &codes::DEPRECATED_FIELD,
+    reaction: Warns,
+    upstream: Some("ValidationVisitor.checkForDeprecated"),
+    problem: "A field is deprecated",
+    next: "Use its replacement.",
+    check: Check::Resource(deprecated_fields),
+    ..Rule::DEFAULT
+};
+
+pub static DEPRECATED_KAFKA_FIELDS: Rule = Rule {
+    name: "deprecated-kafka-fields",
+    code: &codes::DEPRECATED_FIELD,
+    reaction: Warns,
+    upstream: Some("KRaftUtils.nodePoolWarnings"),
+    releases: Releases::between(Release(0, 40), Release(0, 51)),
+    problem: "Replicas, storage or ZooKeeper are set where pools or KRaft replace them",
+    next: "Remove them.",
+    check: Check::PartOf(&DEPRECATED_FIELD),
+    ..Rule::DEFAULT
+};
+
+pub static LISTENER_INGRESS_DEPRECATED: Rule = Rule {
+    name: "listener-ingress-deprecated",
+    code: &codes::DEPRECATED_FIELD,
+    reaction: Warns,
+    upstream: Some("KafkaSpecChecker.checkIngressListeners"),
+    releases: Releases::since(Release(0, 51)),
+    problem: "A listener has the type ingress",
+    next: "Plan to move to another type.",
+    check: Check::PartOf(&DEPRECATED_FIELD),
+    ..Rule::DEFAULT
+};
+
+pub static DEPRECATED_TRACING_JAEGER: Rule = Rule {
+    name: "deprecated-tracing-jaeger",
+    code: &codes::DEPRECATED_FIELD,
+    reaction: Warns,
+    upstream: Some("ValidationVisitor.checkForDeprecated"),
+    releases: Releases::between(Release(0, 31), Release(0, 51)),
+    problem: "Tracing of type jaeger no longer traces anything",
+    next: "Use type: opentelemetry.",
+    check: Check::PartOf(&DEPRECATED_FIELD),
+    ..Rule::DEFAULT
+};
+
+fn deprecated_fields(_: &Context, resource: &Resource, versions: &Versions, out: &mut Findings) {
+    let release = &versions.release;
     for (path, deprecation, uses) in first_uses(resource) {
         let gone_from = deprecation.gone_from;
         let replaced_early = is_replaced_by_pools(resource, &path) && release.range.newest >= Release(0, 40);
@@ -56,16 +99,13 @@ pub fn check(resource: &Resource, release: &Detected, out: &mut Findings) {
         );
         let subject = path.pattern();
         let rule = match subject.as_str() {
-            "spec.kafka.replicas" | "spec.kafka.storage" | "spec.zookeeper" => "deprecated-kafka-fields",
-            "spec.kafka.listeners[]" => "listener-ingress-deprecated",
-            "spec.tracing" => "deprecated-tracing-jaeger",
-            _ => DEPRECATED_FIELD.name,
+            "spec.kafka.replicas" | "spec.kafka.storage" | "spec.zookeeper" => &DEPRECATED_KAFKA_FIELDS,
+            "spec.kafka.listeners[]" => &LISTENER_INGRESS_DEPRECATED,
+            "spec.tracing" => &DEPRECATED_TRACING_JAEGER,
+            _ => &DEPRECATED_FIELD,
         };
-        let finding = DEPRECATED_FIELD
-            .at(resource, path, message)
-            .hint(advice(deprecation.replacement))
-            .rule(rule)
-            .subjects([subject]);
+        let finding =
+            rule.at(resource, path, message).hint(advice(deprecation.replacement)).subjects([subject]);
         let finding = finding.severity(if is_future { Severity::Note } else { Severity::Warning });
         out.add(Finding { replacement: deprecation.replacement.map(str::to_owned), ..finding });
     }

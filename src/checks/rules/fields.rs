@@ -10,68 +10,74 @@ use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::catalog::{deprecations, unions};
-use crate::checks::context::Context;
+use crate::checks::context::{Context, Versions};
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
 use crate::checks::validator::Validator;
-use crate::checks::{AllowPolicy, Code, Finding, Findings, Severity, security};
+use crate::checks::{Finding, Findings, Severity, codes, security};
 use crate::model::Resource;
 use crate::model::schema::{Fault, Schema, Violation};
-use crate::operator::detect::Detected;
 
-pub static UNKNOWN_FIELD: Code = Code {
+pub static RULES: &[&Rule] =
+    &[&UNKNOWN_FIELD, &UNION_FOREIGN_FIELD, &INVALID_VALUE, &MISSING_FIELD, &UNSERVED_API, &DUPLICATE_KEY];
+
+pub static UNKNOWN_FIELD: Rule = Rule {
     name: "unknown-field",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A field is pruned by the server, or foreign to its type",
-    explanation: "The API server drops a field that the CRD does not have, and kubectl patch still exits 0. A field that \
-        belongs to another type of its section, such as size on ephemeral storage, is kept and then ignored.\n\n\
-        It is an error in an edit or a file, though only a warning for a field of another type outside storage. In the cluster it is a warning, found in the spec or in the \
-        last-applied-configuration annotation, unless it leaves security off.\n\n\
-        Move the field to where it belongs, correct its spelling, or remove it.",
+    code: &codes::UNKNOWN_FIELD,
+    reaction: Unconcerned,
+    problem: "The CRD does not have the field, so the API server drops it",
+    next: "Move it, correct its spelling, or remove it.",
+    check: Check::Resource(unknown_fields),
+    ..Rule::DEFAULT
 };
 
-pub static INVALID_VALUE: Code = Code {
+pub static UNION_FOREIGN_FIELD: Rule = Rule {
+    name: "union-foreign-field",
+    code: &codes::UNKNOWN_FIELD,
+    reaction: Warns,
+    upstream: Some("ValidationVisitor.visitObject"),
+    problem: "A field belongs to another type of its section, in any kind",
+    next: "Remove it, or correct the type.",
+    check: Check::PartOf(&UNKNOWN_FIELD),
+    ..Rule::DEFAULT
+};
+
+pub static INVALID_VALUE: Rule = Rule {
     name: "invalid-value",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::ServerRefuses,
-    summary: "A value breaks the CRD's schema",
-    explanation: "The value has the wrong type, is not among the allowed ones, or is out of range, so the API server \
-        refuses the resource.\n\n\
-        YAML can be the cause: unquoted, no and off are booleans and 3.10 is the number 3.1.",
+    code: &codes::INVALID_VALUE,
+    reaction: Unconcerned,
+    problem: "A value breaks the schema, so the API server refuses the resource",
+    next: "Correct the value.",
+    check: Check::PartOf(&UNKNOWN_FIELD),
+    ..Rule::DEFAULT
 };
 
-pub static MISSING_FIELD: Code = Code {
+pub static MISSING_FIELD: Rule = Rule {
     name: "missing-field",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::ServerRefuses,
-    summary: "A required field is missing",
-    explanation: "The CRD requires the field, so the API server refuses the resource. If the field is in the file, it is \
-        misspelled or indented wrongly, and is also reported as unknown.",
+    code: &codes::MISSING_FIELD,
+    reaction: Unconcerned,
+    problem: "A required field is missing, so the API server refuses the resource",
+    next: "Add it.",
+    check: Check::PartOf(&UNKNOWN_FIELD),
+    ..Rule::DEFAULT
 };
 
-pub static DUPLICATE_KEY: Code = Code {
-    name: "duplicate-key",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A map in a file has the same key twice",
-    explanation: "kubectl silently keeps the last one, and drops the first with everything under it. Merge the two. When \
-        both have the same value it is only a warning.",
-};
-
-pub static UNSERVED_API: Code = Code {
+pub static UNSERVED_API: Rule = Rule {
     name: "unserved-api",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::ServerRefuses,
-    summary: "The CRDs do not have this kind or API version",
-    explanation: "The API server refuses the resource. The kind may be misspelled, or the file may be for another \
-        release: v1 arrived in Strimzi 0.49, and is the only version from 1.0.",
+    code: &codes::UNSERVED_API,
+    reaction: Unconcerned,
+    problem: "The CRDs do not have the kind or the API version",
+    next: "Check them against your Strimzi release.",
+    check: Check::PartOf(&UNKNOWN_FIELD),
+    ..Rule::DEFAULT
 };
 
-pub fn check(context: &Context, resource: &Resource, release: &Detected, out: &mut Findings) {
+fn unknown_fields(context: &Context, resource: &Resource, versions: &Versions, out: &mut Findings) {
+    let release = &versions.release;
     // What the server stores has passed its schema, so only a user's own text needs validating.
     let is_authored = resource.origin.is_some() || resource.submitted.is_some();
     let mut unknown = BTreeMap::new();
     if is_authored {
-        check_duplicates(resource, out);
         unknown = check_authored(context, resource, &Validator::of(context, resource, release, out), out);
     } else if let Some(applied) = resource.last_applied().filter(|_| !context.is_edit) {
         unknown = pruned_on_apply(resource, &applied, &Validator::of(context, resource, release, out));
@@ -84,7 +90,7 @@ pub fn check(context: &Context, resource: &Resource, release: &Detected, out: &m
             foreign.own_types.replace(' ', " or "),
             foreign.actual_type
         );
-        let finding = UNKNOWN_FIELD.at(resource, foreign.path.clone(), message).rule("union-foreign-field");
+        let finding = UNION_FOREIGN_FIELD.at(resource, foreign.path.clone(), message);
         let finding = match foreign.actual_type {
             "jbod" => finding.hint("Set it on each volume under volumes."),
             "cluster" => finding.hint("Remove it.").edits(vec![FieldEdit::Remove(foreign.path.clone())]),
@@ -101,7 +107,17 @@ pub fn check(context: &Context, resource: &Resource, release: &Detected, out: &m
     out.list.extend(unknown.into_values());
 }
 
-fn check_duplicates(resource: &Resource, out: &mut Findings) {
+pub static DUPLICATE_KEY: Rule = Rule {
+    name: "duplicate-key",
+    code: &codes::DUPLICATE_KEY,
+    reaction: Unconcerned,
+    problem: "A map in a file has the same key twice",
+    next: "Merge the two.",
+    check: Check::Resource(duplicate_keys),
+    ..Rule::DEFAULT
+};
+
+fn duplicate_keys(_: &Context, resource: &Resource, _: &Versions, out: &mut Findings) {
     let Some(origin) = &resource.origin else { return };
     for duplicate in &origin.duplicates {
         let (key, first, last) = (duplicate.path.last_key(), duplicate.first.line, duplicate.last.line);

@@ -4,15 +4,17 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::families::NAME_INVALID;
-use super::listeners::LISTENER;
-use super::templates::{TEMPLATE, in_sections, is_volume_name, sections};
+use super::sections;
+use super::templates::{in_sections, is_volume_name, sections};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
+use crate::catalog::references::TEMPLATES;
+use crate::checks::codes;
 use crate::checks::finding::Findings;
+use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
-use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::names::{LONGEST_LABEL, is_cidr, is_dns_label, is_label_key, is_label_value};
 use crate::model::{Component, Kind, ResourceId};
@@ -21,24 +23,25 @@ use crate::operator::topology::Group;
 
 const NAMED: &[Kind] = &[Kind::Kafka, Kind::NodePool, Kind::Connect, Kind::MirrorMaker2, Kind::Bridge];
 
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    Rule::on(&[(NAMED, "metadata")], &NAME_INVALID).long_standing().fails("generated-name-refused", "name").by(bad_name)
-        .says("Kubernetes refuses a Service or pod name that is built from this name", "Choose a shorter name that starts with a letter and has no dot."),
-    LISTENER.fails("generated-port-refused", "port").code(&NAME_INVALID).when(&[(IT, Above(65535))])
-        .says("A port is above 65535, or a node port is outside the cluster's range", "Choose a lower port."),
-    LISTENER.fails("generated-port-refused", "configuration").code(&NAME_INVALID).when(&[("type", Is("nodeport loadbalancer"))]).by(odd_node_ports)
-        .says("A node port is outside the cluster's range", "Choose one in that range, unless your cluster has another."),
-    TEMPLATE.fails("generated-field-refused", "").by(bad_pod_fields)
-        .says("Kubernetes refuses a label, a toleration or an address range", "Correct it."),
-    LISTENER.fails("generated-field-refused", "configuration").when(&[(IT, Set), ("type", IsNot("internal"))]).by(bad_service_fields)
-        .says("Kubernetes refuses a label or an address range", "Correct it."),
-    TEMPLATE.fails("generated-volume-refused", "pod.volumes").by(bad_volumes)
-        .says("Kubernetes refuses the pod: a volume's name is repeated or malformed, or a mount has no volume",
-              "Give each volume its own name of lower-case letters, digits and -."),
-    TEMPLATE.fails("generated-volume-refused", "").by(mounts_without_volume)
-        .says("A mount has no volume", "Add the volume under pod.volumes of the template that these pods get."),
+pub static RULES: &[&Rule] = &[
+    &GENERATED_NAME_REFUSED,
+    &GENERATED_PORT_REFUSED,
+    &GENERATED_PORT_REFUSED_ODD_NODE_PORTS,
+    &GENERATED_FIELD_REFUSED,
+    &GENERATED_FIELD_REFUSED_BAD_SERVICE_FIELDS,
+    &GENERATED_VOLUME_REFUSED,
+    &GENERATED_VOLUME_REFUSED_MOUNTS_WITHOUT_VOLUME,
 ];
+
+pub static GENERATED_NAME_REFUSED: Rule = Rule {
+    name: "generated-name-refused",
+    code: &codes::NAME_INVALID,
+    reaction: Fails,
+    problem: "Kubernetes refuses a Service or pod name that is built from this name",
+    next: "Choose a shorter name that starts with a letter and has no dot.",
+    check: Check::Section { places: &[(NAMED, "metadata")], field: "name", when: &[], run: bad_name },
+    ..Rule::DEFAULT
+};
 
 fn bad_name(here: &RuleContext, out: &mut Findings) {
     let ResourceId { kind, name, .. } = &here.resource.id;
@@ -69,6 +72,31 @@ fn bad_name(here: &RuleContext, out: &mut Findings) {
     );
 }
 
+pub static GENERATED_PORT_REFUSED: Rule = Rule {
+    name: "generated-port-refused",
+    code: &codes::NAME_INVALID,
+    reaction: Fails,
+    problem: "A port is above 65535, or a node port is outside the cluster's range",
+    next: "Choose a lower port.",
+    check: Check::Fields { places: sections::LISTENER, fields: &["port"], when: &[(IT, Above(65535))] },
+    ..Rule::DEFAULT
+};
+
+pub static GENERATED_PORT_REFUSED_ODD_NODE_PORTS: Rule = Rule {
+    name: "generated-port-refused",
+    code: &codes::NAME_INVALID,
+    reaction: Fails,
+    problem: "A node port is outside the cluster's range",
+    next: "Choose one in that range, unless your cluster has another.",
+    check: Check::Section {
+        places: sections::LISTENER,
+        field: "configuration",
+        when: &[("type", Is(&["nodeport", "loadbalancer"]))],
+        run: odd_node_ports,
+    },
+    ..Rule::DEFAULT
+};
+
 fn odd_node_ports(here: &RuleContext, out: &mut Findings) {
     let ports = ["configuration.bootstrap.nodePort", "configuration.brokers[].nodePort"]
         .into_iter()
@@ -82,20 +110,15 @@ fn odd_node_ports(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-fn bad_labels(here: &RuleContext, maps: Vec<(FieldPath, &Value)>, out: &mut Findings) {
-    for (path, labels) in maps {
-        for (key, value) in labels.entries().filter(|(key, _)| !key.starts_with("app.kubernetes.io/")) {
-            // Later releases fill in placeholders such as {nodeId}.
-            if !(is_label_key(key) && (is_label_value(value.text()) || value.text().contains("{node"))) {
-                let finding = here.found(
-                    path.key(key),
-                    format!("Kubernetes refuses the label {key}: {}", quoted(key, value)),
-                );
-                out.add(finding.hint("Use up to 63 letters and digits, with - _ or . between them."));
-            }
-        }
-    }
-}
+pub static GENERATED_FIELD_REFUSED: Rule = Rule {
+    name: "generated-field-refused",
+    code: &codes::TEMPLATE_INVALID,
+    reaction: Fails,
+    problem: "Kubernetes refuses a label, a toleration or an address range",
+    next: "Correct it.",
+    check: Check::Section { places: TEMPLATES, field: "", when: &[], run: bad_pod_fields },
+    ..Rule::DEFAULT
+};
 
 fn bad_pod_fields(here: &RuleContext, out: &mut Findings) {
     bad_labels(here, in_sections(here, "", "metadata.labels"), out);
@@ -119,6 +142,21 @@ fn bad_pod_fields(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static GENERATED_FIELD_REFUSED_BAD_SERVICE_FIELDS: Rule = Rule {
+    name: "generated-field-refused",
+    code: &codes::LISTENER_INVALID,
+    reaction: Fails,
+    problem: "Kubernetes refuses a label or an address range",
+    next: "Correct it.",
+    check: Check::Section {
+        places: sections::LISTENER,
+        field: "configuration",
+        when: &[(IT, Set), ("type", IsNot(&["internal"]))],
+        run: bad_service_fields,
+    },
+    ..Rule::DEFAULT
+};
+
 fn bad_service_fields(here: &RuleContext, out: &mut Findings) {
     bad_labels(
         here,
@@ -137,20 +175,15 @@ fn bad_service_fields(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-fn is_data_volume(here: &RuleContext, name: &str) -> bool {
-    let names = |group: &Group| {
-        storage::volumes(group.spec.storage)
-            .iter()
-            .any(|volume| name == volume.id.map_or("data".to_owned(), |id| format!("data-{id}")))
-    };
-    let is_own = |group: &&Group| {
-        here.path.parent().last_key() == "kafka"
-            || group.resource().id == here.resource.id && group.spec.is_pool()
-    };
-    name.starts_with("data")
-        && here.resource.id.kind <= Kind::NodePool
-        && here.cluster().groups.iter().filter(is_own).any(names)
-}
+pub static GENERATED_VOLUME_REFUSED: Rule = Rule {
+    name: "generated-volume-refused",
+    code: &codes::TEMPLATE_INVALID,
+    reaction: Fails,
+    problem: "Kubernetes refuses the pod: a volume's name is repeated or malformed, or a mount has no volume",
+    next: "Give each volume its own name of lower-case letters, digits and -.",
+    check: Check::Section { places: TEMPLATES, field: "pod.volumes", when: &[], run: bad_volumes },
+    ..Rule::DEFAULT
+};
 
 fn bad_volumes(here: &RuleContext, out: &mut Findings) {
     let mut seen = HashSet::new();
@@ -169,9 +202,15 @@ fn bad_volumes(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-/// The starts of the names of the operator's own volumes, any of which may be mounted again.
-const OWN_VOLUMES: &str = "strimzi- data kafka- cluster-ca client-ca broker-certs rack- ready- ext-conf- config cc- api- \
-    entity- eto- euo- custom- oauth- plugin-";
+pub static GENERATED_VOLUME_REFUSED_MOUNTS_WITHOUT_VOLUME: Rule = Rule {
+    name: "generated-volume-refused",
+    code: &codes::TEMPLATE_INVALID,
+    reaction: Fails,
+    problem: "A mount has no volume",
+    next: "Add the volume under pod.volumes of the template that these pods get.",
+    check: Check::Section { places: TEMPLATES, field: "", when: &[], run: mounts_without_volume },
+    ..Rule::DEFAULT
+};
 
 fn mounts_without_volume(here: &RuleContext, out: &mut Findings) {
     if here.resource.id.kind == Kind::NodePool && here.kafka().is_none() && here.value["pod"].is_null() {
@@ -194,3 +233,37 @@ fn mounts_without_volume(here: &RuleContext, out: &mut Findings) {
         }
     }
 }
+
+fn bad_labels(here: &RuleContext, maps: Vec<(FieldPath, &Value)>, out: &mut Findings) {
+    for (path, labels) in maps {
+        for (key, value) in labels.entries().filter(|(key, _)| !key.starts_with("app.kubernetes.io/")) {
+            // Later releases fill in placeholders such as {nodeId}.
+            if !(is_label_key(key) && (is_label_value(value.text()) || value.text().contains("{node"))) {
+                let finding = here.found(
+                    path.key(key),
+                    format!("Kubernetes refuses the label {key}: {}", quoted(key, value)),
+                );
+                out.add(finding.hint("Use up to 63 letters and digits, with - _ or . between them."));
+            }
+        }
+    }
+}
+
+fn is_data_volume(here: &RuleContext, name: &str) -> bool {
+    let names = |group: &Group| {
+        storage::volumes(group.spec.storage)
+            .iter()
+            .any(|volume| name == volume.id.map_or("data".to_owned(), |id| format!("data-{id}")))
+    };
+    let is_own = |group: &&Group| {
+        here.path.parent().last_key() == "kafka"
+            || group.resource().id == here.resource.id && group.spec.is_pool()
+    };
+    name.starts_with("data")
+        && here.resource.id.kind <= Kind::NodePool
+        && here.cluster().groups.iter().filter(is_own).any(names)
+}
+
+/// The starts of the names of the operator's own volumes, any of which may be mounted again.
+const OWN_VOLUMES: &str = "strimzi- data kafka- cluster-ca client-ca broker-certs rack- ready- ext-conf- config cc- api- \
+    entity- eto- euo- custom- oauth- plugin-";

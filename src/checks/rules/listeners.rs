@@ -1,85 +1,61 @@
 //! Listeners: their names, ports, options and hosts.
 
-use super::families::LISTENER_INVALID;
+use super::sections;
 use crate::base::json::{Json, describe};
-use crate::base::words::alternatives;
+use crate::checks::codes;
 use crate::checks::finding::Findings;
+use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
-use crate::checks::rule::{IT, Rule, Test};
+use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::names::is_certificate_name;
-use crate::model::{Kind, NodeId, NodeIds};
+use crate::model::{NodeId, NodeIds, Release, Releases};
 use crate::operator::storage::overrides;
 
-const LISTENERS: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &LISTENER_INVALID).long_standing();
-pub const LISTENER: Rule = Rule { places: &[(&[Kind::Kafka], "spec.kafka.listeners[]")], ..LISTENERS };
-
-const EXPOSED: &str = "route loadbalancer nodeport ingress cluster-ip tlsroute";
-const BY_HOST: &str = "route ingress tlsroute";
-
-/// An option that only listeners of some types may have.
-macro_rules! option {
-    ($name:literal, $field:literal, $test:expr, $types:expr) => {
-        LISTENER
-            .fails(concat!("listener-option-", $name), concat!("configuration.", $field))
-            .when(&[("type", IsNot($types))])
-            .by(|here, out| misplaced_option(here, $test, $types, out))
-            .says("The listener's type does not take this option", "Remove the option, or change the type.")
-    };
-}
-
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    LISTENERS.fails("listener-name-duplicate", "listeners[].name").by(|here, out| duplicates(here, "name", out))
-        .says("Two listeners share a name", "Give each listener a name of its own."),
-    LISTENERS.fails("listener-port-duplicate", "listeners[].port").by(|here, out| duplicates(here, "port", out))
-        .says("Two listeners share a port", "Give each listener a port of its own, whatever its type."),
-    LISTENER.fails("listener-port-reserved", "port").when(&[(IT, Is("9404 9999"))])
-        .says("Ports 9404 and 9999 are taken by metrics and JMX", "Choose another port."),
-    LISTENER.fails("listener-needs-tls", "tls").when(&[("type", Is("route ingress")), (IT, Is("false"))])
-        .says("A route or ingress listener works only with TLS", "Set tls: true."),
-    LISTENER.fails("listener-mtls-without-tls", "authentication").when(&[("authentication.type", Is("tls")), ("tls", Is("false"))])
-        .says("Authentication by client certificate needs TLS", "Set tls: true, or choose another authentication."),
-    LISTENER.fails("listener-cert-without-tls", "configuration.brokerCertChainAndKey").when(&[(IT, Set), ("tls", Is("false"))])
-        .says("A listener without TLS cannot have a certificate", "Set tls: true, or remove the certificate."),
-    LISTENER.fails("listener-cert-empty-field", "configuration.brokerCertChainAndKey").by(empty_certificate_fields)
-        .says("A field of the listener's certificate is empty", "Name the Secret and both of its keys."),
-    LISTENER.fails("listener-ingress-hosts", "configuration").when(&[("type", Is("ingress tlsroute"))]).by(missing_hosts)
-        .says("An ingress or tlsroute listener lacks a host, or a tlsroute its parentRefs",
-              "Set bootstrap.host, and either hostTemplate or a host for each broker."),
-    LISTENER.fails("listener-bad-dns-name", "configuration").when(&[(IT, Set)]).by(bad_hosts)
-        .says("A host is neither a DNS name nor an IP address",
-              "Leave out any scheme, port or underscore. A template takes only {nodeId} and {nodePodName}."),
-    LISTENER.fails("listener-port-template", "configuration.advertisedPortTemplate").when(&[(IT, Filled)]).by(bad_port_template)
-        .says("The port template is not a sum or product", "Use numbers, {nodeId}, +, -, * and brackets, as in 9000 + {nodeId}."),
-    option!("use-service-dns-domain", "useServiceDnsDomain", Set, "internal cluster-ip"),
-    option!("create-bootstrap-service", "createBootstrapService", Is("false"), "loadbalancer"),
-    option!("ip-family-policy", "ipFamilyPolicy", Set, EXPOSED),
-    option!("ip-families", "ipFamilies", Set, EXPOSED),
-    option!("class", "class", Set, "ingress loadbalancer"),
-    option!("preferred-node-port-address-type", "preferredNodePortAddressType", Set, "nodeport"),
-    option!("publish-not-ready-addresses", "publishNotReadyAddresses", Set, EXPOSED),
-    option!("external-traffic-policy", "externalTrafficPolicy", Set, "loadbalancer nodeport"),
-    option!("load-balancer-source-ranges", "loadBalancerSourceRanges", Filled, "loadbalancer"),
-    option!("allocate-load-balancer-node-ports", "allocateLoadBalancerNodePorts", Set, "loadbalancer"),
-    option!("finalizers", "finalizers", Filled, "loadbalancer"),
-    option!("host-template", "hostTemplate", Set, BY_HOST),
-    option!("per-broker-labels-template", "perBrokerLabelsTemplate", Filled, EXPOSED),
-    option!("per-broker-annotations-template", "perBrokerAnnotationsTemplate", Filled, EXPOSED),
-    option!("parent-refs", "parentRefs", Set, "tlsroute"),
-    option!("bootstrap-host", "bootstrap.host", Set, BY_HOST),
-    option!("bootstrap-load-balancer-ip", "bootstrap.loadBalancerIP", Set, "loadbalancer"),
-    option!("bootstrap-node-port", "bootstrap.nodePort", Set, "nodeport loadbalancer"),
-    option!("bootstrap-external-ips", "bootstrap.externalIPs", Set, "nodeport"),
-    option!("bootstrap-labels", "bootstrap.labels", Filled, EXPOSED),
-    option!("bootstrap-annotations", "bootstrap.annotations", Filled, EXPOSED),
-    option!("brokers-host", "brokers[].host", Set, BY_HOST),
-    option!("brokers-load-balancer-ip", "brokers[].loadBalancerIP", Set, "loadbalancer"),
-    option!("brokers-node-port", "brokers[].nodePort", Set, "nodeport loadbalancer"),
-    option!("brokers-external-ips", "brokers[].externalIPs", Set, "nodeport"),
-    option!("brokers-labels", "brokers[].labels", Filled, EXPOSED),
-    option!("brokers-annotations", "brokers[].annotations", Filled, EXPOSED),
+pub static RULES: &[&Rule] = &[
+    &LISTENER_NAME_DUPLICATE,
+    &LISTENER_PORT_DUPLICATE,
+    &LISTENER_PORT_RESERVED,
+    &LISTENER_NEEDS_TLS,
+    &LISTENER_MTLS_WITHOUT_TLS,
+    &LISTENER_CERT_WITHOUT_TLS,
+    &LISTENER_CERT_EMPTY_FIELD,
+    &LISTENER_INGRESS_HOSTS,
+    &LISTENER_BAD_DNS_NAME,
+    &LISTENER_PORT_TEMPLATE,
 ];
+
+pub static LISTENER_NAME_DUPLICATE: Rule = Rule {
+    name: "listener-name-duplicate",
+    code: &codes::LISTENER_INVALID,
+    reaction: Fails,
+    upstream: Some("ListenersValidator.validateAndGetErrorMessages"),
+    problem: "Two listeners share a name",
+    next: "Give each listener a name of its own.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "listeners[].name",
+        when: &[],
+        run: |here, out| duplicates(here, "name", out),
+    },
+    ..Rule::DEFAULT
+};
+
+pub static LISTENER_PORT_DUPLICATE: Rule = Rule {
+    name: "listener-port-duplicate",
+    code: &codes::LISTENER_INVALID,
+    reaction: Fails,
+    upstream: Some("ListenersValidator.validateAndGetErrorMessages"),
+    problem: "Two listeners share a port",
+    next: "Give each listener a port of its own, whatever its type.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "listeners[].port",
+        when: &[],
+        run: |here, out| duplicates(here, "port", out),
+    },
+    ..Rule::DEFAULT
+};
 
 fn duplicates(here: &RuleContext, key: &str, out: &mut Findings) {
     for (path, value) in here.repeats("listeners[]", key) {
@@ -87,22 +63,103 @@ fn duplicates(here: &RuleContext, key: &str, out: &mut Findings) {
     }
 }
 
-fn misplaced_option(here: &RuleContext, test: Test, types: &str, out: &mut Findings) {
-    for (path, _) in here.select(here.rule.field).into_iter().filter(|(_, value)| test.passes(value)) {
-        let (option, name, own) = (path.last_key(), here.value["name"].text(), here.value["type"].text());
-        let problem = format!(
-            "Listener {name} is of type {own}, but {option} is only for type {}",
-            alternatives(types)
-        );
-        out.add(here.found(path, problem));
-    }
-}
+pub static LISTENER_PORT_RESERVED: Rule = Rule {
+    name: "listener-port-reserved",
+    code: &codes::LISTENER_INVALID,
+    reaction: Fails,
+    upstream: Some("ListenersValidator.validatePortNumbers"),
+    problem: "Ports 9404 and 9999 are taken by metrics and JMX",
+    next: "Choose another port.",
+    check: Check::Fields {
+        places: sections::LISTENER,
+        fields: &["port"],
+        when: &[(IT, Is(&["9404", "9999"]))],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static LISTENER_NEEDS_TLS: Rule = Rule {
+    name: "listener-needs-tls",
+    code: &codes::LISTENER_INVALID,
+    reaction: Fails,
+    upstream: Some("ListenersValidator.validateRouteAndIngressTlsOnly"),
+    problem: "A route or ingress listener works only with TLS",
+    next: "Set tls: true.",
+    check: Check::Fields {
+        places: sections::LISTENER,
+        fields: &["tls"],
+        when: &[("type", Is(&["route", "ingress"])), (IT, Is(&["false"]))],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static LISTENER_MTLS_WITHOUT_TLS: Rule = Rule {
+    name: "listener-mtls-without-tls",
+    code: &codes::LISTENER_INVALID,
+    reaction: Fails,
+    upstream: Some("ListenersValidator.validateTlsFeaturesOnNonTlsListener"),
+    problem: "Authentication by client certificate needs TLS",
+    next: "Set tls: true, or choose another authentication.",
+    check: Check::Fields {
+        places: sections::LISTENER,
+        fields: &["authentication"],
+        when: &[("authentication.type", Is(&["tls"])), ("tls", Is(&["false"]))],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static LISTENER_CERT_WITHOUT_TLS: Rule = Rule {
+    name: "listener-cert-without-tls",
+    code: &codes::LISTENER_INVALID,
+    reaction: Fails,
+    upstream: Some("ListenersValidator.validateTlsFeaturesOnNonTlsListener"),
+    problem: "A listener without TLS cannot have a certificate",
+    next: "Set tls: true, or remove the certificate.",
+    check: Check::Fields {
+        places: sections::LISTENER,
+        fields: &["configuration.brokerCertChainAndKey"],
+        when: &[(IT, Set), ("tls", Is(&["false"]))],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static LISTENER_CERT_EMPTY_FIELD: Rule = Rule {
+    name: "listener-cert-empty-field",
+    code: &codes::LISTENER_INVALID,
+    reaction: Fails,
+    upstream: Some("ListenersValidator.validateBrokerCertChainAndKey"),
+    problem: "A field of the listener's certificate is empty",
+    next: "Name the Secret and both of its keys.",
+    check: Check::Section {
+        places: sections::LISTENER,
+        field: "configuration.brokerCertChainAndKey",
+        when: &[],
+        run: empty_certificate_fields,
+    },
+    ..Rule::DEFAULT
+};
 
 fn empty_certificate_fields(here: &RuleContext, out: &mut Findings) {
     for (key, _) in here.field().entries().filter(|(_, value)| *value == "") {
         out.add(here.found(here.field_path().key(key), here.rule.problem));
     }
 }
+
+pub static LISTENER_INGRESS_HOSTS: Rule = Rule {
+    name: "listener-ingress-hosts",
+    code: &codes::LISTENER_INVALID,
+    reaction: Fails,
+    upstream: Some("ListenersValidator.validateIngress"),
+    problem: "An ingress or tlsroute listener lacks a host, or a tlsroute its parentRefs",
+    next: "Set bootstrap.host, and either hostTemplate or a host for each broker.",
+    check: Check::Section {
+        places: sections::LISTENER,
+        field: "configuration",
+        when: &[("type", Is(&["ingress", "tlsroute"]))],
+        run: missing_hosts,
+    },
+    ..Rule::DEFAULT
+};
 
 fn missing_hosts(here: &RuleContext, out: &mut Findings) {
     let (configuration, name) = (here.field(), here.value["name"].text());
@@ -137,6 +194,22 @@ fn missing_hosts(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static LISTENER_BAD_DNS_NAME: Rule = Rule {
+    name: "listener-bad-dns-name",
+    code: &codes::LISTENER_INVALID,
+    reaction: Fails,
+    upstream: Some("StrimziSubject.addDnsName"),
+    problem: "A host is neither a DNS name nor an IP address",
+    next: "Leave out any scheme, port or underscore. A template takes only {nodeId} and {nodePodName}.",
+    check: Check::Section {
+        places: sections::LISTENER,
+        field: "configuration",
+        when: &[(IT, Set)],
+        run: bad_hosts,
+    },
+    ..Rule::DEFAULT
+};
+
 /// The names that go into the brokers' certificates.
 fn bad_hosts(here: &RuleContext, out: &mut Findings) {
     let per_broker = [
@@ -167,6 +240,23 @@ fn bad_hosts(here: &RuleContext, out: &mut Findings) {
         }
     }
 }
+
+pub static LISTENER_PORT_TEMPLATE: Rule = Rule {
+    name: "listener-port-template",
+    code: &codes::LISTENER_INVALID,
+    reaction: Fails,
+    upstream: Some("ListenersUtils.renderPortTemplate"),
+    releases: Releases::since(Release(1, 0)),
+    problem: "The port template is not a sum or product",
+    next: "Use numbers, {nodeId}, +, -, * and brackets, as in 9000 + {nodeId}.",
+    check: Check::Section {
+        places: sections::LISTENER,
+        field: "configuration.advertisedPortTemplate",
+        when: &[(IT, Filled)],
+        run: bad_port_template,
+    },
+    ..Rule::DEFAULT
+};
 
 fn bad_port_template(here: &RuleContext, out: &mut Findings) {
     let sum = here.field().text().replace("{nodeId}", "0");

@@ -2,84 +2,118 @@
 
 use serde_json::Value;
 
-use super::families::MIGRATION_REFUSED;
-use super::pools::CLUSTER_INVALID;
+use super::sections;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
+use crate::checks::codes;
 use crate::checks::finding::{Finding, Findings, Severity};
+use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
-use crate::checks::rule::{IT, Places, Rule};
+use crate::checks::rule::{Check, IT, Places, Rule};
 use crate::checks::rule_context::RuleContext;
 use crate::model::kafka_version::Series;
 use crate::model::snapshot::Source;
-use crate::model::{Kind, Resource, annotations};
+use crate::model::{Kind, Release, Releases, Resource, annotations};
 use crate::operator::layout::Roles;
 use crate::operator::storage;
 use crate::operator::versions::{MESSAGE_FORMAT, PROTOCOL_VERSION};
 
-const KAFKA: Rule = Rule::on(&[(&[Kind::Kafka], "")], &MIGRATION_REFUSED);
-const ZOOKEEPER: Rule = Rule::on(&[(&[Kind::Kafka], "spec.zookeeper")], &CLUSTER_INVALID).until(0, 45);
 const STORAGE: Places = &[(&[Kind::Kafka], "spec.kafka"), (&[Kind::NodePool], "spec")];
 
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    KAFKA.fails("zookeeper-to-kraft", "spec.zookeeper").long_standing().by(skips_the_migration)
-        .says("The cluster runs on ZooKeeper, and this turns it into a KRaft cluster with no migration",
-              "Migrate on Strimzi 0.45 first. `kubectl strimzi explain migration-refused` lists the steps."),
-    KAFKA.fails("zookeeper-state-left", "status.kafkaMetadataState").since(0, 46).until(0, 51).when(&[(IT, Filled), (IT, IsNot("KRaft"))])
-        .says("The cluster has not finished its migration to KRaft", "Go back to Strimzi 0.45, and finish the migration there."),
-    KAFKA.warns("migration-step-refused", "metadata.annotations", "KafkaMetadataStateWarning").since(0, 40).until(0, 45).by(illegal_step)
-        .says("The value of strimzi.io/kraft is no next step from the present state", "`kubectl strimzi explain migration-refused` lists the steps."),
-    KAFKA.fails("migration-version-mismatch", "metadata.annotations").since(0, 40).until(0, 45).by(versions_differ)
-        .says("A migration needs the metadata, protocol and message format versions to be the same", "Raise them all to the Kafka version first."),
-    KAFKA.fails("kraft-without-pools", "metadata.annotations").code(&CLUSTER_INVALID).since(0, 38).until(0, 45).by(kraft_without_pools)
-        .says("KRaft needs node pools", "Add the annotation strimzi.io/node-pools: enabled."),
-    KAFKA.fails("zookeeper-incomplete", "spec.zookeeper").code(&CLUSTER_INVALID).since(0, 40).until(0, 45)
-        .when(&[(IT, Unset), ("spec", Set)]).by(no_zookeeper)
-        .says("A ZooKeeper cluster lacks spec.zookeeper, or its brokers' replicas or storage",
-              "Add the section, or make it a KRaft cluster with strimzi.io/kraft: enabled."),
-    ZOOKEEPER.warns("zookeeper-removal", "", "ZooKeeperRemoval").since(0, 45).by(still_on_zookeeper)
-        .says("Strimzi 0.45 is the last release that runs ZooKeeper", "`kubectl strimzi check --upgrade-to 1.0` prints the route."),
-    ZOOKEEPER.warns("zookeeper-size", "replicas", "ZooKeeperReplicas ZooKeeperStorage").long_standing().by(zookeeper_size)
-        .says("ZooKeeper has an even number of nodes, or only one on ephemeral storage", "Use three or five nodes, on persistent claims."),
-    Rule { places: STORAGE, ..ZOOKEEPER }.warns("zookeeper-kraft-metadata", "storage", "KRaftMetadataStorageConfiguredWithoutKRaft").by(kraft_metadata)
-        .says("kraftMetadata has no effect on a ZooKeeper cluster", "Remove it."),
+pub static RULES: &[&Rule] = &[
+    &ZOOKEEPER_TO_KRAFT,
+    &ZOOKEEPER_SECTION_REMOVED,
+    &ZOOKEEPER_STATE_LEFT,
+    &MIGRATION_STEP_REFUSED,
+    &MIGRATION_VERSION_MISMATCH,
+    &KRAFT_WITHOUT_POOLS,
+    &ZOOKEEPER_INCOMPLETE,
+    &ZOOKEEPER_REMOVAL,
+    &ZOOKEEPER_SIZE,
+    &ZOOKEEPER_KRAFT_METADATA,
 ];
 
-fn phase(kafka: &Resource) -> String {
-    kafka.annotation(annotations::KRAFT).unwrap_or_default().to_lowercase()
-}
+pub static ZOOKEEPER_TO_KRAFT: Rule = Rule {
+    name: "zookeeper-to-kraft",
+    code: &codes::MIGRATION_REFUSED,
+    reaction: Fails,
+    upstream: Some("KafkaMetadataStateManager.computeNextMetadataState"),
+    problem: "The cluster runs on ZooKeeper, and this turns it into a KRaft cluster with no migration",
+    next: "Migrate on Strimzi 0.45 first. `kubectl strimzi explain migration-refused` lists the steps.",
+    check: Check::Section {
+        places: sections::KAFKA,
+        field: "spec.zookeeper",
+        when: &[],
+        run: skips_the_migration,
+    },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "0.45",
+        before: "Kafka/c: {zookeeper: {replicas: 3}, annotations: {strimzi.io/kraft: disabled}, status: {kafkaMetadataState: ZooKeeper}}",
+        trips: "Kafka/c: {zookeeper: null, annotations: {strimzi.io/kraft: enabled}}",
+        spares: "Kafka/c: {annotations: {strimzi.io/kraft: migration}}",
+    }),
+    ..Rule::DEFAULT
+};
 
-/// From the status, or else from the old files, where they leave no doubt.
-fn state<'a>(here: &RuleContext<'a, '_>) -> Option<&'a str> {
-    let old = here.context.before.get(&here.resource.id)?;
-    let pools = here.context.before.members(&old.id, Kind::NodePool);
-    let has_controllers = pools
-        .iter()
-        .any(|pool| Roles::from_json(pool.at("spec.roles")).is_some_and(|roles| roles.controller));
-    let has_run = here.context.facts.source == Source::Baseline || old.observed_generation() > 0;
-    old.at("status.kafkaMetadataState").as_str().or(match phase(old).as_str() {
-        _ if !has_run => None,
-        "enabled" => Some("KRaft"),
-        "migration" | "rollback" => None,
-        _ => (old.at("spec.zookeeper").is_object() && !has_controllers).then_some("ZooKeeper"),
-    })
-}
+pub static ZOOKEEPER_SECTION_REMOVED: Rule = Rule {
+    name: "zookeeper-to-kraft",
+    code: &codes::CLUSTER_INVALID,
+    upstream: Some("KRaftUtils.validateKafkaCrForZooKeeper"),
+    problem: "A cluster that runs on ZooKeeper loses spec.zookeeper, and does not ask for KRaft",
+    next: "Put the section back, and migrate.",
+    check: Check::PartOf(&ZOOKEEPER_TO_KRAFT),
+    ..Rule::DEFAULT
+};
 
 fn skips_the_migration(here: &RuleContext, out: &mut Findings) {
     let Some(old) = here.earlier().filter(|_| state(here) == Some("ZooKeeper")) else { return };
     let is_enabled = phase(here.resource) == "enabled" && phase(&old) != "enabled";
     if is_enabled || (here.field().is_null() && old.at("spec.zookeeper").is_object()) {
         // Without the annotation the cluster is still a ZooKeeper cluster, only an incomplete one.
-        let code = if is_enabled { here.rule.code } else { &CLUSTER_INVALID };
+        let rule = if is_enabled { here.rule } else { &ZOOKEEPER_SECTION_REMOVED };
         let message = format!(
             "{}. The operator refuses that, or starts the brokers without their topics.",
             here.rule.problem
         );
-        out.add(Finding { code, message, ..here.found_at_field().severity(Severity::Error) });
+        out.add(Finding { rule, message, ..here.found_at_field().severity(Severity::Error) });
     }
 }
+
+pub static ZOOKEEPER_STATE_LEFT: Rule = Rule {
+    name: "zookeeper-state-left",
+    code: &codes::MIGRATION_REFUSED,
+    reaction: Fails,
+    upstream: Some("KafkaAssemblyOperator.reconcile"),
+    releases: Releases::between(Release(0, 46), Release(0, 51)),
+    problem: "The cluster has not finished its migration to KRaft",
+    next: "Go back to Strimzi 0.45, and finish the migration there.",
+    check: Check::Fields {
+        places: sections::KAFKA,
+        fields: &["status.kafkaMetadataState"],
+        when: &[(IT, Filled), (IT, IsNot(&["KRaft"]))],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static MIGRATION_STEP_REFUSED: Rule = Rule {
+    name: "migration-step-refused",
+    code: &codes::OPERATOR_WARNING,
+    reaction: Warns,
+    upstream: Some("KafkaMetadataStateManager.computeNextMetadataState"),
+    releases: Releases::between(Release(0, 40), Release(0, 45)),
+    reasons: &["KafkaMetadataStateWarning"],
+    problem: "The value of strimzi.io/kraft is no next step from the present state",
+    next: "`kubectl strimzi explain migration-refused` lists the steps.",
+    check: Check::Section {
+        places: sections::KAFKA,
+        field: "metadata.annotations",
+        when: &[],
+        run: illegal_step,
+    },
+    ..Rule::DEFAULT
+};
 
 fn illegal_step(here: &RuleContext, out: &mut Findings) {
     let (phase, Some(state)) = (phase(here.resource), state(here)) else { return };
@@ -96,6 +130,23 @@ fn illegal_step(here: &RuleContext, out: &mut Findings) {
         ));
     }
 }
+
+pub static MIGRATION_VERSION_MISMATCH: Rule = Rule {
+    name: "migration-version-mismatch",
+    code: &codes::MIGRATION_REFUSED,
+    reaction: Fails,
+    upstream: Some("KRaftUtils.validateVersionsForKRaftMigration"),
+    releases: Releases::between(Release(0, 40), Release(0, 45)),
+    problem: "A migration needs the metadata, protocol and message format versions to be the same",
+    next: "Raise them all to the Kafka version first.",
+    check: Check::Section {
+        places: sections::KAFKA,
+        field: "metadata.annotations",
+        when: &[],
+        run: versions_differ,
+    },
+    ..Rule::DEFAULT
+};
 
 fn versions_differ(here: &RuleContext, out: &mut Findings) {
     let starts = phase(here.resource) == "migration" && state(here).is_none_or(|state| state == "ZooKeeper");
@@ -115,11 +166,46 @@ fn versions_differ(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static KRAFT_WITHOUT_POOLS: Rule = Rule {
+    name: "kraft-without-pools",
+    code: &codes::CLUSTER_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaAssemblyOperator.reconcile"),
+    releases: Releases::between(Release(0, 38), Release(0, 45)),
+    certain_from: Release(0, 38),
+    problem: "KRaft needs node pools",
+    next: "Add the annotation strimzi.io/node-pools: enabled.",
+    check: Check::Section {
+        places: sections::KAFKA,
+        field: "metadata.annotations",
+        when: &[],
+        run: kraft_without_pools,
+    },
+    ..Rule::DEFAULT
+};
+
 fn kraft_without_pools(here: &RuleContext, out: &mut Findings) {
     if phase(here.resource) == "enabled" && !here.resource.annotation_is(annotations::NODE_POOLS, "enabled") {
         out.add(here.found(FieldPath::annotation(annotations::NODE_POOLS), here.rule.problem));
     }
 }
+
+pub static ZOOKEEPER_INCOMPLETE: Rule = Rule {
+    name: "zookeeper-incomplete",
+    code: &codes::CLUSTER_INVALID,
+    reaction: Fails,
+    upstream: Some("KRaftUtils.validateKafkaCrForZooKeeper"),
+    releases: Releases::between(Release(0, 40), Release(0, 45)),
+    problem: "A ZooKeeper cluster lacks spec.zookeeper, or its brokers' replicas or storage",
+    next: "Add the section, or make it a KRaft cluster with strimzi.io/kraft: enabled.",
+    check: Check::Section {
+        places: sections::KAFKA,
+        field: "spec.zookeeper",
+        when: &[(IT, Unset), ("spec", Set)],
+        run: no_zookeeper,
+    },
+    ..Rule::DEFAULT
+};
 
 fn no_zookeeper(here: &RuleContext, out: &mut Findings) {
     if phase(here.resource) != "enabled"
@@ -132,12 +218,38 @@ fn no_zookeeper(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static ZOOKEEPER_REMOVAL: Rule = Rule {
+    name: "zookeeper-removal",
+    code: &codes::OPERATOR_WARNING,
+    reaction: Warns,
+    upstream: Some("KafkaAssemblyOperator.reconcile"),
+    releases: Releases::between(Release(0, 45), Release(0, 45)),
+    reasons: &["ZooKeeperRemoval"],
+    problem: "Strimzi 0.45 is the last release that runs ZooKeeper",
+    next: "`kubectl strimzi check --upgrade-to 1.0` prints the route.",
+    check: Check::Section { places: sections::ZOOKEEPER, field: "", when: &[], run: still_on_zookeeper },
+    ..Rule::DEFAULT
+};
+
 /// A guessed range that ends at 0.45 says only that the files have ZooKeeper.
 fn still_on_zookeeper(here: &RuleContext, out: &mut Findings) {
     if here.cluster().uses_zookeeper && here.versions.release.range == here.releases {
         out.add(here.found_at_field());
     }
 }
+
+pub static ZOOKEEPER_SIZE: Rule = Rule {
+    name: "zookeeper-size",
+    code: &codes::OPERATOR_WARNING,
+    reaction: Warns,
+    upstream: Some("ZooKeeperSpecChecker.checkZooKeeperReplicas"),
+    releases: Releases::until(Release(0, 45)),
+    reasons: &["ZooKeeperReplicas", "ZooKeeperStorage"],
+    problem: "ZooKeeper has an even number of nodes, or only one on ephemeral storage",
+    next: "Use three or five nodes, on persistent claims.",
+    check: Check::Section { places: sections::ZOOKEEPER, field: "replicas", when: &[], run: zookeeper_size },
+    ..Rule::DEFAULT
+};
 
 fn zookeeper_size(here: &RuleContext, out: &mut Findings) {
     let (path, problem) = match here.field().as_u64().filter(|_| here.cluster().uses_zookeeper) {
@@ -154,6 +266,19 @@ fn zookeeper_size(here: &RuleContext, out: &mut Findings) {
     out.add(here.found(path, problem));
 }
 
+pub static ZOOKEEPER_KRAFT_METADATA: Rule = Rule {
+    name: "zookeeper-kraft-metadata",
+    code: &codes::OPERATOR_WARNING,
+    reaction: Warns,
+    upstream: Some("KafkaSpecChecker.checkKRaftMetadataStorageConfiguredForZooBasedCLuster"),
+    releases: Releases::between(Release(0, 41), Release(0, 45)),
+    reasons: &["KRaftMetadataStorageConfiguredWithoutKRaft"],
+    problem: "kraftMetadata has no effect on a ZooKeeper cluster",
+    next: "Remove it.",
+    check: Check::Section { places: STORAGE, field: "storage", when: &[], run: kraft_metadata },
+    ..Rule::DEFAULT
+};
+
 fn kraft_metadata(here: &RuleContext, out: &mut Findings) {
     for volume in
         storage::volumes(here.field()).iter().filter(|volume| !volume.json["kraftMetadata"].is_null())
@@ -162,4 +287,24 @@ fn kraft_metadata(here: &RuleContext, out: &mut Findings) {
             out.add(here.found(here.field_path().join(&volume.path).key("kraftMetadata"), here.rule.problem));
         }
     }
+}
+
+fn phase(kafka: &Resource) -> String {
+    kafka.annotation(annotations::KRAFT).unwrap_or_default().to_lowercase()
+}
+
+/// From the status, or else from the old files, where they leave no doubt.
+fn state<'a>(here: &RuleContext<'a, '_>) -> Option<&'a str> {
+    let old = here.context.before.get(&here.resource.id)?;
+    let pools = here.context.before.members(&old.id, Kind::NodePool);
+    let has_controllers = pools
+        .iter()
+        .any(|pool| Roles::from_json(pool.at("spec.roles")).is_some_and(|roles| roles.controller));
+    let has_run = here.context.facts.source == Source::Baseline || old.observed_generation() > 0;
+    old.at("status.kafkaMetadataState").as_str().or(match phase(old).as_str() {
+        _ if !has_run => None,
+        "enabled" => Some("KRaft"),
+        "migration" | "rollback" => None,
+        _ => (old.at("spec.zookeeper").is_object() && !has_controllers).then_some("ZooKeeper"),
+    })
 }

@@ -4,44 +4,92 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::deprecations::DEPRECATED_FIELD;
-use super::families::{CONFIG_IGNORED, CONNECT_INVALID};
+use super::sections;
 use crate::base::json::{Json, describe};
+use crate::checks::codes;
 use crate::checks::finding::Findings;
+use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
-use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::RuleContext;
-use crate::model::Kind;
 use crate::model::milestones::V1_ADDED;
+use crate::model::{Kind, Release, Releases};
 
-const MIRROR_MAKER: Rule = Rule::on(&[(&[Kind::MirrorMaker2], "spec")], &CONNECT_INVALID).until(0, 51);
-const MIRROR: Rule = Rule::on(&[(&[Kind::MirrorMaker2], "spec.mirrors[]")], &CONNECT_INVALID);
-
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    MIRROR_MAKER.fails("mm2-section-missing", "mirrors").when(&[(IT, Unset)])
-        .says("There are no mirrors, or no clusters", "Add a mirror."),
-    MIRROR_MAKER.fails("mm2-section-missing", "mirrors").since(0, 49).when(&[(IT, Set), (IT, Blank)])
-        .says("The list of mirrors is empty", "Add a mirror."),
-    MIRROR_MAKER.fails("mm2-section-missing", "clusters").when(&[(IT, Unset), ("target", Unset)])
-        .says("No cluster is described", "Add the clusters."),
-    MIRROR_MAKER.fails("mm2-alias-unknown", "connectCluster").by(unknown_aliases)
-        .says("An alias is not among spec.clusters", "Correct it, or add the cluster."),
-    MIRROR_MAKER.fails("mm2-connect-not-target", "connectCluster").by(other_target)
-        .says("A mirror's target is not the cluster that Connect runs on", "Use one MirrorMaker 2 for each target."),
-    MIRROR_MAKER.fails("mm2-alias-duplicate", "clusters[].alias").by(duplicate_clusters)
-        .says("Two clusters share an alias", "Give each its own."),
-    MIRROR_MAKER.fails("mm2-alias-duplicate", "mirrors").since(0, 49).by(duplicate_sources)
-        .says("Two mirrors have one source, or a source is the target", "Merge the mirrors, or give each source its own alias."),
-    MIRROR.ignores("mm2-connector-config-overridden", "sourceConnector.config").code(&CONFIG_IGNORED).by(overwritten_keys)
-        .says("The operator overwrites this key from a field of the spec", "Remove it, and set the field."),
-    Rule::on(&[(&[Kind::MirrorMaker], "")], &CONNECT_INVALID).warns("mirror-maker-1", "", "MirrorMaker1Deprecation").code(&DEPRECATED_FIELD).since(0, 43)
-        .says("MirrorMaker 1 is gone from Strimzi 0.46", "Move to a KafkaMirrorMaker2."),
+pub static RULES: &[&Rule] = &[
+    &MM2_SECTION_MISSING,
+    &MM2_SECTION_MISSING_MIRRORS,
+    &MM2_SECTION_MISSING_CLUSTERS,
+    &MM2_ALIAS_UNKNOWN,
+    &MM2_CONNECT_NOT_TARGET,
+    &MM2_ALIAS_DUPLICATE,
+    &MM2_SOURCE_DUPLICATE,
+    &MM2_CONNECTOR_CONFIG_OVERRIDDEN,
+    &MIRROR_MAKER_1,
 ];
 
-fn cluster_named<'a>(here: &RuleContext<'_, 'a>, alias: &Value) -> Option<&'a Value> {
-    here.value["clusters"].items().iter().find(|cluster| cluster["alias"] == *alias)
-}
+pub static MM2_SECTION_MISSING: Rule = Rule {
+    name: "mm2-section-missing",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaMirrorMaker2Cluster.validateAndUpdateToNewAPI"),
+    releases: Releases::until(Release(0, 51)),
+    certain_from: Release(0, 40),
+    problem: "There are no mirrors, or no clusters",
+    next: "Add a mirror.",
+    check: Check::Fields { places: sections::MIRROR_MAKER, fields: &["mirrors"], when: &[(IT, Unset)] },
+    ..Rule::DEFAULT
+};
+
+pub static MM2_SECTION_MISSING_MIRRORS: Rule = Rule {
+    name: "mm2-section-missing",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaMirrorMaker2Cluster.validateAndUpdateToNewAPI"),
+    releases: Releases::between(Release(0, 49), Release(0, 51)),
+    certain_from: Release(0, 40),
+    problem: "The list of mirrors is empty",
+    next: "Add a mirror.",
+    check: Check::Fields {
+        places: sections::MIRROR_MAKER,
+        fields: &["mirrors"],
+        when: &[(IT, Set), (IT, Blank)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static MM2_SECTION_MISSING_CLUSTERS: Rule = Rule {
+    name: "mm2-section-missing",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaMirrorMaker2Cluster.validateAndUpdateToNewAPI"),
+    releases: Releases::until(Release(0, 51)),
+    certain_from: Release(0, 40),
+    problem: "No cluster is described",
+    next: "Add the clusters.",
+    check: Check::Fields {
+        places: sections::MIRROR_MAKER,
+        fields: &["clusters"],
+        when: &[(IT, Unset), ("target", Unset)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static MM2_ALIAS_UNKNOWN: Rule = Rule {
+    name: "mm2-alias-unknown",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaMirrorMaker2Cluster.validateAndUpdateToNewAPI"),
+    releases: Releases::until(Release(0, 51)),
+    problem: "An alias is not among spec.clusters",
+    next: "Correct it, or add the cluster.",
+    check: Check::Section {
+        places: sections::MIRROR_MAKER,
+        field: "connectCluster",
+        when: &[],
+        run: unknown_aliases,
+    },
+    ..Rule::DEFAULT
+};
 
 fn unknown_aliases(here: &RuleContext, out: &mut Findings) {
     let mut uses = here.select("mirrors[].sourceCluster");
@@ -61,9 +109,22 @@ fn unknown_aliases(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-fn connect_alias<'a>(here: &RuleContext<'_, 'a>) -> &'a Value {
-    here.value.pointer("/target/alias").unwrap_or(&here.value["connectCluster"])
-}
+pub static MM2_CONNECT_NOT_TARGET: Rule = Rule {
+    name: "mm2-connect-not-target",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaMirrorMaker2Connectors.validateConnectors"),
+    releases: Releases::between(Release(0, 41), Release(0, 51)),
+    problem: "A mirror's target is not the cluster that Connect runs on",
+    next: "Use one MirrorMaker 2 for each target.",
+    check: Check::Section {
+        places: sections::MIRROR_MAKER,
+        field: "connectCluster",
+        when: &[],
+        run: other_target,
+    },
+    ..Rule::DEFAULT
+};
 
 fn other_target(here: &RuleContext, out: &mut Findings) {
     let connect = connect_alias(here);
@@ -78,11 +139,45 @@ fn other_target(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static MM2_ALIAS_DUPLICATE: Rule = Rule {
+    name: "mm2-alias-duplicate",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaMirrorMaker2Cluster.validateAndUpdateToNewAPI"),
+    releases: Releases::until(Release(0, 51)),
+    problem: "Two clusters share an alias",
+    next: "Give each its own.",
+    check: Check::Section {
+        places: sections::MIRROR_MAKER,
+        field: "clusters[].alias",
+        when: &[],
+        run: duplicate_clusters,
+    },
+    ..Rule::DEFAULT
+};
+
 fn duplicate_clusters(here: &RuleContext, out: &mut Findings) {
     for (path, alias) in here.repeats("clusters[]", "alias") {
         out.add(here.found(path, format!("Two clusters have the alias {}", describe(alias))));
     }
 }
+
+pub static MM2_SOURCE_DUPLICATE: Rule = Rule {
+    name: "mm2-alias-duplicate",
+    code: &codes::CONNECT_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaMirrorMaker2Cluster.validateAndUpdateToNewAPI"),
+    releases: Releases::between(Release(0, 49), Release(0, 51)),
+    problem: "Two mirrors have one source, or a source is the target",
+    next: "Merge the mirrors, or give each source its own alias.",
+    check: Check::Section {
+        places: sections::MIRROR_MAKER,
+        field: "mirrors",
+        when: &[],
+        run: duplicate_sources,
+    },
+    ..Rule::DEFAULT
+};
 
 fn duplicate_sources(here: &RuleContext, out: &mut Findings) {
     let mut seen = HashSet::from([connect_alias(here)]);
@@ -96,6 +191,22 @@ fn duplicate_sources(here: &RuleContext, out: &mut Findings) {
         }
     }
 }
+
+pub static MM2_CONNECTOR_CONFIG_OVERRIDDEN: Rule = Rule {
+    name: "mm2-connector-config-overridden",
+    code: &codes::CONFIG_IGNORED,
+    reaction: Ignores,
+    upstream: Some("KafkaMirrorMaker2Connectors.prepareMirrorMaker2ConnectorConfig"),
+    problem: "The operator overwrites this key from a field of the spec",
+    next: "Remove it, and set the field.",
+    check: Check::Section {
+        places: &[(&[Kind::MirrorMaker2], "spec.mirrors[]")],
+        field: "sourceConnector.config",
+        when: &[],
+        run: overwritten_keys,
+    },
+    ..Rule::DEFAULT
+};
 
 fn overwritten_keys(here: &RuleContext, out: &mut Findings) {
     for connector in ["sourceConnector", "checkpointConnector", "heartbeatConnector"] {
@@ -121,4 +232,25 @@ fn overwritten_keys(here: &RuleContext, out: &mut Findings) {
             }
         }
     }
+}
+
+pub static MIRROR_MAKER_1: Rule = Rule {
+    name: "mirror-maker-1",
+    code: &codes::DEPRECATED_FIELD,
+    reaction: Warns,
+    upstream: Some("KafkaMirrorMakerAssemblyOperator.createOrUpdate"),
+    releases: Releases::since(Release(0, 43)),
+    reasons: &["MirrorMaker1Deprecation"],
+    problem: "MirrorMaker 1 is gone from Strimzi 0.46",
+    next: "Move to a KafkaMirrorMaker2.",
+    check: Check::Fields { places: &[(&[Kind::MirrorMaker], "")], fields: &[""], when: &[] },
+    ..Rule::DEFAULT
+};
+
+fn cluster_named<'a>(here: &RuleContext<'_, 'a>, alias: &Value) -> Option<&'a Value> {
+    here.value["clusters"].items().iter().find(|cluster| cluster["alias"] == *alias)
+}
+
+fn connect_alias<'a>(here: &RuleContext<'_, 'a>) -> &'a Value {
+    here.value.pointer("/target/alias").unwrap_or(&here.value["connectCluster"])
 }

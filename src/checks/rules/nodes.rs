@@ -4,56 +4,29 @@ use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::checks::context::Context;
 use crate::checks::finding::WhenOld;
-use crate::checks::{AllowPolicy, Code, Findings, Severity};
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
+use crate::checks::{Findings, Severity, codes};
 use crate::model::{NodeIds, annotations};
 use crate::operator::topology::{Cluster, Group};
 
-pub static QUORUM_CHANGE: Code = Code {
-    name: "quorum-change",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "The set of KRaft controllers changes",
-    explanation: "Strimzi configures a static controller quorum. Adding or removing a controller, by a replica count, a \
-        role or a whole pool, is unsupported and can cost the cluster its metadata, yet the operator does not stop it.\n\n\
-        A new cluster, the first controllers of a ZooKeeper migration, and taking the broker role from a dual-role pool \
-        change no quorum. To add capacity, use a pool with only the broker role.",
-};
-
-pub static SCALE_TO_ZERO: Code = Code {
-    name: "scale-to-zero",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "Zero replicas is no way to stop a cluster",
-    explanation: "A cluster needs a broker and, under KRaft, a controller. Without one, every reconciliation fails and \
-        the pods keep running. Emptying one of several pools is a warning: it is a real scale-down, not a pause.\n\n\
-        To stop a cluster, annotate the Kafka with strimzi.io/pause-reconciliation=true and delete its StrimziPodSets. \
-        Removing the annotation starts it again on the same PVCs.",
-};
-
-pub static NODE_ID_CONFLICT: Code = Code {
-    name: "node-id-conflict",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "Pools compete for node IDs",
-    explanation: "Pools take IDs in name order. When strimzi.io/next-node-ids asks for an ID that another pool holds or \
-        takes first, the operator silently gives the lowest free one instead. Two pools that list the same ID in their \
-        status fail the reconciliation, which is an error.\n\n\
-        Give each pool a range of its own.",
-};
-
-pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
-    check_quorum(cluster, out);
-    check_zero(context, cluster, out);
-    for pool in cluster.pools() {
-        check_ids(cluster, pool, out);
-    }
-}
+pub static RULES: &[&Rule] = &[&QUORUM_CHANGE, &SCALE_TO_ZERO, &NODE_ID_CONFLICT, &NODE_ID_DUPLICATE];
 
 fn controllers(has_role: bool, nodes: &NodeIds) -> NodeIds {
     if has_role { nodes.clone() } else { NodeIds::default() }
 }
 
-fn check_quorum(cluster: &Cluster, out: &mut Findings) {
+pub static QUORUM_CHANGE: Rule = Rule {
+    name: "quorum-change",
+    code: &codes::QUORUM_CHANGE,
+    reaction: Accepts,
+    problem: "The set of KRaft controllers changes",
+    next: "Scale a pool that has only the broker role.",
+    check: Check::Cluster(check_quorum),
+    ..Rule::DEFAULT
+};
+
+fn check_quorum(_: &Context, cluster: &Cluster, out: &mut Findings) {
     let (running, wanted) =
         (cluster.running_with(|roles| roles.controller), cluster.wanted_with(|roles| roles.controller));
     let migration = cluster.kafka.and_then(|kafka| kafka.annotation(annotations::KRAFT));
@@ -83,6 +56,17 @@ fn check_quorum(cluster: &Cluster, out: &mut Findings) {
         );
     }
 }
+
+pub static SCALE_TO_ZERO: Rule = Rule {
+    name: "scale-to-zero",
+    code: &codes::SCALE_TO_ZERO,
+    reaction: Fails,
+    upstream: Some("NodePoolUtils.validateKRaftProcessRoles"),
+    problem: "The last brokers or controllers are scaled to zero",
+    next: "Pause the Kafka to stop it.",
+    check: Check::Cluster(check_zero),
+    ..Rule::DEFAULT
+};
 
 fn check_zero(context: &Context, cluster: &Cluster, out: &mut Findings) {
     let existed = |group: &&Group| context.before.get(&group.resource().id).is_some();
@@ -125,6 +109,34 @@ fn check_zero(context: &Context, cluster: &Cluster, out: &mut Findings) {
     }
 }
 
+pub static NODE_ID_CONFLICT: Rule = Rule {
+    name: "node-id-conflict",
+    code: &codes::NODE_ID_CONFLICT,
+    reaction: Ignores,
+    upstream: Some("NodeIdAssignor.provideNextId"),
+    problem: "A pool asks for a node ID that another pool gets",
+    next: "Give each pool a range of its own.",
+    check: Check::Cluster(competing_ids),
+    ..Rule::DEFAULT
+};
+
+pub static NODE_ID_DUPLICATE: Rule = Rule {
+    name: "node-id-duplicate",
+    code: &codes::NODE_ID_CONFLICT,
+    reaction: Fails,
+    upstream: Some("NodeIdAssignor.NodeIdAssignor"),
+    problem: "Two pools list the same node ID",
+    next: "Restore each pool's status from its pods.",
+    check: Check::PartOf(&NODE_ID_CONFLICT),
+    ..Rule::DEFAULT
+};
+
+fn competing_ids(_: &Context, cluster: &Cluster, out: &mut Findings) {
+    for pool in cluster.pools() {
+        check_ids(cluster, pool, out);
+    }
+}
+
 fn check_ids(cluster: &Cluster, pool: &Group, out: &mut Findings) {
     let others = || cluster.pools().filter(|other| other.spec.name != pool.spec.name);
     for other in others().filter(|other| other.spec.name < pool.spec.name) {
@@ -135,13 +147,12 @@ fn check_ids(cluster: &Cluster, pool: &Group, out: &mut Findings) {
                 other.spec.name,
                 shared.named("node")
             );
-            let finding = NODE_ID_CONFLICT
+            let finding = NODE_ID_DUPLICATE
                 .at(pool.resource(), FieldPath::dotted("status.nodeIds"), message)
                 .severity(Severity::Error);
             out.add(
                 finding
                     .hint("Restore each pool's status.nodeIds from the pods that it runs.")
-                    .rule("node-id-duplicate")
                     .subjects(shared.iter())
                     .symptoms(&cluster.id, ["duplicate node ID"]),
             );

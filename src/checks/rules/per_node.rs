@@ -8,33 +8,16 @@ use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::checks::context::Context;
-use crate::checks::{AllowPolicy, Code, Findings, Severity};
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
+use crate::checks::{Findings, codes};
 use crate::model::snapshot::Source;
 use crate::model::{NodeIds, Resource};
 use crate::operator::storage;
 use crate::operator::storage::overrides;
 use crate::operator::topology::Cluster;
 
-pub static NODE_ENTRY_MISSING: Code = Code {
-    name: "node-entry-missing",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A new node lacks an override or listener entry that all its peers have",
-    explanation: "When every running node has a storage override, or an entry in a listener's configuration.brokers, a \
-        new node without one is probably an oversight. It gets the default class or address, and an override cannot be \
-        added once the node runs.\n\n\
-        Add the entry first, or in the same edit: scale takes --override ID=CLASS.",
-};
-
-pub static UNKNOWN_NODE: Code = Code {
-    name: "unknown-node",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A listener has an entry for a broker that does not exist",
-    explanation: "The operator silently ignores an entry in configuration.brokers whose ID is not a broker's. With node \
-        pools, IDs need not start at 0, so the real brokers may be running without their address.\n\n\
-        Correct the ID, or remove the entry. One added ahead of a scale-up is harmless.",
-};
+pub static RULES: &[&Rule] = &[&NODE_ENTRY_MISSING, &LISTENER_UNKNOWN_BROKER];
 
 fn listed(entries: &Value) -> NodeIds {
     entries.items().iter().filter_map(overrides::node_of).collect()
@@ -47,8 +30,21 @@ fn odd_ones_out(entries: &Value, staying: &NodeIds, joining: &NodeIds) -> Option
         .filter(|odd| !odd.is_empty() && !staying.is_empty() && staying.without(&listed).is_empty())
 }
 
-pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
-    for group in cluster.groups.iter().filter(|_| cluster.behaviour.overrides.are_honoured()) {
+pub static NODE_ENTRY_MISSING: Rule = Rule {
+    name: "node-entry-missing",
+    code: &codes::NODE_ENTRY_MISSING,
+    reaction: Accepts,
+    problem: "A new node lacks an override or a listener entry that all the others have",
+    next: "Add it in the same edit.",
+    check: Check::Cluster(missing_overrides),
+    ..Rule::DEFAULT
+};
+
+fn missing_overrides(_: &Context, cluster: &Cluster, out: &mut Findings) {
+    if !cluster.behaviour.overrides.are_honoured() {
+        return;
+    }
+    for group in &cluster.groups {
         let volumes = storage::persistent_volumes(group.spec.storage);
         let lacking = volumes.iter().find_map(|volume| {
             Some((volume, odd_ones_out(&volume.json["overrides"], &group.staying(), &group.joining())?))
@@ -73,12 +69,26 @@ pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
             );
         }
     }
+}
+
+pub static LISTENER_UNKNOWN_BROKER: Rule = Rule {
+    name: "listener-unknown-broker",
+    code: &codes::UNKNOWN_NODE,
+    reaction: Ignores,
+    upstream: Some("ListenersValidator.validateBrokerIDs"),
+    problem: "An entry names an ID that is no broker's, or repeats an earlier one",
+    next: "Correct the ID.",
+    check: Check::Cluster(listener_entries),
+    ..Rule::DEFAULT
+};
+
+fn listener_entries(context: &Context, cluster: &Cluster, out: &mut Findings) {
     let Some(kafka) = cluster.kafka else { return };
     for (path, entries) in kafka.body.select("spec.kafka.listeners[].configuration.brokers") {
         // The IDs of pools cannot be told from files that may hold only some of them.
         check_repeats(kafka, &path, entries, out);
         if context.facts.source == Source::Files && !context.knows_node_ids(cluster) {
-            out.skip(UNKNOWN_NODE.name, "the files do not say which node IDs the pools have");
+            out.skip(codes::UNKNOWN_NODE.name, "the files do not say which node IDs the pools have");
             continue;
         }
         check_listener(cluster, kafka, path, entries, out);
@@ -92,8 +102,8 @@ fn check_listener(cluster: &Cluster, kafka: &Resource, path: FieldPath, entries:
     let section = path.parent().parent().find(&kafka.body);
     let needs_hosts = has_word("ingress tlsroute", section["type"].text())
         && section.at("configuration.hostTemplate").is_null();
-    if let Some(odd) = odd_ones_out(entries, &running.shared_with(&wanted), &wanted.without(&running))
-        .filter(|_| !needs_hosts)
+    if !needs_hosts
+        && let Some(odd) = odd_ones_out(entries, &running.shared_with(&wanted), &wanted.without(&running))
     {
         let message = format!(
             "Listener {listener} has an entry for every running broker, but none for new {}.",
@@ -116,9 +126,8 @@ fn check_listener(cluster: &Cluster, kafka: &Resource, path: FieldPath, entries:
             "Listener {listener} configures {}, but the brokers are {wanted}. The operator ignores that.",
             unknown.named("broker")
         );
-        let finding = UNKNOWN_NODE
+        let finding = LISTENER_UNKNOWN_BROKER
             .at(kafka, path.index(first.unwrap_or(0)).key("broker"), message)
-            .rule("listener-unknown-broker")
             .hint("Correct the ID, or remove the entry.");
         out.add(finding.subjects(unknown.iter().map(|node| format!("{listener} {node}"))));
     }
@@ -137,8 +146,8 @@ fn check_repeats(kafka: &Resource, list: &FieldPath, entries: &Value, out: &mut 
                 "An earlier entry already sets {key} for broker {}. The operator ignores this one.",
                 entry["broker"]
             );
-            let finding = UNKNOWN_NODE.at(kafka, list.index(index).key("broker"), message);
-            out.add(finding.rule("listener-unknown-broker").hint("Correct the ID, or merge the entries."));
+            let finding = LISTENER_UNKNOWN_BROKER.at(kafka, list.index(index).key("broker"), message);
+            out.add(finding.hint("Correct the ID, or merge the entries."));
         }
     }
 }

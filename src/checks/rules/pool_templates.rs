@@ -2,23 +2,27 @@
 
 use crate::base::path::FieldPath;
 use crate::base::words;
-use crate::checks::{AllowPolicy, Code, Findings, Severity};
+use crate::checks::context::Context;
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
+use crate::checks::{Findings, Severity, codes};
 use crate::operator::template::{Effective, Provider};
 use crate::operator::topology::Cluster;
 
-pub static TEMPLATE_HIDDEN: Code = Code {
-    name: "template-hidden",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A pool's template hides part of the Kafka's",
-    explanation: "Templates are never merged field by field. From Strimzi 0.49 each section comes whole from the pool if \
-        it has that section, and otherwise from the Kafka. Before 0.49 any pool template, even {}, hides all eight \
-        sections.\n\n\
-        Repeat in the pool what it needs of the Kafka's template. A section set to {} is taken as a deliberate reset, \
-        and is only a note. `kubectl strimzi templates` shows the result.",
+pub static RULES: &[&Rule] = &[&TEMPLATE_HIDDEN_BY_POOL];
+
+pub static TEMPLATE_HIDDEN_BY_POOL: Rule = Rule {
+    name: "template-hidden-by-pool",
+    code: &codes::TEMPLATE_HIDDEN,
+    reaction: Ignores,
+    upstream: Some("KafkaPool.fromCrd"),
+    problem: "A pool's template replaces a section of the Kafka's",
+    next: "Repeat in the pool what it needs.",
+    check: Check::Cluster(hidden_sections),
+    ..Rule::DEFAULT
 };
 
-pub fn check(cluster: &Cluster, out: &mut Findings) {
+fn hidden_sections(_: &Context, cluster: &Cluster, out: &mut Findings) {
     for pool in cluster.pools() {
         let effective =
             Effective::of(cluster.kafka_field("spec.kafka"), pool.resource().at("spec"), cluster.behaviour);
@@ -40,10 +44,10 @@ pub fn check(cluster: &Cluster, out: &mut Findings) {
                     format!("Having any template, the pool does not inherit the Kafka's {section}"),
                 ),
             };
-            let finding = TEMPLATE_HIDDEN.at(pool.resource(), path, format!("{cause}, so it loses: {lost}."));
+            let finding =
+                TEMPLATE_HIDDEN_BY_POOL.at(pool.resource(), path, format!("{cause}, so it loses: {lost}."));
             out.add(
                 finding
-                    .rule("template-hidden-by-pool")
                     .severity(severity)
                     .hint(format!("Repeat what the pool needs under its spec.template.{section}."))
                     .subjects(&part.hidden),

@@ -1,82 +1,48 @@
 //! How pools relate to their Kafka: joining it, leaving it, and replacing its plain brokers.
 
+use super::layout::POOLS_ROLE_MISSING;
+use super::migration::ZOOKEEPER_INCOMPLETE;
 use crate::base::diff::{Pairing, differences};
 use crate::base::path::FieldPath;
 use crate::base::words;
-use crate::checks::context::Context;
-use crate::checks::{AllowPolicy, Code, Findings, Severity};
+use crate::checks::context::{Context, Versions};
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
+use crate::checks::{Findings, Severity, codes};
 use crate::model::resource::CLUSTER_LABEL;
-use crate::model::{Component, Kind, Resource, annotations};
+use crate::model::{Component, Kind, Release, Releases, Resource, annotations};
 use crate::operator::behaviour::Pools;
 use crate::operator::topology::Cluster;
 
-pub static POOL_REMOVED: Code = Code {
-    name: "pool-removed",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A pool with running nodes is removed, with no partition check",
-    explanation: "Deleting a pool, or relabelling it, removes its nodes at once. The check that protects a scale-down \
-        does not run.\n\n\
-        Scale the pool to 0 first, wait until its nodes are gone, then remove it.\n\n\
-        plan takes a live pool for removed when the files hold its Kafka and another of its pools, as a pruning GitOps \
-        tool would. Pass --no-prune when the files are only a part. apply never deletes, and only warns.",
-};
+pub static RULES: &[&Rule] = &[
+    &ORPHAN_POOL,
+    &RESOURCE_REMOVED,
+    &POOL_REMOVED,
+    &POOL_MIGRATION,
+    &IGNORED_FIELD,
+    &CLUSTER_INVALID,
+    &ZOOKEEPER_CONTROLLER_POOL,
+];
 
-pub static POOL_MIGRATION: Code = Code {
-    name: "pool-migration",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "The move to node pools would replace the running brokers",
-    explanation: "Pods and PVCs are named after their pool and ID. Plain brokers survive the move only in a pool \
-        named kafka that has the broker role, gets the same IDs and has the same storage.\n\n\
-        Create that pool alone, with the same replica count, and add other pools afterwards.",
-};
-
-pub static ORPHAN_POOL: Code = Code {
+pub static ORPHAN_POOL: Rule = Rule {
     name: "orphan-pool",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Futile,
-    summary: "No Kafka uses this pool",
-    explanation: "A pool belongs to the Kafka in its namespace that its strimzi.io/cluster label names. If there is \
-        none, or before Strimzi 0.48 that Kafka lacks strimzi.io/node-pools: enabled, the operator ignores the pool and \
-        reports nothing.",
+    code: &codes::ORPHAN_POOL,
+    reaction: Ignores,
+    upstream: Some("KafkaAssemblyOperator.kafkaReconciler"),
+    problem: "A pool's label names no Kafka that uses pools",
+    next: "Label it with the name of its Kafka.",
+    check: Check::Resource(orphan_pool),
+    ..Rule::DEFAULT
 };
 
-pub static IGNORED_FIELD: Code = Code {
-    name: "ignored-field",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Discarded,
-    summary: "The edit changes a field that this cluster does not use",
-    explanation: "With node pools the operator ignores spec.kafka.replicas and spec.kafka.storage, and under KRaft it \
-        ignores spec.zookeeper. Edit the pool instead. Removing such a field is fine.",
-};
-
-pub static CLUSTER_INVALID: Code = Code {
-    name: "cluster-invalid",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "The operator cannot reconcile this combination of Kafka and pools",
-    explanation: "A ZooKeeper cluster needs its zookeeper section, and takes controller pools only during a migration. \
-        A Kafka without pools needs replicas and storage. A cluster cannot lose its last \
-        broker. Strimzi 0.46 and 0.47 fail, without writing any status, on a Kafka that lacks strimzi.io/kraft: enabled \
-        or strimzi.io/node-pools: enabled.",
-};
-
-pub static RESOURCE_REMOVED: Code = Code {
-    name: "resource-removed",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "A Kafka or a topic is in the old files but not in the new",
-    explanation: "A tool that prunes deletes what is no longer in the files. Deleting a Kafka removes the cluster, which \
-        is an error here. Deleting a KafkaTopic deletes the topic's data, which is a warning; renaming one does the same.",
-};
-
-pub fn check_label(context: &Context, pool: &Resource, out: &mut Findings) {
-    let Some(kafka) =
-        pool.kafka_id().filter(|kafka| pool.id.kind == Kind::NodePool && context.after.get(kafka).is_none())
-    else {
+fn orphan_pool(context: &Context, pool: &Resource, _: &Versions, out: &mut Findings) {
+    if pool.id.kind != Kind::NodePool {
         return;
-    };
+    }
+    let kafka = pool.reconciled_with();
+    if context.after.has(&kafka) {
+        return;
+    }
     let neighbours =
         context.after.in_namespace(Kind::Kafka, &kafka.namespace).map(|kafka| kafka.id.name.as_str());
     let neighbours = words::some_of(neighbours.take(100), 5);
@@ -104,24 +70,38 @@ pub fn check_label(context: &Context, pool: &Resource, out: &mut Findings) {
     out.add(ORPHAN_POOL.at(pool, Resource::cluster_label_path(), message).hint(hint));
 }
 
-pub fn check_removal(removed: &Resource) -> Findings {
+pub static RESOURCE_REMOVED: Rule = Rule {
+    name: "resource-removed",
+    code: &codes::RESOURCE_REMOVED,
+    reaction: Accepts,
+    problem: "A Kafka or a topic is no longer in the files",
+    next: "Put it back, unless that is meant.",
+    check: Check::Removal(removed_resource),
+    ..Rule::DEFAULT
+};
+
+fn removed_resource(removed: &Resource, out: &mut Findings) {
     let (severity, loss) = match removed.id.kind {
         Kind::Kafka => (Severity::Error, "the whole cluster"),
         Kind::Topic if removed.is_managed() => (Severity::Warning, "the topic and its data"),
-        _ => return Findings::default(),
+        _ => return,
     };
-    let finding = RESOURCE_REMOVED.at(
-        removed,
-        FieldPath::default(),
-        format!("It is not in the new files. Deleting it deletes {loss}."),
-    );
-    Findings {
-        list: vec![finding.severity(severity).hint("Put it back, unless that is meant.")],
-        ..Findings::default()
-    }
+    let message = format!("It is not in the new files. Deleting it deletes {loss}.");
+    let finding = RESOURCE_REMOVED.at(removed, FieldPath::default(), message);
+    out.add(finding.severity(severity).hint("Put it back, unless that is meant."));
 }
 
-pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
+pub static POOL_REMOVED: Rule = Rule {
+    name: "pool-removed",
+    code: &codes::POOL_REMOVED,
+    reaction: Accepts,
+    problem: "A pool with running nodes is removed",
+    next: "Scale it to 0 first.",
+    check: Check::Cluster(removed_pools),
+    ..Rule::DEFAULT
+};
+
+fn removed_pools(context: &Context, cluster: &Cluster, out: &mut Findings) {
     let is_deleted = cluster.kafka.is_none() && context.before.get(&cluster.id).is_some();
     for pool in cluster.dropped.iter().filter(|group| group.spec.is_pool() && !is_deleted) {
         let message = format!(
@@ -134,12 +114,13 @@ pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
                 .hint("Scale the pool to 0 first, wait until its nodes are gone, then remove it."),
         );
     }
-    let Some(kafka) = cluster.kafka else { return };
-    check_migration(cluster, kafka, out);
-    check_ignored_fields(context, cluster, kafka, out);
-    check_combination(cluster, kafka, out);
-    for pool in context.after.members(&cluster.id, Kind::NodePool).into_iter().filter(|_| !cluster.uses_pools)
-    {
+}
+
+fn pools_not_switched_on(context: &Context, cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
+    if cluster.uses_pools {
+        return;
+    }
+    for pool in context.after.members(&cluster.id, Kind::NodePool) {
         let message = format!(
             "{} lacks the annotation {}: enabled, so the operator ignores the pool.",
             kafka.id,
@@ -153,7 +134,19 @@ pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
     }
 }
 
-fn check_migration(cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
+pub static POOL_MIGRATION: Rule = Rule {
+    name: "pool-migration",
+    code: &codes::POOL_MIGRATION,
+    reaction: Accepts,
+    problem: "The move to node pools would replace the running brokers",
+    next: "Name the pool kafka, and give it the same replicas and storage.",
+    check: Check::Cluster(check_migration),
+    ..Rule::DEFAULT
+};
+
+fn check_migration(context: &Context, cluster: &Cluster, out: &mut Findings) {
+    let Some(kafka) = cluster.kafka else { return };
+    pools_not_switched_on(context, cluster, kafka, out);
     if cluster.used_pools || !cluster.uses_pools {
         return;
     }
@@ -186,7 +179,19 @@ fn check_migration(cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
     }
 }
 
-fn check_ignored_fields(context: &Context, cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
+pub static IGNORED_FIELD: Rule = Rule {
+    name: "ignored-field",
+    code: &codes::IGNORED_FIELD,
+    reaction: Ignores,
+    upstream: Some("NodePoolUtils.createKafkaPools"),
+    problem: "The edit changes replicas or storage that pools or KRaft have replaced",
+    next: "Edit the pool instead.",
+    check: Check::Cluster(check_ignored_fields),
+    ..Rule::DEFAULT
+};
+
+fn check_ignored_fields(context: &Context, cluster: &Cluster, out: &mut Findings) {
+    let Some(kafka) = cluster.kafka else { return };
     let Some(old) = context.before.get(&kafka.id) else { return };
     let pooled = cluster.uses_pools && cluster.used_pools;
     for (field, is_ignored, why) in [
@@ -208,7 +213,32 @@ fn check_ignored_fields(context: &Context, cluster: &Cluster, kafka: &Resource, 
     }
 }
 
-fn check_combination(cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
+pub static CLUSTER_INVALID: Rule = Rule {
+    name: "cluster-invalid",
+    code: &codes::CLUSTER_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaAssemblyOperator.reconcile"),
+    releases: Releases::between(Release(0, 46), Release(0, 47)),
+    problem: "The Kafka lacks the annotation for KRaft or for node pools",
+    next: "Add it, if the cluster uses both.",
+    check: Check::Cluster(check_combination),
+    ..Rule::DEFAULT
+};
+
+pub static ZOOKEEPER_CONTROLLER_POOL: Rule = Rule {
+    name: "zookeeper-controller-pool",
+    code: &codes::CLUSTER_INVALID,
+    reaction: Fails,
+    upstream: Some("NodePoolUtils.validateZooKeeperBasedProcessRoles"),
+    releases: Releases::between(Release(0, 36), Release(0, 45)),
+    problem: "A ZooKeeper cluster has a controller pool outside a migration",
+    next: "Start the migration in the same edit.",
+    check: Check::PartOf(&CLUSTER_INVALID),
+    ..Rule::DEFAULT
+};
+
+fn check_combination(_: &Context, cluster: &Cluster, out: &mut Findings) {
+    let Some(kafka) = cluster.kafka else { return };
     if cluster.behaviour.pools == Pools::RequiredAndAnnotated {
         for name in [annotations::KRAFT, annotations::NODE_POOLS]
             .into_iter()
@@ -232,9 +262,8 @@ fn check_combination(cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
             let message =
                 format!("Without node pools the operator needs {path}, so every reconciliation fails.");
             out.add(
-                CLUSTER_INVALID
+                ZOOKEEPER_INCOMPLETE
                     .at(kafka, path, message)
-                    .rule("zookeeper-incomplete")
                     .hint(format!("Set it, or use pools with {}: enabled.", annotations::NODE_POOLS)),
             );
         }
@@ -246,11 +275,9 @@ fn check_combination(cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
         let roles = FieldPath::dotted("spec.roles");
         if cluster.uses_zookeeper && !migrates && pool.spec.roles.controller && pool.running.nodes.is_empty()
         {
-            let finding = CLUSTER_INVALID.at(pool.resource(), roles, "A ZooKeeper cluster takes only broker pools, so the operator fails until the migration starts.");
+            let finding = ZOOKEEPER_CONTROLLER_POOL.at(pool.resource(), roles, "A ZooKeeper cluster takes only broker pools, so the operator fails until the migration starts.");
             out.add(
-                finding
-                    .rule("zookeeper-controller-pool")
-                    .hint(format!("Set {}: migration on the Kafka in the same edit.", annotations::KRAFT)),
+                finding.hint(format!("Set {}: migration on the Kafka in the same edit.", annotations::KRAFT)),
             );
         } else if pool.running.roles.controller
             && !pool.spec.roles.controller
@@ -258,21 +285,20 @@ fn check_combination(cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
             && !cluster.uses_zookeeper
             && cluster.wanted_with(|roles| roles.controller).is_empty()
         {
-            let finding = CLUSTER_INVALID.at(
+            let finding = POOLS_ROLE_MISSING.at(
                 pool.resource(),
                 roles,
                 "No controller would be left, so every reconciliation fails.",
             );
-            out.add(finding.rule("pools-role-missing").hint("Keep the controller role."));
+            out.add(finding.hint("Keep the controller role."));
         } else if pool.running.roles.broker
             && !pool.spec.roles.broker
             && !pool.running.nodes.is_empty()
             && cluster.wanted_brokers().is_empty()
         {
             out.add(
-                CLUSTER_INVALID
+                POOLS_ROLE_MISSING
                     .at(pool.resource(), roles, "No broker would be left, so every reconciliation fails.")
-                    .rule("pools-role-missing")
                     .hint("Add a broker pool first."),
             );
         }

@@ -3,22 +3,22 @@
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::families::{RESOURCES_INVALID, SPEC_INVALID};
+use super::sections;
 use crate::base::json::{Json, describe};
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::catalog::references::PROCESSES;
 use crate::catalog::schemas::{WITH_SCHEMAS, built_in_schemas};
+use crate::checks::codes;
 use crate::checks::finding::{Findings, Severity};
+use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
-use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::quantity::Quantity;
 use crate::model::schema::Schema;
-use crate::model::{Kind, Release};
+use crate::model::{Kind, Release, Releases};
 
-pub const PROCESS: Rule = Rule::on(PROCESSES, &SPEC_INVALID);
-const BROKERS: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &SPEC_INVALID);
 const WITH_SPEC: &[Kind] = &[
     Kind::Kafka,
     Kind::NodePool,
@@ -28,42 +28,60 @@ const WITH_SPEC: &[Kind] = &[
     Kind::User,
     Kind::Rebalance,
 ];
-const LOGGING: Rule = PROCESS
-    .when(&[("logging.type", Is("external")), (IT, Unset)])
-    .says("External logging needs the name and the key of a ConfigMap", "Add the missing one.");
-const METRICS: Rule = PROCESS
-    .when(&[("metricsConfig.type", Is("jmxPrometheusExporter")), (IT, Unset)])
-    .says("The metrics exporter needs the name and the key of a ConfigMap", "Add the missing one.");
-const RESOURCES: Rule = PROCESS
-    .code(&RESOURCES_INVALID)
-    .by(bad_resources)
-    .says("A request is above its limit, or an amount is not above zero", "Correct the amount.");
 
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    RESOURCES.fails("resources-request-above-limit", "resources"),
-    Rule { places: &[(&[Kind::Connect], "spec.build")], ..RESOURCES }.fails("resources-request-above-limit", "resources").since(1, 0),
-    LOGGING.fails("logging-reference-incomplete", "logging.valueFrom.configMapKeyRef.name"),
-    LOGGING.fails("logging-reference-incomplete", "logging.valueFrom.configMapKeyRef.key"),
-    METRICS.fails("metrics-reference-incomplete", "metricsConfig.valueFrom.configMapKeyRef.name"),
-    METRICS.fails("metrics-reference-incomplete", "metricsConfig.valueFrom.configMapKeyRef.key"),
-    PROCESS.fails("metrics-allowlist", "metricsConfig.values.allowList").when(&[("metricsConfig.type", Is("strimziMetricsReporter")), (IT, Set)])
-        .by(bad_allow_list)
-        .says("The allow list is empty, or an item is no regular expression", "Write .* for everything, or remove the list."),
-    PROCESS.fails("rack-incomplete", "rack.topologyKey").when(&[("rack", Set), ("rack.type", IsNot("environment-variable")), (IT, Blank)]).since(1, 0)
-        .says("The rack needs a node label to read", "Set topologyKey, such as topology.kubernetes.io/zone."),
-    BROKERS.fails("tiered-storage-incomplete", "tieredStorage.remoteStorageManager").when(&[("tieredStorage.type", Is("custom")), (IT, Unset)])
-        .says("Tiered storage has no storage manager", "Set remoteStorageManager.className."),
-    Rule::on(&[(&[Kind::Kafka], "spec")], &SPEC_INVALID).ignores("maintenance-window-invalid", "maintenanceTimeWindows").by(bad_windows)
-        .says("A window is not a Quartz cron expression, so certificates are never renewed in time",
-              "Write six fields, seconds first, with ? in one of the two day fields: * * 0-1 ? * SUN"),
-    Rule::on(&[(WITH_SPEC, "spec"), (&[Kind::Connector], "spec")], &SPEC_INVALID).fails("integer-overflow", "").by(too_large_numbers)
-        .says("A number is above 2147483647, so the operator cannot read the resource", "Lower it."),
-    Rule::on(&[(WITH_SPEC, "")], &SPEC_INVALID).fails("spec-missing", "spec").until(0, 51).when(&[(IT, Unset)])
-        .says("The resource has no spec", "Add one."),
-    Rule::on(&[(&[Kind::Bridge], "spec")], &SPEC_INVALID).fails("bridge-http-missing", "http").when(&[(IT, Unset)])
-        .says("The bridge has no http section", "Add http: {port: 8080}."),
+pub static RULES: &[&Rule] = &[
+    &RESOURCES_REQUEST_ABOVE_LIMIT,
+    &BUILD_REQUEST_ABOVE_LIMIT,
+    &REQUEST_LEFT_TO_KUBERNETES,
+    &LOGGING_REFERENCE_INCOMPLETE,
+    &METRICS_REFERENCE_INCOMPLETE,
+    &METRICS_ALLOWLIST,
+    &RACK_INCOMPLETE,
+    &TIERED_STORAGE_INCOMPLETE,
+    &MAINTENANCE_WINDOW_INVALID,
+    &INTEGER_OVERFLOW,
+    &SPEC_MISSING,
+    &BRIDGE_HTTP_MISSING,
 ];
+
+pub static RESOURCES_REQUEST_ABOVE_LIMIT: Rule = Rule {
+    name: "resources-request-above-limit",
+    code: &codes::RESOURCES_INVALID,
+    reaction: Fails,
+    upstream: Some("ModelUtils.validateComputeResources"),
+    releases: Releases::since(Release(0, 33)),
+    problem: "A request is above its limit, or an amount is not above zero",
+    next: "Correct the amount.",
+    check: Check::Section { places: PROCESSES, field: "resources", when: &[], run: bad_resources },
+    ..Rule::DEFAULT
+};
+
+pub static BUILD_REQUEST_ABOVE_LIMIT: Rule = Rule {
+    name: "resources-request-above-limit",
+    code: &codes::RESOURCES_INVALID,
+    reaction: Fails,
+    upstream: Some("ModelUtils.validateComputeResources"),
+    releases: Releases::since(Release(1, 0)),
+    problem: "A request is above its limit, or an amount is not above zero",
+    next: "Correct the amount.",
+    check: Check::Section {
+        places: &[(&[Kind::Connect], "spec.build")],
+        field: "resources",
+        when: &[],
+        run: bad_resources,
+    },
+    ..Rule::DEFAULT
+};
+
+pub static REQUEST_LEFT_TO_KUBERNETES: Rule = Rule {
+    name: "resources-invalid",
+    code: &codes::RESOURCES_INVALID,
+    reaction: Accepts,
+    releases: Releases::until(Release(0, 51)),
+    problem: "A request is above its limit in a component that the operator does not check",
+    check: Check::PartOf(&RESOURCES_REQUEST_ABOVE_LIMIT),
+    ..Rule::DEFAULT
+};
 
 fn bad_resources(here: &RuleContext, out: &mut Findings) {
     let is_node =
@@ -94,7 +112,7 @@ fn bad_resources(here: &RuleContext, out: &mut Findings) {
             );
             let refused = here.on_releases(is_checked, || here.found(request.0.clone(), &problem));
             let passed_on = || {
-                RESOURCES_INVALID
+                REQUEST_LEFT_TO_KUBERNETES
                     .at(
                         here.resource,
                         request.0.clone(),
@@ -107,11 +125,55 @@ fn bad_resources(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-/// Java's expressions can do more than ours, so only what no engine takes counts.
-fn is_no_expression(text: &str) -> bool {
-    let is_plain = !text.contains(['\\', '{']) && !text.contains("(?") && !text.contains("[[");
-    text.starts_with(['*', '+', '?']) || (is_plain && Regex::new(text).is_err())
-}
+pub static LOGGING_REFERENCE_INCOMPLETE: Rule = Rule {
+    name: "logging-reference-incomplete",
+    code: &codes::SPEC_INVALID,
+    reaction: Fails,
+    upstream: Some("LoggingUtils.validateLogging"),
+    problem: "External logging needs the name and the key of a ConfigMap",
+    next: "Add the missing one.",
+    check: Check::Fields {
+        places: PROCESSES,
+        fields: &["logging.valueFrom.configMapKeyRef.name", "logging.valueFrom.configMapKeyRef.key"],
+        when: &[("logging.type", Is(&["external"])), (IT, Unset)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static METRICS_REFERENCE_INCOMPLETE: Rule = Rule {
+    name: "metrics-reference-incomplete",
+    code: &codes::SPEC_INVALID,
+    reaction: Fails,
+    upstream: Some("JmxPrometheusExporterModel.validateJmxExporterMetricsConfig"),
+    problem: "The metrics exporter needs the name and the key of a ConfigMap",
+    next: "Add the missing one.",
+    check: Check::Fields {
+        places: PROCESSES,
+        fields: &[
+            "metricsConfig.valueFrom.configMapKeyRef.name",
+            "metricsConfig.valueFrom.configMapKeyRef.key",
+        ],
+        when: &[("metricsConfig.type", Is(&["jmxPrometheusExporter"])), (IT, Unset)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static METRICS_ALLOWLIST: Rule = Rule {
+    name: "metrics-allowlist",
+    code: &codes::SPEC_INVALID,
+    reaction: Fails,
+    upstream: Some("StrimziMetricsReporterModel.validate"),
+    releases: Releases::since(Release(0, 47)),
+    problem: "The allow list is empty, or an item is no regular expression",
+    next: "Write .* for everything, or remove the list.",
+    check: Check::Section {
+        places: PROCESSES,
+        field: "metricsConfig.values.allowList",
+        when: &[("metricsConfig.type", Is(&["strimziMetricsReporter"])), (IT, Set)],
+        run: bad_allow_list,
+    },
+    ..Rule::DEFAULT
+};
 
 fn bad_allow_list(here: &RuleContext, out: &mut Findings) {
     if here.field().is_blank() {
@@ -126,17 +188,59 @@ fn bad_allow_list(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-/// Only what is certain: the number of fields, the day fields, and numbers out of range.
-fn is_no_quartz_expression(text: &str) -> bool {
-    let fields: Vec<_> = text.split_ascii_whitespace().collect();
-    let ranges = [0..=59, 0..=59, 0..=23, 1..=31, 1..=12, 1..=7];
-    let is_out_of_range = fields.iter().zip(ranges).any(|(field, range)| {
-        let bounds =
-            field.split(',').filter(|item| !item.contains(['/', 'L', '#'])).flat_map(|item| item.split('-'));
-        bounds.filter_map(|bound| bound.parse::<u32>().ok()).any(|number| !range.contains(&number))
-    });
-    fields.len() < 6 || (fields[3] == "?") == (fields[5] == "?") || is_out_of_range
-}
+pub static RACK_INCOMPLETE: Rule = Rule {
+    name: "rack-incomplete",
+    code: &codes::SPEC_INVALID,
+    reaction: Fails,
+    releases: Releases::since(Release(1, 0)),
+    problem: "The rack needs a node label to read",
+    next: "Set topologyKey, such as topology.kubernetes.io/zone.",
+    check: Check::Fields {
+        places: PROCESSES,
+        fields: &["rack.topologyKey"],
+        when: &[("rack", Set), ("rack.type", IsNot(&["environment-variable"])), (IT, Blank)],
+    },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "",
+        trips: "Kafka/c: {kafka: {rack: {type: topology-label}}}",
+        spares: "Kafka/c: {kafka: {rack: {topologyKey: zone}}}",
+    }),
+    ..Rule::DEFAULT
+};
+
+pub static TIERED_STORAGE_INCOMPLETE: Rule = Rule {
+    name: "tiered-storage-incomplete",
+    code: &codes::SPEC_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaBrokerConfigurationBuilder.withTieredStorage"),
+    releases: Releases::since(Release(0, 40)),
+    problem: "Tiered storage has no storage manager",
+    next: "Set remoteStorageManager.className.",
+    check: Check::Fields {
+        places: sections::BROKERS,
+        fields: &["tieredStorage.remoteStorageManager"],
+        when: &[("tieredStorage.type", Is(&["custom"])), (IT, Unset)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static MAINTENANCE_WINDOW_INVALID: Rule = Rule {
+    name: "maintenance-window-invalid",
+    code: &codes::SETTING_IGNORED,
+    reaction: Ignores,
+    upstream: Some("Util.isMaintenanceTimeWindowsSatisfied"),
+    problem: "A window is not a Quartz cron expression, so certificates are never renewed in time",
+    next: "Write six fields, seconds first, with ? in one of the two day fields: * * 0-1 ? * SUN",
+    check: Check::Section {
+        places: sections::KAFKA_SPEC,
+        field: "maintenanceTimeWindows",
+        when: &[],
+        run: bad_windows,
+    },
+    ..Rule::DEFAULT
+};
 
 fn bad_windows(here: &RuleContext, out: &mut Findings) {
     for (path, window) in here
@@ -154,10 +258,20 @@ fn bad_windows(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-/// The whole numbers that the operator holds in 64 bits.
-const LONG_FIELDS: &str = "expireAfterMs minAvailableBytesPerVolume reconciliationIntervalMs reconciliationIntervalSeconds \
-    replicationThrottle zookeeperSessionTimeoutSeconds runAsUser runAsGroup fsGroup supplementalGroups tolerationSeconds \
-    expirationSeconds";
+pub static INTEGER_OVERFLOW: Rule = Rule {
+    name: "integer-overflow",
+    code: &codes::SPEC_INVALID,
+    reaction: Fails,
+    problem: "A number is above 2147483647, so the operator cannot read the resource",
+    next: "Lower it.",
+    check: Check::Section {
+        places: &[(WITH_SPEC, "spec"), (&[Kind::Connector], "spec")],
+        field: "",
+        when: &[],
+        run: too_large_numbers,
+    },
+    ..Rule::DEFAULT
+};
 
 fn too_large_numbers(here: &RuleContext, out: &mut Findings) {
     let is_large = |value: &Value| {
@@ -172,3 +286,49 @@ fn too_large_numbers(here: &RuleContext, out: &mut Findings) {
         }
     }
 }
+
+pub static SPEC_MISSING: Rule = Rule {
+    name: "spec-missing",
+    code: &codes::SPEC_INVALID,
+    reaction: Fails,
+    upstream: Some("AbstractOperator.reconcileResource"),
+    releases: Releases::until(Release(0, 51)),
+    problem: "The resource has no spec",
+    next: "Add one.",
+    check: Check::Fields { places: &[(WITH_SPEC, "")], fields: &["spec"], when: &[(IT, Unset)] },
+    ..Rule::DEFAULT
+};
+
+pub static BRIDGE_HTTP_MISSING: Rule = Rule {
+    name: "bridge-http-missing",
+    code: &codes::SPEC_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaBridgeCluster.fromCrd"),
+    problem: "The bridge has no http section",
+    next: "Add http: {port: 8080}.",
+    check: Check::Fields { places: sections::BRIDGE, fields: &["http"], when: &[(IT, Unset)] },
+    ..Rule::DEFAULT
+};
+
+/// Java's expressions can do more than ours, so only what no engine takes counts.
+fn is_no_expression(text: &str) -> bool {
+    let is_plain = !text.contains(['\\', '{']) && !text.contains("(?") && !text.contains("[[");
+    text.starts_with(['*', '+', '?']) || (is_plain && Regex::new(text).is_err())
+}
+
+/// Only what is certain: the number of fields, the day fields, and numbers out of range.
+fn is_no_quartz_expression(text: &str) -> bool {
+    let fields: Vec<_> = text.split_ascii_whitespace().collect();
+    let ranges = [0..=59, 0..=59, 0..=23, 1..=31, 1..=12, 1..=7];
+    let is_out_of_range = fields.iter().zip(ranges).any(|(field, range)| {
+        let bounds =
+            field.split(',').filter(|item| !item.contains(['/', 'L', '#'])).flat_map(|item| item.split('-'));
+        bounds.filter_map(|bound| bound.parse::<u32>().ok()).any(|number| !range.contains(&number))
+    });
+    fields.len() < 6 || (fields[3] == "?") == (fields[5] == "?") || is_out_of_range
+}
+
+/// The whole numbers that the operator holds in 64 bits.
+const LONG_FIELDS: &str = "expireAfterMs minAvailableBytesPerVolume reconciliationIntervalMs reconciliationIntervalSeconds \
+    replicationThrottle zookeeperSessionTimeoutSeconds runAsUser runAsGroup fsGroup supplementalGroups tolerationSeconds \
+    expirationSeconds";

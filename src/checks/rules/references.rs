@@ -2,48 +2,141 @@
 
 use std::collections::HashSet;
 
-use super::families::REFERENCE_MISSING;
+use super::sections;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{has_word, some_of};
 use crate::catalog::references::Reference;
 use crate::checks::context::Context;
 use crate::checks::finding::Findings;
-use crate::checks::rule::{Places, Rule};
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Places, Rule};
 use crate::checks::rule_context::RuleContext;
-use crate::checks::security;
 use crate::checks::suggestion::kubectl_on;
+use crate::checks::{codes, security};
 use crate::model::kind::SECRET;
-use crate::model::{Kind, ResourceId};
+use crate::model::{Kind, Release, Releases, ResourceId};
 
-const fn named(places: Places, name: &'static str, field: &'static str, problem: &'static str) -> Rule {
-    Rule::on(places, &REFERENCE_MISSING).long_standing().fails(name, field).by(missing).says(problem, "")
-}
-
-const KAFKA: Places = &[(&[Kind::Kafka], "spec")];
 const COMPONENTS: Places =
     &[(&[Kind::Kafka, Kind::NodePool, Kind::Connect, Kind::MirrorMaker2, Kind::Bridge], "spec")];
 
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    named(KAFKA, "listener-cert-secret-missing", "kafka.listeners[].configuration.brokerCertChainAndKey", "The Secret of a listener's certificate, or a key in it, is missing"),
-    named(KAFKA, "ca-secrets-missing", "clusterCa.generateCertificateAuthority", "The Secrets of your own certificate authority are missing"),
-    named(KAFKA, "cruise-control-api-users", "cruiseControl.apiUsers", "The Secret of Cruise Control's users is missing, or has a line that is not allowed"),
-    named(COMPONENTS, "logging-configmap-missing", "logging", "The ConfigMap of the logging, or its key, is missing"),
-    named(COMPONENTS, "metrics-configmap-missing", "metricsConfig", "The ConfigMap of the metrics or its key is missing, or is not YAML"),
-    named(COMPONENTS, "client-secret-missing", "authentication", "A Secret for TLS or authentication, or a key in it, is missing"),
-    named(COMPONENTS, "pod-reference-missing", "template", "A Secret or ConfigMap that a pod needs is missing, so it cannot start"),
-    named(&[(&[Kind::User], "spec")], "user-password-secret", "authentication.password", "The Secret of the password or its key is missing, or is empty"),
+pub static RULES: &[&Rule] = &[
+    &LISTENER_CERT_SECRET_MISSING,
+    &CA_SECRETS_MISSING,
+    &CRUISE_CONTROL_API_USERS,
+    &LOGGING_CONFIGMAP_MISSING,
+    &METRICS_CONFIGMAP_MISSING,
+    &CLIENT_SECRET_MISSING,
+    &POD_REFERENCE_MISSING,
+    &USER_PASSWORD_SECRET,
 ];
 
-/// The operators make these Secrets themselves, so they come with the resource that is written.
-fn will_be_generated(context: &Context, secret: &ResourceId) -> bool {
-    let kafka =
-        ["-cluster-ca-cert", "-clients-ca-cert"].iter().find_map(|ending| secret.name.strip_suffix(ending));
-    let maker =
-        kafka.map_or(secret.sibling(Kind::User, &secret.name), |name| secret.sibling(Kind::Kafka, name));
-    secret.kind == SECRET && context.after.has(&maker) && !(context.is_live() && context.before.has(&maker))
-}
+pub static LISTENER_CERT_SECRET_MISSING: Rule = Rule {
+    name: "listener-cert-secret-missing",
+    code: &codes::REFERENCE_MISSING,
+    reaction: Fails,
+    upstream: Some("KafkaListenersReconciler.customListenerCertificates"),
+    problem: "The Secret of a listener's certificate, or a key in it, is missing",
+    check: Check::Section {
+        places: sections::KAFKA_SPEC,
+        field: "kafka.listeners[].configuration.brokerCertChainAndKey",
+        when: &[],
+        run: missing,
+    },
+    ..Rule::DEFAULT
+};
+
+pub static CA_SECRETS_MISSING: Rule = Rule {
+    name: "ca-secrets-missing",
+    code: &codes::REFERENCE_MISSING,
+    reaction: Fails,
+    upstream: Some("CustomCaProvider.createAndReconcileCa"),
+    problem: "The Secrets of your own certificate authority are missing",
+    check: Check::Section {
+        places: sections::KAFKA_SPEC,
+        field: "clusterCa.generateCertificateAuthority",
+        when: &[],
+        run: missing,
+    },
+    ..Rule::DEFAULT
+};
+
+pub static CRUISE_CONTROL_API_USERS: Rule = Rule {
+    name: "cruise-control-api-users",
+    code: &codes::REFERENCE_MISSING,
+    reaction: Fails,
+    upstream: Some("HashLoginServiceApiCredentials.parseEntriesFromString"),
+    releases: Releases::since(Release(0, 43)),
+    problem: "The Secret of Cruise Control's users is missing, or has a line that is not allowed",
+    check: Check::Section {
+        places: sections::KAFKA_SPEC,
+        field: "cruiseControl.apiUsers",
+        when: &[],
+        run: missing,
+    },
+    ..Rule::DEFAULT
+};
+
+pub static LOGGING_CONFIGMAP_MISSING: Rule = Rule {
+    name: "logging-configmap-missing",
+    code: &codes::REFERENCE_MISSING,
+    reaction: Fails,
+    upstream: Some("LoggingUtils.loggingConfiguration"),
+    problem: "The ConfigMap of the logging, or its key, is missing",
+    check: Check::Section { places: COMPONENTS, field: "logging", when: &[], run: missing },
+    ..Rule::DEFAULT
+};
+
+pub static METRICS_CONFIGMAP_MISSING: Rule = Rule {
+    name: "metrics-configmap-missing",
+    code: &codes::REFERENCE_MISSING,
+    reaction: Fails,
+    upstream: Some("JmxPrometheusExporterModel.metricsJson"),
+    problem: "The ConfigMap of the metrics or its key is missing, or is not YAML",
+    check: Check::Section { places: COMPONENTS, field: "metricsConfig", when: &[], run: missing },
+    ..Rule::DEFAULT
+};
+
+pub static CLIENT_SECRET_MISSING: Rule = Rule {
+    name: "client-secret-missing",
+    code: &codes::REFERENCE_MISSING,
+    reaction: Fails,
+    upstream: Some("ReconcilerUtils.validatedSecret"),
+    problem: "A Secret for TLS or authentication, or a key in it, is missing",
+    check: Check::Section { places: COMPONENTS, field: "authentication", when: &[], run: missing },
+    ..Rule::DEFAULT
+};
+
+pub static POD_REFERENCE_MISSING: Rule = Rule {
+    name: "pod-reference-missing",
+    code: &codes::REFERENCE_MISSING,
+    reaction: Fails,
+    problem: "A Secret or ConfigMap that a pod needs is missing, so it cannot start",
+    check: Check::Section { places: COMPONENTS, field: "template", when: &[], run: missing },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "",
+        trips: "Kafka/c: {kafka: {template: {pod: {volumes: [{name: extra, configMap: {name: m}}]}}}}",
+        spares: "Kafka/c: {kafka: {template: {pod: {volumes: [{name: extra, configMap: {name: m, optional: true}}]}}}}",
+    }),
+    ..Rule::DEFAULT
+};
+
+pub static USER_PASSWORD_SECRET: Rule = Rule {
+    name: "user-password-secret",
+    code: &codes::REFERENCE_MISSING,
+    reaction: Fails,
+    upstream: Some("KafkaUserModel.maybeGeneratePassword"),
+    problem: "The Secret of the password or its key is missing, or is empty",
+    check: Check::Section {
+        places: sections::USER,
+        field: "authentication.password",
+        when: &[],
+        run: missing,
+    },
+    ..Rule::DEFAULT
+};
 
 fn missing(here: &RuleContext, out: &mut Findings) {
     let is_own_ca = here.rule.name == "ca-secrets-missing";
@@ -87,6 +180,15 @@ fn missing(here: &RuleContext, out: &mut Findings) {
         }
         out.add(finding.subjects([format!("{name} {keys:?}")]));
     }
+}
+
+/// The operators make these Secrets themselves, so they come with the resource that is written.
+fn will_be_generated(context: &Context, secret: &ResourceId) -> bool {
+    let kafka =
+        ["-cluster-ca-cert", "-clients-ca-cert"].iter().find_map(|ending| secret.name.strip_suffix(ending));
+    let maker =
+        kafka.map_or(secret.sibling(Kind::User, &secret.name), |name| secret.sibling(Kind::Kafka, name));
+    secret.kind == SECRET && context.after.has(&maker) && !(context.is_live() && context.before.has(&maker))
 }
 
 fn flaw_in(rule: &str, text: &str) -> Option<(&'static str, &'static str)> {

@@ -5,55 +5,26 @@ use serde_json::Value;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{count, some_of};
-use crate::checks::context::Context;
+use crate::checks::context::{Context, Versions};
 use crate::checks::finding::WhenOld;
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::command_on;
-use crate::checks::{AllowPolicy, Code, Finding, Findings, Severity};
+use crate::checks::{Finding, Findings, Severity, codes};
 use crate::model::stored::Stored;
 use crate::model::{Kind, NodeIds, Resource, annotations};
 use crate::operator::auto_rebalance::{ADD_BROKERS, AutoRebalance, REMOVE_BROKERS};
 use crate::operator::behaviour::PartitionCheck;
 use crate::operator::topology::{Cluster, Group};
 
-pub static TOO_FEW_BROKERS: Code = Code {
-    name: "too-few-brokers",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "Fewer brokers than a replication factor or minimum ISR needs",
-    explanation: "The broker count is compared with the replication factors and minimum ISRs set in spec.kafka.config \
-        and in the cluster's KafkaTopics. With too few brokers, topics cannot be created or drained, and producers that \
-        wait for all replicas stop.\n\n\
-        Lower those settings first, or keep more brokers. Topics that have no KafkaTopic are not seen.",
-};
-
-pub static PARTITION_CHECK_OFF: Code = Code {
-    name: "partition-check-off",
-    severity: Severity::Warning,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "Brokers will be removed even if they hold partitions",
-    explanation: "From Strimzi 0.38 the operator keeps a broker that still holds partition replicas. Earlier releases \
-        have no such check, and strimzi.io/skip-broker-scaledown-check on the Kafka turns it off.\n\n\
-        Move the partitions off first, and confirm it with Kafka's own tools.",
-};
-
-pub static DRAIN_FIRST: Code = Code {
-    name: "drain-first",
-    severity: Severity::Note,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "Departing brokers must give up their partitions first",
-    explanation: "The plugin talks only to Kubernetes, so it never knows what a broker holds. This note says what the \
-        operator will do if the departing brokers still have partitions and, where Cruise Control runs without \
-        auto-rebalance, gives the command that drains exactly those brokers.",
-};
-
-pub static BROKERS_EMPTY: Code = Code {
-    name: "brokers-empty",
-    severity: Severity::Note,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "New brokers hold no partitions until some are moved there",
-    explanation: "Kafka puts only new partitions on a new broker. Scale with --rebalance, or rebalance with --add \
-        afterwards. Both need Cruise Control.",
-};
+pub static RULES: &[&Rule] = &[
+    &TOO_FEW_BROKERS_FOR_TOPIC,
+    &DRAIN_FIRST,
+    &PARTITION_CHECK_OFF,
+    &TOO_FEW_BROKERS,
+    &CONFIG_REPLICATION_ABOVE_BROKERS,
+    &BROKERS_EMPTY,
+];
 
 const CHECKED_BY_OPERATOR: [&str; 4] = [
     "default.replication.factor",
@@ -67,10 +38,28 @@ const LEFT_TO_KAFKA: [&str; 3] = [
     "share.coordinator.state.topic.min.isr",
 ];
 
-pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
+pub static DRAIN_FIRST: Rule = Rule {
+    name: "drain-first",
+    code: &codes::DRAIN_FIRST,
+    reaction: Accepts,
+    problem: "Brokers leave, and may still hold partitions",
+    next: "Scale with --rebalance.",
+    check: Check::Cluster(leaving_brokers),
+    ..Rule::DEFAULT
+};
+
+pub static PARTITION_CHECK_OFF: Rule = Rule {
+    name: "partition-check-off",
+    code: &codes::PARTITION_CHECK_OFF,
+    reaction: Accepts,
+    problem: "Brokers leave with no check for partitions",
+    next: "Move the partitions off first.",
+    check: Check::PartOf(&DRAIN_FIRST),
+    ..Rule::DEFAULT
+};
+
+fn leaving_brokers(context: &Context, cluster: &Cluster, out: &mut Findings) {
     let Some(kafka) = cluster.kafka else { return };
-    check_broker_count(context, cluster, kafka, out);
-    out.list.extend(empty_brokers(context, cluster, kafka));
     for group in &cluster.groups {
         let retiring = group.retiring_brokers();
         if !retiring.is_empty() {
@@ -107,7 +96,29 @@ fn brokers_needed(topic: &Stored, brokers: usize) -> Option<(String, i64)> {
 
 const FOR_TOPICS: &str = "Keep more brokers, or lower the replicas and minimum ISR of these topics first.";
 
-fn check_broker_count(context: &Context, cluster: &Cluster, kafka: &Resource, out: &mut Findings) {
+pub static TOO_FEW_BROKERS: Rule = Rule {
+    name: "too-few-brokers",
+    code: &codes::TOO_FEW_BROKERS,
+    reaction: Accepts,
+    problem: "There are fewer brokers than a topic or a minimum ISR needs",
+    next: "Keep more brokers.",
+    check: Check::Cluster(check_broker_count),
+    ..Rule::DEFAULT
+};
+
+pub static CONFIG_REPLICATION_ABOVE_BROKERS: Rule = Rule {
+    name: "config-replication-above-brokers",
+    code: &codes::TOO_FEW_BROKERS,
+    reaction: Fails,
+    upstream: Some("KafkaCluster.validateIntConfigProperty"),
+    problem: "A replication factor or minimum ISR is above the number of brokers",
+    next: "Lower it, or add brokers.",
+    check: Check::PartOf(&TOO_FEW_BROKERS),
+    ..Rule::DEFAULT
+};
+
+fn check_broker_count(context: &Context, cluster: &Cluster, out: &mut Findings) {
+    let Some(kafka) = cluster.kafka else { return };
     let brokers = cluster.wanted_brokers().len();
     let is_falling = brokers < cluster.running_brokers().len();
     let shrinking = cluster.all_groups().find(|group| is_falling && !group.retiring_brokers().is_empty());
@@ -124,7 +135,7 @@ fn check_broker_count(context: &Context, cluster: &Cluster, kafka: &Resource, ou
     let hint = "Keep more brokers, or lower these settings in spec.kafka.config first.";
     if let Some(finding) = shortfall(resource, path.clone(), brokers, needs(&CHECKED_BY_OPERATOR)) {
         let message = format!("{} Every reconciliation fails.", finding.message);
-        out.add(Finding { message, ..finding.rule("config-replication-above-brokers").hint(hint) });
+        out.add(Finding { rule: &CONFIG_REPLICATION_ABOVE_BROKERS, message, ..finding.hint(hint) });
     }
     if let Some(finding) = shortfall(resource, path.clone(), brokers, needs(&LEFT_TO_KAFKA)) {
         let message = format!(
@@ -148,15 +159,27 @@ fn check_broker_count(context: &Context, cluster: &Cluster, kafka: &Resource, ou
     }
 }
 
-pub fn check_topic(context: &Context, stored: &Stored, topic: &Resource, out: &mut Findings) {
-    let kafka = topic.kafka_id().filter(|_| topic.id.kind == Kind::Topic);
-    if let Some(brokers) = kafka.and_then(|kafka| context.broker_count(&kafka))
-        && let Some(need) = brokers_needed(stored, brokers)
+fn topic_needs_more_brokers(context: &Context, topic: &Resource, _: &Versions, out: &mut Findings) {
+    if topic.id.kind != Kind::Topic {
+        return;
+    }
+    if let Some(brokers) = topic.kafka_id().and_then(|kafka| context.broker_count(&kafka))
+        && let Some(need) = context.after.stored(&topic.id).and_then(|stored| brokers_needed(stored, brokers))
+        && let Some(finding) = shortfall(topic, FieldPath::dotted("spec.replicas"), brokers, vec![need])
     {
-        let finding = shortfall(topic, FieldPath::dotted("spec.replicas"), brokers, vec![need]);
-        out.list.extend(finding.map(|finding| finding.hint(FOR_TOPICS)));
+        out.add(finding.hint(FOR_TOPICS));
     }
 }
+
+pub static TOO_FEW_BROKERS_FOR_TOPIC: Rule = Rule {
+    name: "too-few-brokers",
+    code: &codes::TOO_FEW_BROKERS,
+    reaction: Accepts,
+    problem: "A topic has more replicas, or a higher minimum ISR, than there are brokers",
+    next: FOR_TOPICS,
+    check: Check::Resource(topic_needs_more_brokers),
+    ..Rule::DEFAULT
+};
 
 fn is_checked(cluster: &Cluster, kafka: &Resource) -> bool {
     cluster.behaviour.partition_check != PartitionCheck::Absent
@@ -253,6 +276,22 @@ fn drain_advice(
 fn drains(rebalance: &Resource, brokers: &NodeIds) -> bool {
     let listed = NodeIds::from_json(rebalance.at("spec.brokers")).unwrap_or_default();
     rebalance.at("spec.mode") == REMOVE_BROKERS && brokers.without(&listed).is_empty()
+}
+
+pub static BROKERS_EMPTY: Rule = Rule {
+    name: "brokers-empty",
+    code: &codes::BROKERS_EMPTY,
+    reaction: Accepts,
+    problem: "New brokers get no partitions by themselves",
+    next: "Scale with --rebalance.",
+    check: Check::Cluster(joining_brokers),
+    ..Rule::DEFAULT
+};
+
+fn joining_brokers(context: &Context, cluster: &Cluster, out: &mut Findings) {
+    if let Some(kafka) = cluster.kafka {
+        out.list.extend(empty_brokers(context, cluster, kafka));
+    }
 }
 
 fn empty_brokers(context: &Context, cluster: &Cluster, kafka: &Resource) -> Option<Finding> {

@@ -7,78 +7,94 @@ use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::checks::context::Context;
 use crate::checks::finding::WhenOld;
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::patch_command;
-use crate::checks::{AllowPolicy, Code, Finding, Findings, Severity};
-use crate::model::annotations;
+use crate::checks::{Finding, Findings, Severity, codes};
 use crate::model::kafka_version::Series;
+use crate::model::{Release, Releases, annotations};
 use crate::operator::behaviour::Overrides;
 use crate::operator::storage::diff::{Change, Ruling, StorageDiff};
 use crate::operator::storage::{overrides, validity};
 use crate::operator::topology::{Cluster, Group};
 use crate::operator::{Behaviour, storage};
 
-pub static STORAGE_REJECTED: Code = Code {
-    name: "storage-rejected",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Discarded,
-    summary: "The operator will discard the storage edit, or is discarding it now",
-    explanation: "The operator compares the storage in the spec with the storage that it last accepted. It allows a \
-        larger size, a change of deleteClaim, kraftMetadata or volumeAttributesClass, adding and removing JBOD volumes, \
-        and changing the override of a node that is not both running and wanted.\n\n\
-        Any other change makes it keep all of the old storage of that pool, valid edits included. Everything else goes \
-        ahead and the Kafka stays Ready, so a node added in the same edit starts on the old storage for good.\n\n\
-        Put the accepted values back. To get smaller or different storage, add a JBOD volume or a node pool, move the \
-        partitions there, and remove the old one.",
-};
+pub static RULES: &[&Rule] = &[
+    &STORAGE_INVALID,
+    &STORAGE_UNUSABLE,
+    &STORAGE_SIZE_UNIT,
+    &GENERATED_CLAIM_REFUSED,
+    &JBOD_OLD_METADATA,
+    &STORAGE_REJECTED,
+    &VOLUME_REMOVED,
+    &OVERRIDE_IGNORED,
+];
 
-pub static STORAGE_INVALID: Code = Code {
+pub static STORAGE_INVALID: Rule = Rule {
     name: "storage-invalid",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "The storage will fail the reconciliation",
-    explanation: "The API server takes storage that the operator cannot use: a PVC with no size or with a unit such \
-        as GB, a JBOD with no volumes, a volume with no id, or several volumes on a KRaft version that has one.\n\n\
-        Each reconciliation then fails, so no other change is applied and certificates are not renewed. Correct the \
-        named field.",
+    code: &codes::STORAGE_INVALID,
+    reaction: Fails,
+    upstream: Some("StorageDiff.isOverrideChangeAllowed"),
+    problem: "The operator crashes on comparing the storage's overrides",
+    next: "Give each override a broker ID, and keep the type.",
+    check: Check::Cluster(invalid_storage),
+    ..Rule::DEFAULT
 };
 
-pub static VOLUME_REMOVED: Code = Code {
-    name: "volume-removed",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "The edit is accepted, but a JBOD volume and its data go",
-    explanation: "The operator removes a JBOD volume without checking what is on it. A partition whose replicas all \
-        sit on such volumes is lost.\n\n\
-        This often happens by accident: a merge patch replaces the whole volumes list, so a patch that names one volume \
-        drops the others. Use --type json, or list them all. To remove a volume on purpose, move its partitions first \
-        and pass --allow volume-removed.",
+pub static STORAGE_UNUSABLE: Rule = Rule {
+    name: "storage-unusable",
+    code: &codes::STORAGE_INVALID,
+    reaction: Fails,
+    upstream: Some("StorageUtils.validatePersistentStorage"),
+    problem: "A PVC has no size, a JBOD has no volumes, or a JBOD volume has no id",
+    next: "Add what is missing.",
+    check: Check::PartOf(&STORAGE_INVALID),
+    ..Rule::DEFAULT
 };
 
-pub static OVERRIDE_IGNORED: Code = Code {
-    name: "override-ignored",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Discarded,
-    summary: "This release no longer honours storage overrides",
-    explanation: "From Strimzi 0.46 a new PVC always gets its volume's class, and from 1.0 the field is gone. Adding \
-        or editing an override is an error; one that was already there is a warning.\n\n\
-        Use one node pool for each storage class. Remove old overrides, and let a reconciliation finish, before \
-        upgrading to 1.0.",
+pub static STORAGE_SIZE_UNIT: Rule = Rule {
+    name: "storage-size-unit",
+    code: &codes::STORAGE_INVALID,
+    reaction: Fails,
+    upstream: Some("StorageUtils.memoryFactor"),
+    problem: "The size of a PVC that exists has a unit that the operator cannot read",
+    next: "Use a unit such as Gi.",
+    check: Check::PartOf(&STORAGE_INVALID),
+    ..Rule::DEFAULT
 };
 
-pub fn check(context: &Context, cluster: &Cluster, out: &mut Findings) {
+pub static GENERATED_CLAIM_REFUSED: Rule = Rule {
+    name: "generated-claim-refused",
+    code: &codes::STORAGE_INVALID,
+    reaction: Fails,
+    problem: "The size of a new PVC is zero, or has a unit that does not work",
+    next: "Use a unit such as Gi.",
+    check: Check::PartOf(&STORAGE_INVALID),
+    ..Rule::DEFAULT
+};
+
+pub static JBOD_OLD_METADATA: Rule = Rule {
+    name: "jbod-old-metadata",
+    code: &codes::STORAGE_INVALID,
+    reaction: Fails,
+    upstream: Some("NodePoolUtils.validateKRaftJbodStorage"),
+    releases: Releases::since(Release(0, 37)),
+    problem: "KRaft has several volumes, with a metadata version below 3.7",
+    next: "Raise the metadata version first.",
+    check: Check::PartOf(&STORAGE_INVALID),
+    ..Rule::DEFAULT
+};
+
+fn invalid_storage(_: &Context, cluster: &Cluster, out: &mut Findings) {
     for group in &cluster.groups {
         check_validity(cluster, group, out);
-        out.list.extend(rejection(context, cluster, group));
-        out.list.extend(rejection_after_creation(cluster.behaviour, group));
-        check_removed_volumes(cluster, group, out);
-        out.list.extend(ignored_overrides(cluster.behaviour, group));
     }
 }
 
 fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
-    let mut invalid = |rule, path, problem: &str, remedy: &str| {
+    let mut invalid = |rule: &'static Rule, path, problem: &str, remedy: &str| {
         let joining = group.joining().iter().map(|node| node.to_string()).collect::<Vec<_>>();
-        let finding = STORAGE_INVALID.at(
+        let finding = rule.at(
             group.resource(),
             group.spec.storage_path().join(path),
             format!("Every reconciliation fails: {problem}."),
@@ -87,7 +103,6 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
             ["size is mandatory", "at least one volume", "Invalid memory suffix", "more than one disk"];
         out.add(
             finding
-                .rule(rule)
                 .hint(remedy)
                 .subjects(joining.iter().map(String::as_str).chain([problem]))
                 .symptoms(&cluster.id, symptoms),
@@ -97,22 +112,22 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
     let flaws = validity::flaws(group.spec.storage, kept_instead);
     for flaw in flaws.iter() {
         let rule = match (flaw.is_about_unit, &group.running.storage) {
-            (false, _) => "storage-unusable",
-            (true, Some(_)) => "storage-size-unit",
-            (true, None) => "generated-claim-refused",
+            (false, _) => &STORAGE_UNUSABLE,
+            (true, Some(_)) => &STORAGE_SIZE_UNIT,
+            (true, None) => &GENERATED_CLAIM_REFUSED,
         };
         invalid(rule, &flaw.path, &flaw.problem, flaw.remedy);
     }
     for crash in group.diff.forbidden().filter(|change| change.ruling == Ruling::Crashes) {
         match crash.field.as_str() {
             "type" => invalid(
-                STORAGE_INVALID.name,
+                &STORAGE_INVALID,
                 &crash.path,
                 &format!("the operator crashes on changing {crash} while there are overrides"),
                 "Keep the accepted type.",
             ),
             _ => invalid(
-                STORAGE_INVALID.name,
+                &STORAGE_INVALID,
                 &crash.path,
                 "the operator crashes on an override with no broker, or outside a persistent claim",
                 "Give each override a broker ID.",
@@ -123,7 +138,7 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
     let is_kraft = cluster.uses_pools && !cluster.uses_zookeeper && cluster.kafka.is_some();
     if is_kraft && storage::volumes(group.spec.storage).len() > 1 && !supports_kraft_jbod(cluster) {
         invalid(
-            "jbod-old-metadata",
+            &JBOD_OLD_METADATA,
             &volumes,
             "KRaft takes several volumes only from Strimzi 0.41 and metadata version 3.7",
             "Upgrade first, or keep one volume.",
@@ -136,6 +151,24 @@ fn supports_kraft_jbod(cluster: &Cluster) -> bool {
     let version = sources.iter().find_map(|path| cluster.kafka_field(path).as_str()).unwrap_or_default();
     let is_too_old = Series::parse(version).is_some_and(|series| series < Series(3, 7));
     cluster.behaviour.kraft_jbod && !is_too_old
+}
+
+pub static STORAGE_REJECTED: Rule = Rule {
+    name: "storage-rejected",
+    code: &codes::STORAGE_REJECTED,
+    reaction: Warns,
+    upstream: Some("KafkaPool.fromCrd"),
+    problem: "The storage changes in a way that the operator does not allow, so it keeps all of the old",
+    next: "Put the accepted values back.",
+    check: Check::Cluster(rejected_storage),
+    ..Rule::DEFAULT
+};
+
+fn rejected_storage(context: &Context, cluster: &Cluster, out: &mut Findings) {
+    for group in &cluster.groups {
+        out.list.extend(rejection(context, cluster, group));
+        out.list.extend(rejection_after_creation(cluster.behaviour, group));
+    }
 }
 
 fn why(change: &Change) -> &'static str {
@@ -270,6 +303,22 @@ fn scale_consequence(cluster: &Cluster, group: &Group) -> String {
     format!(" It still adds {}, on the old storage{on_class}.", joining.named("node"))
 }
 
+pub static VOLUME_REMOVED: Rule = Rule {
+    name: "volume-removed",
+    code: &codes::VOLUME_REMOVED,
+    reaction: Accepts,
+    problem: "A JBOD volume is taken from running nodes",
+    next: "Move its partitions first.",
+    check: Check::Cluster(removed_volumes),
+    ..Rule::DEFAULT
+};
+
+fn removed_volumes(_: &Context, cluster: &Cluster, out: &mut Findings) {
+    for group in &cluster.groups {
+        check_removed_volumes(cluster, group, out);
+    }
+}
+
 fn check_removed_volumes(cluster: &Cluster, group: &Group, out: &mut Findings) {
     let (Some(accepted), staying) = (&group.running.storage, group.staying()) else { return };
     if staying.is_empty() {
@@ -296,6 +345,24 @@ fn check_removed_volumes(cluster: &Cluster, group: &Group, out: &mut Findings) {
         } else {
             finding
         });
+    }
+}
+
+pub static OVERRIDE_IGNORED: Rule = Rule {
+    name: "override-ignored",
+    code: &codes::OVERRIDE_IGNORED,
+    reaction: Ignores,
+    upstream: Some("PersistentVolumeClaimUtils.createPersistentVolumeClaim"),
+    releases: Releases::since(Release(0, 46)),
+    problem: "A volume has storage overrides",
+    next: "Use one pool for each storage class.",
+    check: Check::Cluster(overrides_without_effect),
+    ..Rule::DEFAULT
+};
+
+fn overrides_without_effect(_: &Context, cluster: &Cluster, out: &mut Findings) {
+    for group in &cluster.groups {
+        out.list.extend(ignored_overrides(cluster.behaviour, group));
     }
 }
 

@@ -2,43 +2,205 @@
 
 use serde_json::Value;
 
-use super::families::TEMPLATE_INVALID;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::catalog::references::TEMPLATES;
+use crate::checks::codes;
 use crate::checks::finding::Findings;
-use crate::checks::rule::Rule;
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
 use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::milestones::V1BETA2_REMOVED;
 use crate::model::names::{LONGEST_LABEL, is_dns_label, is_word};
 use crate::model::resource::CLUSTER_LABEL;
-use crate::model::{Component, Kind};
+use crate::model::{Component, Kind, Release, Releases};
 use crate::operator::effects::template_of;
 use crate::operator::template::SECTIONS;
 use crate::operator::topology::Group;
 
-pub const TEMPLATE: Rule = Rule::on(TEMPLATES, &TEMPLATE_INVALID);
 const LABELLED: &[Kind] =
     &[Kind::Kafka, Kind::NodePool, Kind::Connect, Kind::MirrorMaker2, Kind::Bridge, Kind::User];
 
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    Rule::on(&[(LABELLED, "metadata")], &TEMPLATE_INVALID).long_standing().fails("label-reserved", "labels").by(reserved_labels)
-        .says("A label, or an annotation in a template, starts with strimzi.io/", "Remove it. If it was meant as an annotation of the resource, move it there."),
-    TEMPLATE.long_standing().fails("label-reserved", "").by(|here, out| keys_under(here, "strimzi.io/", out))
-        .says("A template cannot set anything under strimzi.io/", "Remove it."),
-    TEMPLATE.ignores("template-label-dropped", "").by(|here, out| keys_under(here, "app.kubernetes.io/", out))
-        .says("A template cannot set anything under app.kubernetes.io/", "Remove it, or use a key of your own."),
-    TEMPLATE.fails("volume-mount-path", "").by(mounts_outside_mnt)
-        .says("An extra volume is mounted outside /mnt", "Mount it under /mnt."),
-    TEMPLATE.fails("volume-name", "pod.volumes[].name").by(bad_volume_names)
-        .says("A volume has a malformed name, or that of one of the operator's own", "Use 2 to 63 lower-case letters, digits and -."),
-    TEMPLATE.fails("volume-empty-dir-size", "pod.volumes[].emptyDir.sizeLimit").until(0, 48).by(size_limits)
-        .says("The operator crashes on the size limit of an emptyDir, before it writes a status", "Remove the limit."),
-    TEMPLATE.ignores("env-var-taken", "").by(taken_variables)
-        .says("The operator sets this variable itself", "Remove it. The heap is set in jvmOptions."),
+pub static RULES: &[&Rule] = &[
+    &LABEL_RESERVED,
+    &LABEL_RESERVED_IN_TEMPLATE,
+    &TEMPLATE_LABEL_DROPPED,
+    &VOLUME_MOUNT_PATH,
+    &VOLUME_NAME,
+    &VOLUME_EMPTY_DIR_SIZE,
+    &ENV_VAR_TAKEN,
 ];
+
+pub static LABEL_RESERVED: Rule = Rule {
+    name: "label-reserved",
+    code: &codes::TEMPLATE_INVALID,
+    reaction: Fails,
+    upstream: Some("Labels.additionalLabels"),
+    problem: "A label, or an annotation in a template, starts with strimzi.io/",
+    next: "Remove it. If it was meant as an annotation of the resource, move it there.",
+    check: Check::Section {
+        places: &[(LABELLED, "metadata")],
+        field: "labels",
+        when: &[],
+        run: reserved_labels,
+    },
+    ..Rule::DEFAULT
+};
+
+fn reserved_labels(here: &RuleContext, out: &mut Findings) {
+    for (key, _) in here
+        .field()
+        .entries()
+        .filter(|(key, _)| key.starts_with("strimzi.io/") && !key.starts_with(CLUSTER_LABEL))
+    {
+        out.add(here.found(
+            here.field_path().key(key),
+            format!("The label {key} starts with strimzi.io/, which only the operator may use"),
+        ));
+    }
+}
+
+pub static LABEL_RESERVED_IN_TEMPLATE: Rule = Rule {
+    name: "label-reserved",
+    code: &codes::TEMPLATE_INVALID,
+    reaction: Fails,
+    upstream: Some("Labels.additionalLabels"),
+    problem: "A template cannot set anything under strimzi.io/",
+    next: "Remove it.",
+    check: Check::Section {
+        places: TEMPLATES,
+        field: "",
+        when: &[],
+        run: |here, out| keys_under(here, "strimzi.io/", out),
+    },
+    ..Rule::DEFAULT
+};
+
+pub static TEMPLATE_LABEL_DROPPED: Rule = Rule {
+    name: "template-label-dropped",
+    code: &codes::SETTING_IGNORED,
+    reaction: Ignores,
+    upstream: Some("Util.mergeLabelsOrAnnotations"),
+    problem: "A template cannot set anything under app.kubernetes.io/",
+    next: "Remove it, or use a key of your own.",
+    check: Check::Section {
+        places: TEMPLATES,
+        field: "",
+        when: &[],
+        run: |here, out| keys_under(here, "app.kubernetes.io/", out),
+    },
+    ..Rule::DEFAULT
+};
+
+fn keys_under(here: &RuleContext, domain: &str, out: &mut Findings) {
+    for (path, map) in ["metadata.labels", "metadata.annotations"]
+        .into_iter()
+        .flat_map(|pattern| in_sections(here, "", pattern))
+    {
+        for (key, _) in map.entries().filter(|(key, _)| key.starts_with(domain)) {
+            out.add(here.found(path.key(key), format!("A template cannot set {key}")));
+        }
+    }
+}
+
+pub static VOLUME_MOUNT_PATH: Rule = Rule {
+    name: "volume-mount-path",
+    code: &codes::TEMPLATE_INVALID,
+    reaction: Fails,
+    upstream: Some("TemplateUtils.addAdditionalVolumeMounts"),
+    releases: Releases::since(Release(0, 43)),
+    problem: "An extra volume is mounted outside /mnt",
+    next: "Mount it under /mnt.",
+    check: Check::Section { places: TEMPLATES, field: "", when: &[], run: mounts_outside_mnt },
+    ..Rule::DEFAULT
+};
+
+fn mounts_outside_mnt(here: &RuleContext, out: &mut Findings) {
+    for (path, place) in in_sections(here, "container", "volumeMounts[].mountPath") {
+        if !place.text().starts_with("/mnt") {
+            out.add(here.found(path, format!("{} is outside /mnt", quoted("", place))));
+        }
+    }
+}
+
+pub static VOLUME_NAME: Rule = Rule {
+    name: "volume-name",
+    code: &codes::TEMPLATE_INVALID,
+    reaction: Fails,
+    upstream: Some("TemplateUtils.addAdditionalVolumes"),
+    releases: Releases::since(Release(0, 43)),
+    problem: "A volume has a malformed name, or that of one of the operator's own",
+    next: "Use 2 to 63 lower-case letters, digits and -.",
+    check: Check::Section {
+        places: TEMPLATES,
+        field: "pod.volumes[].name",
+        when: &[],
+        run: bad_volume_names,
+    },
+    ..Rule::DEFAULT
+};
+
+fn bad_volume_names(here: &RuleContext, out: &mut Findings) {
+    for (path, name) in in_sections(here, "pod", "volumes[].name") {
+        let (shown, is_checked) = (quoted("", name), here.releases.oldest >= V1BETA2_REMOVED);
+        if has_word(own_volumes(here), name.text()) {
+            out.add(
+                here.found(path, format!("The operator has a volume named {shown} itself"))
+                    .hint("Choose another name."),
+            );
+        } else if !is_volume_name(name.text()) && (is_checked || !is_dns_label(name.text())) {
+            // Earlier releases pass the name on, and leave the refusing to Kubernetes.
+            out.add(here.found_if(is_checked, path, format!("{shown} is not a valid volume name")));
+        }
+    }
+}
+
+pub static VOLUME_EMPTY_DIR_SIZE: Rule = Rule {
+    name: "volume-empty-dir-size",
+    code: &codes::TEMPLATE_INVALID,
+    reaction: Fails,
+    upstream: Some("ResourceVisitor.visit"),
+    releases: Releases::between(Release(0, 43), Release(0, 48)),
+    problem: "The operator crashes on the size limit of an emptyDir, before it writes a status",
+    next: "Remove the limit.",
+    check: Check::Section {
+        places: TEMPLATES,
+        field: "pod.volumes[].emptyDir.sizeLimit",
+        when: &[],
+        run: size_limits,
+    },
+    ..Rule::DEFAULT
+};
+
+fn size_limits(here: &RuleContext, out: &mut Findings) {
+    for (path, _) in here.select(here.field).into_iter().filter(|(_, limit)| limit.is_object()) {
+        out.add(here.found(path, here.rule.problem));
+    }
+}
+
+pub static ENV_VAR_TAKEN: Rule = Rule {
+    name: "env-var-taken",
+    code: &codes::SETTING_IGNORED,
+    reaction: Ignores,
+    upstream: Some("ContainerUtils.addContainerEnvsToExistingEnvs"),
+    problem: "The operator sets this variable itself",
+    next: "Remove it. The heap is set in jvmOptions.",
+    check: Check::Section { places: TEMPLATES, field: "", when: &[], run: taken_variables },
+    ..Rule::DEFAULT
+};
+
+fn taken_variables(here: &RuleContext, out: &mut Findings) {
+    for section in sections(here) {
+        for (path, name) in section.value.select("env[].name") {
+            if section.beside.iter().any(|beside| is_taken(section.name, name.text(), *beside)) {
+                out.add(
+                    here.found(section.path.join(&path), format!("The operator sets {} itself", name.text())),
+                );
+            }
+        }
+    }
+}
 
 /// A section of a template, with the rest of what its pods get.
 pub struct Section<'a> {
@@ -85,38 +247,6 @@ pub fn in_sections<'a>(
     chosen.flat_map(inside).collect()
 }
 
-fn reserved_labels(here: &RuleContext, out: &mut Findings) {
-    for (key, _) in here
-        .field()
-        .entries()
-        .filter(|(key, _)| key.starts_with("strimzi.io/") && !key.starts_with(CLUSTER_LABEL))
-    {
-        out.add(here.found(
-            here.field_path().key(key),
-            format!("The label {key} starts with strimzi.io/, which only the operator may use"),
-        ));
-    }
-}
-
-fn keys_under(here: &RuleContext, domain: &str, out: &mut Findings) {
-    for (path, map) in ["metadata.labels", "metadata.annotations"]
-        .into_iter()
-        .flat_map(|pattern| in_sections(here, "", pattern))
-    {
-        for (key, _) in map.entries().filter(|(key, _)| key.starts_with(domain)) {
-            out.add(here.found(path.key(key), format!("A template cannot set {key}")));
-        }
-    }
-}
-
-fn mounts_outside_mnt(here: &RuleContext, out: &mut Findings) {
-    for (path, place) in in_sections(here, "container", "volumeMounts[].mountPath") {
-        if !place.text().starts_with("/mnt") {
-            out.add(here.found(path, format!("{} is outside /mnt", quoted("", place))));
-        }
-    }
-}
-
 /// The operator's own volumes in this template's pods, on every release that has extra ones.
 fn own_volumes(here: &RuleContext) -> &'static str {
     match (here.resource.id.kind, here.path.parent().last_key()) {
@@ -131,27 +261,6 @@ fn own_volumes(here: &RuleContext) -> &'static str {
 /// What the operator asks of an extra volume's name from Strimzi 1.0 on.
 pub fn is_volume_name(name: &str) -> bool {
     (2..=LONGEST_LABEL).contains(&name.len()) && is_word(name, "-._")
-}
-
-fn bad_volume_names(here: &RuleContext, out: &mut Findings) {
-    for (path, name) in in_sections(here, "pod", "volumes[].name") {
-        let (shown, is_checked) = (quoted("", name), here.releases.oldest >= V1BETA2_REMOVED);
-        if has_word(own_volumes(here), name.text()) {
-            out.add(
-                here.found(path, format!("The operator has a volume named {shown} itself"))
-                    .hint("Choose another name."),
-            );
-        } else if !is_volume_name(name.text()) && (is_checked || !is_dns_label(name.text())) {
-            // Earlier releases pass the name on, and leave the refusing to Kubernetes.
-            out.add(here.found_if(is_checked, path, format!("{shown} is not a valid volume name")));
-        }
-    }
-}
-
-fn size_limits(here: &RuleContext, out: &mut Findings) {
-    for (path, _) in here.select(here.rule.field).into_iter().filter(|(_, limit)| limit.is_object()) {
-        out.add(here.found(path, here.rule.problem));
-    }
 }
 
 fn is_taken(container: &str, variable: &str, [_, jvm, resources]: [&Value; 3]) -> bool {
@@ -184,17 +293,5 @@ fn is_taken(container: &str, variable: &str, [_, jvm, resources]: [&Value; 3]) -
         "KAFKA_JVM_PERFORMANCE_OPTS" => runs_kafka && !jvm["-XX"].is_blank(),
         "STRIMZI_JAVA_SYSTEM_PROPERTIES" => runs_kafka && !jvm["javaSystemProperties"].is_blank(),
         _ => has_word(always, variable),
-    }
-}
-
-fn taken_variables(here: &RuleContext, out: &mut Findings) {
-    for section in sections(here) {
-        for (path, name) in section.value.select("env[].name") {
-            if section.beside.iter().any(|beside| is_taken(section.name, name.text(), *beside)) {
-                out.add(
-                    here.found(section.path.join(&path), format!("The operator sets {} itself", name.text())),
-                );
-            }
-        }
     }
 }

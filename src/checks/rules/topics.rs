@@ -5,57 +5,45 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::config::{bad_value, for_kafka_versions};
-use super::families::{TOPIC_CHANGE_REFUSED, TOPIC_INVALID};
+use super::sections;
 use crate::base::json::{Json, scalar_text};
 use crate::base::words::nearest;
 use crate::catalog::kafka_config::Level;
+use crate::checks::codes;
 use crate::checks::finding::Findings;
+use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
-use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::names::is_topic_name;
 use crate::model::snapshot::Source;
 use crate::model::stored::Stored;
-use crate::model::{Kind, Resource};
+use crate::model::{Kind, Release, Releases, Resource};
 
-pub const TOPIC: Rule = Rule::on(&[(&[Kind::Topic], "spec")], &TOPIC_INVALID);
-const WHOLE: Rule = Rule::on(&[(&[Kind::Topic], "")], &TOPIC_INVALID);
-const CHANGE: Rule = TOPIC.code(&TOPIC_CHANGE_REFUSED);
-
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    CHANGE.fails("topic-fewer-partitions", "partitions").long_standing().by(fewer_partitions)
-        .says("A topic cannot lose partitions", "Keep the count, or copy the data to a new topic."),
-    CHANGE.fails("topic-replicas-change", "replicas").by(replicas_changed)
-        .says("The replicas change, but the Kafka has no Cruise Control",
-              "Add spec.cruiseControl to the Kafka, or reassign the partitions by hand first."),
-    CHANGE.fails("topic-renamed", "topicName").by(renamed)
-        .says("A topic cannot be renamed", "Put the name back, and create another KafkaTopic for the new one."),
-    TOPIC.fails("topic-managed-twice", "topicName").when(&[(IT, Set)]).by(managed_twice)
-        .says("Two resources manage one topic", "Remove one, after annotating it with strimzi.io/managed=false so that the data stays."),
-    TOPIC.fails("topic-name-illegal", "topicName").long_standing().when(&[(IT, Set)]).by(illegal_name)
-        .says("Kafka refuses the name", "Use up to 249 letters, digits, dots, _ and -."),
-    TOPIC.fails("topic-config-map-value", "config").by(nested_values)
-        .says("A value is a map, or empty", "Write the key on one line with its dots, and give it a value."),
-    TOPIC.fails("topic-config-unknown", "config").by(unknown_keys)
-        .says("Kafka has no topic setting of this name", "Remove it, or look up the topic setting's name."),
-    TOPIC.fails("topic-config-value", "config").by(bad_values)
-        .says("Kafka refuses the value", "Correct the value."),
-    TOPIC.warns("topic-throttle-config", "config", "InvalidConfig").since(0, 44).by(throttles)
-        .says("A replication throttle can clash with Cruise Control's", "Remove the key."),
-    WHOLE.ignores("topic-no-spec", "spec").until(0, 51).when(&[(IT, Unset)])
-        .says("The topic has no spec", "Add one; spec: {} takes the brokers' defaults."),
+pub static RULES: &[&Rule] = &[
+    &TOPIC_FEWER_PARTITIONS,
+    &TOPIC_REPLICAS_CHANGE,
+    &TOPIC_RENAMED,
+    &TOPIC_MANAGED_TWICE,
+    &TOPIC_NAME_ILLEGAL,
+    &TOPIC_CONFIG_MAP_VALUE,
+    &TOPIC_CONFIG_UNKNOWN,
+    &TOPIC_CONFIG_VALUE,
+    &TOPIC_THROTTLE_CONFIG,
+    &TOPIC_NO_SPEC,
 ];
 
-/// The old value may itself be an edit that failed, and going back is then a repair.
-fn refuse_change(here: &RuleContext, old: &Resource, problem: String, out: &mut Findings) {
-    if !here.context.is_live() || old.failure().is_none() {
-        out.add(here.found(here.field_path(), problem));
-    } else if here.rule.field == "partitions" {
-        out.add(here.suspected(here.field_path(), format!("{problem}, unless it never had them")));
-    }
-}
+pub static TOPIC_FEWER_PARTITIONS: Rule = Rule {
+    name: "topic-fewer-partitions",
+    code: &codes::TOPIC_CHANGE_REFUSED,
+    reaction: Fails,
+    upstream: Some("BatchingTopicController.partitionChanges"),
+    problem: "A topic cannot lose partitions",
+    next: "Keep the count, or copy the data to a new topic.",
+    check: Check::Section { places: sections::TOPIC, field: "partitions", when: &[], run: fewer_partitions },
+    ..Rule::DEFAULT
+};
 
 fn fewer_partitions(here: &RuleContext, out: &mut Findings) {
     let Some(old) = here.earlier().filter(|old| old.is_managed()) else { return };
@@ -65,6 +53,18 @@ fn fewer_partitions(here: &RuleContext, out: &mut Findings) {
         refuse_change(here, &old, format!("A topic cannot go from {was} partitions to {is}"), out);
     }
 }
+
+pub static TOPIC_REPLICAS_CHANGE: Rule = Rule {
+    name: "topic-replicas-change",
+    code: &codes::TOPIC_CHANGE_REFUSED,
+    reaction: Fails,
+    upstream: Some("BatchingTopicController.checkReplicasChanges"),
+    certain_from: Release(0, 39),
+    problem: "The replicas change, but the Kafka has no Cruise Control",
+    next: "Add spec.cruiseControl to the Kafka, or reassign the partitions by hand first.",
+    check: Check::Section { places: sections::TOPIC, field: "replicas", when: &[], run: replicas_changed },
+    ..Rule::DEFAULT
+};
 
 fn replicas_changed(here: &RuleContext, out: &mut Findings) {
     let Some(old) = here.earlier().filter(|old| old.is_managed()) else { return };
@@ -85,6 +85,18 @@ fn replicas_changed(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static TOPIC_RENAMED: Rule = Rule {
+    name: "topic-renamed",
+    code: &codes::TOPIC_CHANGE_REFUSED,
+    reaction: Fails,
+    upstream: Some("BatchingTopicController.validateUnchangedTopicName"),
+    certain_from: Release(0, 39),
+    problem: "A topic cannot be renamed",
+    next: "Put the name back, and create another KafkaTopic for the new one.",
+    check: Check::Section { places: sections::TOPIC, field: "topicName", when: &[], run: renamed },
+    ..Rule::DEFAULT
+};
+
 fn renamed(here: &RuleContext, out: &mut Findings) {
     let (earlier, is) = (here.earlier(), here.resource.topic_name());
     let old = earlier.as_deref().unwrap_or(here.resource);
@@ -95,6 +107,23 @@ fn renamed(here: &RuleContext, out: &mut Findings) {
         out.add(here.found(here.field_path(), format!("The topic {was} cannot be renamed to {is}")));
     }
 }
+
+pub static TOPIC_MANAGED_TWICE: Rule = Rule {
+    name: "topic-managed-twice",
+    code: &codes::TOPIC_INVALID,
+    reaction: Fails,
+    upstream: Some("BatchingTopicController.validateSingleManagingResource"),
+    certain_from: Release(0, 39),
+    problem: "Two resources manage one topic",
+    next: "Remove one, after annotating it with strimzi.io/managed=false so that the data stays.",
+    check: Check::Section {
+        places: sections::TOPIC,
+        field: "topicName",
+        when: &[(IT, Set)],
+        run: managed_twice,
+    },
+    ..Rule::DEFAULT
+};
 
 /// Of two topics with one name, at least one has `topicName`.
 fn managed_twice(here: &RuleContext, out: &mut Findings) {
@@ -108,6 +137,22 @@ fn managed_twice(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static TOPIC_NAME_ILLEGAL: Rule = Rule {
+    name: "topic-name-illegal",
+    code: &codes::TOPIC_INVALID,
+    reaction: Fails,
+    upstream: Some("Topic.validate"),
+    problem: "Kafka refuses the name",
+    next: "Use up to 249 letters, digits, dots, _ and -.",
+    check: Check::Section {
+        places: sections::TOPIC,
+        field: "topicName",
+        when: &[(IT, Set)],
+        run: illegal_name,
+    },
+    ..Rule::DEFAULT
+};
+
 fn illegal_name(here: &RuleContext, out: &mut Findings) {
     if here.field().as_str().is_some_and(|name| !is_topic_name(name)) {
         out.add(
@@ -116,6 +161,18 @@ fn illegal_name(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static TOPIC_CONFIG_MAP_VALUE: Rule = Rule {
+    name: "topic-config-map-value",
+    code: &codes::TOPIC_INVALID,
+    reaction: Fails,
+    upstream: Some("TopicOperatorUtil.configValueAsString"),
+    certain_from: Release(0, 39),
+    problem: "A value is a map, or empty",
+    next: "Write the key on one line with its dots, and give it a value.",
+    check: Check::Section { places: sections::TOPIC, field: "config", when: &[], run: nested_values },
+    ..Rule::DEFAULT
+};
+
 fn nested_values(here: &RuleContext, out: &mut Findings) {
     for (key, value) in here.field().entries().filter(|(_, value)| value.is_object() || value.is_null()) {
         let what = if value.is_null() { "has no value" } else { "is a map" };
@@ -123,17 +180,16 @@ fn nested_values(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-/// The topic setting that a broker's setting, or a typo, stands for.
-fn meant(key: &str) -> Option<&'static str> {
-    match key.trim_start_matches("log.") {
-        "retention.hours" | "retention.minutes" => Some("retention.ms"),
-        "roll.ms" | "roll.hours" => Some("segment.ms"),
-        "message.max.bytes" => Some("max.message.bytes"),
-        "replication.factor" | "default.replication.factor" => Some("spec.replicas"),
-        "num.partitions" | "partitions" => Some("spec.partitions"),
-        short => nearest(short, Level::Topic.keys()).filter(|meant| *meant != key),
-    }
-}
+pub static TOPIC_CONFIG_UNKNOWN: Rule = Rule {
+    name: "topic-config-unknown",
+    code: &codes::TOPIC_INVALID,
+    reaction: Fails,
+    upstream: Some("LogConfig.validateNames"),
+    problem: "Kafka has no topic setting of this name",
+    next: "Remove it, or look up the topic setting's name.",
+    check: Check::Section { places: sections::TOPIC, field: "config", when: &[], run: unknown_keys },
+    ..Rule::DEFAULT
+};
 
 fn unknown_keys(here: &RuleContext, out: &mut Findings) {
     let versions = &here.versions.kafka_versions;
@@ -153,12 +209,16 @@ fn unknown_keys(here: &RuleContext, out: &mut Findings) {
     }
 }
 
-/// The Topic Operator joins a list with commas.
-pub fn topic_value(value: &Value) -> Option<Cow<'_, str>> {
-    let joined =
-        |items: &Vec<Value>| items.iter().filter_map(scalar_text).collect::<Vec<_>>().join(",").into();
-    scalar_text(value).or_else(|| value.as_array().map(joined))
-}
+pub static TOPIC_CONFIG_VALUE: Rule = Rule {
+    name: "topic-config-value",
+    code: &codes::TOPIC_INVALID,
+    reaction: Fails,
+    upstream: Some("LogConfig.validate"),
+    problem: "Kafka refuses the value",
+    next: "Correct the value.",
+    check: Check::Section { places: sections::TOPIC, field: "config", when: &[], run: bad_values },
+    ..Rule::DEFAULT
+};
 
 fn bad_values(here: &RuleContext, out: &mut Findings) {
     let values = here.field().entries().filter_map(|(key, value)| Some((key, topic_value(value)?)));
@@ -170,9 +230,63 @@ fn bad_values(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static TOPIC_THROTTLE_CONFIG: Rule = Rule {
+    name: "topic-throttle-config",
+    code: &codes::OPERATOR_WARNING,
+    reaction: Warns,
+    upstream: Some("BatchingTopicController.filterOutNonAlterableConfig"),
+    releases: Releases::since(Release(0, 44)),
+    reasons: &["InvalidConfig"],
+    problem: "A replication throttle can clash with Cruise Control's",
+    next: "Remove the key.",
+    check: Check::Section { places: sections::TOPIC, field: "config", when: &[], run: throttles },
+    ..Rule::DEFAULT
+};
+
 fn throttles(here: &RuleContext, out: &mut Findings) {
     for (key, _) in here.field().entries().filter(|(key, _)| key.ends_with(".replication.throttled.replicas"))
     {
         out.add(here.found(here.field_path().key(key), here.rule.problem));
     }
+}
+
+pub static TOPIC_NO_SPEC: Rule = Rule {
+    name: "topic-no-spec",
+    code: &codes::SETTING_IGNORED,
+    reaction: Ignores,
+    upstream: Some("BatchingTopicController.addOrRemoveFinalizer"),
+    releases: Releases::until(Release(0, 51)),
+    certain_from: Release(0, 39),
+    problem: "The topic has no spec",
+    next: "Add one; spec: {} takes the brokers' defaults.",
+    check: Check::Fields { places: &[(&[Kind::Topic], "")], fields: &["spec"], when: &[(IT, Unset)] },
+    ..Rule::DEFAULT
+};
+
+/// The old value may itself be an edit that failed, and going back is then a repair.
+fn refuse_change(here: &RuleContext, old: &Resource, problem: String, out: &mut Findings) {
+    if !here.context.is_live() || old.failure().is_none() {
+        out.add(here.found(here.field_path(), problem));
+    } else if here.field == "partitions" {
+        out.add(here.suspected(here.field_path(), format!("{problem}, unless it never had them")));
+    }
+}
+
+/// The topic setting that a broker's setting, or a typo, stands for.
+fn meant(key: &str) -> Option<&'static str> {
+    match key.trim_start_matches("log.") {
+        "retention.hours" | "retention.minutes" => Some("retention.ms"),
+        "roll.ms" | "roll.hours" => Some("segment.ms"),
+        "message.max.bytes" => Some("max.message.bytes"),
+        "replication.factor" | "default.replication.factor" => Some("spec.replicas"),
+        "num.partitions" | "partitions" => Some("spec.partitions"),
+        short => nearest(short, Level::Topic.keys()).filter(|meant| *meant != key),
+    }
+}
+
+/// The Topic Operator joins a list with commas.
+pub fn topic_value(value: &Value) -> Option<Cow<'_, str>> {
+    let joined =
+        |items: &Vec<Value>| items.iter().filter_map(scalar_text).collect::<Vec<_>>().join(",").into();
+    scalar_text(value).or_else(|| value.as_array().map(joined))
 }

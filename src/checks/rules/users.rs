@@ -1,51 +1,46 @@
 //! Users, and whether any operator watches a user or a topic.
 
-use super::families::{SPEC_INVALID, UNWATCHED, USER_INVALID};
+use super::sections;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
+use crate::checks::codes;
 use crate::checks::finding::Findings;
 use crate::checks::neighbours::Absence;
+use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
-use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::RuleContext;
-use crate::checks::security::ACLS_NOT_ENFORCED;
 use crate::model::resource::CLUSTER_LABEL;
-use crate::model::{Kind, Release, Resource};
-
-const USER: Rule = Rule::on(&[(&[Kind::User], "spec")], &USER_INVALID).long_standing();
-const ACL: Rule = Rule::on(&[(&[Kind::User], "spec.authorization.acls[]")], &USER_INVALID);
-const ENTITY: Rule = Rule::on(&[(&[Kind::Topic, Kind::User], "metadata")], &UNWATCHED).long_standing();
-const PASSWORD: Rule = USER
-    .when(&[("authentication.type", Is("scram-sha-512")), ("authentication.password", Set), (IT, Unset)])
-    .says("The password's Secret needs both a name and a key", "Add the missing one.");
-/// It came with the patch release 1.0.1.
-const WATCHED: Rule = Rule { certain_from: Release(1, 1), ..Rule::on(&[(&[Kind::Kafka], "spec.entityOperator")], &SPEC_INVALID) }.since(1, 0)
-    .when(&[(IT, Filled)])
-    .by(other_namespace)
-    .says("By default the operator lets no entity operator watch another namespace, and deletes the entity operator", WATCHED_NAMESPACE_HINT);
+use crate::model::{Kind, Release, Releases, Resource};
 
 pub const WATCHED_NAMESPACE_HINT: &str = "Set STRIMZI_ENTITY_OPERATOR_WATCHED_NAMESPACE_ENABLED=true on the cluster operator, or remove the field.";
 
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    ENTITY.ignores("entity-unwatched", "labels").code(&UNWATCHED).by(unwatched)
-        .says("The label names no Kafka that runs a Topic or User Operator", ""),
-    WATCHED.fails("watched-namespace-disabled", "topicOperator.watchedNamespace"),
-    WATCHED.fails("watched-namespace-disabled", "userOperator.watchedNamespace"),
-    USER.fails("user-acls-unsupported", "authorization").code(&ACLS_NOT_ENFORCED).when(&[(IT, Set)]).by(acls_unsupported)
-        .says("The user has ACLs, but the Kafka has no authorizer that takes them",
-              "Set spec.kafka.authorization.type: simple on the Kafka, or remove the user's authorization."),
-    USER.fails("user-name-too-long", "authentication").when(&[("authentication.type", Is("tls"))]).by(name_too_long)
-        .says("A certificate's name has at most 64 characters", "Shorten the user's name."),
-    ACL.fails("user-acl-name-missing", "resource.name").when(&[("resource.type", Is("topic group transactionalId")), (IT, Unset)])
-        .says("The ACL names no topic, group or transactional ID", "Set a name; * means all."),
-    ACL.fails("user-acl-operation", "operations").until(0, 51).when(&[(IT, Unset), ("operation", Unset)])
-        .says("The ACL has no operations", "List them under operations."),
-    ACL.fails("user-acl-operation", "operation").until(0, 51).when(&[(IT, Set), ("operations", Set)])
-        .says("The ACL has both operation and operations", "Keep only operations."),
-    PASSWORD.fails("user-password-reference", "authentication.password.valueFrom.secretKeyRef.name"),
-    PASSWORD.fails("user-password-reference", "authentication.password.valueFrom.secretKeyRef.key"),
+pub static RULES: &[&Rule] = &[
+    &ENTITY_UNWATCHED,
+    &WATCHED_NAMESPACE_DISABLED,
+    &WATCHED_NAMESPACE_DISABLED_USER_OPERATOR_WATCHED_NAMESPACE,
+    &USER_ACLS_UNSUPPORTED,
+    &USER_NAME_TOO_LONG,
+    &USER_ACL_NAME_MISSING,
+    &USER_ACL_OPERATION,
+    &USER_ACL_BOTH_FIELDS,
+    &USER_PASSWORD_REFERENCE,
 ];
+
+pub static ENTITY_UNWATCHED: Rule = Rule {
+    name: "entity-unwatched",
+    code: &codes::UNWATCHED,
+    reaction: Ignores,
+    upstream: Some("EntityOperator.fromCrd"),
+    problem: "The label names no Kafka that runs a Topic or User Operator",
+    check: Check::Section {
+        places: &[(&[Kind::Topic, Kind::User], "metadata")],
+        field: "labels",
+        when: &[],
+        run: unwatched,
+    },
+    ..Rule::DEFAULT
+};
 
 fn unwatched(here: &RuleContext, out: &mut Findings) {
     let (context, resource) = (here.context, here.resource);
@@ -93,6 +88,42 @@ fn unwatched(here: &RuleContext, out: &mut Findings) {
     out.add(here.found(Resource::cluster_label_path(), problem).hint(hint));
 }
 
+pub static WATCHED_NAMESPACE_DISABLED: Rule = Rule {
+    name: "watched-namespace-disabled",
+    code: &codes::SPEC_INVALID,
+    reaction: Fails,
+    upstream: Some("EntityOperatorReconciler.deployment"),
+    releases: Releases::since(Release(1, 0)),
+    certain_from: Release(1, 1),
+    problem: "By default the operator lets no entity operator watch another namespace, and deletes the entity operator",
+    next: WATCHED_NAMESPACE_HINT,
+    check: Check::Section {
+        places: &[(&[Kind::Kafka], "spec.entityOperator")],
+        field: "topicOperator.watchedNamespace",
+        when: &[(IT, Filled)],
+        run: other_namespace,
+    },
+    ..Rule::DEFAULT
+};
+
+pub static WATCHED_NAMESPACE_DISABLED_USER_OPERATOR_WATCHED_NAMESPACE: Rule = Rule {
+    name: "watched-namespace-disabled",
+    code: &codes::SPEC_INVALID,
+    reaction: Fails,
+    upstream: Some("EntityOperatorReconciler.deployment"),
+    releases: Releases::since(Release(1, 0)),
+    certain_from: Release(1, 1),
+    problem: "By default the operator lets no entity operator watch another namespace, and deletes the entity operator",
+    next: WATCHED_NAMESPACE_HINT,
+    check: Check::Section {
+        places: &[(&[Kind::Kafka], "spec.entityOperator")],
+        field: "userOperator.watchedNamespace",
+        when: &[(IT, Filled)],
+        run: other_namespace,
+    },
+    ..Rule::DEFAULT
+};
+
 fn other_namespace(here: &RuleContext, out: &mut Findings) {
     let live = here.context.before.get(&here.resource.id).filter(|_| here.context.is_live());
     let is_enabled =
@@ -102,6 +133,22 @@ fn other_namespace(here: &RuleContext, out: &mut Findings) {
         out.add(here.found_if(is_namespace_known, here.field_path(), here.rule.problem));
     }
 }
+
+pub static USER_ACLS_UNSUPPORTED: Rule = Rule {
+    name: "user-acls-unsupported",
+    code: &codes::ACLS_NOT_ENFORCED,
+    reaction: Fails,
+    upstream: Some("KafkaUserModel.fromCrd"),
+    problem: "The user has ACLs, but the Kafka has no authorizer that takes them",
+    next: "Set spec.kafka.authorization.type: simple on the Kafka, or remove the user's authorization.",
+    check: Check::Section {
+        places: sections::USER,
+        field: "authorization",
+        when: &[(IT, Set)],
+        run: acls_unsupported,
+    },
+    ..Rule::DEFAULT
+};
 
 fn acls_unsupported(here: &RuleContext, out: &mut Findings) {
     let Some(kafka) = here.kafka() else { return };
@@ -121,8 +168,93 @@ fn acls_unsupported(here: &RuleContext, out: &mut Findings) {
     out.add(finding.symptoms(&here.resource.id, ["ACL rules are configured but not supported"]));
 }
 
+pub static USER_NAME_TOO_LONG: Rule = Rule {
+    name: "user-name-too-long",
+    code: &codes::USER_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaUserModel.validateTlsUsername"),
+    problem: "A certificate's name has at most 64 characters",
+    next: "Shorten the user's name.",
+    check: Check::Section {
+        places: sections::USER,
+        field: "authentication",
+        when: &[("authentication.type", Is(&["tls"]))],
+        run: name_too_long,
+    },
+    ..Rule::DEFAULT
+};
+
 fn name_too_long(here: &RuleContext, out: &mut Findings) {
     if here.resource.id.name.len() > 64 {
         out.add(here.found(FieldPath::dotted("metadata.name"), here.rule.problem));
     }
 }
+
+pub static USER_ACL_NAME_MISSING: Rule = Rule {
+    name: "user-acl-name-missing",
+    code: &codes::USER_INVALID,
+    reaction: Fails,
+    upstream: Some("SimpleAclRuleResource.toKafkaResourcePattern"),
+    problem: "The ACL names no topic, group or transactional ID",
+    next: "Set a name; * means all.",
+    check: Check::Fields {
+        places: sections::ACL,
+        fields: &["resource.name"],
+        when: &[("resource.type", Is(&["topic", "group", "transactionalId"])), (IT, Unset)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static USER_ACL_OPERATION: Rule = Rule {
+    name: "user-acl-operation",
+    code: &codes::USER_INVALID,
+    reaction: Fails,
+    upstream: Some("SimpleAclRule.fromCrd"),
+    releases: Releases::until(Release(0, 51)),
+    problem: "The ACL has no operations",
+    next: "List them under operations.",
+    check: Check::Fields {
+        places: sections::ACL,
+        fields: &["operations"],
+        when: &[(IT, Unset), ("operation", Unset)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static USER_ACL_BOTH_FIELDS: Rule = Rule {
+    name: "user-acl-operation",
+    code: &codes::USER_INVALID,
+    reaction: Fails,
+    upstream: Some("SimpleAclRule.fromCrd"),
+    releases: Releases::until(Release(0, 51)),
+    problem: "The ACL has both operation and operations",
+    next: "Keep only operations.",
+    check: Check::Fields {
+        places: sections::ACL,
+        fields: &["operation"],
+        when: &[(IT, Set), ("operations", Set)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static USER_PASSWORD_REFERENCE: Rule = Rule {
+    name: "user-password-reference",
+    code: &codes::USER_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaUserModel.validateDesiredPassword"),
+    problem: "The password's Secret needs both a name and a key",
+    next: "Add the missing one.",
+    check: Check::Fields {
+        places: sections::USER,
+        fields: &[
+            "authentication.password.valueFrom.secretKeyRef.name",
+            "authentication.password.valueFrom.secretKeyRef.key",
+        ],
+        when: &[
+            ("authentication.type", Is(&["scram-sha-512"])),
+            ("authentication.password", Set),
+            (IT, Unset),
+        ],
+    },
+    ..Rule::DEFAULT
+};

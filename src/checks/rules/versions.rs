@@ -3,46 +3,63 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::families::{CONFIG_INVALID, VERSION_CHANGE_REFUSED, VERSION_UNSUPPORTED};
+use super::sections;
 use crate::base::json::{Json, scalar_text};
 use crate::base::words::{list, shortened};
 use crate::catalog::kafka_versions::{known_metadata_version, releases_that_run};
+use crate::checks::codes;
 use crate::checks::finding::Findings;
+use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
-use crate::checks::rule::{IT, Rule};
+use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::kafka_version::{KafkaVersion, Series};
-use crate::model::{Kind, Release};
+use crate::model::{Kind, Release, Releases};
 use crate::operator::versions::{MESSAGE_FORMAT, PROTOCOL_VERSION};
 
-const KAFKA: Rule = Rule::on(&[(&[Kind::Kafka], "spec.kafka")], &VERSION_CHANGE_REFUSED);
-const UNSUPPORTED: Rule = KAFKA
-    .code(&VERSION_UNSUPPORTED)
-    .when(&[(IT, Set)])
-    .by(unsupported)
-    .says("The release does not run this Kafka version", "");
-const DOWNGRADE: Rule = KAFKA.says("The version is older than the data format that the cluster runs", "");
-
-#[rustfmt::skip]
-pub const RULES: &[Rule] = &[
-    Rule { certain_from: Release(0, 23), ..UNSUPPORTED }.fails("version-unsupported", "version"),
-    Rule { places: &[(&[Kind::Connect, Kind::MirrorMaker2], "spec")], ..UNSUPPORTED }.long_standing()
-        .fails("connect-version-unsupported", "version").when(&[(IT, Set), ("image", Unset)]),
-    KAFKA.fails("metadata-version-invalid", "metadataVersion").when(&[(IT, Set)]).by(unknown_metadata_version)
-        .says("Kafka has no such metadata version, or it is too old for KRaft", "Write the Kafka version's first two numbers, in quotes."),
-    KAFKA.warns("metadata-version-behind", "metadataVersion", "KafkaMetadataVersion").by(metadata_behind)
-        .says("The metadata version is older than the Kafka version", "Raise it once the upgrade has proved itself. After that, Kafka cannot be downgraded."),
-    KAFKA.ignores("metadata-version-ahead", "metadataVersion").when(&[(IT, Set)]).by(metadata_ahead)
-        .says("The metadata version is newer than the Kafka version", "Upgrade Kafka first."),
-    DOWNGRADE.fails("version-downgrade-blocked", "version").by(|here, out| downgrade(here, false, out)),
-    DOWNGRADE.fails("zookeeper-downgrade-blocked", "version").by(|here, out| downgrade(here, true, out)),
-    KAFKA.warns("zookeeper-keys-in-kraft", "config", "VersionInKRaft").since(0, 39).by(zookeeper_keys_in_kraft)
-        .says("A protocol or message format version is set under KRaft", "Remove the key. KRaft has spec.kafka.metadataVersion instead."),
-    KAFKA.fails("zookeeper-keys-in-kraft", "config").code(&CONFIG_INVALID).by(unknown_protocol_version)
-        .says("Kafka 3 does not know this protocol or message format version", "Write the Kafka version's first two numbers, in quotes."),
-    KAFKA.warns("zookeeper-protocol-behind", "config", "KafkaInterBrokerProtocolVersion KafkaLogMessageFormatVersion").by(protocol_behind)
-        .says("The protocol or message format version differs from the Kafka version", "Raise it once the upgrade has proved itself."),
+pub static RULES: &[&Rule] = &[
+    &VERSION_UNSUPPORTED,
+    &CONNECT_VERSION_UNSUPPORTED,
+    &METADATA_VERSION_INVALID,
+    &METADATA_VERSION_BEHIND,
+    &METADATA_VERSION_AHEAD,
+    &VERSION_DOWNGRADE_BLOCKED,
+    &ZOOKEEPER_DOWNGRADE_BLOCKED,
+    &ZOOKEEPER_KEYS_IN_KRAFT,
+    &PROTOCOL_VERSION_UNKNOWN,
+    &ZOOKEEPER_PROTOCOL_BEHIND,
 ];
+
+pub static VERSION_UNSUPPORTED: Rule = Rule {
+    name: "version-unsupported",
+    code: &codes::VERSION_UNSUPPORTED,
+    reaction: Fails,
+    upstream: Some("KafkaVersion.supportedVersion"),
+    certain_from: Release(0, 23),
+    problem: "The release does not run this Kafka version",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "version",
+        when: &[(IT, Set)],
+        run: unsupported,
+    },
+    ..Rule::DEFAULT
+};
+
+pub static CONNECT_VERSION_UNSUPPORTED: Rule = Rule {
+    name: "connect-version-unsupported",
+    code: &codes::VERSION_UNSUPPORTED,
+    reaction: Fails,
+    upstream: Some("KafkaVersion.kafkaConnectVersion"),
+    problem: "The release does not run this Kafka version",
+    check: Check::Section {
+        places: &[(&[Kind::Connect, Kind::MirrorMaker2], "spec")],
+        field: "version",
+        when: &[(IT, Set), ("image", Unset)],
+        run: unsupported,
+    },
+    ..Rule::DEFAULT
+};
 
 fn unsupported(here: &RuleContext, out: &mut Findings) {
     let (release, text) = (&here.versions.release, here.field().text());
@@ -70,15 +87,22 @@ fn unsupported(here: &RuleContext, out: &mut Findings) {
     out.add(finding.hint(format!("Use one of: {choices}.{}", elsewhere.unwrap_or_default())));
 }
 
-/// The Kafka's series, under KRaft only.
-fn kraft_series(here: &RuleContext) -> Option<Series> {
-    here.versions.release.wanted_series(here.resource).filter(|_| !here.cluster().uses_zookeeper)
-}
-
-/// The operator compares as many numbers as there are, so `4` is ahead of 3.9 but not of 4.1.
-fn is_ahead(text: &str, kafka: Series) -> bool {
-    Series::parse(text).or(text.parse().ok().map(|major| Series(major, 0))).is_some_and(|asked| asked > kafka)
-}
+pub static METADATA_VERSION_INVALID: Rule = Rule {
+    name: "metadata-version-invalid",
+    code: &codes::VERSION_CHANGE_REFUSED,
+    reaction: Fails,
+    upstream: Some("KafkaCluster.validateMetadataVersion"),
+    releases: Releases::since(Release(0, 39)),
+    problem: "Kafka has no such metadata version, or it is too old for KRaft",
+    next: "Write the Kafka version's first two numbers, in quotes.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "metadataVersion",
+        when: &[(IT, Set)],
+        run: unknown_metadata_version,
+    },
+    ..Rule::DEFAULT
+};
 
 fn unknown_metadata_version(here: &RuleContext, out: &mut Findings) {
     let text = here.field().text();
@@ -95,14 +119,23 @@ fn unknown_metadata_version(here: &RuleContext, out: &mut Findings) {
     out.list.extend(here.on_releases(is_refused, || here.found(here.field_path(), problem)));
 }
 
-fn metadata_ahead(here: &RuleContext, out: &mut Findings) {
-    if let Some(kafka) = kraft_series(here).filter(|kafka| is_ahead(here.field().text(), *kafka)) {
-        out.add(here.found(
-            here.field_path(),
-            format!("Metadata version {} is newer than Kafka {kafka}", here.field().text()),
-        ));
-    }
-}
+pub static METADATA_VERSION_BEHIND: Rule = Rule {
+    name: "metadata-version-behind",
+    code: &codes::OPERATOR_WARNING,
+    reaction: Warns,
+    upstream: Some("KafkaSpecChecker.checkKafkaMetadataVersion"),
+    releases: Releases::since(Release(0, 39)),
+    reasons: &["KafkaMetadataVersion"],
+    problem: "The metadata version is older than the Kafka version",
+    next: "Raise it once the upgrade has proved itself. After that, Kafka cannot be downgraded.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "metadataVersion",
+        when: &[],
+        run: metadata_behind,
+    },
+    ..Rule::DEFAULT
+};
 
 fn metadata_behind(here: &RuleContext, out: &mut Findings) {
     let Some(kafka) = kraft_series(here) else { return };
@@ -126,6 +159,64 @@ fn metadata_behind(here: &RuleContext, out: &mut Findings) {
         _ => {}
     }
 }
+
+pub static METADATA_VERSION_AHEAD: Rule = Rule {
+    name: "metadata-version-ahead",
+    code: &codes::SETTING_IGNORED,
+    reaction: Ignores,
+    upstream: Some("KRaftVersionChangeCreator.metadataVersionWithoutKafkaVersionChange"),
+    releases: Releases::since(Release(0, 39)),
+    problem: "The metadata version is newer than the Kafka version",
+    next: "Upgrade Kafka first.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "metadataVersion",
+        when: &[(IT, Set)],
+        run: metadata_ahead,
+    },
+    ..Rule::DEFAULT
+};
+
+fn metadata_ahead(here: &RuleContext, out: &mut Findings) {
+    if let Some(kafka) = kraft_series(here).filter(|kafka| is_ahead(here.field().text(), *kafka)) {
+        out.add(here.found(
+            here.field_path(),
+            format!("Metadata version {} is newer than Kafka {kafka}", here.field().text()),
+        ));
+    }
+}
+
+pub static VERSION_DOWNGRADE_BLOCKED: Rule = Rule {
+    name: "version-downgrade-blocked",
+    code: &codes::VERSION_CHANGE_REFUSED,
+    reaction: Fails,
+    upstream: Some("KRaftVersionChangeCreator.metadataVersionAtDowngrade"),
+    releases: Releases::since(Release(0, 39)),
+    problem: "The version is older than the data format that the cluster runs",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "version",
+        when: &[],
+        run: |here, out| downgrade(here, false, out),
+    },
+    ..Rule::DEFAULT
+};
+
+pub static ZOOKEEPER_DOWNGRADE_BLOCKED: Rule = Rule {
+    name: "zookeeper-downgrade-blocked",
+    code: &codes::VERSION_CHANGE_REFUSED,
+    reaction: Fails,
+    upstream: Some("ZooKeeperVersionChangeCreator.prepareVersionChange"),
+    releases: Releases::until(Release(0, 45)),
+    problem: "The version is older than the data format that the cluster runs",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "version",
+        when: &[],
+        run: |here, out| downgrade(here, true, out),
+    },
+    ..Rule::DEFAULT
+};
 
 fn downgrade(here: &RuleContext, on_zookeeper: bool, out: &mut Findings) {
     let release = &here.versions.release;
@@ -152,22 +243,45 @@ fn downgrade(here: &RuleContext, on_zookeeper: bool, out: &mut Findings) {
     }
 }
 
-fn format_keys<'a>(here: &RuleContext<'_, 'a>) -> impl Iterator<Item = (&'static str, Cow<'a, str>)> {
-    [PROTOCOL_VERSION, MESSAGE_FORMAT]
-        .into_iter()
-        .filter_map(|key| Some((key, scalar_text(&here.field()[key])?)))
-}
-
-fn is_unknown_protocol(text: &str, kafka: KafkaVersion) -> bool {
-    kafka < KafkaVersion(4, 0, 0)
-        && known_metadata_version(text).is_none_or(|(series, _)| series > kafka.series())
-}
+pub static ZOOKEEPER_KEYS_IN_KRAFT: Rule = Rule {
+    name: "zookeeper-keys-in-kraft",
+    code: &codes::OPERATOR_WARNING,
+    reaction: Warns,
+    upstream: Some("KafkaSpecChecker.checkInterBrokerProtocolVersionInKRaft"),
+    releases: Releases::since(Release(0, 39)),
+    reasons: &["VersionInKRaft"],
+    problem: "A protocol or message format version is set under KRaft",
+    next: "Remove the key. KRaft has spec.kafka.metadataVersion instead.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "config",
+        when: &[],
+        run: zookeeper_keys_in_kraft,
+    },
+    ..Rule::DEFAULT
+};
 
 fn zookeeper_keys_in_kraft(here: &RuleContext, out: &mut Findings) {
     for (key, _) in format_keys(here).filter(|_| !here.cluster().uses_zookeeper) {
         out.add(here.found(here.field_path().key(key), format!("{key} has no effect under KRaft")));
     }
 }
+
+pub static PROTOCOL_VERSION_UNKNOWN: Rule = Rule {
+    name: "zookeeper-keys-in-kraft",
+    code: &codes::CONFIG_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaSpecChecker.checkInterBrokerProtocolVersionInKRaft"),
+    problem: "Kafka 3 does not know this protocol or message format version",
+    next: "Write the Kafka version's first two numbers, in quotes.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "config",
+        when: &[],
+        run: unknown_protocol_version,
+    },
+    ..Rule::DEFAULT
+};
 
 fn unknown_protocol_version(here: &RuleContext, out: &mut Findings) {
     for (key, text) in format_keys(here) {
@@ -185,6 +299,19 @@ fn unknown_protocol_version(here: &RuleContext, out: &mut Findings) {
     }
 }
 
+pub static ZOOKEEPER_PROTOCOL_BEHIND: Rule = Rule {
+    name: "zookeeper-protocol-behind",
+    code: &codes::OPERATOR_WARNING,
+    reaction: Warns,
+    upstream: Some("KafkaSpecChecker.checkKafkaInterBrokerProtocolVersion"),
+    releases: Releases::until(Release(0, 45)),
+    reasons: &["KafkaInterBrokerProtocolVersion", "KafkaLogMessageFormatVersion"],
+    problem: "The protocol or message format version differs from the Kafka version",
+    next: "Raise it once the upgrade has proved itself.",
+    check: Check::Section { places: sections::BROKERS, field: "config", when: &[], run: protocol_behind },
+    ..Rule::DEFAULT
+};
+
 fn protocol_behind(here: &RuleContext, out: &mut Findings) {
     for (key, text) in format_keys(here).filter(|_| here.cluster().uses_zookeeper) {
         let pair = Series::parse(&text).zip(here.versions.release.wanted_series(here.resource));
@@ -194,4 +321,25 @@ fn protocol_behind(here: &RuleContext, out: &mut Findings) {
             );
         }
     }
+}
+
+/// The Kafka's series, under KRaft only.
+fn kraft_series(here: &RuleContext) -> Option<Series> {
+    here.versions.release.wanted_series(here.resource).filter(|_| !here.cluster().uses_zookeeper)
+}
+
+/// The operator compares as many numbers as there are, so `4` is ahead of 3.9 but not of 4.1.
+fn is_ahead(text: &str, kafka: Series) -> bool {
+    Series::parse(text).or(text.parse().ok().map(|major| Series(major, 0))).is_some_and(|asked| asked > kafka)
+}
+
+fn format_keys<'a>(here: &RuleContext<'_, 'a>) -> impl Iterator<Item = (&'static str, Cow<'a, str>)> {
+    [PROTOCOL_VERSION, MESSAGE_FORMAT]
+        .into_iter()
+        .filter_map(|key| Some((key, scalar_text(&here.field()[key])?)))
+}
+
+fn is_unknown_protocol(text: &str, kafka: KafkaVersion) -> bool {
+    kafka < KafkaVersion(4, 0, 0)
+        && known_metadata_version(text).is_none_or(|(series, _)| series > kafka.series())
 }

@@ -1,7 +1,6 @@
 //! Which findings an edit is to blame for.
 
 use super::{assert_edits, judged};
-use crate::checks::code_named;
 
 #[test]
 fn the_same_mistake_in_a_second_place_is_new() {
@@ -65,7 +64,7 @@ fn more_replicas_than_brokers_are_refused_from_either_side() {
 fn one_error_makes_no_other() {
     let added = "KafkaNodePool/brokers: {replicas: 4, storage: {overrides: [{broker: 6, class: a}]}}";
     let with_quorum = format!("{added}\nKafkaNodePool/quorum: {{replicas: 5}}");
-    let quorum_change = code_named("quorum-change").unwrap();
+    let quorum_change = &crate::checks::codes::QUORUM_CHANGE;
     assert_eq!(judged("", "", added, &[]), "warning override-ignored");
     assert_eq!(judged("", "", &with_quorum, &[]), "error quorum-change, warning override-ignored");
     assert_eq!(judged("", "", &with_quorum, &[quorum_change]), "warning override-ignored");

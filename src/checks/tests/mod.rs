@@ -76,8 +76,8 @@ pub fn judged(release: &str, old: &str, new: &str, allowed: &[&Code]) -> String 
     let found = judge_edit(&Snapshot { resources: before, facts }, &after, &edited, allowed);
     let findings = Judgement::new(found, allowed).findings;
     let counted = findings.iter().filter(|finding| finding.counts_at(Severity::Warning));
-    let own = counted.filter(|finding| finding.code.name != "deprecated-field");
-    words::list(own.map(|finding| format!("{} {}", finding.severity, finding.rule)))
+    let own = counted.filter(|finding| finding.code().name != "deprecated-field");
+    words::list(own.map(|finding| format!("{} {}", finding.severity, finding.rule.name)))
 }
 
 /// Each row is the earlier change, the edit, and the findings expected.

@@ -12,9 +12,11 @@ use crate::base::words;
 use crate::base::words::{has_word, list, sentence};
 use crate::catalog::deprecations::GoneFrom;
 use crate::catalog::kafka_versions::{PatchRelease, kafka_versions_of, oldest_kubernetes, patch_releases};
-use crate::checks::finding::{AllowPolicy, Code, Finding, Findings, Severity};
-use crate::checks::rules::deprecations::{DEPRECATED_FIELD, first_uses};
-use crate::checks::rules::storage::OVERRIDE_IGNORED;
+use crate::checks::codes;
+use crate::checks::finding::{Finding, Findings, Severity};
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
+use crate::checks::rules::deprecations::first_uses;
 use crate::checks::rules::users::WATCHED_NAMESPACE_HINT;
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::milestones::{V1BETA1_REMOVED, V1BETA2_REMOVED, ZOOKEEPER_REMOVED};
@@ -28,16 +30,7 @@ use crate::operator::detect::{Detected, detect};
 use crate::operator::storage::overrides;
 use crate::operator::versions::{pinned_version, version_path};
 
-pub static UPGRADE_BLOCKER: Code = Code {
-    name: "upgrade-blocker",
-    severity: Severity::Error,
-    allow_policy: AllowPolicy::Allowable,
-    summary: "Something must change before upgrading to the given release",
-    explanation: "`check --upgrade-to RELEASE` lists these under the steps of a route: node pools, the KRaft migration, \
-        Kafka versions, storage overrides, API version v1 and the CRDs' stored versions.\n\n\
-        Each must be done on a release that still supports both sides: the KRaft migration on 0.45 at the latest, and \
-        the move to API version v1 on 0.49 to 0.51. With --fix, the plugin converts the files that need no decision.",
-};
+pub static RULES: &[&Rule] = &[&UPGRADE_BLOCKER];
 
 /// Fields that API version v1 requires and v1beta2 did not.
 const REQUIRED_IN_V1: [(Kind, &str); 3] = [
@@ -410,8 +403,8 @@ impl Upgrade {
             .map(|(_, blocker)| (blocker.resource.clone(), blocker.path.without_indices()))
             .collect();
         let repeats = |finding: &Finding| {
-            let is_replaced = [&DEPRECATED_FIELD, &OVERRIDE_IGNORED].contains(&finding.code)
-                || finding.rule == "zookeeper-removal";
+            let is_replaced = [&codes::DEPRECATED_FIELD, &codes::OVERRIDE_IGNORED].contains(&finding.code())
+                || finding.rule.name == "zookeeper-removal";
             is_replaced
                 && (1..=finding.path.0.len()).any(|length| {
                     covered.contains(&(
@@ -440,3 +433,12 @@ impl Upgrade {
         route
     }
 }
+
+pub static UPGRADE_BLOCKER: Rule = Rule {
+    name: "upgrade-blocker",
+    code: &codes::UPGRADE_BLOCKER,
+    reaction: Unconcerned,
+    problem: "Something must change before an upgrade",
+    check: Check::Command,
+    ..Rule::DEFAULT
+};

@@ -1,11 +1,11 @@
 //! Files that define a resource more than once, as two environments in one folder do.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use crate::base::words::some_of;
 use crate::checks::judge::judge_state;
-use crate::checks::{Findings, Severity};
+use crate::checks::{Findings, Severity, drop_repeats};
 use crate::model::origin::{Location, Origin};
 use crate::model::snapshot::Facts;
 use crate::model::stored::Stored;
@@ -111,19 +111,11 @@ impl Variants {
     /// together becomes a warning.
     pub fn settle(&self, found: &mut Findings, facts: &Facts) {
         if self.sets.len() > 1 {
-            let mut seen = HashSet::new();
-            found.list.retain(|finding| {
-                seen.insert((
-                    finding.resource.clone(),
-                    finding.source.as_ref().map(Location::to_string),
-                    finding.rule,
-                    finding.message.clone(),
-                ))
-            });
+            drop_repeats(&mut found.list);
         }
         let mut alone = BTreeMap::new();
         for finding in found.list.iter_mut().filter(|finding| {
-            finding.severity == Severity::Error && !RUNNING_STATE.contains(&finding.code.name)
+            finding.severity == Severity::Error && !RUNNING_STATE.contains(&finding.code().name)
         }) {
             let up_to = (finding.resource.clone(), finding.source.clone());
             let Some((key, stored)) = self.doubtful.range(..=up_to).next_back() else { continue };

@@ -74,7 +74,7 @@ impl Report {
         let mut all = Self { is_fleet: true, is_incomplete: !unreachable.is_empty(), ..Self::default() };
         for (context, mut report) in reports {
             for finding in &mut report.judgement.findings {
-                (finding.within, finding.resource.within) = (Some(context.clone()), Some(context.clone()));
+                finding.resource.within = Some(context.clone());
             }
             for skipped in &mut report.judgement.skipped {
                 skipped.within = Some(context.clone());

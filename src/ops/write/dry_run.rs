@@ -10,8 +10,8 @@ use crate::base::json::merge_patch;
 use crate::base::path::FieldPath;
 use crate::base::secrets::masked;
 use crate::checks::judge::affected_kinds;
-use crate::checks::rules::scale_down::{BROKERS_EMPTY, DRAIN_FIRST, PARTITION_CHECK_OFF};
-use crate::checks::{AllowPolicy, Code, Findings, SERVER_REFUSED, judge_edit};
+use crate::checks::rules::commands::SERVER_REFUSED;
+use crate::checks::{AllowPolicy, Code, Findings, codes, judge_edit};
 use crate::cluster::facts::FactRequest;
 use crate::cluster::read::AT_ONCE;
 use crate::cluster::write::{Method, Write};
@@ -166,16 +166,17 @@ impl DryRun {
         let mut found = judge_edit(&self.before, &self.after, &judged, allowed);
         found.list.retain(|finding| {
             !(self.proposal.is_rebalanced
-                && [&DRAIN_FIRST, &BROKERS_EMPTY, &PARTITION_CHECK_OFF].contains(&finding.code))
+                && [&codes::DRAIN_FIRST, &codes::BROKERS_EMPTY, &codes::PARTITION_CHECK_OFF]
+                    .contains(&finding.code()))
         });
         found.append(std::mem::take(&mut self.found));
         for (id, error) in &self.objections {
             // The schema check says the same with a line number, unless it missed it or was allowed.
             let is_explained = found.list.iter().any(|finding| {
                 finding.resource == *id
-                    && finding.code.allow_policy == AllowPolicy::ServerRefuses
+                    && finding.code().allow_policy == AllowPolicy::ServerRefuses
                     && finding.blocks()
-                    && !allowed.contains(&finding.code)
+                    && !allowed.contains(&finding.code())
             });
             if let Some(resource) = self.after.get(id).filter(|_| !is_explained) {
                 let hint = if error.code() == Some(409) {

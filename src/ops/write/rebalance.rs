@@ -305,7 +305,7 @@ impl<A: Approver> Driver<'_, A> {
     /// Judges the rebalance that will follow, whose brokers may not exist yet.
     async fn try_out(&mut self, movement: &Movement) -> Result<(), Halt> {
         let (mut trial, _) = self.write(&self.creation(movement), true).await?;
-        trial.judgement.findings.retain(|finding| finding.rule != "rebalance-unknown-broker");
+        trial.judgement.findings.retain(|finding| finding.rule.name != "rebalance-unknown-broker");
         if trial.judgement.refuses() || self.options.is_dry_run { self.record(trial) } else { Ok(()) }
     }
 }

@@ -5,7 +5,7 @@ use crate::base::failure::{Failure, Result};
 use crate::base::path::FieldPath;
 use crate::base::words::has_word;
 use crate::checks::Finding;
-use crate::checks::rules::families::CRUISE_CONTROL_INVALID;
+use crate::checks::rules::commands::CRUISE_CONTROL_INVALID;
 use crate::cluster::Session;
 use crate::cluster::write::Write;
 use crate::model::snapshot::Snapshot;

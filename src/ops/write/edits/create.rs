@@ -3,7 +3,7 @@
 use super::{Edit, Proposal};
 use crate::base::failure::Result;
 use crate::base::path::FieldPath;
-use crate::checks::rules::families::CRUISE_CONTROL_INVALID;
+use crate::checks::rules::commands::CRUISE_CONTROL_INVALID;
 use crate::checks::{Finding, command_on};
 use crate::cluster::Session;
 use crate::cluster::write::{Method, Write};

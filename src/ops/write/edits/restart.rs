@@ -4,7 +4,7 @@ use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
 use crate::base::path::FieldPath;
 use crate::base::words::{count, some_of};
-use crate::checks::codes::NODE_DOWN;
+use crate::checks::rules::commands::NODE_DOWN;
 use crate::checks::{Finding, command_on};
 use crate::cluster::Session;
 use crate::cluster::facts::by_name;

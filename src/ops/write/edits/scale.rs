@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
-use crate::checks::{COUNT_CHANGED, command_on};
+use crate::checks::command_on;
+use crate::checks::rules::commands::COUNT_CHANGED;
 use crate::cluster::Session;
 use crate::cluster::write::Write;
 use crate::model::snapshot::Snapshot;

@@ -2,7 +2,7 @@
 
 use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
-use crate::checks::{COUNT_CHANGED, DATA_NOT_RESTORED};
+use crate::checks::rules::commands::{COUNT_CHANGED, DATA_NOT_RESTORED};
 use crate::cluster::Session;
 use crate::cluster::write::Write;
 use crate::model::record::Place;

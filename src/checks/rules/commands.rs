@@ -1,0 +1,56 @@
+//! What only a command can find out, such as the API server's answer to a dry run.
+
+use crate::checks::codes;
+use crate::checks::rule::Reaction::*;
+use crate::checks::rule::{Check, Rule};
+
+pub static RULES: &[&Rule] =
+    &[&SERVER_REFUSED, &COUNT_CHANGED, &DATA_NOT_RESTORED, &NODE_DOWN, &CRUISE_CONTROL_INVALID];
+
+pub static SERVER_REFUSED: Rule = Rule {
+    name: "server-refused",
+    code: &codes::SERVER_REFUSED,
+    reaction: Unconcerned,
+    problem: "The API server refuses the resource in a dry run",
+    check: Check::Command,
+    ..Rule::DEFAULT
+};
+
+pub static COUNT_CHANGED: Rule = Rule {
+    name: "count-changed",
+    code: &codes::COUNT_CHANGED,
+    reaction: Unconcerned,
+    problem: "The resource is no longer as the command expected it",
+    next: "Look at the history first.",
+    check: Check::Command,
+    ..Rule::DEFAULT
+};
+
+pub static DATA_NOT_RESTORED: Rule = Rule {
+    name: "data-not-restored",
+    code: &codes::DATA_NOT_RESTORED,
+    reaction: Unconcerned,
+    problem: "An undo restores the count, and not the data",
+    check: Check::Command,
+    ..Rule::DEFAULT
+};
+
+pub static NODE_DOWN: Rule = Rule {
+    name: "node-down",
+    code: &codes::NODE_DOWN,
+    reaction: Unconcerned,
+    problem: "A restart is asked for while another node is down",
+    next: "Find out why it is down first.",
+    check: Check::Command,
+    ..Rule::DEFAULT
+};
+
+pub static CRUISE_CONTROL_INVALID: Rule = Rule {
+    name: "cruise-control-invalid",
+    code: &codes::CRUISE_CONTROL_INVALID,
+    reaction: Fails,
+    upstream: Some("KafkaRebalanceAssemblyOperator.reconcileKafkaRebalance"),
+    problem: "A rebalance cannot start, or cannot take that action in its present state",
+    check: Check::Command,
+    ..Rule::DEFAULT
+};
