@@ -46,11 +46,6 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
-/// Whether a list of words with spaces between them has this one.
-pub fn has_word(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
-}
-
 /// `a, b or c`.
 pub fn alternatives(words: &[&str]) -> String {
     match words {

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
+use super::kafka_versions::kafka_versions_of;
 use super::rows;
-use crate::base::words::{alternatives, has_word};
+use crate::base::words::alternatives;
+use crate::model::Releases;
 use crate::model::kafka_version::{KafkaVersion, Series};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,18 +27,19 @@ pub struct Setting {
     versions: RangeInclusive<KafkaVersion>,
 }
 
-/// The table starts and ends at these versions. Others get the nearest one's facts.
-const TABLED: RangeInclusive<KafkaVersion> = KafkaVersion(3, 9, 0)..=KafkaVersion(4, 3, 1);
+const SETTINGS: &str = include_str!("data/kafka-config.tsv");
+
+const OLDEST_TABLED: KafkaVersion = KafkaVersion(3, 9, 0);
+const STILL_CURRENT: KafkaVersion = KafkaVersion(u32::MAX, 0, 0);
 
 type Table = BTreeMap<&'static str, Vec<Setting>>;
 
-fn read(scope: &str) -> Table {
+fn read(scope: &str, text: &'static str) -> Table {
     let mut table = Table::new();
-    for [own, key, value_type, least, most, allowed, mode, flags, first, last] in
-        rows(include_str!("data/kafka-config.tsv"))
-    {
+    for [own, key, value_type, least, most, allowed, mode, flags, first, last] in rows(text) {
         if own == scope
-            && let Some((first, last)) = KafkaVersion::parse(first).zip(KafkaVersion::parse(last))
+            && let Some((first, last)) =
+                KafkaVersion::parse(first).zip(KafkaVersion::parse(last).or(Some(STILL_CURRENT)))
         {
             table.entry(key).or_default().push(Setting {
                 value_type,
@@ -55,8 +58,8 @@ fn read(scope: &str) -> Table {
 
 impl Level {
     fn table(self) -> &'static Table {
-        static BROKER: LazyLock<Table> = LazyLock::new(|| read("broker"));
-        static TOPIC: LazyLock<Table> = LazyLock::new(|| read("topic"));
+        static BROKER: LazyLock<Table> = LazyLock::new(|| read("broker", SETTINGS));
+        static TOPIC: LazyLock<Table> = LazyLock::new(|| read("topic", SETTINGS));
         if self == Self::Broker { &BROKER } else { &TOPIC }
     }
 
@@ -70,14 +73,17 @@ impl Level {
     }
 
     pub fn setting(self, key: &str, version: KafkaVersion) -> Option<&'static Setting> {
-        let nearest = version.clamp(*TABLED.start(), *TABLED.end());
+        let nearest = version.max(OLDEST_TABLED);
         self.variants(key).iter().rfind(|setting| setting.versions.contains(&nearest))
     }
 }
 
-/// Whether the table's facts are this version's own. Kafka 3.8 was seen to agree with 3.9.
+/// Whether the table's facts are this version's own. Kafka 3.8 was seen to agree with 3.9, and the
+/// table is brought up to date with each Strimzi release.
 pub fn is_tabled(version: KafkaVersion) -> bool {
-    (Series(3, 8)..=TABLED.end().series()).contains(&version.series())
+    static NEWEST: LazyLock<Option<KafkaVersion>> =
+        LazyLock::new(|| kafka_versions_of(Releases::ALL).pop_last());
+    version.series() >= Series(3, 8) && NEWEST.is_some_and(|newest| version.series() <= newest.series())
 }
 
 /// What is wrong with a value. The text completes "it must be ...".
@@ -141,20 +147,38 @@ impl Setting {
 }
 
 /// The settings that a KRaft controller reads, apart from whole families, which follow.
-const CONTROLLER_KEYS: &str = "alter.config.policy.class.name auto.create.topics.enable background.threads \
-    broker.heartbeat.interval.ms broker.session.timeout.ms connection.failed.authentication.delay.ms \
-    connections.max.idle.ms connections.max.reauth.ms create.topic.policy.class.name default.replication.factor \
-    delete.topic.enable early.start.listeners metric.reporters min.insync.replicas num.io.threads \
-    num.network.threads num.partitions offsets.topic.replication.factor principal.builder.class \
-    queued.max.requests replica.selector.class reserved.broker.max.id server.max.startup.time.ms \
-    transaction.state.log.min.isr transaction.state.log.replication.factor unclean.leader.election.enable";
-const CONTROLLER_FAMILIES: &str = "controlled.shutdown. controller. kafka.metrics. leader.imbalance. max.connection \
-    metadata. metrics. sasl. socket. ssl.";
+#[rustfmt::skip]
+const CONTROLLER_KEYS: &[&str] = &["alter.config.policy.class.name", "auto.create.topics.enable",
+    "background.threads", "broker.heartbeat.interval.ms", "broker.session.timeout.ms",
+    "connection.failed.authentication.delay.ms", "connections.max.idle.ms", "connections.max.reauth.ms",
+    "create.topic.policy.class.name", "default.replication.factor", "delete.topic.enable",
+    "early.start.listeners", "metric.reporters", "min.insync.replicas", "num.io.threads",
+    "num.network.threads", "num.partitions", "offsets.topic.replication.factor", "principal.builder.class",
+    "queued.max.requests", "replica.selector.class", "reserved.broker.max.id", "server.max.startup.time.ms",
+    "transaction.state.log.min.isr", "transaction.state.log.replication.factor",
+    "unclean.leader.election.enable"];
+#[rustfmt::skip]
+const CONTROLLER_FAMILIES: &[&str] = &["controlled.shutdown.", "controller.", "kafka.metrics.",
+    "leader.imbalance.", "max.connection", "metadata.", "metrics.", "sasl.", "socket.", "ssl."];
 
 pub fn concerns_controllers(key: &str) -> bool {
-    has_word(CONTROLLER_KEYS, key) || CONTROLLER_FAMILIES.split(' ').any(|family| key.starts_with(family))
+    CONTROLLER_KEYS.contains(&key) || CONTROLLER_FAMILIES.iter().any(|family| key.starts_with(family))
 }
 
 pub fn concerns_brokers(key: &str) -> bool {
     !key.starts_with("controller.quorum.")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_for_a_new_kafka_version_counts_and_hides_no_other() {
+        let text = format!("{SETTINGS}topic\tnew.key\tlong\t-\t-\t-\t-\t-\t4.4.0\t-\n").leak();
+        let table = read("topic", text);
+        let has = |key: &str, version| table[key].iter().any(|setting| setting.versions.contains(&version));
+        assert!(has("new.key", KafkaVersion(4, 4, 0)) && has("retention.ms", KafkaVersion(4, 4, 0)));
+        assert!(!has("new.key", KafkaVersion(4, 3, 1)));
+    }
 }

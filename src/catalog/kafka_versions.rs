@@ -46,8 +46,8 @@ pub fn releases_that_run(version: KafkaVersion) -> Option<Releases> {
     Some(Releases { oldest, newest: running.next_back().map_or(oldest, |last| last.release) })
 }
 
-/// The highest `-IV` of the series that have more than `-IV0`.
-const LAST_REVISIONS: [(Series, u8); 10] = [
+/// The highest `-IV` of the series that have more than `-IV0`, and of the newest. A later series may have any.
+const LAST_REVISIONS: [(Series, u8); 11] = [
     (Series(2, 7), 2),
     (Series(2, 8), 1),
     (Series(3, 0), 1),
@@ -58,6 +58,7 @@ const LAST_REVISIONS: [(Series, u8); 10] = [
     (Series(4, 0), 3),
     (Series(4, 1), 1),
     (Series(4, 2), 1),
+    (Series(4, 3), 0),
 ];
 
 /// A metadata or protocol version that Kafka knows, as its series and its `-IV` number.
@@ -66,7 +67,7 @@ pub fn known_metadata_version(text: &str) -> Option<(Series, u8)> {
     let is_released = |patch: &PatchRelease| patch.supported.iter().any(|version| version.series() == series);
     let last = match LAST_REVISIONS.iter().find(|(known, _)| *known == series) {
         Some((_, last)) => *last,
-        None if series < Series(2, 7) || series > Series(4, 3) => u8::MAX,
+        None if series < Series(2, 7) || series > LAST_REVISIONS[LAST_REVISIONS.len() - 1].0 => u8::MAX,
         None => patch_releases(Releases::ALL).any(is_released).then_some(0)?,
     };
     match text.split_once('-') {

@@ -7,6 +7,7 @@ pub mod deprecations;
 pub mod forbidden;
 pub mod kafka_config;
 pub mod kafka_versions;
+pub mod own_names;
 pub mod references;
 pub mod schemas;
 pub mod unions;

@@ -49,34 +49,40 @@ const KAFKA: &[(&[Kind], &str)] = &[(&[Kind::Kafka], "spec")];
 const USER: &[(&[Kind], &str)] = &[(&[Kind::User], "spec")];
 
 /// The rule, the sections, the reference inside one, what it names, and its fields that name keys.
-type Row = (&'static str, &'static [(&'static [Kind], &'static str)], &'static str, Kind, &'static str);
+type Row =
+    (&'static str, &'static [(&'static [Kind], &'static str)], &'static str, Kind, &'static [&'static str]);
 
 #[rustfmt::skip]
 const ROWS: &[Row] = &[
-    ("listener-cert-secret-missing", KAFKA, "kafka.listeners[].configuration.brokerCertChainAndKey", SECRET, "certificate key"),
-    ("cruise-control-api-users", KAFKA, "cruiseControl.apiUsers.valueFrom.secretKeyRef", SECRET, "key"),
-    ("logging-configmap-missing", PROCESSES, "logging.valueFrom.configMapKeyRef", CONFIG_MAP, "key"),
-    ("metrics-configmap-missing", PROCESSES, "metricsConfig.valueFrom.configMapKeyRef", CONFIG_MAP, "key"),
-    ("user-password-secret", USER, "authentication.password.valueFrom.secretKeyRef", SECRET, "key"),
-    ("client-secret-missing", CLIENTS, "tls.trustedCertificates[]", SECRET, "certificate"),
-    ("client-secret-missing", CLIENTS, "authentication.certificateAndKey", SECRET, "certificate key"),
-    ("client-secret-missing", CLIENTS, "authentication.passwordSecret", SECRET, "password"),
-    ("client-secret-missing", CLIENTS, "authentication.clientSecret", SECRET, "key"),
-    ("client-secret-missing", CLIENTS, "authentication.accessToken", SECRET, "key"),
-    ("client-secret-missing", CLIENTS, "authentication.refreshToken", SECRET, "key"),
-    ("client-secret-missing", CLIENTS, "authentication.clientAssertion", SECRET, "key"),
-    ("client-secret-missing", CLIENTS, "authentication.tlsTrustedCertificates[]", SECRET, "certificate"),
-    ("pod-reference-missing", KAFKA, "kafka.listeners[].authentication.clientSecret", SECRET, "key"),
-    ("pod-reference-missing", KAFKA, "kafka.listeners[].authentication.tlsTrustedCertificates[]", SECRET, "certificate"),
-    ("pod-reference-missing", TEMPLATES, "pod.volumes[].secret", SECRET, ""),
-    ("pod-reference-missing", TEMPLATES, "pod.volumes[].configMap", CONFIG_MAP, ""),
-    ("pod-reference-missing", TEMPLATES, "kafkaContainer.env[].valueFrom.secretKeyRef", SECRET, "key"),
-    ("pod-reference-missing", TEMPLATES, "kafkaContainer.env[].valueFrom.configMapKeyRef", CONFIG_MAP, "key"),
-    ("pod-reference-missing", TEMPLATES, "connectContainer.env[].valueFrom.secretKeyRef", SECRET, "key"),
-    ("pod-reference-missing", TEMPLATES, "connectContainer.env[].valueFrom.configMapKeyRef", CONFIG_MAP, "key"),
-    ("pod-reference-missing", CLIENTS, "externalConfiguration.env[].valueFrom.secretKeyRef", SECRET, "key"),
-    ("pod-reference-missing", CLIENTS, "externalConfiguration.volumes[].secret", SECRET, ""),
-    ("pod-reference-missing", CLIENTS, "externalConfiguration.volumes[].configMap", CONFIG_MAP, ""),
+    ("listener-cert-secret-missing", KAFKA, "kafka.listeners[].configuration.brokerCertChainAndKey", SECRET,
+        &["certificate", "key"]),
+    ("cruise-control-api-users", KAFKA, "cruiseControl.apiUsers.valueFrom.secretKeyRef", SECRET, &["key"]),
+    ("logging-configmap-missing", PROCESSES, "logging.valueFrom.configMapKeyRef", CONFIG_MAP, &["key"]),
+    ("metrics-configmap-missing", PROCESSES, "metricsConfig.valueFrom.configMapKeyRef", CONFIG_MAP, &["key"]),
+    ("user-password-secret", USER, "authentication.password.valueFrom.secretKeyRef", SECRET, &["key"]),
+    ("client-secret-missing", CLIENTS, "tls.trustedCertificates[]", SECRET, &["certificate"]),
+    ("client-secret-missing", CLIENTS, "authentication.certificateAndKey", SECRET, &["certificate", "key"]),
+    ("client-secret-missing", CLIENTS, "authentication.passwordSecret", SECRET, &["password"]),
+    ("client-secret-missing", CLIENTS, "authentication.clientSecret", SECRET, &["key"]),
+    ("client-secret-missing", CLIENTS, "authentication.accessToken", SECRET, &["key"]),
+    ("client-secret-missing", CLIENTS, "authentication.refreshToken", SECRET, &["key"]),
+    ("client-secret-missing", CLIENTS, "authentication.clientAssertion", SECRET, &["key"]),
+    ("client-secret-missing", CLIENTS, "authentication.tlsTrustedCertificates[]", SECRET, &["certificate"]),
+    ("pod-reference-missing", KAFKA, "kafka.listeners[].authentication.clientSecret", SECRET, &["key"]),
+    ("pod-reference-missing", KAFKA, "kafka.listeners[].authentication.tlsTrustedCertificates[]", SECRET,
+        &["certificate"]),
+    ("pod-reference-missing", TEMPLATES, "pod.volumes[].secret", SECRET, &[]),
+    ("pod-reference-missing", TEMPLATES, "pod.volumes[].configMap", CONFIG_MAP, &[]),
+    ("pod-reference-missing", TEMPLATES, "kafkaContainer.env[].valueFrom.secretKeyRef", SECRET, &["key"]),
+    ("pod-reference-missing", TEMPLATES, "kafkaContainer.env[].valueFrom.configMapKeyRef", CONFIG_MAP,
+        &["key"]),
+    ("pod-reference-missing", TEMPLATES, "connectContainer.env[].valueFrom.secretKeyRef", SECRET, &["key"]),
+    ("pod-reference-missing", TEMPLATES, "connectContainer.env[].valueFrom.configMapKeyRef", CONFIG_MAP,
+        &["key"]),
+    ("pod-reference-missing", CLIENTS, "externalConfiguration.env[].valueFrom.secretKeyRef", SECRET,
+        &["key"]),
+    ("pod-reference-missing", CLIENTS, "externalConfiguration.volumes[].secret", SECRET, &[]),
+    ("pod-reference-missing", CLIENTS, "externalConfiguration.volumes[].configMap", CONFIG_MAP, &[]),
 ];
 
 /// Each certificate authority's section, and the ending of its key's Secret.
@@ -95,8 +101,7 @@ pub fn references_of(resource: &Resource) -> Vec<Reference> {
             for (path, reference) in section.select(pattern) {
                 let name =
                     reference["secretName"].as_str().or(reference["name"].as_str()).unwrap_or_default();
-                let keys =
-                    key_fields.split(' ').filter_map(|field| reference[field].as_str().map(str::to_owned));
+                let keys = key_fields.iter().filter_map(|field| reference[field].as_str().map(str::to_owned));
                 // The operator does not honour `optional`; only Kubernetes does.
                 if !(name.is_empty() || (*rule == "pod-reference-missing" && reference["optional"] == true)) {
                     let object = resource.id.sibling(*kind, name);

@@ -33,6 +33,8 @@ pub struct Versions {
     pub release: Detected,
     /// Those that its Kafka may run.
     pub kafka_versions: BTreeSet<KafkaVersion>,
+    /// Why the real version may be none of those, as a sentence.
+    pub doubt: Option<String>,
 }
 
 impl<'a> Context<'a> {
@@ -63,18 +65,25 @@ impl<'a> Context<'a> {
     pub fn versions(&self, resource: &Resource) -> Arc<Versions> {
         let work_out = || {
             let release = self.release(&resource.id);
-            let kafka_versions =
-                release.kafka_versions(resource.kafka_id().and_then(|id| self.after.get(&id)));
-            Arc::new(Versions { release, kafka_versions })
+            let kafka = resource.kafka_id().and_then(|id| self.after.get(&id));
+            let doubt = release.doubt_about_kafka_version(kafka);
+            Arc::new(Versions { kafka_versions: release.kafka_versions(kafka), release, doubt })
         };
-        match resource.kafka_id().filter(|_| resource.id.kind.is_numerous()) {
-            Some(kafka) => self.versions.get((kafka, resource.version().into()), work_out),
-            None => work_out(),
+        match resource.kafka_id() {
+            Some(kafka) if resource.id.kind.is_numerous() => {
+                self.versions.get((kafka, resource.version().into()), work_out)
+            }
+            _ => work_out(),
         }
     }
 
     pub fn is_live(&self) -> bool {
         self.facts.source == Source::Cluster
+    }
+
+    /// The resource as the cluster holds it now. None for files.
+    pub fn live(&self, id: &ResourceId) -> Option<&'a Resource> {
+        if self.is_live() { self.before.get(id) } else { None }
     }
 
     /// The resources, if they are known to hold every one of this kind that matters.

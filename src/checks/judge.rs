@@ -22,7 +22,7 @@ pub fn judge_state(resources: &Resources, facts: &Facts, allowed: &[&Code]) -> F
 pub fn judge_some(resources: &Resources, chosen: &[&Stored], facts: &Facts, allowed: &[&Code]) -> Findings {
     let clusters: BTreeSet<_> = chosen
         .iter()
-        .filter(|stored| stored.id().kind <= Kind::NodePool)
+        .filter(|stored| stored.id().kind.has_nodes())
         .filter_map(|stored| stored.kafka_id())
         .collect();
     let context = Context::without_edit(resources, facts);

@@ -7,7 +7,6 @@ use clap::Args;
 use super::args::WriteArgs;
 use super::{Exit, writing};
 use crate::base::failure::Result;
-use crate::base::words::has_word;
 use crate::cluster::Session;
 use crate::cluster::options::zero_as_unlimited;
 use crate::ops::report::Report;
@@ -36,7 +35,10 @@ impl Approver for Approval {
         terminal::say("Go ahead? Type yes or no.");
         // On a thread of its own, so that Ctrl-C is still heard.
         let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()?.ok()).await;
-        answer.ok().flatten().is_some_and(|answer| has_word("y yes", &answer.trim().to_lowercase()))
+        answer
+            .ok()
+            .flatten()
+            .is_some_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
     }
 }
 

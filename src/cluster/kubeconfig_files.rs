@@ -9,10 +9,9 @@ use super::options::ConnectionOptions;
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::secrets::scrubbed;
-use crate::base::words::has_word;
 
 /// These are relative to the file that names them.
-const PATH_FIELDS: &str = "certificate-authority client-certificate client-key tokenFile";
+const PATH_FIELDS: &[&str] = &["certificate-authority", "client-certificate", "client-key", "tokenFile"];
 
 pub fn broken_kubeconfig(error: KubeconfigError) -> Failure {
     // The parser's own message quotes the file, which holds credentials.
@@ -64,10 +63,11 @@ fn normalise(value: &mut Value, folder: &Path) {
         normalise(item, folder);
     }
     let Some(fields) = value.as_object_mut() else { return };
-    fields.retain(|key, inner| has_word("name value", key) || !(inner.is_null() || *inner == ""));
+    fields
+        .retain(|key, inner| ["name", "value"].contains(&key.as_str()) || !(inner.is_null() || *inner == ""));
     for (key, inner) in fields {
         if inner.is_string()
-            && (has_word(PATH_FIELDS, key)
+            && (PATH_FIELDS.contains(&key.as_str())
                 || (key == "command" && inner.text().contains(std::path::MAIN_SEPARATOR)))
         {
             *inner = folder.join(inner.text()).to_string_lossy().into();

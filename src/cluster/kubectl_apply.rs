@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use crate::base::json::{Json, merge_patch, merged};
 use crate::base::path::FieldPath;
 use crate::model::Resource;
+use crate::model::gitops::tool_of;
 use crate::model::record::annotation::NAME as HISTORY;
 use crate::model::resource::LAST_APPLIED;
 
@@ -80,8 +81,7 @@ pub fn removals_by_owner(live: &Resource, file: &Value) -> Value {
         named.collect()
     }
     let deploys = |entry: &&Value| {
-        let is_known = ["argocd-controller", "kustomize-controller", "helm-controller", "helm"]
-            .contains(&entry["manager"].text());
+        let is_known = tool_of(entry).is_some();
         let applies_the_spec = entry["operation"] == "Apply" && !entry.at("fieldsV1.f:spec").is_null();
         applies_the_spec || (is_known && live.last_applied().is_none())
     };

@@ -19,7 +19,8 @@ use crate::model::contents::Contents;
 use crate::model::snapshot::{Facts, Snapshot, Source};
 
 /// These fail for a cause that files cannot prove, or that mends itself, so a warning is enough.
-const WARNING_IS_ENOUGH: [&str; 3] = ["rebalance-no-cluster", "pools-missing", "generated-port-refused"];
+const WARNING_IS_ENOUGH: [&str; 4] =
+    ["build-option-forbidden", "rebalance-no-cluster", "pools-missing", "generated-port-refused"];
 
 struct Case {
     recorded: Value,

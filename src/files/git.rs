@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use super::walk::{real, tidied};
 use crate::base::failure::{Failure, Result};
 use crate::base::secrets::scrubbed;
-use crate::base::words::{has_word, shell_word};
+use crate::base::words::shell_word;
 
 pub struct Export {
     /// Deleted when this is dropped.
@@ -43,7 +43,7 @@ fn missing_reference(work_tree: &Path, reference: &str) -> Failure {
         git(work_tree, None, &["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true");
     let (remote, branch) = reference
         .split_once('/')
-        .filter(|(remote, _)| has_word(&remotes, remote))
+        .filter(|(remote, _)| remotes.lines().any(|known| known == *remote))
         .unwrap_or((remotes.lines().next().unwrap_or("origin"), reference));
     let fetch = if reference.contains(['~', '^']) {
         "git fetch --unshallow".to_owned()

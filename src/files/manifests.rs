@@ -15,7 +15,6 @@ use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::parallel::map_chunks;
 use crate::base::words;
-use crate::base::words::has_word;
 use crate::model::claim::Claim;
 use crate::model::contents::Contents;
 use crate::model::kind::{CLAIM, CORE_GROUP, KAFKA_GROUP, SECRET, STATEFUL_SET};
@@ -26,8 +25,10 @@ use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId, Resources};
 
 /// The other kinds that a check reads. Of the rest, only the name is kept.
-const EVIDENCE: &str =
-    "CustomResourceDefinition StatefulSet PersistentVolumeClaim Secret ConfigMap Certificate ExternalSecret";
+#[rustfmt::skip]
+const EVIDENCE: &[&str] =
+    &["CustomResourceDefinition", "StatefulSet", "PersistentVolumeClaim", "Secret", "ConfigMap",
+        "Certificate", "ExternalSecret"];
 
 #[derive(Debug, Default)]
 pub struct Manifests {
@@ -116,7 +117,7 @@ impl Manifests {
             self.strimzi.push(Stored::packed(resource));
             return Ok(!kind.is_numerous());
         }
-        let is_evidence = has_word(EVIDENCE, kind.name());
+        let is_evidence = EVIDENCE.contains(&kind.name());
         if !is_evidence {
             (resource.body, resource.origin) = (Value::Null, None);
         }

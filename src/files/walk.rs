@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use super::{input, kustomize};
 use crate::base::failure::{Failure, Result};
-use crate::base::words::has_word;
 
 pub struct Walk {
     pub is_recursive: bool,
@@ -66,7 +65,7 @@ impl Walk {
             .build();
         let is_manifest = |file: &PathBuf| {
             let ending = file.extension().and_then(|ending| ending.to_str()).unwrap_or_default();
-            (has_word("yaml yml json", ending) || kustomize::is_kustomization(file)) && file.is_file()
+            (["yaml", "yml", "json"].contains(&ending) || kustomize::is_kustomization(file)) && file.is_file()
         };
         let paths = entries.map(|entry| {
             entry.map(ignore::DirEntry::into_path).map_err(|error| input::unreadable(folder, error))

@@ -7,6 +7,7 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use super::messages::condensed;
+use super::rebalance::RebalanceState;
 use super::{Kind, Resource};
 use crate::base::json::Json;
 
@@ -31,10 +32,9 @@ impl Resource {
     }
 
     /// A KafkaRebalance's state, which is the type of its one condition that is no warning.
-    pub fn rebalance_state(&self) -> &str {
-        let is_state =
-            |condition: &Condition| condition.kind() != "Warning" && condition.is(condition.kind());
-        self.conditions().find(is_state).map_or("New", Condition::kind)
+    pub fn rebalance_state(&self) -> RebalanceState {
+        let mut states = RebalanceState::ALL.into_iter();
+        states.find(|state| self.has_condition(&state.to_string())).unwrap_or(RebalanceState::New)
     }
 
     pub fn failure(&self) -> Option<Condition<'_>> {

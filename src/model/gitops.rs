@@ -1,6 +1,7 @@
 //! Other tools that own what a write changes, and will change it back.
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::Resource;
 use crate::base::json::Json;
@@ -14,23 +15,32 @@ pub struct Manager {
 
 pub const AUTOSCALER: &str = "HPA";
 
+/// The names under which deployment tools write fields.
+const FIELD_MANAGERS: [(&str, &str); 5] = [
+    ("argocd-controller", "Argo CD"),
+    ("argocd-application-controller", "Argo CD"),
+    ("kustomize-controller", "Flux"),
+    ("helm-controller", "Flux"),
+    ("helm", "Helm"),
+];
+
+/// The deployment tool behind an entry of `managedFields`.
+pub fn tool_of(entry: &Value) -> Option<&'static str> {
+    FIELD_MANAGERS.iter().find(|(manager, _)| entry["manager"] == *manager).map(|(_, tool)| *tool)
+}
+
 pub fn managers(resource: &Resource) -> Vec<Manager> {
-    let has_written = |names: &[&str]| {
-        resource
-            .at("metadata.managedFields")
-            .items()
-            .iter()
-            .any(|entry| names.contains(&entry["manager"].text()))
-    };
+    let has_written =
+        |tool| resource.at("metadata.managedFields").items().iter().any(|entry| tool_of(entry) == Some(tool));
     let argo = resource.annotation("argocd.argoproj.io/tracking-id").and_then(|id| id.split(':').next());
     let argo = argo.or(resource.label("argocd.argoproj.io/instance"));
     let flux =
         resource.label("kustomize.toolkit.fluxcd.io/name").or(resource.label("helm.toolkit.fluxcd.io/name"));
     let helm = resource.annotation("meta.helm.sh/release-name");
     let candidates = [
-        ("Argo CD", argo, has_written(&["argocd-controller", "argocd-application-controller"])),
-        ("Flux", flux, has_written(&["kustomize-controller", "helm-controller"])),
-        ("Helm", helm, resource.label("app.kubernetes.io/managed-by") == Some("Helm")),
+        ("Argo CD", argo, has_written("Argo CD")),
+        ("Flux", flux, has_written("Flux")),
+        ("Helm", helm, resource.label("app.kubernetes.io/managed-by") == Some("Helm") || has_written("Helm")),
     ];
     let found = candidates.into_iter().filter(|(_, name, is_marked)| name.is_some() || *is_marked);
     found.map(|(tool, name, _)| Manager { tool, name: name.map(str::to_owned) }).collect()

@@ -21,6 +21,12 @@ impl KafkaVersion {
             .filter(|read| read.to_string() == text)
     }
 
+    /// From a version with a suffix, such as `4.3.0-patched-1`.
+    pub fn of_custom_build(text: &str) -> Option<Self> {
+        let end = text.match_indices(['.', '-', '+']).nth(2)?.0;
+        Self::parse(&text[..end])
+    }
+
     pub fn series(self) -> Series {
         Series(self.0, self.1)
     }

@@ -95,6 +95,11 @@ impl Kind {
         if self == Self::PodSet { CORE_GROUP } else { KAFKA_GROUP }
     }
 
+    /// Whether resources of this kind describe Kafka nodes.
+    pub fn has_nodes(self) -> bool {
+        matches!(self, Self::Kafka | Self::NodePool)
+    }
+
     /// Kinds that a fleet has by the thousand.
     pub fn is_numerous(self) -> bool {
         matches!(self, Self::Topic | Self::User)

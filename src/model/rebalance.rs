@@ -1,5 +1,7 @@
 //! What a KafkaRebalance proposes, and how far it has come.
 
+use std::fmt;
+
 use super::conditions::Condition;
 use super::kind::{CONFIG_MAP, Kind};
 use super::messages::condensed;
@@ -8,10 +10,55 @@ use super::snapshot::Facts;
 use crate::base::json::Json;
 use crate::base::words::count;
 
+/// Each is named as its condition is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RebalanceState {
+    New,
+    PendingProposal,
+    ProposalReady,
+    Rebalancing,
+    Stopped,
+    Ready,
+    NotReady,
+    ReconciliationPaused,
+}
+
+impl RebalanceState {
+    pub const ALL: [Self; 8] = [
+        Self::New,
+        Self::PendingProposal,
+        Self::ProposalReady,
+        Self::Rebalancing,
+        Self::Stopped,
+        Self::Ready,
+        Self::NotReady,
+        Self::ReconciliationPaused,
+    ];
+
+    pub fn is_under_way(self) -> bool {
+        matches!(self, Self::New | Self::PendingProposal | Self::ProposalReady | Self::Rebalancing)
+    }
+
+    /// The values of `strimzi.io/rebalance` that the operator takes in this state.
+    pub fn actions(self) -> &'static [&'static str] {
+        match self {
+            Self::ProposalReady => &["approve", "refresh"],
+            Self::PendingProposal | Self::Rebalancing => &["stop", "refresh"],
+            _ => &["refresh"],
+        }
+    }
+}
+
+impl fmt::Display for RebalanceState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
 pub fn progress_config_map(rebalance: &Resource) -> Option<ResourceId> {
     let name =
         rebalance.at("status.progress.rebalanceProgressConfigMap").as_str().unwrap_or(&rebalance.id.name);
-    (rebalance.id.kind == Kind::Rebalance && rebalance.rebalance_state() == "Rebalancing")
+    (rebalance.id.kind == Kind::Rebalance && rebalance.rebalance_state() == RebalanceState::Rebalancing)
         .then(|| rebalance.id.sibling(CONFIG_MAP, name))
 }
 

@@ -7,7 +7,7 @@ use crate::base::json::Json;
 use crate::base::words;
 use crate::model::outcome::Outcome;
 use crate::model::quantity::Quantity;
-use crate::model::rebalance::{describe_move, describe_rebalance_failure, is_rebalancing};
+use crate::model::rebalance::{RebalanceState, describe_move, describe_rebalance_failure, is_rebalancing};
 use crate::model::snapshot::Snapshot;
 use crate::model::workload::Workload;
 use crate::model::{Kind, Resource};
@@ -149,7 +149,9 @@ impl<'a> Pass<'a> {
     }
 
     fn describe_auto_rebalance(&self) -> String {
-        let moving = self.auto_rebalances().find(|rebalance| rebalance.rebalance_state() == "Rebalancing");
+        let moving = self
+            .auto_rebalances()
+            .find(|rebalance| rebalance.rebalance_state() == RebalanceState::Rebalancing);
         moving
             .map(|rebalance| format!(" ({})", describe_move(rebalance, &self.snapshot.facts)))
             .unwrap_or_default()
@@ -256,9 +258,9 @@ impl<'a> Pass<'a> {
         }
         let is_for_whole_cluster = self.goal.write.is_none() && self.resource.id == self.reporter.id;
         let mut manual = resources.members(&self.reporter.id, Kind::Rebalance).into_iter();
-        if let Some(rebalance) =
-            manual.find(|rebalance| is_for_whole_cluster && rebalance.rebalance_state() == "Rebalancing")
-        {
+        if let Some(rebalance) = manual.find(|rebalance| {
+            is_for_whole_cluster && rebalance.rebalance_state() == RebalanceState::Rebalancing
+        }) {
             return Some(waiting(format!("{} is {}", rebalance.id, describe_move(rebalance, facts))));
         }
         let has_grown = |group: &&Group| {

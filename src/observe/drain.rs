@@ -5,8 +5,9 @@
 use serde_json::{Value, json};
 
 use crate::base::failure::{Failure, Result};
-use crate::base::words::{has_word, shortened};
+use crate::base::words::shortened;
 use crate::model::kind::KAFKA_GROUP;
+use crate::model::rebalance::RebalanceState;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::snapshot::Snapshot;
 use crate::model::{Component, Kind, NodeIds, Resource, ResourceId, Resources, annotations, record};
@@ -80,9 +81,7 @@ impl Movement {
 
     /// `followed` is the one that this run has already waited for, so that its end is news.
     pub fn next(&self, resources: &Resources, followed: Option<&ResourceId>) -> Result<Next> {
-        let is_under_way = |rebalance: &&Resource| {
-            has_word("New PendingProposal ProposalReady Rebalancing", rebalance.rebalance_state())
-        };
+        let is_under_way = |rebalance: &&Resource| rebalance.rebalance_state().is_under_way();
         let mut alike = resources
             .members(&self.kafka, Kind::Rebalance)
             .into_iter()
@@ -101,9 +100,13 @@ impl Movement {
             && !rebalance.conditions().any(|warning| warning.reason() == "InvalidAnnotation");
         Ok(match rebalance.rebalance_state() {
             _ if is_pending || rebalance.observed_generation() < rebalance.generation() => Next::Wait(id),
-            "Ready" if followed.is_some() || self.is_done_once => Next::Finished(id),
-            "Ready" | "Stopped" | "NotReady" if followed.is_none() => Next::Refresh(id),
-            "ProposalReady" if !rebalance.annotation_is(annotations::AUTO_APPROVAL, "true") => {
+            RebalanceState::Ready if followed.is_some() || self.is_done_once => Next::Finished(id),
+            RebalanceState::Ready | RebalanceState::Stopped | RebalanceState::NotReady
+                if followed.is_none() =>
+            {
+                Next::Refresh(id)
+            }
+            RebalanceState::ProposalReady if !rebalance.annotation_is(annotations::AUTO_APPROVAL, "true") => {
                 Next::Confirm(id)
             }
             _ => Next::Wait(id),

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::base::diff::{Pairing, differences};
-use crate::base::words::has_word;
 use crate::model::authored::authored;
 use crate::model::snapshot::Snapshot;
 use crate::model::workload::Workload;
@@ -116,7 +115,11 @@ impl Goal {
             inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
         };
         let is_ours = |theirs: &String| match &self.write {
-            _ if has_word(".spec.replicas .spec.kafka.replicas .spec.zookeeper.replicas", theirs) => true,
+            _ if [".spec.replicas", ".spec.kafka.replicas", ".spec.zookeeper.replicas"]
+                .contains(&theirs.as_str()) =>
+            {
+                true
+            }
             Some(write) => write.fields.iter().any(|ours| holds(theirs, ours) || holds(ours, theirs)),
             None => theirs.starts_with(".spec"),
         };

@@ -5,11 +5,10 @@ use std::time::Duration;
 use super::goal::REQUESTS;
 use super::pass::{Pass, Progress, ended, waiting};
 use crate::base::json::Json;
-use crate::base::words::has_word;
 use crate::model::conditions::Condition;
 use crate::model::messages::condensed;
 use crate::model::outcome::Outcome;
-use crate::model::rebalance::{describe_move, describe_proposal, describe_rebalance_failure};
+use crate::model::rebalance::{RebalanceState, describe_move, describe_proposal, describe_rebalance_failure};
 use crate::model::workload::Workload;
 use crate::model::{Component, Kind, annotations};
 use crate::operator::restarts::workers_workload;
@@ -91,7 +90,8 @@ impl Pass<'_> {
             self.seen.action = Some(action.to_owned());
         }
         // An approval that comes twice is refused, but the move goes on.
-        let is_moot = pending == Some("approve") && has_word("Rebalancing Ready", state);
+        let is_moot = pending == Some("approve")
+            && matches!(state, RebalanceState::Rebalancing | RebalanceState::Ready);
         if let Some(action) = pending.filter(|_| !is_moot) {
             let is_refusal = |warning: &Condition| {
                 warning.reason() == "InvalidAnnotation"
@@ -117,13 +117,17 @@ impl Pass<'_> {
                 let end = ended(outcome, describe_rebalance_failure(failure));
                 if failure.is_passing() { end.at_timeout() } else { end }
             }
-            ("Ready", _) => ended(Outcome::Done, "the rebalance is finished"),
-            ("Stopped", _) if action == Some("stop") => {
+            (RebalanceState::Ready, _) => ended(Outcome::Done, "the rebalance is finished"),
+            (RebalanceState::Stopped, _) if action == Some("stop") => {
                 ended(Outcome::Done, "the rebalance has stopped; what has moved stays where it is")
             }
-            ("Stopped", _) => ended(Outcome::NotReady, "the rebalance was stopped before it finished"),
-            ("ProposalReady", _) if is_approved => waiting("approved; waiting for the move to start"),
-            ("ProposalReady", _) => ended(
+            (RebalanceState::Stopped, _) => {
+                ended(Outcome::NotReady, "the rebalance was stopped before it finished")
+            }
+            (RebalanceState::ProposalReady, _) if is_approved => {
+                waiting("approved; waiting for the move to start")
+            }
+            (RebalanceState::ProposalReady, _) => ended(
                 Outcome::Done,
                 format!(
                     "the proposal is ready, and nothing has moved. It would {}. To approve it, annotate it with {}=approve",
@@ -131,12 +135,12 @@ impl Pass<'_> {
                     annotations::REBALANCE
                 ),
             ),
-            ("Rebalancing", _) => waiting(describe_move(rebalance, &self.snapshot.facts)),
+            (RebalanceState::Rebalancing, _) => waiting(describe_move(rebalance, &self.snapshot.facts)),
             _ => waiting("waiting for Cruise Control's proposal"),
         };
         match action {
             // The earlier run's end is no answer to a refresh.
-            Some("refresh") if !self.has_new_status() && state == "Ready" => {
+            Some("refresh") if !self.has_new_status() && state == RebalanceState::Ready => {
                 waiting("waiting for a new proposal")
             }
             Some("refresh") if !self.has_new_status() => {

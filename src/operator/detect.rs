@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::behaviour::Behaviour;
+use super::metadata_mode::MetadataMode;
 use super::storage;
 use super::versions::pinned_version;
 use crate::base::json::Json;
@@ -125,9 +126,10 @@ fn narrow_by_api(range: &mut Releases, resource: &Stored) {
 fn narrow_by_content(range: &mut Releases, cluster: &ResourceId, resources: &Resources) {
     let pools = resources.members(cluster, Kind::NodePool);
     if let Some(kafka) = resources.get(cluster) {
-        let kraft = kafka.annotation_is(annotations::KRAFT, "enabled");
         let has_zookeeper = !kafka.at("spec.zookeeper").is_null();
-        if has_zookeeper && !kraft {
+        let last_with_zookeeper = Behaviour::of(milestones::ZOOKEEPER_REMOVED.previous());
+        let is_kafka_4 = pinned_version(kafka).is_some_and(|version| version.0 >= 4);
+        if MetadataMode::of(kafka, &pools, last_with_zookeeper) != MetadataMode::KRaft && !is_kafka_4 {
             range.before(milestones::ZOOKEEPER_REMOVED);
         }
         if !has_zookeeper {
@@ -156,17 +158,25 @@ fn lacks_opt_in(kafka: &Resource) -> bool {
     kafka.at("spec.zookeeper").is_null() && !has_both
 }
 
+fn from_status(id: &ResourceId, cluster: &ResourceId, states: &[&Resources]) -> Option<NamedRelease> {
+    let mut kafkas = Vec::new();
+    if cluster.kind == Kind::Kafka {
+        kafkas.extend(states.iter().filter_map(|state| state.get(cluster)));
+    }
+    // One operator nearly always serves a whole namespace, so a neighbour's release stands in.
+    if !id.kind.has_nodes() {
+        kafkas.extend(states.iter().flat_map(|state| state.in_namespace(Kind::Kafka, &id.namespace).take(8)));
+    }
+    kafkas.into_iter().find_map(reported_release)
+}
+
 /// The release that reconciles `id`. `states` holds the resources before an edit, then after it.
 pub fn detect(id: &ResourceId, states: &[&Resources], facts: &Facts) -> Detected {
     if let Some(named) = &facts.release_flag {
         return named.clone().detected(Clue::Flag);
     }
     let cluster = states.iter().find_map(|state| state.stored(id)?.owner()).unwrap_or_else(|| id.clone());
-    let own = states.iter().filter(|_| cluster.kind == Kind::Kafka).filter_map(|state| state.get(&cluster));
-    // One operator nearly always serves a whole namespace, so a neighbour's release stands in.
-    let kafkas = states.iter().filter(|_| id.kind != Kind::Kafka && id.kind != Kind::NodePool);
-    let neighbours = kafkas.flat_map(|state| state.in_namespace(Kind::Kafka, &id.namespace).take(8));
-    if let Some(named) = own.chain(neighbours).find_map(reported_release) {
+    if let Some(named) = from_status(id, &cluster, states) {
         return named.detected(Clue::Status);
     }
 
@@ -184,7 +194,7 @@ pub fn detect(id: &ResourceId, states: &[&Resources], facts: &Facts) -> Detected
     let has_cluster = |state: &&&Resources| {
         state.has(&cluster) || state.stored_members(&cluster, Kind::NodePool).next().is_some()
     };
-    let existing = states.iter().find(has_cluster).filter(|_| cluster.kind == Kind::Kafka);
+    let existing = if cluster.kind == Kind::Kafka { states.iter().find(has_cluster) } else { None };
     if let Some(state) = existing {
         narrow_by_content(&mut range, &cluster, state);
     }
@@ -200,4 +210,34 @@ pub fn detect(id: &ResourceId, states: &[&Resources], facts: &Facts) -> Detected
         range = range.shared_with(Releases::since(milestones::POOL_ANNOTATIONS_IGNORED)).unwrap_or(range);
     }
     Detected { version: range.to_string(), range, found_from }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn takes_the_strongest_clue() {
+        let zookeeper = json!({"zookeeper": {}});
+        for (flag, version, spec, status, expected) in [
+            ("0.44.0", "v1", json!({}), Some("1.2.0"), "0.44.0"),
+            ("", "v1beta2", zookeeper.clone(), Some("0.41.0"), "0.41.0"),
+            ("", "v1beta2", zookeeper, None, "0.22 to 0.45"),
+            ("", "v1beta2", json!({}), None, "0.48 to 0.51"),
+            ("", "v1beta2", json!({"kafka": {"version": "3.8.0"}}), None, "0.43 to 0.45"),
+            ("", "v1", json!({"kafka": {"version": "4.0.0"}}), None, "0.49 to 0.50"),
+        ] {
+            let kafka = Resource::new(json!({
+                "apiVersion": format!("kafka.strimzi.io/{version}"),
+                "kind": "Kafka",
+                "spec": spec,
+                "status": {"operatorLastSuccessfulVersion": status},
+            }));
+            let facts = Facts { release_flag: flag.parse().ok(), ..Facts::default() };
+            let resources = Resources::from_iter([kafka.clone()]);
+            assert_eq!(detect(&kafka.id, &[&resources], &facts).version, expected, "{}", kafka.body);
+        }
+    }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::Behaviour;
 use super::behaviour::Pools;
 use super::id_assignment::PoolRequest;
+use super::metadata_mode::MetadataMode;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::model::node_ids::IdPreference;
@@ -98,20 +99,16 @@ impl<'a> Layout<'a> {
             Pools::OptIn => opted_in(annotations::NODE_POOLS),
             Pools::RequiredAndAnnotated | Pools::Required => true,
         };
+        let pools = resources.members(cluster, Kind::NodePool);
         let mut groups: Vec<GroupSpec> = if uses_pools {
-            let pools = resources.members(cluster, Kind::NodePool).into_iter();
-            pools.map(|pool| GroupSpec::new(cluster, pool, Component::Pool)).collect()
+            pools.iter().map(|pool| GroupSpec::new(cluster, pool, Component::Pool)).collect()
         } else {
             kafka.map(|kafka| GroupSpec::new(cluster, kafka, Component::Kafka)).into_iter().collect()
         };
-        // Outside a migration the operator keeps to its own record, whatever the annotation says.
-        let uses_kraft = match kafka.map(|kafka| kafka.at("status.kafkaMetadataState").text()) {
-            Some(state @ ("KRaft" | "ZooKeeper")) => state == "KRaft",
-            _ if behaviour.kraft_by_annotation => opted_in(annotations::KRAFT),
-            _ => groups.iter().any(|group| group.roles.controller),
-        };
         let zookeeper = kafka.filter(|kafka| {
-            behaviour.runs_zookeeper && !uses_kraft && kafka.at("spec.zookeeper").is_object()
+            behaviour.runs_zookeeper
+                && kafka.at("spec.zookeeper").is_object()
+                && MetadataMode::of(kafka, &pools, behaviour).keeps_zookeeper(kafka)
         });
         groups.extend(zookeeper.map(|kafka| GroupSpec::new(cluster, kafka, Component::ZooKeeper)));
         Self { kafka, uses_pools, uses_zookeeper: zookeeper.is_some(), groups }

@@ -7,6 +7,7 @@ pub mod detect;
 pub mod effects;
 pub mod id_assignment;
 pub mod layout;
+pub mod metadata_mode;
 pub mod rescale;
 pub mod restarts;
 pub mod running;

@@ -12,7 +12,6 @@ use super::topology::{Cluster, Group};
 use crate::base::diff::{Difference, Pairing, differences};
 use crate::base::json::{Json, scalar_text};
 use crate::base::path::FieldPath;
-use crate::base::words::has_word;
 use crate::catalog::forbidden::{CONNECT_KEYS, drops_broker_key};
 use crate::catalog::kafka_config::{Level, concerns_brokers, concerns_controllers};
 use crate::model::kafka_version::KafkaVersion;
@@ -55,40 +54,52 @@ enum Reach {
 
 /// The first row whose field holds the changed one decides. `spec.` is left out.
 #[rustfmt::skip]
-const KAFKA_FIELDS: &[(Reach, &str)] = &[
-    (Elsewhere, "kafka.config kafka.template kafka.jvmOptions kafka.resources kafka.storage kafka.replicas kafka.version"),
-    (Nobody, "kafka.metadataVersion kafka.logging.loggers kafka.metricsConfig.values kafka.metricsConfig.valueFrom \
-        entityOperator kafkaExporter jmxTrans maintenanceTimeWindows clusterCa.validityDays clusterCa.renewalDays \
-        clientsCa.validityDays clientsCa.renewalDays clusterCa.generateSecretOwnerReference \
-        clientsCa.generateSecretOwnerReference zookeeper.storage"),
-    (Everyone, "kafka.authorization kafka.metricsConfig kafka.jmxOptions kafka.image kafka.readinessProbe kafka.livenessProbe"),
-    (Brokers, "kafka.rack kafka.tieredStorage"),
-    (ZooKeeper, "zookeeper.config zookeeper.resources zookeeper.jvmOptions zookeeper.image zookeeper.template.pod \
-        zookeeper.template.zookeeperContainer zookeeper.readinessProbe zookeeper.livenessProbe zookeeper.jmxOptions"),
+const KAFKA_FIELDS: &[(Reach, &[&str])] = &[
+    (Elsewhere, &["kafka.config", "kafka.template", "kafka.jvmOptions", "kafka.resources", "kafka.storage",
+        "kafka.replicas", "kafka.version"]),
+    (Nobody, &["kafka.metadataVersion", "kafka.logging.loggers", "kafka.metricsConfig.values",
+        "kafka.metricsConfig.valueFrom", "entityOperator", "kafkaExporter", "jmxTrans",
+        "maintenanceTimeWindows", "clusterCa.validityDays", "clusterCa.renewalDays", "clientsCa.validityDays",
+        "clientsCa.renewalDays", "clusterCa.generateSecretOwnerReference",
+        "clientsCa.generateSecretOwnerReference", "zookeeper.storage"]),
+    (Everyone, &["kafka.authorization", "kafka.metricsConfig", "kafka.jmxOptions", "kafka.image",
+        "kafka.readinessProbe", "kafka.livenessProbe"]),
+    (Brokers, &["kafka.rack", "kafka.tieredStorage"]),
+    (ZooKeeper, &["zookeeper.config", "zookeeper.resources", "zookeeper.jvmOptions", "zookeeper.image",
+        "zookeeper.template.pod", "zookeeper.template.zookeeperContainer", "zookeeper.readinessProbe",
+        "zookeeper.livenessProbe", "zookeeper.jmxOptions"]),
 ];
 
 /// Of a listener: what only its Services, routes and network policy get.
-const OUTSIDE_THE_BROKER: &str = "networkPolicyPeers labels annotations loadBalancerSourceRanges externalTrafficPolicy \
-    finalizers ipFamilies ipFamilyPolicy publishNotReadyAddresses allocateLoadBalancerNodePorts";
-const INSIDE_THE_BROKER: &str = "name port tls type authentication maxConnections maxConnectionCreationRate advertisedHost \
-    advertisedPort advertisedHostTemplate advertisedPortTemplate alternativeNames brokerCertChainAndKey useServiceDnsDomain";
+#[rustfmt::skip]
+const OUTSIDE_THE_BROKER: &[&str] = &["networkPolicyPeers", "labels", "annotations",
+    "loadBalancerSourceRanges", "externalTrafficPolicy", "finalizers", "ipFamilies", "ipFamilyPolicy",
+    "publishNotReadyAddresses", "allocateLoadBalancerNodePorts"];
+#[rustfmt::skip]
+const INSIDE_THE_BROKER: &[&str] = &["name", "port", "tls", "type", "authentication", "maxConnections",
+    "maxConnectionCreationRate", "advertisedHost", "advertisedPort", "advertisedHostTemplate",
+    "advertisedPortTemplate", "alternativeNames", "brokerCertChainAndKey", "useServiceDnsDomain"];
 
-const CONNECT_UNAFFECTED: &str = "replicas logging.loggers metricsConfig.valueFrom template.podSet template.apiService \
-    template.headlessService template.podDisruptionBudget template.serviceAccount";
-const CONNECT_AFFECTED: &str = "config resources bootstrapServers template.pod template.connectContainer image version \
-    jvmOptions jmxOptions tls authentication readinessProbe livenessProbe groupId configStorageTopic offsetStorageTopic \
-    statusStorageTopic externalConfiguration plugins build.plugins rack tracing";
+#[rustfmt::skip]
+const CONNECT_UNAFFECTED: &[&str] = &["replicas", "logging.loggers", "metricsConfig.valueFrom",
+    "template.podSet", "template.apiService", "template.headlessService", "template.podDisruptionBudget",
+    "template.serviceAccount"];
+#[rustfmt::skip]
+const CONNECT_AFFECTED: &[&str] = &["config", "resources", "bootstrapServers", "template.pod",
+    "template.connectContainer", "image", "version", "jvmOptions", "jmxOptions", "tls", "authentication",
+    "readinessProbe", "livenessProbe", "groupId", "configStorageTopic", "offsetStorageTopic",
+    "statusStorageTopic", "externalConfiguration", "plugins", "build.plugins", "rack", "tracing"];
 
-fn holds(fields: &str, path: &FieldPath) -> bool {
-    fields.split_ascii_whitespace().any(|field| path.starts_with(&FieldPath::dotted(field)))
+fn holds(fields: &[&str], path: &FieldPath) -> bool {
+    fields.iter().any(|field| path.starts_with(&FieldPath::dotted(field)))
 }
 
 /// The changed fields of a spec, relative to it. A section that came or went counts by what is in it.
 fn changed_fields(old: &Value, new: &Value) -> Vec<FieldPath> {
     let inside = |found: Difference| {
         let whole = if found.old.is_null() { found.new } else { found.old };
-        let is_container =
-            has_word("logging template clusterCa clientsCa configuration bootstrap", found.path.last_key());
+        let is_container = ["logging", "template", "clusterCa", "clientsCa", "configuration", "bootstrap"]
+            .contains(&found.path.last_key());
         match whole.as_object().filter(|_| is_container && (found.old.is_null() || found.new.is_null())) {
             Some(_) => changed_fields(&json!({}), whole).iter().map(|rest| found.path.join(rest)).collect(),
             None => vec![found.path],
@@ -136,8 +147,8 @@ fn cause_of_field(path: &FieldPath, specs: [&Value; 2]) -> Cause {
     match KAFKA_FIELDS.iter().find(|(_, fields)| holds(fields, path)) {
         Some((reach, _)) => changed(*reach, path),
         None if sets_only_levels(path, specs) => changed(Nobody, path),
-        None if is_under("kafka.listeners") => {
-            let names = |fields| path.keys().any(|key| has_word(fields, key));
+        None if is_under(&["kafka.listeners"]) => {
+            let names = |fields: &[&str]| path.keys().any(|key| fields.contains(&key));
             match path.0.len() {
                 3 => certain(Brokers, "a listener comes or goes"),
                 _ if names(OUTSIDE_THE_BROKER) => changed(Nobody, path),
@@ -145,17 +156,17 @@ fn cause_of_field(path: &FieldPath, specs: [&Value; 2]) -> Cause {
                 _ => possible(Brokers, path),
             }
         }
-        None if is_under("kafka.quotas")
+        None if is_under(&["kafka.quotas"])
             && specs.iter().all(|spec| spec.at("kafka.quotas.type") != "strimzi") =>
         {
             changed(Nobody, path)
         }
-        None if is_under("kafka.quotas kafka.brokerRackInitImage") => possible(Brokers, path),
-        None if is_under("cruiseControl") && path.0.len() == 1 => {
+        None if is_under(&["kafka.quotas", "kafka.brokerRackInitImage"]) => possible(Brokers, path),
+        None if is_under(&["cruiseControl"]) && path.0.len() == 1 => {
             certain(Brokers, "Cruise Control's metrics reporter comes or goes")
         }
-        None if is_under("cruiseControl") => changed(Nobody, path),
-        None if is_under("zookeeper") => possible(ZooKeeper, path),
+        None if is_under(&["cruiseControl"]) => changed(Nobody, path),
+        None if is_under(&["zookeeper"]) => possible(ZooKeeper, path),
         None => possible(Everyone, path),
     }
 }
@@ -297,8 +308,9 @@ impl Roll {
             Self { resource: new.id.clone(), restarts: Vec::new(), pods: 0, applied_live: Vec::new() };
         let Some(old) = old else { return roll };
         let specs = [&old.body["spec"], &new.body["spec"]];
-        let is_dropped =
-            |path: &FieldPath| holds("config", path) && CONNECT_KEYS.drops(path.last_key(), Release::NEWEST);
+        let is_dropped = |path: &FieldPath| {
+            holds(&["config"], path) && CONNECT_KEYS.drops(path.last_key(), Release::NEWEST)
+        };
         let fields = changed_fields(specs[0], specs[1]).into_iter();
         let fields = fields.filter(|path| {
             !holds(CONNECT_UNAFFECTED, path) && !sets_only_levels(path, specs) && !is_dropped(path)

@@ -54,6 +54,17 @@ impl Detected {
         }
     }
 
+    /// Why `kafka_versions` may not hold the version that really runs.
+    pub fn doubt_about_kafka_version(&self, kafka: Option<&Resource>) -> Option<String> {
+        let asked = kafka.map_or("", |kafka| kafka.at("spec.kafka.version").text());
+        if KafkaVersion::of_custom_build(asked).is_some() {
+            return Some("This is a custom build of Kafka, which may differ".to_owned());
+        }
+        let is_unknown = asked.is_empty() && self.is_newer_than_known();
+        is_unknown
+            .then(|| format!("The plugin does not know which Kafka version Strimzi {} runs", self.version))
+    }
+
     /// The series that a Kafka's spec asks for, unless that depends on the release.
     pub fn wanted_series(&self, kafka: &Resource) -> Option<Series> {
         let versions = self.kafka_versions(Some(kafka));

@@ -75,7 +75,7 @@ impl Target {
 
     /// The namespace's clusters, and whatever else the target could be.
     pub async fn read(&self, session: &Session) -> Result<Snapshot> {
-        let others = self.kinds.iter().filter(|kind| **kind > Kind::NodePool && session.served.has(**kind));
+        let others = self.kinds.iter().filter(|kind| !kind.has_nodes() && session.served.has(**kind));
         let ids: Vec<_> = others.map(|kind| ResourceId::new(*kind, &self.namespace, &self.name)).collect();
         let scope = [Some(self.namespace.as_str())];
         let (snapshot, answers) =

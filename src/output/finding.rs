@@ -3,9 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::terminal::{paragraph, safe, style_of};
-use crate::base::words::{self, sentence, some_of};
+use crate::base::words;
+use crate::base::words::{sentence, some_of};
 use crate::checks::{AllowPolicy, Finding, Severity, Standing};
-use crate::model::{Kind, ResourceId};
+use crate::model::ResourceId;
 
 /// `2 errors, 1 warning`; empty when there is nothing.
 pub fn tally(findings: impl Iterator<Item = Severity> + Clone) -> String {
@@ -45,7 +46,7 @@ pub fn fold<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_wide: bool) 
     let mut row_of = HashMap::new();
     for finding in findings {
         let Finding { resource, message, .. } = finding;
-        let is_about_nodes = resource.kind <= Kind::NodePool;
+        let is_about_nodes = resource.kind.has_nodes();
         let gist =
             message.split_inclusive(|c: char| !c.is_alphanumeric() && !"-._".contains(c)).filter(|word| {
                 let word = word.trim_end_matches(|c: char| !c.is_alphanumeric());

@@ -13,8 +13,9 @@ use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::{command_on, kubectl_on};
 use crate::model::messages::{condensed, root_cause};
-use crate::model::rebalance::{describe_move, describe_proposal};
+use crate::model::rebalance::{RebalanceState, describe_move, describe_proposal};
 use crate::model::{Kind, Resource, annotations};
+use crate::operator::metadata_mode::{MetadataMode, Phase};
 
 pub static RULES: &[&Rule] = &[&IN_PROGRESS, &TASK_FAILED];
 
@@ -40,22 +41,24 @@ fn rebalance(context: &Context, rebalance: &Resource) -> Option<Finding> {
     let (state, with) =
         (rebalance.rebalance_state(), |flag| format!("{} {flag}", command_on("rebalance", &rebalance.id)));
     let (what, hint, command) = match state {
-        "Rebalancing" => (
+        RebalanceState::Rebalancing => (
             format!("is {}", describe_move(rebalance, context.facts)),
             "To follow it:",
             command_on("wait", &rebalance.id),
         ),
-        "PendingProposal" => (
+        RebalanceState::PendingProposal => (
             "waits until Cruise Control has enough data".to_owned(),
             "To follow it:",
             command_on("wait", &rebalance.id),
         ),
-        "ProposalReady" => (
+        RebalanceState::ProposalReady => (
             format!("proposes to {}, and nothing has moved", describe_proposal(rebalance)),
             "To approve it:",
             with("--approve"),
         ),
-        "Stopped" => ("was stopped before it finished".to_owned(), "To start it again:", with("--refresh")),
+        RebalanceState::Stopped => {
+            ("was stopped before it finished".to_owned(), "To start it again:", with("--refresh"))
+        }
         _ => return None,
     };
     Some(
@@ -82,12 +85,16 @@ fn replicas_change(topic: &Resource) -> Option<Finding> {
 }
 
 fn migration(kafka: &Resource) -> Option<Finding> {
-    let state = kafka.at("status.kafkaMetadataState").text();
+    let state = MetadataMode::reported(kafka)?;
     let next = match state {
-        "KRaftMigration" | "KRaftDualWriting" => "The operator goes on to KRaftPostMigration by itself.",
-        "KRaftPostMigration" => "Set strimzi.io/kraft to enabled to finish, or to rollback to go back.",
-        "PreKRaft" => "The operator finishes it by itself. Then remove spec.zookeeper.",
-        _ => return None,
+        MetadataMode::ZooKeeper | MetadataMode::KRaft => return None,
+        MetadataMode::Migrating(Phase::PostMigration) => {
+            "Set strimzi.io/kraft to enabled to finish, or to rollback to go back."
+        }
+        MetadataMode::Migrating(Phase::Finishing) => {
+            "The operator finishes it by itself. Then remove spec.zookeeper."
+        }
+        MetadataMode::Migrating(_) => "The operator goes on to KRaftPostMigration by itself.",
     };
     let message = format!("The KRaft migration is in the state {state}. {next}");
     Some(

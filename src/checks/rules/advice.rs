@@ -9,7 +9,7 @@ use super::sections;
 use super::topics::topic_value;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
-use crate::base::words::{has_word, nearest};
+use crate::base::words::nearest;
 use crate::catalog::forbidden::BROKER_KEYS;
 use crate::catalog::kafka_config::Level;
 use crate::catalog::references::PROCESSES;
@@ -424,7 +424,7 @@ pub static SECURITY_MISPLACED: Rule = Rule {
 fn misplaced_security(here: &RuleContext, out: &mut Findings) {
     let (kind, written) = (here.resource.id.kind, here.resource.as_written());
     if here.context.facts.schema(kind, here.resource.version()).is_none()
-        && !has_word("v1beta2 v1", here.resource.version())
+        && !["v1beta2", "v1"].contains(&here.resource.version())
     {
         for path in security::misplaced(kind, written) {
             let cause = format!("{} is not a field here, so the operator ignores it.", path.last_key());

@@ -83,16 +83,16 @@ pub static CLIENT_OAUTH_INCOMPLETE: Rule = Rule {
 };
 
 fn no_way_to_a_token(here: &RuleContext, out: &mut Findings) {
-    let has_all = |fields: &str| fields.split(' ').all(|field| !here.field()[field].is_null());
-    let proofs = [
-        "refreshToken",
-        "clientSecret",
-        "username passwordSecret",
-        "clientAssertion",
-        "clientAssertionLocation",
+    let has_all = |fields: &[&str]| fields.iter().all(|field| !here.field()[field].is_null());
+    let proofs: [&[&str]; 5] = [
+        &["refreshToken"],
+        &["clientSecret"],
+        &["username", "passwordSecret"],
+        &["clientAssertion"],
+        &["clientAssertionLocation"],
     ];
-    let can_ask = has_all("tokenEndpointUri clientId") && proofs.into_iter().any(has_all);
-    if !(can_ask || has_all("accessToken") || has_all("accessTokenLocation")) {
+    let can_ask = has_all(&["tokenEndpointUri", "clientId"]) && proofs.into_iter().any(has_all);
+    if !(can_ask || has_all(&["accessToken"]) || has_all(&["accessTokenLocation"])) {
         out.add(here.found_at_field());
     }
 }

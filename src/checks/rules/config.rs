@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::sections;
 use crate::base::json::{Json, scalar_text};
-use crate::base::words::has_word;
 use crate::catalog::forbidden::{
     BRIDGE_CLIENT_KEYS, BRIDGE_CONSUMER_KEYS, BRIDGE_KEYS, BRIDGE_TLS_KEYS, CONNECT_KEYS, CONNECTOR_KEYS,
     CRUISE_CONTROL_KEYS, MIRROR_KEYS, OwnedKeys, WORKER_IDENTITY, ZOOKEEPER_KEYS, drops_broker_key,
@@ -186,13 +185,15 @@ pub static CONFIG_PROVIDER_RESERVED: Rule = Rule {
 };
 
 fn reserved_providers(here: &RuleContext, out: &mut Findings) {
-    let mut names = here.field()["config.providers"].text().split(',');
-    if let Some(name) = names.find(|name| has_word("strimzienv strimzisecrets strimzifile strimzidir", name))
-    {
-        out.add(here.found(
-            here.field_path().key("config.providers"),
-            format!("The name {name} is the operator's own"),
-        ));
+    for name in here.field()["config.providers"].text().split(',') {
+        let is_reserved = |release| match name {
+            "strimzienv" | "strimzifile" | "strimzidir" => true,
+            "strimzisecrets" => release >= Release(0, 49),
+            _ => false,
+        };
+        let path = here.field_path().key("config.providers");
+        let finding = || here.found(path, format!("The name {name} is the operator's own")).subjects([name]);
+        out.list.extend(here.on_releases(is_reserved, finding));
     }
 }
 
@@ -476,7 +477,7 @@ pub static CLIENT_CUSTOM_AUTH_CONFIG: Rule = Rule {
 };
 
 fn dropped_where(here: &RuleContext, out: &mut Findings, drops: impl Fn(&str, Release) -> bool) {
-    // The lists only ever grew or shrank once, so the ends of the range tell whether to look closer.
+    // No key is dropped only in the middle of a range, so its two ends tell whether to look closer.
     let may_drop = |key: &str| drops(key, here.releases.oldest) || drops(key, here.releases.newest);
     for (key, _) in here.field().entries().filter(|(key, _)| may_drop(key)) {
         let finding = || {
@@ -516,17 +517,17 @@ fn nested_values(here: &RuleContext, out: &mut Findings) {
 
 /// The field that does what a dropped key was likely meant to do.
 fn field_for(kind: Kind, key: &str) -> Option<&'static str> {
-    let starts = |prefixes: &str| prefixes.split(' ').any(|prefix| key.starts_with(prefix));
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| key.starts_with(prefix));
     Some(match kind {
-        Kind::Kafka if starts("super.user authorizer.") => "spec.kafka.authorization",
-        Kind::Kafka if starts("listener advertised. sasl.") => "spec.kafka.listeners",
-        Kind::Kafka if starts("broker.rack") => "spec.kafka.rack",
+        Kind::Kafka if starts(&["super.user", "authorizer."]) => "spec.kafka.authorization",
+        Kind::Kafka if starts(&["listener", "advertised.", "sasl."]) => "spec.kafka.listeners",
+        Kind::Kafka if starts(&["broker.rack"]) => "spec.kafka.rack",
         Kind::Kafka => return None,
         Kind::Connector if key == "tasks.max" => "spec.tasksMax",
         Kind::Connector if key == "connector.class" => "spec.class",
         Kind::Connector if key == "name" => "metadata.name",
-        _ if starts("ssl. sasl. security.") => "the tls and authentication fields",
-        _ if starts("bootstrap.servers") => "bootstrapServers",
+        _ if starts(&["ssl.", "sasl.", "security."]) => "the tls and authentication fields",
+        _ if starts(&["bootstrap.servers"]) => "bootstrapServers",
         _ => WORKER_IDENTITY.iter().find(|(own, ..)| *own == key && kind != Kind::Bridge)?.1,
     })
 }
@@ -549,11 +550,15 @@ pub fn for_kafka_versions(
         versions.iter().filter_map(|version| Some((*version, problem(*version)?))).collect();
     let ((first, _), (last, problem)) = (failing.first()?, failing.last()?);
     let path = here.field_path().key(key);
-    Some(if failing.len() < versions.len() {
-        here.suspected(path, format!("With Kafka {} to {}, {problem}", first.series(), last.series()))
-    } else {
-        here.found_if(failing.iter().any(|(version, _)| is_tabled(*version)), path, problem)
-    })
+    if failing.len() < versions.len() {
+        return Some(
+            here.suspected(path, format!("With Kafka {} to {}, {problem}", first.series(), last.series())),
+        );
+    }
+    if let Some(doubt) = &here.versions.doubt {
+        return Some(here.suspected(path, format!("With Kafka {}, {problem}. {doubt}", last.series())));
+    }
+    Some(here.found_if(failing.iter().any(|(version, _)| is_tabled(*version)), path, problem))
 }
 
 pub fn bad_value(

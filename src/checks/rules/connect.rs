@@ -4,8 +4,7 @@ use super::sections;
 use crate::base::json::{Json, describe};
 use crate::base::path::FieldPath;
 use crate::base::secrets::scrubbed;
-use crate::base::words::has_word;
-use crate::catalog::forbidden::{BUILDAH_BUILD_OPTIONS, BUILDAH_PUSH_OPTIONS, KANIKO_OPTIONS};
+use crate::catalog::forbidden::{BUILDAH_BUILD_OPTIONS, BUILDAH_PUSH_OPTIONS, kaniko_takes};
 use crate::checks::codes;
 use crate::checks::finding::{Findings, Severity};
 use crate::checks::rule::Reaction::*;
@@ -17,6 +16,8 @@ use crate::model::{Kind, Release, Releases, Resource};
 
 const OFFSETS: &str = "strimzi.io/connector-offsets";
 const USES_CONNECTORS: &str = "strimzi.io/use-connector-resources";
+const BUILDAH_ADDED: Release = Release(0, 49);
+
 /// From here on the operator builds with Buildah, unless its feature gate says otherwise.
 pub const BUILDAH_BY_DEFAULT: Release = Release(1, 0);
 
@@ -155,19 +156,30 @@ pub static BUILD_OPTION_FORBIDDEN: Rule = Rule {
 
 fn forbidden_options(here: &RuleContext, out: &mut Findings) {
     for field in ["additionalKanikoOptions", "additionalBuildOptions", "additionalPushOptions"] {
+        let is_for_push = field == "additionalPushOptions";
         for (path, option) in here.select(&format!("build.output.{field}[]")) {
             let name = option.text().split('=').next().unwrap_or_default();
-            let is_refused = |release| match (field, release >= BUILDAH_BY_DEFAULT) {
-                ("additionalPushOptions", false) => false,
-                ("additionalPushOptions", true) => !has_word(BUILDAH_PUSH_OPTIONS, name),
-                (_, true) => !has_word(BUILDAH_BUILD_OPTIONS, name),
-                (_, false) => !has_word(KANIKO_OPTIONS, name),
+            let buildah_takes =
+                if is_for_push { BUILDAH_PUSH_OPTIONS } else { BUILDAH_BUILD_OPTIONS }.contains(&name);
+            // Kaniko never reads the options for pushing.
+            let kaniko_takes = |release| is_for_push || kaniko_takes(name, release);
+            let is_refused =
+                |release| if release >= BUILDAH_BY_DEFAULT { !buildah_takes } else { !kaniko_takes(release) };
+            let newest = here.releases.newest;
+            let other_takes_it =
+                newest >= BUILDAH_ADDED && (buildah_takes || (!is_for_push && kaniko_takes(newest)));
+            let shown = scrubbed(name.split(' ').next().unwrap_or(name));
+            let finding = || {
+                if other_takes_it {
+                    let problem = format!(
+                        "The default builder may not have the option {shown}. It works only if the operator's \
+                        feature gate UseConnectBuildWithBuildah, which cannot be seen here, picks the other"
+                    );
+                    return here.suspected(path, problem);
+                }
+                here.found(path, format!("The operator's builder may not have the option {shown}"))
             };
-            let problem = format!(
-                "The operator's default builder may not have the option {}",
-                scrubbed(name.split(' ').next().unwrap_or(name))
-            );
-            out.list.extend(here.on_releases(is_refused, || here.found(path, problem)));
+            out.list.extend(here.on_releases(is_refused, finding));
         }
     }
 }
@@ -383,7 +395,11 @@ pub static CONNECTOR_OFFSETS_REQUEST_UNKNOWN_REQUEST: Rule = Rule {
 };
 
 fn unknown_request(here: &RuleContext, out: &mut Findings) {
-    if here.resource.annotation(OFFSETS).is_some_and(|request| !has_word("list alter reset none", request)) {
+    if here
+        .resource
+        .annotation(OFFSETS)
+        .is_some_and(|request| !["list", "alter", "reset", "none"].contains(&request))
+    {
         out.add(here.found(FieldPath::annotation(OFFSETS), here.rule.problem));
     }
 }

@@ -10,6 +10,7 @@ use crate::checks::rule::{Check, Rule};
 use crate::checks::{Finding, Findings, Severity, codes};
 use crate::model::{Release, Releases, Resource, annotations};
 use crate::operator::detect::Clue;
+use crate::operator::metadata_mode::KraftRequest;
 
 pub static RULES: &[&Rule] =
     &[&DEPRECATED_FIELD, &DEPRECATED_KAFKA_FIELDS, &LISTENER_INGRESS_DEPRECATED, &DEPRECATED_TRACING_JAEGER];
@@ -117,7 +118,7 @@ fn is_replaced_by_pools(kafka: &Resource, path: &FieldPath) -> bool {
         "spec.kafka.replicas" | "spec.kafka.storage" => {
             kafka.annotation_is(annotations::NODE_POOLS, "enabled")
         }
-        "spec.zookeeper" => kafka.annotation_is(annotations::KRAFT, "enabled"),
+        "spec.zookeeper" => KraftRequest::of(kafka) == KraftRequest::Enabled,
         _ => false,
     }
 }

@@ -87,7 +87,7 @@ fn unknown_fields(context: &Context, resource: &Resource, versions: &Versions, o
         let message = format!(
             "{} belongs to type {}, so the operator ignores it on type {}.",
             foreign.path.last_key(),
-            foreign.own_types.replace(' ', " or "),
+            foreign.own_types.join(" or "),
             foreign.actual_type
         );
         let finding = UNION_FOREIGN_FIELD.at(resource, foreign.path.clone(), message);

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::sections;
-use super::templates::{in_sections, is_volume_name, sections};
+use super::templates::{in_sections, is_volume_name, pod_kind, sections};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
-use crate::base::words::has_word;
+use crate::catalog::own_names::{Presence, own_volume};
 use crate::catalog::references::TEMPLATES;
 use crate::checks::codes;
 use crate::checks::finding::Findings;
@@ -127,10 +127,10 @@ fn bad_pod_fields(here: &RuleContext, out: &mut Findings) {
         let flaw = match operator {
             "Exists" if !toleration["value"].is_blank() => "has the operator Exists and a value",
             "" | "Equal" if toleration["key"].is_blank() => "has no key, but not the operator Exists",
-            _ if !has_word("Equal Exists Lt Gt", operator) && !operator.is_empty() => {
+            _ if !["Equal", "Exists", "Lt", "Gt"].contains(&operator) && !operator.is_empty() => {
                 "has an unknown operator"
             }
-            _ if !has_word("NoSchedule PreferNoSchedule NoExecute", effect) && !effect.is_empty() => {
+            _ if !["NoSchedule", "PreferNoSchedule", "NoExecute"].contains(&effect) && !effect.is_empty() => {
                 "has an unknown effect"
             }
             _ if !toleration["tolerationSeconds"].is_null() && effect != "NoExecute" => {
@@ -223,9 +223,13 @@ fn mounts_without_volume(here: &RuleContext, out: &mut Findings) {
         };
         let pods: Vec<_> = section.beside.iter().map(|[pod, ..]| declared(pod)).collect();
         for (path, name) in section.value.select("volumeMounts[].name") {
-            let may_be_own = OWN_VOLUMES.split_ascii_whitespace().any(|start| name.text().starts_with(start));
-            if !is_data_volume(here, name.text()) && pods.iter().any(|volumes| !volumes.contains(name.text()))
-            {
+            let presence = own_volume(pod_kind(here), name.text(), here.releases.newest);
+            let may_be_own = here
+                .releases
+                .iter()
+                .any(|release| own_volume(pod_kind(here), name.text(), release).is_some());
+            let is_own = presence == Some(Presence::Always) || is_data_volume(here, name.text());
+            if !is_own && pods.iter().any(|volumes| !volumes.contains(name.text())) {
                 let problem =
                     format!("The pod has no volume named {}, so Kubernetes refuses it", quoted("", name));
                 out.add(here.found_if(!may_be_own, section.path.join(&path), problem));
@@ -260,10 +264,6 @@ fn is_data_volume(here: &RuleContext, name: &str) -> bool {
             || group.resource().id == here.resource.id && group.spec.is_pool()
     };
     name.starts_with("data")
-        && here.resource.id.kind <= Kind::NodePool
+        && here.resource.id.kind.has_nodes()
         && here.cluster().groups.iter().filter(is_own).any(names)
 }
-
-/// The starts of the names of the operator's own volumes, any of which may be mounted again.
-const OWN_VOLUMES: &str = "strimzi- data kafka- cluster-ca client-ca broker-certs rack- ready- ext-conf- config cc- api- \
-    entity- eto- euo- custom- oauth- plugin-";

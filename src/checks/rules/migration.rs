@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::sections;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
-use crate::base::words::has_word;
 use crate::checks::codes;
 use crate::checks::finding::{Finding, Findings, Severity};
 use crate::checks::rule::Reaction::*;
@@ -13,16 +12,19 @@ use crate::checks::rule::Test::*;
 use crate::checks::rule::{Check, IT, Places, Rule};
 use crate::checks::rule_context::RuleContext;
 use crate::model::kafka_version::Series;
+use crate::model::milestones::POOL_ANNOTATIONS_IGNORED;
 use crate::model::snapshot::Source;
 use crate::model::{Kind, Release, Releases, Resource, annotations};
-use crate::operator::layout::Roles;
+use crate::operator::metadata_mode::{KraftRequest, MetadataMode, Phase, has_controllers};
 use crate::operator::storage;
+use crate::operator::topology::{Cluster, Group};
 use crate::operator::versions::{MESSAGE_FORMAT, PROTOCOL_VERSION};
 
 const STORAGE: Places = &[(&[Kind::Kafka], "spec.kafka"), (&[Kind::NodePool], "spec")];
 
 pub static RULES: &[&Rule] = &[
     &ZOOKEEPER_TO_KRAFT,
+    &ZOOKEEPER_UNSUPPORTED,
     &ZOOKEEPER_SECTION_REMOVED,
     &ZOOKEEPER_STATE_LEFT,
     &MIGRATION_STEP_REFUSED,
@@ -68,8 +70,12 @@ pub static ZOOKEEPER_SECTION_REMOVED: Rule = Rule {
 };
 
 fn skips_the_migration(here: &RuleContext, out: &mut Findings) {
-    let Some(old) = here.earlier().filter(|_| state(here) == Some("ZooKeeper")) else { return };
-    let is_enabled = phase(here.resource) == "enabled" && phase(&old) != "enabled";
+    let Some(old) = here.earlier() else { return };
+    if state(here) != Some(MetadataMode::ZooKeeper) {
+        return;
+    }
+    let is_enabled = KraftRequest::of(here.resource) == KraftRequest::Enabled
+        && KraftRequest::of(&old) != KraftRequest::Enabled;
     if is_enabled || (here.field().is_null() && old.at("spec.zookeeper").is_object()) {
         // Without the annotation the cluster is still a ZooKeeper cluster, only an incomplete one.
         let rule = if is_enabled { here.rule } else { &ZOOKEEPER_SECTION_REMOVED };
@@ -116,18 +122,17 @@ pub static MIGRATION_STEP_REFUSED: Rule = Rule {
 };
 
 fn illegal_step(here: &RuleContext, out: &mut Findings) {
-    let (phase, Some(state)) = (phase(here.resource), state(here)) else { return };
-    let phase = if phase.is_empty() { "disabled" } else { &phase };
-    let refused = match state {
-        "ZooKeeper" | "KRaftMigration" | "KRaftDualWriting" => "enabled rollback",
-        "KRaftPostMigration" => "migration disabled",
-        _ => "migration rollback disabled",
+    use KraftRequest::{Disabled, Enabled, Migration, Rollback};
+    let Some(state) = state(here) else { return };
+    let legal: &[KraftRequest] = match state {
+        MetadataMode::Migrating(Phase::PostMigration) => &[Enabled, Rollback],
+        MetadataMode::Migrating(Phase::Finishing) | MetadataMode::KRaft => &[Enabled],
+        MetadataMode::ZooKeeper | MetadataMode::Migrating(_) => &[Disabled, Migration],
     };
-    if has_word(refused, phase) {
-        out.add(here.found(
-            FieldPath::annotation(annotations::KRAFT),
-            format!("The cluster cannot go from the state {state} to {phase}"),
-        ));
+    let request = KraftRequest::of(here.resource);
+    if !legal.contains(&request) {
+        let problem = format!("The cluster cannot go from the state {state} to {}", request.word());
+        out.add(here.found(FieldPath::annotation(annotations::KRAFT), problem));
     }
 }
 
@@ -149,10 +154,11 @@ pub static MIGRATION_VERSION_MISMATCH: Rule = Rule {
 };
 
 fn versions_differ(here: &RuleContext, out: &mut Findings) {
-    let starts = phase(here.resource) == "migration" && state(here).is_none_or(|state| state == "ZooKeeper");
-    let Some(kafka) = here.versions.release.wanted_series(here.resource).filter(|_| starts) else {
+    let is_at_the_start = state(here).is_none_or(|state| state == MetadataMode::ZooKeeper);
+    if KraftRequest::of(here.resource) != KraftRequest::Migration || !is_at_the_start {
         return;
-    };
+    }
+    let Some(kafka) = here.versions.release.wanted_series(here.resource) else { return };
     let series = |value: &Value| Series::from_json(value).unwrap_or(kafka);
     let config = here.resource.at("spec.kafka.config");
     let metadata = series(here.resource.at("spec.kafka.metadataVersion"));
@@ -185,7 +191,9 @@ pub static KRAFT_WITHOUT_POOLS: Rule = Rule {
 };
 
 fn kraft_without_pools(here: &RuleContext, out: &mut Findings) {
-    if phase(here.resource) == "enabled" && !here.resource.annotation_is(annotations::NODE_POOLS, "enabled") {
+    if KraftRequest::of(here.resource) == KraftRequest::Enabled
+        && !here.resource.annotation_is(annotations::NODE_POOLS, "enabled")
+    {
         out.add(here.found(FieldPath::annotation(annotations::NODE_POOLS), here.rule.problem));
     }
 }
@@ -208,8 +216,8 @@ pub static ZOOKEEPER_INCOMPLETE: Rule = Rule {
 };
 
 fn no_zookeeper(here: &RuleContext, out: &mut Findings) {
-    if phase(here.resource) != "enabled"
-        && state(here).is_none_or(|state| state.starts_with("KRaft") && state != "KRaft")
+    if KraftRequest::of(here.resource) != KraftRequest::Enabled
+        && state(here).is_none_or(|state| matches!(state, MetadataMode::Migrating(_)))
     {
         out.add(here.found(
             here.field_path(),
@@ -252,7 +260,10 @@ pub static ZOOKEEPER_SIZE: Rule = Rule {
 };
 
 fn zookeeper_size(here: &RuleContext, out: &mut Findings) {
-    let (path, problem) = match here.field().as_u64().filter(|_| here.cluster().uses_zookeeper) {
+    if !here.cluster().uses_zookeeper {
+        return;
+    }
+    let (path, problem) = match here.field().as_u64() {
         Some(1) if here.value.at("storage.type") == "ephemeral" => (
             here.path_to("storage"),
             "The only ZooKeeper node has ephemeral storage, so a restart loses every topic".to_owned(),
@@ -283,28 +294,61 @@ fn kraft_metadata(here: &RuleContext, out: &mut Findings) {
     for volume in
         storage::volumes(here.field()).iter().filter(|volume| !volume.json["kraftMetadata"].is_null())
     {
-        if here.cluster().uses_zookeeper && here.kafka().is_some_and(|kafka| phase(kafka) != "migration") {
+        if here.cluster().uses_zookeeper
+            && here.kafka().is_some_and(|kafka| KraftRequest::of(kafka) != KraftRequest::Migration)
+        {
             out.add(here.found(here.field_path().join(&volume.path).key("kraftMetadata"), here.rule.problem));
         }
     }
 }
 
-fn phase(kafka: &Resource) -> String {
-    kafka.annotation(annotations::KRAFT).unwrap_or_default().to_lowercase()
+/// The mode before the edit: from the status, or else from old files that leave no doubt.
+fn state(here: &RuleContext) -> Option<MetadataMode> {
+    let old = here.context.before.get(&here.resource.id)?;
+    if let Some(reported) = MetadataMode::reported(old) {
+        return Some(reported);
+    }
+    let has_run = here.context.facts.source == Source::Baseline || old.observed_generation() > 0;
+    let pools = here.context.before.members(&old.id, Kind::NodePool);
+    let mode = MetadataMode::of(old, &pools, here.versions.release.behaviour());
+    let is_beyond_doubt = match mode {
+        MetadataMode::ZooKeeper => !has_controllers(&pools),
+        MetadataMode::Migrating(_) => false,
+        MetadataMode::KRaft => KraftRequest::of(old) == KraftRequest::Enabled,
+    };
+    (has_run && is_beyond_doubt).then_some(mode)
 }
 
-/// From the status, or else from the old files, where they leave no doubt.
-fn state<'a>(here: &RuleContext<'a, '_>) -> Option<&'a str> {
-    let old = here.context.before.get(&here.resource.id)?;
-    let pools = here.context.before.members(&old.id, Kind::NodePool);
-    let has_controllers = pools
-        .iter()
-        .any(|pool| Roles::from_json(pool.at("spec.roles")).is_some_and(|roles| roles.controller));
-    let has_run = here.context.facts.source == Source::Baseline || old.observed_generation() > 0;
-    old.at("status.kafkaMetadataState").as_str().or(match phase(old).as_str() {
-        _ if !has_run => None,
-        "enabled" => Some("KRaft"),
-        "migration" | "rollback" => None,
-        _ => (old.at("spec.zookeeper").is_object() && !has_controllers).then_some("ZooKeeper"),
-    })
+pub static ZOOKEEPER_UNSUPPORTED: Rule = Rule {
+    name: "zookeeper-unsupported",
+    code: &codes::CLUSTER_INVALID,
+    upstream: Some("KafkaAssemblyOperator.reconcile"),
+    releases: Releases::between(Release(0, 46), Release(0, 51)),
+    problem: "This is a ZooKeeper cluster, and Strimzi has no ZooKeeper from 0.46 on",
+    next: "Migrate it to KRaft on Strimzi 0.45. If it holds no data, replace spec.zookeeper with a pool of controllers.",
+    check: Check::Section { places: sections::ZOOKEEPER, field: "", when: &[], run: zookeeper_unsupported },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "0.46",
+        before: "KafkaNodePool/quorum: {roles: [broker]}",
+        trips: "Kafka/c: {zookeeper: {replicas: 3}, annotations: {strimzi.io/kraft: disabled}}",
+        spares: "Kafka/c: {zookeeper: {replicas: 3}}",
+    }),
+    ..Rule::DEFAULT
+};
+
+/// Whether a cluster on a release with no ZooKeeper shows no sign of KRaft.
+pub fn is_left_on_zookeeper(cluster: &Cluster, kafka: &Resource) -> bool {
+    let pools: Vec<_> = cluster.pools().map(Group::resource).collect();
+    !has_controllers(&pools) && MetadataMode::of(kafka, &pools, cluster.behaviour) == MetadataMode::ZooKeeper
+}
+
+fn zookeeper_unsupported(here: &RuleContext, out: &mut Findings) {
+    // Where the status says ZooKeeper, zookeeper-state-left reports it.
+    if is_left_on_zookeeper(here.cluster(), here.resource) && MetadataMode::reported(here.resource).is_none()
+    {
+        // From 0.48 no annotation is needed, so pools in other files could make it a KRaft cluster.
+        let is_certain = here.releases.newest < POOL_ANNOTATIONS_IGNORED || here.context.is_live();
+        out.add(here.found_if(is_certain, here.field_path(), here.rule.problem));
+    }
 }

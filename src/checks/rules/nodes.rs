@@ -8,6 +8,7 @@ use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::{Findings, Severity, codes};
 use crate::model::{NodeIds, annotations};
+use crate::operator::metadata_mode::KraftRequest;
 use crate::operator::topology::{Cluster, Group};
 
 pub static RULES: &[&Rule] = &[&QUORUM_CHANGE, &SCALE_TO_ZERO, &NODE_ID_CONFLICT, &NODE_ID_DUPLICATE];
@@ -29,8 +30,8 @@ pub static QUORUM_CHANGE: Rule = Rule {
 fn check_quorum(_: &Context, cluster: &Cluster, out: &mut Findings) {
     let (running, wanted) =
         (cluster.running_with(|roles| roles.controller), cluster.wanted_with(|roles| roles.controller));
-    let migration = cluster.kafka.and_then(|kafka| kafka.annotation(annotations::KRAFT));
-    let is_rolled_back = cluster.uses_zookeeper && wanted.is_empty() && migration != Some("migration");
+    let is_migrating = cluster.kafka.map(KraftRequest::of) == Some(KraftRequest::Migration);
+    let is_rolled_back = cluster.uses_zookeeper && wanted.is_empty() && !is_migrating;
     let is_deleted = cluster.kafka.is_none() && cluster.groups.is_empty();
     if running.is_empty() || is_rolled_back || is_deleted {
         return;

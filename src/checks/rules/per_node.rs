@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
-use crate::base::words::has_word;
 use crate::checks::context::Context;
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
@@ -100,7 +99,7 @@ fn check_listener(cluster: &Cluster, kafka: &Resource, path: FieldPath, entries:
     let listener = path.parent().parent().find(&kafka.body)["name"].text();
     // There, a missing entry is no oversight but a failure, which another rule reports.
     let section = path.parent().parent().find(&kafka.body);
-    let needs_hosts = has_word("ingress tlsroute", section["type"].text())
+    let needs_hosts = ["ingress", "tlsroute"].contains(&section["type"].text())
         && section.at("configuration.hostTemplate").is_null();
     if !needs_hosts
         && let Some(odd) = odd_ones_out(entries, &running.shared_with(&wanted), &wanted.without(&running))

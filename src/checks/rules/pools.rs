@@ -1,7 +1,7 @@
 //! How pools relate to their Kafka: joining it, leaving it, and replacing its plain brokers.
 
 use super::layout::POOLS_ROLE_MISSING;
-use super::migration::ZOOKEEPER_INCOMPLETE;
+use super::migration::{ZOOKEEPER_INCOMPLETE, is_left_on_zookeeper};
 use crate::base::diff::{Pairing, differences};
 use crate::base::path::FieldPath;
 use crate::base::words;
@@ -12,6 +12,7 @@ use crate::checks::{Findings, Severity, codes};
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::{Component, Kind, Release, Releases, Resource, annotations};
 use crate::operator::behaviour::Pools;
+use crate::operator::metadata_mode::KraftRequest;
 use crate::operator::topology::Cluster;
 
 pub static RULES: &[&Rule] = &[
@@ -239,7 +240,8 @@ pub static ZOOKEEPER_CONTROLLER_POOL: Rule = Rule {
 
 fn check_combination(_: &Context, cluster: &Cluster, out: &mut Findings) {
     let Some(kafka) = cluster.kafka else { return };
-    if cluster.behaviour.pools == Pools::RequiredAndAnnotated {
+    // Annotating a ZooKeeper cluster as a KRaft one would start its brokers without their topics.
+    if cluster.behaviour.pools == Pools::RequiredAndAnnotated && !is_left_on_zookeeper(cluster, kafka) {
         for name in [annotations::KRAFT, annotations::NODE_POOLS]
             .into_iter()
             .filter(|name| !kafka.annotation_is(name, "enabled"))
@@ -269,8 +271,7 @@ fn check_combination(_: &Context, cluster: &Cluster, out: &mut Findings) {
         }
     }
 
-    let migrates =
-        ["migration", "rollback"].iter().any(|phase| kafka.annotation_is(annotations::KRAFT, phase));
+    let migrates = KraftRequest::of(kafka).is_migration_or_rollback();
     for pool in cluster.pools() {
         let roles = FieldPath::dotted("spec.roles");
         if cluster.uses_zookeeper && !migrates && pool.spec.roles.controller && pool.running.nodes.is_empty()

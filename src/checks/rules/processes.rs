@@ -6,7 +6,6 @@ use serde_json::Value;
 use super::sections;
 use crate::base::json::{Json, describe};
 use crate::base::path::FieldPath;
-use crate::base::words::has_word;
 use crate::catalog::references::PROCESSES;
 use crate::catalog::schemas::{WITH_SCHEMAS, built_in_schemas};
 use crate::checks::codes;
@@ -278,7 +277,7 @@ fn too_large_numbers(here: &RuleContext, out: &mut Findings) {
         value.as_f64().is_some_and(|number| number > i32::MAX.into() || number < i32::MIN.into())
     };
     for path in here.value.paths_where(&is_large).into_iter().map(|path| here.path.join(&path)) {
-        let is_long = has_word(LONG_FIELDS, path.last_key())
+        let is_long = LONG_FIELDS.contains(&path.last_key())
             || path.starts_with(&FieldPath::dotted("spec.kafka.quotas"));
         let mut schemas = built_in_schemas(here.resource.id.kind, here.resource.version(), WITH_SCHEMAS);
         if !is_long && schemas.next().and_then(|schema| schema.at(&path)).is_some_and(Schema::is_integer) {
@@ -329,6 +328,7 @@ fn is_no_quartz_expression(text: &str) -> bool {
 }
 
 /// The whole numbers that the operator holds in 64 bits.
-const LONG_FIELDS: &str = "expireAfterMs minAvailableBytesPerVolume reconciliationIntervalMs reconciliationIntervalSeconds \
-    replicationThrottle zookeeperSessionTimeoutSeconds runAsUser runAsGroup fsGroup supplementalGroups tolerationSeconds \
-    expirationSeconds";
+#[rustfmt::skip]
+const LONG_FIELDS: &[&str] = &["expireAfterMs", "minAvailableBytesPerVolume", "reconciliationIntervalMs",
+    "reconciliationIntervalSeconds", "replicationThrottle", "zookeeperSessionTimeoutSeconds", "runAsUser",
+    "runAsGroup", "fsGroup", "supplementalGroups", "tolerationSeconds", "expirationSeconds"];

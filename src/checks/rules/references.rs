@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::sections;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
-use crate::base::words::{has_word, some_of};
+use crate::base::words::some_of;
 use crate::catalog::references::Reference;
 use crate::checks::context::Context;
 use crate::checks::finding::Findings;
@@ -212,7 +212,9 @@ fn has_only_allowed_users(text: &str) -> bool {
     text.lines().all(|line| {
         let entry =
             line.split_once(':').and_then(|(name, rest)| Some((name.trim(), rest.split_once(',')?.1.trim())));
-        entry.is_some_and(|(name, role)| taken.insert(name) && has_word("VIEWER USER", &role.to_uppercase()))
+        entry.is_some_and(|(name, role)| {
+            taken.insert(name) && ["VIEWER", "USER"].contains(&role.to_uppercase().as_str())
+        })
     })
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
-use crate::base::words::has_word;
+use crate::catalog::own_names::{PodKind, Presence, is_own_variable, own_volume};
 use crate::catalog::references::TEMPLATES;
 use crate::checks::codes;
 use crate::checks::finding::Findings;
@@ -16,6 +16,7 @@ use crate::model::names::{LONGEST_LABEL, is_dns_label, is_word};
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::{Component, Kind, Release, Releases};
 use crate::operator::effects::template_of;
+use crate::operator::restarts::has_init_container;
 use crate::operator::template::SECTIONS;
 use crate::operator::topology::Group;
 
@@ -143,16 +144,23 @@ pub static VOLUME_NAME: Rule = Rule {
 
 fn bad_volume_names(here: &RuleContext, out: &mut Findings) {
     for (path, name) in in_sections(here, "pod", "volumes[].name") {
-        let (shown, is_checked) = (quoted("", name), here.releases.oldest >= V1BETA2_REMOVED);
-        if has_word(own_volumes(here), name.text()) {
-            out.add(
-                here.found(path, format!("The operator has a volume named {shown} itself"))
-                    .hint("Choose another name."),
-            );
-        } else if !is_volume_name(name.text()) && (is_checked || !is_dns_label(name.text())) {
+        let shown = quoted("", name);
+        let is_checked = here.releases.oldest >= V1BETA2_REMOVED;
+        if !is_volume_name(name.text()) && (is_checked || !is_dns_label(name.text())) {
             // Earlier releases pass the name on, and leave the refusing to Kubernetes.
             out.add(here.found_if(is_checked, path, format!("{shown} is not a valid volume name")));
+            continue;
         }
+        let is_taken = |release| match own_volume(pod_kind(here), name.text(), release) {
+            Some(Presence::Always) => true,
+            Some(Presence::Sometimes) => has_optional_volume(here, name.text()),
+            None => false,
+        };
+        let taken = || {
+            here.found(path, format!("The operator has a volume named {shown} itself"))
+                .hint("Choose another name.")
+        };
+        out.list.extend(here.on_releases(is_taken, taken));
     }
 }
 
@@ -193,11 +201,11 @@ pub static ENV_VAR_TAKEN: Rule = Rule {
 fn taken_variables(here: &RuleContext, out: &mut Findings) {
     for section in sections(here) {
         for (path, name) in section.value.select("env[].name") {
-            if section.beside.iter().any(|beside| is_taken(section.name, name.text(), *beside)) {
-                out.add(
-                    here.found(section.path.join(&path), format!("The operator sets {} itself", name.text())),
-                );
-            }
+            let name = name.text();
+            let is_set =
+                |release| section.beside.iter().any(|beside| is_taken(section.name, name, *beside, release));
+            let taken = || here.found(section.path.join(&path), format!("The operator sets {name} itself"));
+            out.list.extend(here.on_releases(is_set, taken));
         }
     }
 }
@@ -247,51 +255,60 @@ pub fn in_sections<'a>(
     chosen.flat_map(inside).collect()
 }
 
-/// The operator's own volumes in this template's pods, on every release that has extra ones.
-fn own_volumes(here: &RuleContext) -> &'static str {
+/// The pods that the template in this section is for.
+pub fn pod_kind(here: &RuleContext) -> PodKind {
     match (here.resource.id.kind, here.path.parent().last_key()) {
-        (Kind::NodePool, _) | (_, "kafka") => "strimzi-tmp kafka-metrics-and-logging",
-        (_, "cruiseControl") => "strimzi-tmp cc-certs cluster-ca-certs config api-auth-config",
-        (_, "kafkaExporter") => "strimzi-tmp kafka-exporter-certs cluster-ca-certs",
-        (_, "entityOperator") => "",
-        _ => "strimzi-tmp",
+        (Kind::Bridge, _) => PodKind::Bridge,
+        (Kind::Connect | Kind::MirrorMaker2, _) => PodKind::Workers,
+        (_, "zookeeper") => PodKind::ZooKeeper,
+        (_, "cruiseControl") => PodKind::CruiseControl,
+        (_, "kafkaExporter") => PodKind::Exporter,
+        (_, "entityOperator") => PodKind::EntityOperator,
+        _ => PodKind::Kafka,
     }
 }
 
-/// What the operator asks of an extra volume's name from Strimzi 1.0 on.
+/// Whether the setting is there that gives the pod this volume.
+fn has_optional_volume(here: &RuleContext, name: &str) -> bool {
+    let component = here.path.parent().find(&here.resource.body);
+    match name {
+        "rack-volume" if pod_kind(here) == PodKind::Kafka => {
+            let is_own = |group: &&Group| {
+                here.resource.id.kind == Kind::Kafka || group.resource().id == here.resource.id
+            };
+            here.cluster().groups.iter().filter(is_own).any(|group| has_init_container(here.cluster(), group))
+        }
+        "rack-volume" => !component.at("rack.topologyKey").is_null(),
+        "strimzi-to-tmp" | "entity-topic-operator-metrics-and-logging" | "eto-certs" => {
+            !component["topicOperator"].is_null()
+        }
+        "strimzi-uo-tmp" | "entity-user-operator-metrics-and-logging" | "euo-certs" => {
+            !component["userOperator"].is_null()
+        }
+        _ => false,
+    }
+}
+
+/// What the operator asks of an extra volume's name.
 pub fn is_volume_name(name: &str) -> bool {
     (2..=LONGEST_LABEL).contains(&name.len()) && is_word(name, "-._")
 }
 
-fn is_taken(container: &str, variable: &str, [_, jvm, resources]: [&Value; 3]) -> bool {
-    let always = match container {
-        "kafkaContainer" | "connectContainer" | "zookeeperContainer" => "STRIMZI_KAFKA_GC_LOG_ENABLED",
-        "bridgeContainer" => "STRIMZI_GC_LOG_ENABLED",
-        "cruiseControlContainer" => {
-            "STRIMZI_KAFKA_GC_LOG_ENABLED STRIMZI_KAFKA_BOOTSTRAP_SERVERS STRIMZI_CC_API_AUTH_ENABLED \
-            STRIMZI_CC_API_SSL_ENABLED API_PORT API_HEALTHCHECK_PATH"
-        }
-        "topicOperatorContainer" => {
-            "STRIMZI_GC_LOG_ENABLED STRIMZI_KAFKA_BOOTSTRAP_SERVERS STRIMZI_NAMESPACE \
-            STRIMZI_RESOURCE_LABELS STRIMZI_SECURITY_PROTOCOL"
-        }
-        "userOperatorContainer" => {
-            "STRIMZI_GC_LOG_ENABLED STRIMZI_KAFKA_BOOTSTRAP_SERVERS STRIMZI_NAMESPACE STRIMZI_LABELS \
-            STRIMZI_ACLS_ADMIN_API_SUPPORTED STRIMZI_CA_CERT_NAME STRIMZI_CA_KEY_NAME STRIMZI_CA_NAMESPACE \
-            STRIMZI_CA_RENEWAL STRIMZI_CA_VALIDITY STRIMZI_SECRET_PREFIX"
-        }
-        "container" => {
-            "KAFKA_EXPORTER_ENABLE_SARAMA KAFKA_EXPORTER_GROUP_REGEX KAFKA_EXPORTER_TOPIC_REGEX \
-            KAFKA_EXPORTER_KAFKA_SERVER KAFKA_EXPORTER_KAFKA_VERSION KAFKA_EXPORTER_LOGGING"
-        }
-        _ => "",
+fn is_taken(container: &str, variable: &str, [_, jvm, resources]: [&Value; 3], release: Release) -> bool {
+    let sizes_heap = match container {
+        "kafkaContainer" | "zookeeperContainer" | "connectContainer" | "cruiseControlContainer" => true,
+        "bridgeContainer" => release >= Release(1, 2),
+        _ => false,
     };
-    let runs_kafka = has_word(always, "STRIMZI_KAFKA_GC_LOG_ENABLED");
     let has_memory = ["requests.memory", "limits.memory"].iter().any(|field| !resources.at(field).is_null());
+    let has_heap = !jvm["-Xms"].is_null() || !jvm["-Xmx"].is_null();
     match variable {
-        "KAFKA_HEAP_OPTS" => runs_kafka && (!has_memory || !jvm["-Xms"].is_null() || !jvm["-Xmx"].is_null()),
-        "KAFKA_JVM_PERFORMANCE_OPTS" => runs_kafka && !jvm["-XX"].is_blank(),
-        "STRIMZI_JAVA_SYSTEM_PROPERTIES" => runs_kafka && !jvm["javaSystemProperties"].is_blank(),
-        _ => has_word(always, variable),
+        "KAFKA_HEAP_OPTS" => sizes_heap && (!has_memory || has_heap),
+        "STRIMZI_DYNAMIC_HEAP_PERCENTAGE" => sizes_heap && has_memory && jvm["-Xmx"].is_null(),
+        "KAFKA_JVM_PERFORMANCE_OPTS" => sizes_heap && !jvm["-XX"].is_blank(),
+        "STRIMZI_JAVA_SYSTEM_PROPERTIES" => {
+            container != "initContainer" && !jvm["javaSystemProperties"].is_blank()
+        }
+        _ => is_own_variable(container, variable, release),
     }
 }

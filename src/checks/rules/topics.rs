@@ -9,12 +9,12 @@ use super::sections;
 use crate::base::json::{Json, scalar_text};
 use crate::base::words::nearest;
 use crate::catalog::kafka_config::Level;
-use crate::checks::codes;
 use crate::checks::finding::Findings;
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
 use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::{RuleContext, quoted};
+use crate::checks::{Severity, codes};
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::names::is_topic_name;
 use crate::model::snapshot::Source;
@@ -175,8 +175,16 @@ pub static TOPIC_CONFIG_MAP_VALUE: Rule = Rule {
 
 fn nested_values(here: &RuleContext, out: &mut Findings) {
     for (key, value) in here.field().entries().filter(|(_, value)| value.is_object() || value.is_null()) {
-        let what = if value.is_null() { "has no value" } else { "is a map" };
-        out.add(here.found(here.field_path().key(key), format!("{key} {what}")));
+        let path = here.field_path().key(key);
+        let is_only_in_a_file = here.resource.origin.is_some() && here.resource.submitted.is_none();
+        out.add(match value {
+            Value::Null if is_only_in_a_file => here.suspected(
+                path,
+                format!("{key} has no value. Client-side apply drops the key, but create and server-side apply keep it"),
+            ),
+            Value::Null => here.found(path, format!("{key} has no value")),
+            _ => here.found(path, format!("{key} is a map")),
+        });
     }
 }
 
@@ -202,10 +210,18 @@ fn unknown_keys(here: &RuleContext, out: &mut Findings) {
         }
         let problem =
             |version| (!is_known(key, Some(&version))).then(|| format!("{key} is not a topic setting"));
-        out.list.extend(for_kafka_versions(here, key, problem).map(|finding| match meant(key) {
-            Some(meant) => finding.hint(format!("Did you mean {meant}?")),
-            None => finding,
-        }));
+        let Some(mut finding) = for_kafka_versions(here, key, problem) else { continue };
+        // A standalone Topic Operator can manage any vendor's brokers, and those have keys of their own.
+        if here.kafka().is_none() && finding.severity == Severity::Error {
+            let problem = format!(
+                "{key} is not a topic setting of Apache Kafka, though the topic's own Kafka is not known"
+            );
+            finding = here.suspected(finding.path, problem);
+        }
+        if let Some(meant) = meant(key) {
+            finding = finding.hint(format!("Did you mean {meant}?"));
+        }
+        out.add(finding);
     }
 }
 
@@ -234,7 +250,7 @@ pub static TOPIC_THROTTLE_CONFIG: Rule = Rule {
     name: "topic-throttle-config",
     code: &codes::OPERATOR_WARNING,
     reaction: Warns,
-    upstream: Some("BatchingTopicController.filterOutNonAlterableConfig"),
+    upstream: Some("BatchingTopicController.filterOutThrottlingConfig"),
     releases: Releases::since(Release(0, 44)),
     reasons: &["InvalidConfig"],
     problem: "A replication throttle can clash with Cruise Control's",

@@ -24,6 +24,8 @@ pub static RULES: &[&Rule] = &[
     &USER_ACL_NAME_MISSING,
     &USER_ACL_OPERATION,
     &USER_ACL_BOTH_FIELDS,
+    &USER_ACL_OPERATION_ERASED,
+    &USER_ACL_OPERATION_IGNORED,
     &USER_PASSWORD_REFERENCE,
 ];
 
@@ -125,7 +127,7 @@ pub static WATCHED_NAMESPACE_DISABLED_USER_OPERATOR_WATCHED_NAMESPACE: Rule = Ru
 };
 
 fn other_namespace(here: &RuleContext, out: &mut Findings) {
-    let live = here.context.before.get(&here.resource.id).filter(|_| here.context.is_live());
+    let live = here.context.live(&here.resource.id);
     let is_enabled =
         live.is_some_and(|live| live.is_ready() && !here.field_path().find(&live.body).is_null());
     if *here.field() != here.resource.id.namespace && !is_enabled {
@@ -224,10 +226,41 @@ pub static USER_ACL_OPERATION: Rule = Rule {
 pub static USER_ACL_BOTH_FIELDS: Rule = Rule {
     name: "user-acl-operation",
     code: &codes::USER_INVALID,
-    reaction: Fails,
     upstream: Some("SimpleAclRule.fromCrd"),
-    releases: Releases::until(Release(0, 51)),
+    releases: Releases::until(Release(0, 48)),
     problem: "The ACL has both operation and operations",
+    next: "Keep only operations.",
+    check: Check::Fields {
+        places: sections::ACL,
+        fields: &["operation"],
+        when: &[(IT, Set), ("operations", Set)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static USER_ACL_OPERATION_ERASED: Rule = Rule {
+    name: "user-acl-operation",
+    code: &codes::USER_INVALID,
+    upstream: Some("SimpleAclRule.fromCrd"),
+    releases: Releases::between(Release(0, 49), Release(0, 51)),
+    problem: "The User Operator reads users as v1, which has no operation. The ACL is left with none, and the \
+        operator's status write erases the field",
+    next: "Write it as a list under operations. --fix does that.",
+    check: Check::Fields {
+        places: sections::ACL,
+        fields: &["operation"],
+        when: &[(IT, Set), ("operations", Unset)],
+    },
+    ..Rule::DEFAULT
+};
+
+pub static USER_ACL_OPERATION_IGNORED: Rule = Rule {
+    name: "user-acl-operation",
+    code: &codes::SETTING_IGNORED,
+    reaction: Ignores,
+    upstream: Some("SimpleAclRule.fromCrd"),
+    releases: Releases::between(Release(0, 49), Release(0, 51)),
+    problem: "The User Operator reads users as v1, so operation does not count beside operations",
     next: "Keep only operations.",
     check: Check::Fields {
         places: sections::ACL,

@@ -30,6 +30,9 @@ pub static RULES: &[&Rule] = &[
     &ZOOKEEPER_PROTOCOL_BEHIND,
 ];
 
+/// From here on, an operator can be built for a Kafka version with a suffix.
+const CUSTOM_VERSIONS: Release = Release(1, 1);
+
 pub static VERSION_UNSUPPORTED: Rule = Rule {
     name: "version-unsupported",
     code: &codes::VERSION_UNSUPPORTED,
@@ -66,15 +69,23 @@ fn unsupported(here: &RuleContext, out: &mut Findings) {
     let (version, patch_releases) = (KafkaVersion::parse(text), release.patch_releases());
     let supported: BTreeSet<_> = patch_releases.iter().flat_map(|patch| &patch.supported).collect();
     // A vendor's build can run other versions, and the status shows when it does.
-    let live = here.context.before.get(&here.resource.id).filter(|_| here.context.is_live());
+    let live = here.context.live(&here.resource.id);
     let is_running = live.is_some_and(|live| live.is_ready() && live.at("status.kafkaVersion") == text);
     if is_running || !here.field().is_string() || version.is_some_and(|version| supported.contains(&version))
     {
         return;
     }
+    if KafkaVersion::of_custom_build(text).is_some() && here.releases.newest >= CUSTOM_VERSIONS {
+        let problem = format!(
+            "Kafka {} is a custom build. Only an operator that was rebuilt for it runs it, which cannot be seen here",
+            shortened(text, 40)
+        );
+        return out
+            .add(here.suspected(here.field_path(), problem).hint("Go ahead if your operator lists it."));
+    }
     let may_be_older = here.releases.oldest < Release(0, 23)
         && version.is_some_and(|version| version < KafkaVersion(2, 6, 0));
-    let Some(newest) = supported.last().filter(|_| !may_be_older) else {
+    let (Some(newest), false) = (supported.last(), may_be_older) else {
         return out
             .skip("the Kafka version", format!("the plugin has no list for Strimzi {}", release.version));
     };

@@ -1,6 +1,7 @@
 //! A check's test is a few lines of YAML and the rules expected.
 
 mod identity;
+mod releases;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -9,7 +9,7 @@ use super::route::{RouteStep, Task, plan_route};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
-use crate::base::words::{has_word, list, sentence};
+use crate::base::words::{list, sentence};
 use crate::catalog::deprecations::GoneFrom;
 use crate::catalog::kafka_versions::{PatchRelease, kafka_versions_of, oldest_kubernetes, patch_releases};
 use crate::checks::codes;
@@ -18,6 +18,7 @@ use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::rules::deprecations::first_uses;
 use crate::checks::rules::users::WATCHED_NAMESPACE_HINT;
+use crate::model::gitops::tool_of;
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::milestones::{V1BETA1_REMOVED, V1BETA2_REMOVED, ZOOKEEPER_REMOVED};
 use crate::model::origin::Location;
@@ -33,10 +34,13 @@ use crate::operator::versions::{pinned_version, version_path};
 pub static RULES: &[&Rule] = &[&UPGRADE_BLOCKER];
 
 /// Fields that API version v1 requires and v1beta2 did not.
-const REQUIRED_IN_V1: [(Kind, &str); 3] = [
-    (Kind::Connect, "replicas groupId configStorageTopic statusStorageTopic offsetStorageTopic"),
-    (Kind::MirrorMaker2, "replicas target"),
-    (Kind::Bridge, "replicas"),
+const REQUIRED_IN_V1: [(Kind, &[&str]); 3] = [
+    (
+        Kind::Connect,
+        &["replicas", "groupId", "configStorageTopic", "statusStorageTopic", "offsetStorageTopic"],
+    ),
+    (Kind::MirrorMaker2, &["replicas", "target"]),
+    (Kind::Bridge, &["replicas"]),
 ];
 
 pub struct Upgrade {
@@ -182,10 +186,7 @@ impl Upgrade {
     /// The server shows a live resource in any version, so what matters is the one that it is written in.
     fn check_api_version(&mut self, resource: &Resource, hint: &str) {
         let is_deployment = |entry: &&Value| {
-            let is_known = has_word(
-                "argocd-controller kustomize-controller helm-controller helm",
-                entry["manager"].text(),
-            );
+            let is_known = tool_of(entry).is_some();
             (entry["operation"] == "Apply" || is_known) && !entry.at("fieldsV1.f:spec").is_null()
         };
         let manager = resource
@@ -273,7 +274,7 @@ impl Upgrade {
         }
         let required = REQUIRED_IN_V1.iter().filter(|(kind, _)| *kind == resource.id.kind && is_for_v1);
         let missing: Vec<_> = required
-            .flat_map(|(_, fields)| fields.split(' '))
+            .flat_map(|(_, fields)| fields.iter())
             .filter(|field| resource.body["spec"][field].is_null())
             .collect();
         if let Some(first) = missing.first() {

@@ -9,16 +9,17 @@ use serde_json::{Value, json};
 use crate::base::edit::FieldEdit;
 use crate::base::json::{Json, describe, scalar_text};
 use crate::base::path::FieldPath;
-use crate::base::words::has_word;
 use crate::catalog::deprecations::{Deprecation, GoneFrom};
 use crate::catalog::forbidden::WORKER_IDENTITY;
 use crate::catalog::schemas::{WITH_SCHEMAS, built_in_schemas, built_in_versions};
 use crate::catalog::{deprecations, unions};
 use crate::checks::rules::connect::BUILDAH_BY_DEFAULT;
-use crate::model::milestones::{V1_ADDED, V1BETA2_REMOVED};
+use crate::model::milestones::{V1_ADDED, V1BETA2_REMOVED, ZOOKEEPER_REMOVED};
 use crate::model::schema::validate::{Fault, Violation};
 use crate::model::{Component, Kind, Release, Releases, Resource, annotations};
-use crate::operator::layout::Roles;
+use crate::operator::Behaviour;
+use crate::operator::metadata_mode::MetadataMode;
+use crate::operator::versions::pinned_version;
 
 #[derive(Debug)]
 pub struct Obstacle {
@@ -37,23 +38,18 @@ pub struct Conversion {
 }
 
 /// Fields that no release from their deprecation on has read.
-const DEAD: &str = "statefulset tlsSidecar tlsSidecarContainer cpuUtilization disk service jmxTrans topicMetadataMaxAttempts \
-    zookeeperSessionTimeoutSeconds deployment enableECDSA";
+#[rustfmt::skip]
+const DEAD: &[&str] = &["statefulset", "tlsSidecar", "tlsSidecarContainer", "cpuUtilization", "disk",
+    "service", "jmxTrans", "topicMetadataMaxAttempts", "zookeeperSessionTimeoutSeconds", "deployment",
+    "enableECDSA"];
 /// Empty and absent mean the same for these.
-const MAY_VANISH: &str = "config template brokerCapacity";
+const MAY_VANISH: &[&str] = &["config", "template", "brokerCapacity"];
 
+/// As the last release that could migrate it would see it.
 pub fn is_on_zookeeper(kafka: &Resource, pools: &[&Resource]) -> bool {
-    let has_controllers = pools
-        .iter()
-        .any(|pool| Roles::from_json(pool.at("spec.roles")).is_some_and(|roles| roles.controller));
-    let is_kraft = match kafka.annotation(annotations::KRAFT) {
-        Some(phase) => phase.eq_ignore_ascii_case("enabled"),
-        None => has_controllers,
-    };
-    match kafka.at("status.kafkaMetadataState").as_str() {
-        Some(state) => state != "KRaft",
-        None => !kafka.at("spec.zookeeper").is_null() && !is_kraft,
-    }
+    let runs_kafka_4 = pinned_version(kafka).is_some_and(|version| version.0 >= 4);
+    let release = if runs_kafka_4 { Release::NEWEST } else { ZOOKEEPER_REMOVED.previous() };
+    MetadataMode::of(kafka, pools, Behaviour::of(release)) != MetadataMode::KRaft
 }
 
 pub fn has_plain_brokers(kafka: &Resource, pools: &[&Resource]) -> bool {
@@ -144,7 +140,7 @@ impl Conversion {
         edit.apply(&mut self.body);
         let holder = edit.path().parent();
         self.edits.push(edit);
-        if has_word(MAY_VANISH, holder.last_key()) && *self.at(&holder) == json!({}) {
+        if MAY_VANISH.contains(&holder.last_key()) && *self.at(&holder) == json!({}) {
             self.edit(FieldEdit::Remove(holder));
         }
     }
@@ -177,7 +173,7 @@ impl Conversion {
             (path.last_key(), self.at(path).clone(), |name: &str| path.parent().key(name));
         match key {
             _ if value.is_null() => {}
-            _ if has_word(DEAD, key) => self.remove(path),
+            _ if DEAD.contains(&key) => self.remove(path),
             "pause" if value == true => self.move_to(path, sibling("state"), "paused".into()),
             "pause" => self.remove(path),
             "topicsBlacklistPattern" | "groupsBlacklistPattern" => {

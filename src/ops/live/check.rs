@@ -64,7 +64,7 @@ fn facts_needed<'a>(resources: impl Iterator<Item = &'a Stored>) -> FactRequest 
         request.add_references(&resource);
         request.contents.extend(objects_to_diagnose(&resource));
         let namespace = || resource.id.namespace.clone();
-        request.claims.extend((resource.id.kind <= Kind::NodePool).then(namespace));
+        request.claims.extend((resource.id.kind.has_nodes()).then(namespace));
         request.pods.extend(Kind::SCALABLE.contains(&resource.id.kind).then(namespace));
     }
     request
@@ -195,7 +195,7 @@ fn judge_chosen(
     found.skip_unreadable(facts);
     let kafkas: BTreeSet<_> = chosen
         .iter()
-        .filter(|stored| stored.id().kind <= Kind::NodePool)
+        .filter(|stored| stored.id().kind.has_nodes())
         .filter_map(|stored| stored.kafka_id())
         .collect();
     let releases = kafkas

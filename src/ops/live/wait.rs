@@ -86,7 +86,7 @@ impl Reading {
             if Kind::SCALABLE.contains(kind) {
                 reading.request.pods.insert(namespace.clone());
             }
-            if *kind <= Kind::NodePool {
+            if kind.has_nodes() {
                 reading.request.claims.insert(namespace.clone());
                 reading.request.lists.insert((namespace.clone(), Kind::Rebalance));
             }

@@ -3,7 +3,6 @@
 use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
 use crate::base::path::FieldPath;
-use crate::base::words::has_word;
 use crate::checks::Finding;
 use crate::checks::rules::commands::CRUISE_CONTROL_INVALID;
 use crate::cluster::Session;
@@ -48,14 +47,10 @@ impl Edit for Annotate {
 
 fn unsuitable_action(rebalance: &Resource, action: &str) -> Option<Finding> {
     let state = rebalance.rebalance_state();
-    let takes = match state {
-        "ProposalReady" => "approve refresh",
-        "PendingProposal" | "Rebalancing" => "stop refresh",
-        _ => "refresh",
-    };
+    let takes = state.actions();
     let message = format!("The rebalance is {state}, so the operator refuses to {action} it.");
-    let hint = format!("In this state it takes --{}.", takes.replace(' ', " or --"));
+    let hint = format!("In this state it takes --{}.", takes.join(" or --"));
     let finding =
         CRUISE_CONTROL_INVALID.at(rebalance, FieldPath::annotation(annotations::REBALANCE), message);
-    (!has_word(takes, action)).then(|| finding.hint(hint))
+    (!takes.contains(&action)).then(|| finding.hint(hint))
 }
