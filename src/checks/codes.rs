@@ -727,6 +727,14 @@ pub static DATA_NOT_RESTORED: Code = Code {
         partitions that were moved off a broker do not move back by themselves.",
 };
 
+pub static ALLOW_ENTRY: Code = Code {
+    name: "allow-entry",
+    severity: Severity::Note,
+    allow_policy: AllowPolicy::Allowable,
+    summary: "An entry that accepts a finding needs a look",
+    explanation: "A finding can be accepted in .kubectl-strimzi.yaml, or in the annotation kubectl-strimzi/allow. An entry that matches nothing would hide the problem if it came back, so remove it.\n\nA plan also says when the change itself adds an entry, since its author is then accepting their own finding. The reviewer should agree with the reason.",
+};
+
 pub static ALL_CODES: &[&Code] = &[
     &STORAGE_REJECTED,
     &STORAGE_INVALID,
@@ -799,6 +807,7 @@ pub static ALL_CODES: &[&Code] = &[
     &SERVER_REFUSED,
     &COUNT_CHANGED,
     &DATA_NOT_RESTORED,
+    &ALLOW_ENTRY,
 ];
 
 /// What a user can do about a code's findings, short of mending them.

@@ -8,11 +8,12 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::Code;
 use super::rule::Rule;
-use super::{AllowPolicy, Code};
 use crate::base::edit::FieldEdit;
 use crate::base::parallel::map_chunks;
 use crate::base::path::FieldPath;
+use crate::model::kind::FILE;
 use crate::model::origin::Location;
 use crate::model::resource::Within;
 use crate::model::snapshot::Facts;
@@ -75,6 +76,8 @@ pub struct Finding {
     /// It was there before the edit, and the edit makes it no worse.
     pub preexisting: bool,
     pub allowed: bool,
+    /// The reason that the settings file gives.
+    pub allowed_because: Option<String>,
     /// The things concerned, by name and never by position or wording. An edit makes a problem
     /// worse when it adds one.
     pub subjects: BTreeSet<String>,
@@ -110,6 +113,12 @@ impl Rule {
         }
     }
 
+    /// For a finding that is about a file, and not about a resource in it.
+    pub fn in_file(&'static self, place: Location, message: impl Into<String>) -> Finding {
+        let about = self.about(&ResourceId::new(FILE, "", &place.file), message);
+        Finding { source: Some(place), ..about }
+    }
+
     pub fn about(&'static self, resource: &ResourceId, message: impl Into<String>) -> Finding {
         Finding {
             rule: self,
@@ -127,6 +136,7 @@ impl Rule {
             step: None,
             preexisting: false,
             allowed: false,
+            allowed_because: None,
             subjects: BTreeSet::new(),
             when_old: WhenOld::Keep,
             edits: Vec::new(),
@@ -262,13 +272,6 @@ impl Findings {
     pub fn skip_unreadable(&mut self, facts: &Facts) {
         for Resource { id, .. } in facts.unreadable.iter() {
             self.skip(format!("{id} in {}", id.namespace), "it is stored in a form that cannot be parsed");
-        }
-    }
-
-    pub fn allow(&mut self, codes: &[&Code]) {
-        for finding in &mut self.list {
-            finding.allowed =
-                finding.code().allow_policy != AllowPolicy::None && codes.contains(&finding.code());
         }
     }
 

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use super::allow::Allowances;
 use super::context::Context;
 use super::finding::WhenOld;
 use super::live::conditions;
 use super::registry::{check_cluster, check_removal, check_resource};
-use super::{Code, Finding, Findings, Severity, codes};
+use super::{Finding, Findings, Severity, codes};
 use crate::base::parallel::map_all;
 use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::stored::Stored;
@@ -14,26 +15,33 @@ use crate::model::{Kind, Releases, Resource, ResourceId, Resources, annotations}
 use crate::operator::Behaviour;
 
 /// The judge with no edit.
-pub fn judge_state(resources: &Resources, facts: &Facts, allowed: &[&Code]) -> Findings {
+pub fn judge_state(resources: &Resources, facts: &Facts, allowed: &Allowances) -> Findings {
     judge_some(resources, &Vec::from_iter(resources.all_stored()), facts, allowed)
 }
 
 /// Checks the chosen resources and their clusters, among all the others.
-pub fn judge_some(resources: &Resources, chosen: &[&Stored], facts: &Facts, allowed: &[&Code]) -> Findings {
-    let clusters: BTreeSet<_> = chosen
-        .iter()
-        .filter(|stored| stored.id().kind.has_nodes())
-        .filter_map(|stored| stored.kafka_id())
-        .collect();
+pub fn judge_some(
+    resources: &Resources,
+    chosen: &[&Stored],
+    facts: &Facts,
+    allowed: &Allowances,
+) -> Findings {
+    let with_nodes = chosen.iter().filter(|stored| stored.id().kind.has_nodes());
+    let clusters: BTreeSet<_> = with_nodes.filter_map(|stored| stored.kafka_id()).collect();
     let context = Context::without_edit(resources, facts);
     let by_cluster = map_all(&Vec::from_iter(clusters), |id| {
-        across_releases(context.release(id).range, allowed, |behaviour| {
-            standing(check_cluster(&context, id, behaviour))
+        across_releases(context.release(id).range, |behaviour| {
+            let mut found = standing(check_cluster(&context, id, behaviour));
+            allowed.mark(&mut found);
+            allowed.mark_annotated(&mut found, &[resources]);
+            found
         })
     });
     let by_resource = Findings::of_each(chosen, |stored| standing(check_resource(&context, stored)));
     let mut found: Findings = by_cluster.into_iter().chain([by_resource]).collect();
     conditions::fold_into_causes(&mut found.list);
+    allowed.mark_annotated(&mut found, &[resources]);
+    allowed.note_unused_annotations(&mut found, chosen, context.is_live());
     found
 }
 
@@ -59,7 +67,7 @@ pub fn judge_edit(
     before: &Snapshot,
     after: &Resources,
     edited: &BTreeSet<ResourceId>,
-    allowed: &[&Code],
+    allowed: &Allowances,
 ) -> Findings {
     let [old, new] = Context::around_edit(&before.resources, after, &before.facts);
     let (mut clusters, mut dependants) = (BTreeSet::new(), Vec::new());
@@ -77,8 +85,12 @@ pub fn judge_edit(
     dependants.retain(|id| !concerned.contains(id));
 
     let by_cluster = map_all(&Vec::from_iter(&clusters), |id| {
-        let judge = |behaviour| blame(check_cluster(&old, id, behaviour), check_cluster(&new, id, behaviour));
-        across_releases(new.release(id).range, allowed, judge)
+        across_releases(new.release(id).range, |behaviour| {
+            let mut found = blame(check_cluster(&old, id, behaviour), check_cluster(&new, id, behaviour));
+            allowed.mark(&mut found);
+            allowed.mark_annotated(&mut found, &[after, &before.resources]);
+            found
+        })
     });
     let by_resource =
         Findings::of_each(&[Vec::from_iter(concerned.iter().copied()), dependants].concat(), |id| {
@@ -89,27 +101,38 @@ pub fn judge_edit(
             }
         });
     let mut found: Findings = by_cluster.into_iter().chain([by_resource]).collect();
-    // Ending a pause makes everything bite that has piled up meanwhile.
-    let is_paused = |state: &Resources, id: &ResourceId| {
-        state.stored(id).is_some_and(|stored| stored.parse().is_paused())
-    };
-    let may_be_resumed =
-        |id: &&ResourceId| old.after.stored(id).is_some_and(|stored| stored.may_mention(annotations::PAUSE));
-    let resumed: HashSet<_> = edited
-        .iter()
-        .filter(may_be_resumed)
-        .filter(|id| is_paused(old.after, id) && !is_paused(after, id))
-        .collect();
-    for finding in found.list.iter_mut().filter(|finding| {
-        !resumed.is_empty() && finding.reason.is_none() && !finding.is(&codes::DEPRECATED_FIELD)
-    }) {
-        finding.preexisting &= after
-            .stored(&finding.resource)
-            .is_none_or(|stored| !resumed.contains(&stored.parse().reconciled_with()));
-    }
+    blame_resumed(&mut found, edited, old.after, after);
     found.list.retain(|finding| !finding.preexisting || concerned.contains(&finding.resource));
     conditions::fold_into_causes(&mut found.list);
+    allowed.mark_annotated(&mut found, &[after, &before.resources]);
+    for stored in edited.iter().filter_map(|id| after.stored(id)) {
+        allowed.note_added_annotations(&mut found, before.resources.stored(stored.id()), stored);
+    }
     found
+}
+
+/// Ending a pause makes everything bite that has piled up meanwhile.
+fn blame_resumed(found: &mut Findings, edited: &BTreeSet<ResourceId>, before: &Resources, after: &Resources) {
+    let is_paused = |state: &Resources, id: &ResourceId| {
+        state
+            .stored(id)
+            .is_some_and(|stored| stored.may_mention(annotations::PAUSE) && stored.parse().is_paused())
+    };
+    let resumed: HashSet<_> =
+        edited.iter().filter(|id| is_paused(before, id) && !is_paused(after, id)).collect();
+    if resumed.is_empty() {
+        return;
+    }
+    for finding in &mut found.list {
+        // These were no less of a problem during the pause.
+        if finding.reason.is_some() || finding.is(&codes::DEPRECATED_FIELD) {
+            continue;
+        }
+        let reporter = after.stored(&finding.resource).map(|stored| stored.parse().reconciled_with());
+        if reporter.is_some_and(|reporter| resumed.contains(&reporter)) {
+            finding.preexisting = false;
+        }
+    }
 }
 
 fn age(finding: &mut Finding) -> bool {
@@ -148,15 +171,13 @@ fn blame(old: Findings, mut new: Findings) -> Findings {
 }
 
 /// Judges under each behaviour in the range, and says so where the answers differ.
-fn across_releases(range: Releases, allowed: &[&Code], judge: impl Fn(Behaviour) -> Findings) -> Findings {
+fn across_releases(range: Releases, judge: impl Fn(Behaviour) -> Findings) -> Findings {
     let mut eras: Vec<_> =
         Behaviour::across(range).into_iter().map(|(era, behaviour)| (era, judge(behaviour))).collect();
     if eras.len() == 1 {
         return eras.remove(0).1;
     }
-    for (_, found) in &mut eras {
-        found.allow(allowed);
-    }
+
     let holds_throughout = |finding: &Finding| {
         let is_same =
             |other: &Finding| other.identity() == finding.identity() && other.severity == finding.severity;

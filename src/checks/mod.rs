@@ -1,8 +1,9 @@
 //! The judge: resources before and after in, findings out. No I/O.
 //!
-//! Every check looks at one state and says what is wrong with it. An edit is judged by checking
-//! both states and comparing, so no check needs to know what is new.
+//! An edit is judged by checking both states and comparing the findings. Only a rule that is about
+//! the change itself, such as a removal, looks at the earlier state.
 
+pub mod allow;
 pub mod codes;
 pub mod context;
 pub mod finding;
@@ -19,7 +20,7 @@ pub mod suggestion;
 pub mod tests;
 pub mod upgrade;
 mod validator;
-mod verdict;
+pub mod verdict;
 
 pub use codes::{ALL_CODES, AllowPolicy, Code};
 pub use finding::{Finding, Findings, Severity, Skipped, Standing, drop_repeats};

@@ -52,6 +52,7 @@ static SUBJECTS: &[&[&Rule]] = &[
     live::pods::RULES,
     live::work::RULES,
     upgrade::blockers::RULES,
+    super::allow::RULES,
 ];
 
 pub fn all_rules() -> impl Iterator<Item = &'static Rule> {

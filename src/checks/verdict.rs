@@ -1,10 +1,13 @@
 //! The findings in order, and the one place where they become a verdict.
 
 use std::collections::HashSet;
+use std::str::FromStr;
 
 use serde::Serialize;
 
-use super::{Code, Finding, Findings, Severity, Skipped};
+use super::allow::Allowances;
+use super::{Finding, Findings, Severity, Skipped};
+use crate::base::words::nearest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -28,6 +31,43 @@ pub enum Delivery {
     Whole,
 }
 
+/// The lowest severity that gives exit status 1.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum FailOn {
+    #[default]
+    Error,
+    Warning,
+    Never,
+}
+
+impl FailOn {
+    pub const WORDS: [&str; 3] = ["error", "warning", "never"];
+
+    pub fn fails(self, judgement: &Judgement) -> bool {
+        match self {
+            Self::Error => judgement.fails_at(Severity::Error),
+            Self::Warning => judgement.fails_at(Severity::Warning),
+            Self::Never => false,
+        }
+    }
+}
+
+impl FromStr for FailOn {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        match word {
+            "error" => Ok(Self::Error),
+            "warning" => Ok(Self::Warning),
+            "never" => Ok(Self::Never),
+            _ => Err(match nearest(word, Self::WORDS) {
+                Some(meant) => format!("no such level; did you mean {meant}?"),
+                None => "expected error, warning or never".to_owned(),
+            }),
+        }
+    }
+}
+
 #[derive(Debug, Default, Serialize)]
 pub struct Judgement {
     /// Worst first.
@@ -36,8 +76,8 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    pub fn new(mut found: Findings, allowed: &[&Code]) -> Self {
-        found.allow(allowed);
+    pub fn new(mut found: Findings, allowed: &Allowances) -> Self {
+        allowed.mark(&mut found);
         found.list.sort_by(|a, b| order(a).cmp(&order(b)));
         Self { findings: found.list, skipped: found.skipped.into_iter().collect() }
     }
@@ -101,6 +141,7 @@ mod tests {
     use super::*;
     use crate::checks::Finding;
     use crate::checks::Findings;
+    use crate::checks::allow::Allowances;
     use crate::checks::rules::commands::SERVER_REFUSED;
     use crate::checks::rules::fields::UNKNOWN_FIELD;
     use crate::model::Kind;
@@ -116,7 +157,8 @@ mod tests {
         ] {
             let mut found = Findings::default();
             found.add(Finding { preexisting, ..rule.about(&ResourceId::new(Kind::Topic, "", "t"), "") });
-            let judgement = Judgement::new(found, is_allowed.then_some(rule.code).as_slice());
+            let entries = if is_allowed { vec![rule.code.name.parse().unwrap()] } else { Vec::new() };
+            let judgement = Judgement::new(found, &Allowances { entries, ..Allowances::default() });
             assert_eq!(judgement.verdict(true, Delivery::NotSent), verdict);
             assert_eq!(judgement.verdict(true, Delivery::Partial), Verdict::Incomplete);
         }

@@ -8,11 +8,14 @@ use clap::{ArgGroup, Args, ValueEnum};
 
 use super::{Exit, Globals};
 use crate::base::failure::Result;
-use crate::checks::{ALL_CODES, Code, Judgement, Severity};
+use crate::checks::Judgement;
+use crate::checks::allow::{Allowance, Allowances};
+use crate::checks::verdict::FailOn;
 use crate::cluster::ConnectionOptions;
 use crate::cluster::options::{parse_duration, zero_as_unlimited};
 use crate::files::crds::read_crds;
 use crate::files::gather::{Input, Request};
+use crate::files::settings::Settings;
 use crate::model::release::NamedRelease;
 use crate::model::snapshot::Facts;
 use crate::model::{Kind, NodeIds, Release};
@@ -30,8 +33,8 @@ pub fn formats(extra: &[Format]) -> impl TypedValueParser<Value = Format> + use<
         .try_map(|name| Format::from_str(&name, false))
 }
 
-fn code_named(name: &str) -> Result<&'static Code, String> {
-    ALL_CODES.iter().copied().find(|code| code.name == name).ok_or_else(|| "no such finding code".to_owned())
+pub fn fail_levels() -> impl TypedValueParser<Value = FailOn> {
+    PossibleValuesParser::new(FailOn::WORDS).try_map(|word| word.parse::<FailOn>())
 }
 
 #[derive(Debug, Args)]
@@ -50,17 +53,29 @@ pub struct ReleaseArg {
 
 #[derive(Debug, Args)]
 pub struct JudgeArgs {
-    /// Go ahead despite findings with this code; repeatable
-    #[arg(long, value_name = "CODE", value_parser = code_named, value_delimiter = ',')]
-    pub allow: Vec<&'static Code>,
+    /// Accept the findings of this code or rule, everywhere or on one resource; repeatable
+    #[arg(long, value_name = "NAME[:KIND/NAME]", value_delimiter = ',')]
+    pub allow: Vec<Allowance>,
     #[command(flatten)]
     pub release: ReleaseArg,
 }
 
 impl JudgeArgs {
+    /// For a command that writes nothing.
     pub fn checking(&self, connection: &ConnectionOptions) -> CheckOptions {
-        let release = self.release.strimzi_version.clone();
-        CheckOptions { allowed: self.allow.clone(), release, flags: connection.as_flags() }
+        CheckOptions {
+            allowed: Allowances { entries: self.allow.clone(), reads_annotations: true },
+            release: self.release.strimzi_version.clone(),
+            flags: connection.as_flags(),
+        }
+    }
+
+    /// For a command that reads files and writes nothing. Flags win over the settings.
+    pub fn checking_files(&self, connection: &ConnectionOptions, settings: &Settings) -> CheckOptions {
+        let mut checking = self.checking(connection);
+        checking.allowed.entries.extend(settings.allow.iter().cloned());
+        checking.release = checking.release.or(settings.release.clone());
+        checking
     }
 }
 
@@ -98,11 +113,9 @@ pub struct WriteArgs {
 impl WriteArgs {
     pub fn options(&self, globals: &Globals) -> WriteOptions {
         let is_dry_run = self.dry_run.as_deref().is_some_and(|mode| !["none", "false"].contains(&mode));
-        WriteOptions {
-            checking: self.judge.checking(&globals.connection),
-            is_dry_run,
-            keeps_history: !self.no_history,
-        }
+        let mut checking = self.judge.checking(&globals.connection);
+        checking.allowed.reads_annotations = false;
+        WriteOptions { checking, is_dry_run, keeps_history: !self.no_history }
     }
 
     pub fn wait_limit(&self) -> Duration {
@@ -142,10 +155,6 @@ impl FileArgs {
             ..Request::default()
         }
     }
-
-    pub fn read(&self, namespace: &str) -> Result<Input> {
-        self.request(namespace).gather(None)?.require_strimzi()
-    }
 }
 
 #[derive(Debug, Args)]
@@ -176,11 +185,32 @@ pub fn parse_ids(text: &str) -> Result<NodeIds, String> {
         .ok_or_else(|| "expected node IDs such as 3,4 or 10-12".to_owned())
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
-pub enum FailOn {
-    Error,
-    Warning,
-    Never,
+/// What the commands that only read files take beyond `-f` and `-k`.
+#[derive(Debug, Args)]
+pub struct RepositoryArgs {
+    #[command(flatten)]
+    pub files: FileArgs,
+    /// The settings file, in place of the nearest .kubectl-strimzi.yaml
+    #[arg(long, value_name = "FILE", requires = "input")]
+    config: Option<PathBuf>,
+}
+
+impl RepositoryArgs {
+    pub fn is_given(&self) -> bool {
+        self.files.is_given()
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        Settings::find(self.config.as_deref())
+    }
+
+    pub fn request(&self, namespace: &str, settings: &Settings) -> Request {
+        Request { settings: settings.clone(), ..self.files.request(namespace) }
+    }
+
+    pub fn read(&self, namespace: &str, settings: &Settings) -> Result<Input> {
+        self.request(namespace, settings).gather(None)?.require_strimzi()
+    }
 }
 
 #[derive(Debug, Args)]
@@ -212,18 +242,14 @@ impl SchemaArgs {
 pub struct CheckArgs {
     #[command(flatten)]
     pub schemas: SchemaArgs,
-    /// The lowest severity that gives exit status 1
-    #[arg(long, value_name = "LEVEL", default_value = "error")]
-    pub fail_on: FailOn,
+    /// The lowest severity that gives exit status 1 [default: error]
+    #[arg(long, value_name = "LEVEL", value_parser = fail_levels())]
+    fail_on: Option<FailOn>,
 }
 
-impl FailOn {
-    pub fn exit(self, judgement: &Judgement) -> Exit {
-        Exit::flagged_if(match self {
-            Self::Error => judgement.fails_at(Severity::Error),
-            Self::Warning => judgement.fails_at(Severity::Warning),
-            Self::Never => false,
-        })
+impl CheckArgs {
+    pub fn exit(&self, judgement: &Judgement, settings: &Settings) -> Exit {
+        Exit::flagged_if(self.fail_on.or(settings.fail_on).unwrap_or_default().fails(judgement))
     }
 }
 

@@ -126,7 +126,7 @@ async fn values(arg: &Arg, options: &ConnectionOptions) -> Option<Vec<String>> {
     let value_name = arg.get_value_names().and_then(|names| names.first()).map(|name| name.as_str());
     Some(match (arg.get_id().as_str(), value_name) {
         (_, Some("PATH" | "FILE" | "DIR")) => return None,
-        (_, Some("CODE")) => ALL_CODES.iter().map(|code| code.name.to_owned()).collect(),
+        (_, Some("CODE" | "NAME[:KIND/NAME]")) => ALL_CODES.iter().map(|code| code.name.to_owned()).collect(),
         ("namespace", _) => {
             live_names(options, &[NAMESPACE]).await.into_iter().map(|(_, name)| name).collect()
         }

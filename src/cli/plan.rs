@@ -2,14 +2,15 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
-use super::args::{CheckArgs, FileArgs, JudgeArgs, formats, notice_unknown_releases};
+use super::args::{CheckArgs, JudgeArgs, RepositoryArgs, formats, notice_unknown_releases};
 use super::{Exit, Globals, apply};
 use crate::base::failure::{Failure, Result};
 use crate::files::gather::{Input, Request};
 use crate::files::git::Export;
 use crate::files::input;
-use crate::ops;
-use crate::output::{self, Format, terminal};
+use crate::files::settings::Settings;
+use crate::output::{Format, terminal};
+use crate::{ops, output};
 
 /// Show what a set of manifests would do, and write nothing
 ///
@@ -22,7 +23,7 @@ Examples:
   kubectl strimzi plan -k overlays/prod --from-ref origin/main -o markdown")]
 pub struct PlanArgs {
     #[command(flatten)]
-    files: FileArgs,
+    repository: RepositoryArgs,
     /// The manifests that stand for what is running
     #[arg(long, value_name = "PATH", num_args = 1.., group = "old")]
     from: Vec<PathBuf>,
@@ -42,14 +43,16 @@ pub struct PlanArgs {
 }
 
 pub async fn run(args: PlanArgs, globals: &Globals) -> Result<Exit> {
-    let (crds, checking) = (args.check.schemas.read()?, args.judge.checking(&globals.connection));
+    let settings = args.repository.settings()?;
+    let crds = args.check.schemas.read()?;
+    let checking = args.judge.checking_files(&globals.connection, &settings);
     let (report, mut input) = if args.from.is_empty() && args.from_ref.is_none() {
         let session = globals.connect().await?;
-        let input = args.files.read(session.namespace())?;
+        let input = args.repository.read(session.namespace(), &settings)?;
         apply::vet(&input, session.namespace(), globals)?;
         (ops::files::plan::against_cluster(&session, &input, !args.no_prune, &crds, &checking).await?, input)
     } else {
-        let (old, mut new) = read_both_sides(&args, globals)?;
+        let (old, mut new) = read_both_sides(&args, globals, &settings)?;
         let report = ops::files::plan::against_files(&old, &new, !args.no_prune, &crds, &checking)?;
         new.broken.extend(old.broken);
         (report, new)
@@ -58,11 +61,11 @@ pub async fn run(args: PlanArgs, globals: &Globals) -> Result<Exit> {
     let text = output::for_machines(&report, args.output)
         .unwrap_or_else(|| output::plan::render(&report, globals.view(args.output), true));
     terminal::print(&text)?;
-    input.take_failure().map_or(Ok(args.check.fail_on.exit(&report.judgement)), Err)
+    input.take_failure().map_or(Ok(args.check.exit(&report.judgement, &settings)), Err)
 }
 
-fn read_both_sides(args: &PlanArgs, globals: &Globals) -> Result<(Input, Input)> {
-    let request = args.files.request(globals.offline_namespace());
+fn read_both_sides(args: &PlanArgs, globals: &Globals, settings: &Settings) -> Result<(Input, Input)> {
+    let request = args.repository.request(globals.offline_namespace(), settings);
     let from_stdin = args.from.iter().chain(&request.files).filter(|path| input::is_stdin(path)).count();
     if from_stdin > usize::from(args.from_ref.is_none()) {
         return Err(Failure::new("standard input can stand for only one side, and has no git ref")

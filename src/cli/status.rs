@@ -2,11 +2,12 @@ use clap::Args;
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
-use super::args::{FailOn, FleetArgs, JudgeArgs, OutputArg, notice_unknown_releases};
+use super::args::{FleetArgs, JudgeArgs, OutputArg, fail_levels, notice_unknown_releases};
 use super::watching::as_stream;
 use super::{Exit, Globals, watching};
 use crate::base::failure::Result;
 use crate::checks::Judgement;
+use crate::checks::verdict::FailOn;
 use crate::cluster::{ConnectionOptions, Session};
 use crate::model::Kind;
 use crate::ops::live::check::Selection;
@@ -39,7 +40,7 @@ pub struct StatusArgs {
     #[arg(short, long, conflicts_with = "contexts")]
     watch: bool,
     /// The lowest severity that gives exit status 1
-    #[arg(long, value_name = "LEVEL", default_value = "never")]
+    #[arg(long, value_name = "LEVEL", default_value = "never", value_parser = fail_levels())]
     fail_on: FailOn,
     #[command(flatten)]
     judge: JudgeArgs,
@@ -100,7 +101,8 @@ pub async fn run(args: StatusArgs, globals: &Globals) -> Result<Exit> {
         };
         watching::watch(&session, args.fleet.all_namespaces, refresh).await?;
     }
-    Unreachable::as_failure(&status.report.unreachable).map(|()| args.fail_on.exit(&status.report.judgement))
+    Unreachable::as_failure(&status.report.unreachable)
+        .map(|()| Exit::flagged_if(args.fail_on.fails(&status.report.judgement)))
 }
 
 impl StatusArgs {

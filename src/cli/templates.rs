@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use super::args::{FileArgs, OutputArg, ReleaseArg, SchemaArgs, notice_unknown_releases};
+use super::args::{OutputArg, ReleaseArg, RepositoryArgs, SchemaArgs, notice_unknown_releases};
 use super::{Exit, Globals};
 use crate::base::failure::{Failure, Result};
 use crate::base::words::some_of;
@@ -35,7 +35,7 @@ pub struct TemplatesArgs {
     #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP)]
     target: Vec<String>,
     #[command(flatten)]
-    files: FileArgs,
+    repository: RepositoryArgs,
     #[command(flatten)]
     schemas: SchemaArgs,
     /// Show what an upgrade to this release would change
@@ -47,11 +47,14 @@ pub struct TemplatesArgs {
     output: OutputArg,
 }
 
-pub async fn run(args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
+pub async fn run(mut args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
     let target = Target::optional(&args.target, &[Kind::Kafka, Kind::NodePool])?;
     let (mut results, mut unread) = (Vec::new(), None);
-    if args.files.is_given() {
-        let (mut input, facts) = (args.files.read(globals.offline_namespace())?, args.schemas.read()?);
+    if args.repository.is_given() {
+        let settings = args.repository.settings()?;
+        args.release.strimzi_version = args.release.strimzi_version.or(settings.release.clone());
+        let mut input = args.repository.read(globals.offline_namespace(), &settings)?;
+        let facts = args.schemas.read()?;
         for unit in input.units.iter().filter(|unit| !unit.strimzi.is_empty()) {
             let snapshot = Snapshot { resources: unit.to_set()?, facts: facts.clone() };
             results.push(pools_in(

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::args::{CheckArgs, FileArgs, FleetArgs, JudgeArgs, formats, notice_unknown_releases};
+use super::args::{CheckArgs, FleetArgs, JudgeArgs, RepositoryArgs, formats, notice_unknown_releases};
 use super::watching::as_stream;
 use super::{Exit, Globals, watching};
 use crate::base::failure::{Failure, Result};
@@ -11,6 +11,7 @@ use crate::checks::Skipped;
 use crate::cluster::{Connection, ConnectionOptions, Session};
 use crate::files::gather::Input;
 use crate::files::input;
+use crate::files::settings::Settings;
 use crate::model::Release;
 use crate::model::snapshot::Facts;
 use crate::ops::live::check::{CheckedCluster, Selection, check_cluster};
@@ -46,7 +47,7 @@ pub struct WarningsArgs {
     #[arg(short, long, conflicts_with = "contexts")]
     watch: bool,
     #[command(flatten)]
-    files: FileArgs,
+    repository: RepositoryArgs,
     /// First print the route to this release, with what blocks each step
     #[arg(long, value_name = "RELEASE")]
     upgrade_to: Option<Release>,
@@ -69,7 +70,7 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
     if args.upgrade_to.is_some_and(|release| release > Release::NEWEST) {
         terminal::notice(&format!("this plugin knows the blockers only up to Strimzi {}", Release::NEWEST));
     }
-    if args.files.is_given() {
+    if args.repository.is_given() {
         return check_files(&args, globals).await;
     }
     let target = Target::optional(&args.target, &Target::any_kind())?;
@@ -89,12 +90,12 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
         };
         let (reports, unreachable) = in_contexts(&globals.connection, &args.fleet.contexts, read).await?;
         let report = Report::of_fleet(reports, unreachable);
-        let exit = args.show(&report, globals)?;
+        let exit = args.show(&report, globals, &Settings::default())?;
         return Unreachable::as_failure(&report.unreachable).map(|()| exit);
     }
     let (session, selection) = (globals.connect().await?, selection(&globals.connection));
     let CheckedCluster { report: mut shown, snapshot, .. } = check_cluster(&session, &selection).await?;
-    let exit = args.show(&shown, globals)?;
+    let exit = args.show(&shown, globals, &Settings::default())?;
     if args.watch {
         drop(snapshot);
         let always_skipped = shown.judgement.skipped.clone();
@@ -116,12 +117,12 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
 }
 
 impl WarningsArgs {
-    fn show(&self, report: &Report, globals: &Globals) -> Result<Exit> {
+    fn show(&self, report: &Report, globals: &Globals, settings: &Settings) -> Result<Exit> {
         notice_unknown_releases(&report.effects.releases);
         let shows_namespace = self.fleet.all_namespaces || report.is_fleet;
         let table = || output::warnings::render(report, globals.view(self.output), shows_namespace);
         terminal::print(&self.for_machines(report).unwrap_or_else(table))?;
-        Ok(self.check.fail_on.exit(&report.judgement))
+        Ok(self.check.exit(&report.judgement, settings))
     }
 
     fn for_machines(&self, report: &Report) -> Option<String> {
@@ -155,9 +156,9 @@ async fn definitions(
 
 async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
     let is_fixing = args.fix || args.diff;
-    if is_fixing
-        && (!args.files.kustomizations.is_empty()
-            || args.files.files.iter().any(|path| input::is_stdin(path)))
+    let settings = args.repository.settings()?;
+    let files = &args.repository.files;
+    if is_fixing && (!files.kustomizations.is_empty() || files.files.iter().any(|path| input::is_stdin(path)))
     {
         return Err(Failure::new("standard input and rendered output cannot be fixed")
             .hint("Give the files, or their folder, with -f."));
@@ -168,15 +169,15 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
         None
     };
     let namespace = connection.as_ref().map_or(globals.offline_namespace(), Connection::namespace).to_owned();
-    let mut input = args.files.read(&namespace)?;
+    let mut input = args.repository.read(&namespace, &settings)?;
     let (mut facts, unread) = definitions(args, connection, &input, globals).await?;
-    let checking = args.judge.checking(&globals.connection);
+    let checking = args.judge.checking_files(&globals.connection, &settings);
     facts.release_flag.clone_from(&checking.release);
 
     let fixes =
         if is_fixing { ops::files::fix::fix(&input, &facts, args.upgrade_to, args.fix) } else { Vec::new() };
     if fixes.iter().any(|fix| fix.fixed) {
-        input = args.files.read(&namespace)?;
+        input = args.repository.read(&namespace, &settings)?;
     }
     let mut report = Report { fixes, ..ops::files::check::check(&input, facts, args.upgrade_to, &checking) };
     if let Some(failure) = &unread {
@@ -188,9 +189,10 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
         });
     }
     let exit = if args.diff && globals.view(args.output).is_table() {
-        show_diffs(&report, args)?
+        show_diffs(&report)?;
+        args.check.exit(&report.judgement, &settings)
     } else {
-        args.show(&report, globals)?
+        args.show(&report, globals, &settings)?
     };
 
     // A cluster that is there but cannot be read may have other CRDs, so a clean result proves too little.
@@ -212,7 +214,7 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
 }
 
 /// Only the diff goes to stdout, so that it can be piped to `git apply`.
-fn show_diffs(report: &Report, args: &WarningsArgs) -> Result<Exit> {
+fn show_diffs(report: &Report) -> Result<()> {
     let diffs: Vec<_> = report.fixes.iter().filter_map(|fix| fix.diff.as_deref()).collect();
     terminal::print(&terminal::safe_lines(&diffs.concat()))?;
     for line in output::warnings::fixes(&report.fixes).lines() {
@@ -222,5 +224,5 @@ fn show_diffs(report: &Report, args: &WarningsArgs) -> Result<Exit> {
         "--fix would change {}. Without --diff, this command lists the findings.",
         count(diffs.len(), "file")
     ));
-    Ok(args.check.fail_on.exit(&report.judgement))
+    Ok(())
 }

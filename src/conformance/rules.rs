@@ -11,6 +11,7 @@ use crate::base::parallel::map_all;
 use crate::base::path::FieldPath;
 use crate::catalog::references::references_of;
 use crate::catalog::schemas::{built_in_schemas, built_in_versions};
+use crate::checks::allow::Allowances;
 use crate::checks::judge::{judge_edit, judge_state};
 use crate::checks::registry::all_rules;
 use crate::checks::rule::Rule;
@@ -62,13 +63,13 @@ fn findings(case: &Value) -> Vec<Finding> {
             facts.contents.insert(reference.object, Ok(stored.as_ref().map(Contents::of)));
         }
     }
-    let mut found = judge_state(&after, &facts, &[]);
+    let mut found = judge_state(&after, &facts, &Allowances::default());
     let before = Snapshot {
         resources: strimzi_resources(&case["before"]),
         facts: Facts { source: Source::Baseline, ..facts },
     };
     let edited = before.resources.iter().chain(after.iter()).map(|resource| resource.id.clone()).collect();
-    found.append(judge_edit(&before, &after, &edited, &[]));
+    found.append(judge_edit(&before, &after, &edited, &Allowances::default()));
     found.list.retain(|finding| finding.severity != Severity::Note);
     found.list
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::catalog::references::references_of;
+use crate::checks::allow::Allowances;
 use crate::checks::judge::{judge_edit, judge_state};
 use crate::checks::registry::all_rules;
 use crate::checks::tests::{CLUSTER, patched, resources};
@@ -34,9 +35,9 @@ fn trips(rule: &str, release: &str, old: &str, new: &str) -> bool {
         classes: Some(Ok(BTreeMap::new())),
         ..Facts::default()
     };
-    let mut found = judge_state(&after, &facts, &[]);
+    let mut found = judge_state(&after, &facts, &Allowances::default());
     let edited = after.iter().map(|resource| resource.id.clone()).collect();
-    found.append(judge_edit(&Snapshot { resources: before, facts }, &after, &edited, &[]));
+    found.append(judge_edit(&Snapshot { resources: before, facts }, &after, &edited, &Allowances::default()));
     found.list.iter().any(|finding| finding.rule.name == rule)
 }
 

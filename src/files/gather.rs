@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::git::Export;
-use super::input::{self, Unreadable};
-use super::kustomize::{self, Sources, is_kustomization, kustomization_in, patched_by};
+use super::input::Unreadable;
+use super::kustomize::{Sources, is_kustomization, kustomization_in, patched_by};
 use super::manifests::{Manifests, looks_like_strimzi};
 use super::origins::Origins;
-use super::placeholders;
+use super::settings::Settings;
 use super::walk::{Exclusions, Walk, real, tidied};
+use super::{input, kustomize, placeholders};
 use crate::base::failure::{Failure, Result};
 use crate::base::parallel::{map_all, map_each};
 use crate::base::words::{list, shell_word, shortened, some_of};
@@ -21,6 +22,7 @@ pub struct Request {
     pub is_recursive: bool,
     pub excluded: Vec<String>,
     pub namespace: String,
+    pub settings: Settings,
     /// As kubectl reads for a write: every file, none rendered unasked, and no Strimzi file skipped.
     pub is_strict: bool,
     /// A path that does not exist counts as empty, since it was added or deleted.
@@ -37,6 +39,8 @@ pub struct Input {
     pub skipped: BTreeMap<String, Vec<String>>,
     /// The kustomizations that gave no result.
     pub unrendered: Vec<String>,
+    /// The settings file as this side has it.
+    pub settings: Settings,
     names: Vec<String>,
 }
 
@@ -57,6 +61,11 @@ impl Request {
         self.files.iter().chain(&self.kustomizations)
     }
 
+    fn all_excluded(&self) -> Vec<String> {
+        let from_settings = self.settings.exclude.iter().map(|(pattern, _)| pattern);
+        self.excluded.iter().chain(from_settings).cloned().collect()
+    }
+
     /// From the work tree, or else from an export of it.
     pub fn gather(&self, export: Option<&Export>) -> Result<Input> {
         let input = Input { names: self.paths().map(|path| input::name(path)).collect(), ..Input::default() };
@@ -70,6 +79,10 @@ impl Request {
                 .collect(),
         );
         let mut input = gatherer.input;
+        input.settings = match export {
+            Some(export) => self.settings.as_in(export),
+            None => self.settings.clone(),
+        };
         match (self.is_strict || input.is_empty()).then(|| input.take_failure()).flatten() {
             Some(failure) => Err(failure),
             None => Ok(input),
@@ -100,7 +113,7 @@ impl Gatherer<'_> {
         let walk = Walk {
             is_recursive,
             honours_gitignore: !is_strict,
-            excluded: Exclusions::new(&self.request.excluded)?,
+            excluded: Exclusions::new(&self.request.all_excluded())?,
         };
         let located = |paths: &[PathBuf]| {
             let paths: Result<Vec<_>> = paths

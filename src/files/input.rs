@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::atomic::AtomicUsize;
 
 use super::documents::split_documents;
-use super::yaml::{Document, SyntaxError};
+use super::yaml::{Document, Problem, SyntaxError};
 use super::{placeholders, yaml};
 use crate::base::failure::{Failure, Result};
 
@@ -76,16 +76,15 @@ impl From<Failure> for Unreadable {
     }
 }
 
-pub fn explain(name: &str, text: &str, SyntaxError { position, message }: &SyntaxError) -> Unreadable {
-    let is_over_a_limit = message.contains("limit");
-    match placeholders::template_line(text, position.line).filter(|_| !is_over_a_limit) {
-        Some(number) => placeholders::unrendered(format!("{name}:{number}")),
-        None => Failure::new(format!("{name}:{}:{}: {message}", position.line, position.column))
-            .hint(if is_over_a_limit {
-                "Split it into smaller documents."
-            } else {
-                "Correct the YAML or JSON at that place."
-            })
-            .into(),
-    }
+pub fn explain(name: &str, text: &str, SyntaxError { position, problem }: &SyntaxError) -> Unreadable {
+    let (message, hint) = match problem {
+        Problem::OverALimit(message) => (message, "Split it into smaller documents."),
+        Problem::Malformed(message) => {
+            if let Some(line) = placeholders::template_line(text, position.line) {
+                return placeholders::unrendered(format!("{name}:{line}"));
+            }
+            (message, "Correct the YAML or JSON at that place.")
+        }
+    };
+    Failure::new(format!("{name}:{}:{}: {message}", position.line, position.column)).hint(hint).into()
 }

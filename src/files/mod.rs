@@ -11,6 +11,7 @@ mod origins;
 mod placeholders;
 pub mod rewrite;
 mod scalar;
+pub mod settings;
 mod splice;
 mod syntax;
 mod walk;

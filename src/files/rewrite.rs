@@ -1,5 +1,6 @@
 //! Fixing a file in place. Whatever does not read back as intended is never written.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
 
@@ -11,6 +12,7 @@ use super::syntax::Outline;
 use super::yaml::Document;
 use super::{input, yaml};
 use crate::base::edit::FieldEdit;
+use crate::base::failure::Failure;
 use crate::base::parallel::map_all;
 use crate::base::path::FieldPath;
 use crate::model::origin::Position;
@@ -88,13 +90,35 @@ pub fn rewritten(text: &str, decide: Decide) -> Option<String> {
     spliced(text, map_all(&pieces, splice).into_iter().collect::<Option<_>>()?)
 }
 
+/// Why a file is left as it is.
+#[derive(Debug)]
+pub enum Untouched {
+    Unreadable(Failure),
+    NotUtf8,
+    Entangled,
+    /// It must change together with this other file, which cannot.
+    TiedTo(String),
+}
+
+/// Completes "the file is not touched, as ...".
+impl fmt::Display for Untouched {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreadable(failure) => write!(f, "the plugin {failure}"),
+            Self::NotUtf8 => f.write_str("it is not UTF-8"),
+            Self::Entangled => {
+                f.write_str("a change would also touch an anchor's other uses, a comment or another value")
+            }
+            Self::TiedTo(other) => write!(f, "it must change together with {other}"),
+        }
+    }
+}
+
 impl Rewrite {
-    /// The error completes "the file is left alone, as ...".
-    pub fn prepare(path: &Path, decide: Decide) -> Result<Self, String> {
-        let bytes = input::read_bytes(path).map_err(|failure| format!("the plugin {failure}"))?;
-        let old = String::from_utf8(bytes).map_err(|_| "it is not UTF-8")?;
-        let new = rewritten(&old, decide)
-            .ok_or("a change would also touch an anchor's other uses, a comment or another value")?;
+    pub fn prepare(path: &Path, decide: Decide) -> Result<Self, Untouched> {
+        let bytes = input::read_bytes(path).map_err(Untouched::Unreadable)?;
+        let old = String::from_utf8(bytes).map_err(|_| Untouched::NotUtf8)?;
+        let new = rewritten(&old, decide).ok_or(Untouched::Entangled)?;
         Ok(Self { path: path.to_owned(), old, new })
     }
 

@@ -51,9 +51,7 @@ impl Walk {
 
     fn list(&self, folder: &Path, honours_gitignore: bool) -> Vec<Result<PathBuf>> {
         // Outside a repository, a .gitignore further up is some other project's.
-        let is_in_repository = folder
-            .canonicalize()
-            .is_ok_and(|folder| folder.ancestors().any(|above| above.join(".git").exists()));
+        let is_in_repository = repository_top(folder).is_some();
         let entries = ignore::WalkBuilder::new(folder)
             .standard_filters(false)
             .git_ignore(honours_gitignore)
@@ -91,4 +89,10 @@ pub fn tidied(path: &Path) -> PathBuf {
 /// The same file under any of its names.
 pub fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// The nearest folder at or above this one that holds `.git`.
+pub fn repository_top(folder: &Path) -> Option<PathBuf> {
+    let folder = folder.canonicalize().ok()?;
+    folder.ancestors().find(|above| above.join(".git").exists()).map(Path::to_owned)
 }

@@ -28,13 +28,13 @@ static MEMORY_HELD: AtomicUsize = AtomicUsize::new(0);
 pub struct Held(usize);
 
 impl Held {
-    fn take(&mut self, bytes: usize) -> Result<(), String> {
+    fn take(&mut self, bytes: usize) -> Result<(), Problem> {
         self.0 += bytes;
         if MEMORY_HELD.fetch_add(bytes, Ordering::Relaxed) > MEMORY_BUDGET {
-            return Err(format!(
+            return Err(Problem::OverALimit(format!(
                 "the documents need more memory than the limit of {} MiB",
                 MEMORY_BUDGET >> 20
-            ));
+            )));
         }
         Ok(())
     }
@@ -89,7 +89,13 @@ pub struct Document {
 #[derive(Debug)]
 pub struct SyntaxError {
     pub position: Position,
-    pub message: String,
+    pub problem: Problem,
+}
+
+#[derive(Debug)]
+pub enum Problem {
+    Malformed(String),
+    OverALimit(String),
 }
 
 #[derive(Clone)]
@@ -133,7 +139,7 @@ pub fn parse(piece: &DocumentText, copied: &AtomicUsize) -> Result<(Vec<Document
     }
     outcome?;
     let position = builder.documents.first().map(|document| document.marks.position).unwrap_or_default();
-    builder.held.take(builder.unreported).map_err(|message| SyntaxError { position, message })?;
+    builder.held.take(builder.unreported).map_err(|problem| SyntaxError { position, problem })?;
     Ok((builder.documents, builder.held))
 }
 
@@ -159,24 +165,25 @@ impl Builder {
                 let is_too_deep = error.info().contains("recursion limit");
                 SyntaxError {
                     position: position(error.marker()),
-                    message: if is_too_deep { too_deep() } else { error.info() },
+                    problem: if is_too_deep { too_deep() } else { Problem::Malformed(error.info()) },
                 }
             })?;
             let position = position(&span.start);
-            self.take(event, position).map_err(|message| SyntaxError { position, message })?;
+            self.take(event, position).map_err(|problem| SyntaxError { position, problem })?;
         }
         Ok(())
     }
 
-    fn take(&mut self, event: Event, position: Position) -> Result<(), String> {
+    fn take(&mut self, event: Event, position: Position) -> Result<(), Problem> {
         match event {
             Event::Scalar { value: text, style, anchor_id, tag, .. } => {
                 let is_plain = matches!(style, ScalarStyle::Plain { .. });
                 let value = match tag {
                     Some(tag) => {
-                        scalar::tagged(&text, if tag.handle() == "!" { "str" } else { tag.suffix() })?
+                        scalar::tagged(&text, if tag.handle() == "!" { "str" } else { tag.suffix() })
+                            .map_err(Problem::Malformed)?
                     }
-                    None if is_plain => scalar::plain(&text)?,
+                    None if is_plain => scalar::plain(&text).map_err(Problem::Malformed)?,
                     None => text.into(),
                 };
                 let is_merge_key = is_plain && value == "<<";
@@ -194,10 +201,9 @@ impl Builder {
                 self.open.pop().map_or(Ok(()), |open| self.finish(open.node, open.anchor))
             }
             Event::Alias { anchor_id, .. } => {
-                let anchored = self
-                    .anchors
-                    .get(&anchor_id)
-                    .ok_or("this alias has no finished anchor in its document")?;
+                let anchored = self.anchors.get(&anchor_id).ok_or_else(|| {
+                    Problem::Malformed("this alias has no finished anchor in its document".to_owned())
+                })?;
                 if self.open.len() + anchored.height > DEEPEST {
                     return Err(too_deep());
                 }
@@ -210,12 +216,12 @@ impl Builder {
         }
     }
 
-    fn spend(&mut self, weight: usize) -> Result<(), String> {
+    fn spend(&mut self, weight: usize) -> Result<(), Problem> {
         self.unreported += weight;
         if self.unreported > 1 << 20 { self.held.take(std::mem::take(&mut self.unreported)) } else { Ok(()) }
     }
 
-    fn start(&mut self, node: Node, anchor: usize) -> Result<(), String> {
+    fn start(&mut self, node: Node, anchor: usize) -> Result<(), Problem> {
         self.spend(node.weight)?;
         self.open.push(Open {
             node,
@@ -227,7 +233,7 @@ impl Builder {
         if self.open.len() > DEEPEST { Err(too_deep()) } else { Ok(()) }
     }
 
-    fn finish(&mut self, node: Node, anchor: usize) -> Result<(), String> {
+    fn finish(&mut self, node: Node, anchor: usize) -> Result<(), Problem> {
         if anchor != 0 {
             self.anchors.insert(anchor, copy(&node, &mut self.copied)?);
         }
@@ -268,11 +274,11 @@ impl Open {
             .map_or(Step::Index(self.node.marks.children.len()), |(name, _)| Step::Key(name.clone()))
     }
 
-    fn take_key(&mut self, mut key: Node) -> Result<(), String> {
+    fn take_key(&mut self, mut key: Node) -> Result<(), Problem> {
         let name = match key.value.take() {
             Value::String(name) => name,
             simple @ (Value::Bool(_) | Value::Number(_)) => simple.to_string(),
-            _ => return Err("a key must be text, a number or a boolean".to_owned()),
+            _ => return Err(Problem::Malformed("a key must be text, a number or a boolean".to_owned())),
         };
         self.key = Some((name, key));
         Ok(())
@@ -300,7 +306,7 @@ impl Open {
     }
 
     /// As in kubectl, `<<` overrides the keys before it, and the first map of a list wins.
-    fn merge(&mut self, node: Node) -> Result<(), String> {
+    fn merge(&mut self, node: Node) -> Result<(), Problem> {
         let sources = match node.value {
             Value::Array(maps) => {
                 maps.into_iter().zip(node.marks.children.into_iter().map(|(_, marks)| marks)).collect()
@@ -309,7 +315,7 @@ impl Open {
         };
         for (source, marks) in sources.into_iter().rev() {
             let (Value::Object(source), Value::Object(fields)) = (source, &mut self.node.value) else {
-                return Err("<< takes a map or a list of maps".to_owned());
+                return Err(Problem::Malformed("<< takes a map or a list of maps".to_owned()));
             };
             self.merged_keys.extend(source.keys().cloned());
             fields.extend(source);
@@ -319,16 +325,19 @@ impl Open {
     }
 }
 
-fn copy(node: &Node, copied: &mut usize) -> Result<Node, String> {
+fn copy(node: &Node, copied: &mut usize) -> Result<Node, Problem> {
     *copied += node.weight;
     if *copied > ALIAS_BUDGET {
-        return Err(format!("anchors and aliases expand past the limit of {} MiB", ALIAS_BUDGET >> 20));
+        return Err(Problem::OverALimit(format!(
+            "anchors and aliases expand past the limit of {} MiB",
+            ALIAS_BUDGET >> 20
+        )));
     }
     Ok(node.clone())
 }
 
-fn too_deep() -> String {
-    format!("nested deeper than the limit of {DEEPEST} levels")
+fn too_deep() -> Problem {
+    Problem::OverALimit(format!("nested deeper than the limit of {DEEPEST} levels"))
 }
 
 impl Document {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::kind::FILE;
 use super::origin::Origin;
 use super::{Kind, annotations};
 use crate::base::json::Json;
@@ -63,7 +64,7 @@ impl ResourceId {
 /// Spelled so that it can be pasted into a command.
 impl fmt::Display for ResourceId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind, self.name)
+        if self.kind == FILE { f.write_str(&self.name) } else { write!(f, "{}/{}", self.kind, self.name) }
     }
 }
 

@@ -1,11 +1,12 @@
 //! What the user has said about how to judge.
 
-use crate::checks::{Code, Findings, Judgement};
+use crate::checks::allow::Allowances;
+use crate::checks::{Findings, Judgement};
 use crate::model::release::NamedRelease;
 
 #[derive(Clone, Default)]
 pub struct CheckOptions {
-    pub allowed: Vec<&'static Code>,
+    pub allowed: Allowances,
     pub release: Option<NamedRelease>,
     /// The connection flags that each suggested command needs.
     pub flags: String,
@@ -18,6 +19,7 @@ impl CheckOptions {
                 command.push_str(&self.flags);
             }
         }
+        self.allowed.note_unused_entries(&mut found);
         Judgement::new(found, &self.allowed)
     }
 }

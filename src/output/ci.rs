@@ -12,15 +12,15 @@ use crate::model::origin::Position;
 use crate::ops::report::Report;
 
 fn full_message(finding: &Finding) -> String {
-    let at = if finding.path.0.is_empty() { String::new() } else { format!(" {}", finding.path) };
-    format!(
-        "{}{at}: {} {}",
-        namer([].into_iter())(&finding.resource),
-        sentence(&finding.message),
-        hint_with_command(finding)
-    )
-    .trim_end()
-    .to_owned()
+    let mut message = namer([].into_iter())(&finding.resource);
+    if !finding.path.0.is_empty() {
+        message += &format!(" {}", finding.path);
+    }
+    message += format!(": {} {}", sentence(&finding.message), hint_with_command(finding)).trim_end();
+    if finding.rule.name != finding.code().name {
+        message += &format!(" (rule {})", finding.rule.name);
+    }
+    message
 }
 
 /// A finding that does not count must not fail a check by its level.
@@ -79,30 +79,62 @@ fn uri(file: &str) -> String {
     scheme.to_owned() + &encoded.join("/").replace('+', "%20")
 }
 
-pub fn sarif(report: &Report) -> Value {
-    let used = ALL_CODES
-        .iter()
-        .filter(|code| report.judgement.findings.iter().any(|finding| finding.code() == **code));
-    let rules = used.map(|code| json!({"id": code.name, "shortDescription": {"text": code.summary}, "fullDescription": {"text": code.explanation}, "help": {"text": code.explanation}}));
-    let result = |finding: &Finding| {
-        let name = format!("{}/{}", finding.resource.namespace, finding.resource);
-        // GitHub rejects the whole upload for one result with no file, so a live resource goes by its name.
-        let (file, position) =
-            finding.source.as_ref().map_or((name.as_str(), Position { line: 1, column: 1 }), |source| {
-                (&*source.file, source.position)
-            });
-        let region = json!({"startLine": position.line, "startColumn": position.column});
-        let location = json!({
-            "physicalLocation": {"artifactLocation": {"uri": uri(file.trim_start_matches(|sign| sign == '/' && finding.source.is_none()))}, "region": region},
-            "logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}],
-        });
-        json!({"ruleId": finding.code().name, "level": level(finding), "message": {"text": safe(&full_message(finding))}, "locations": [location]})
+fn sarif_result(finding: &Finding) -> Value {
+    let name = format!("{}/{}", finding.resource.namespace, finding.resource);
+    // GitHub rejects the whole upload for one result with no file, so a live resource goes by its name.
+    let (file, position) = match &finding.source {
+        Some(source) => (&*source.file, source.position),
+        None => (name.trim_start_matches('/'), Position { line: 1, column: 1 }),
     };
-    let skipped = report.judgement.skipped.iter().map(|skipped| json!({"level": "note", "message": {"text": format!("Skipped {}: {}", skipped.check, skipped.reason)}}));
-    json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [{
-        "tool": {"driver": {"name": "kubectl-strimzi", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()}},
-        "invocations": [{"executionSuccessful": !report.is_incomplete, "toolExecutionNotifications": skipped.collect::<Vec<_>>()}],
-        "columnKind": "unicodeCodePoints",
-        "results": report.judgement.findings.iter().map(result).collect::<Vec<_>>(),
-    }]})
+    let mut result = json!({
+        "ruleId": finding.code().name,
+        "level": level(finding),
+        "message": {"text": safe(&full_message(finding))},
+        "locations": [{
+            "physicalLocation": {
+                "artifactLocation": {"uri": uri(file)},
+                "region": {"startLine": position.line, "startColumn": position.column},
+            },
+            "logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}],
+        }],
+        "properties": {"rule": finding.rule.name},
+    });
+    if finding.allowed {
+        result["suppressions"] = json!([{"kind": "external", "status": "accepted"}]);
+        if let Some(reason) = &finding.allowed_because {
+            result["suppressions"][0]["justification"] = json!(safe(reason));
+        }
+    }
+    result
+}
+
+pub fn sarif(report: &Report) -> Value {
+    let findings = &report.judgement.findings;
+    let mut rules = Vec::new();
+    for code in ALL_CODES.iter().filter(|code| findings.iter().any(|finding| finding.is(code))) {
+        rules.push(json!({
+            "id": code.name,
+            "shortDescription": {"text": code.summary},
+            "fullDescription": {"text": code.explanation},
+            "help": {"text": code.explanation},
+        }));
+    }
+    let mut notifications = Vec::new();
+    for skipped in &report.judgement.skipped {
+        let text = format!("Skipped {}: {}", skipped.check, skipped.reason);
+        notifications.push(json!({"level": "note", "message": {"text": text}}));
+    }
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "kubectl-strimzi", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "invocations": [{
+                "executionSuccessful": !report.is_incomplete,
+                "toolExecutionNotifications": notifications,
+            }],
+            "columnKind": "unicodeCodePoints",
+            "results": findings.iter().map(sarif_result).collect::<Vec<_>>(),
+        }],
+    })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::terminal::{paragraph, safe, style_of};
 use crate::base::words;
-use crate::base::words::{sentence, some_of};
+use crate::base::words::{sentence, shell_word, some_of};
 use crate::checks::{AllowPolicy, Finding, Severity, Standing};
 use crate::model::ResourceId;
 
@@ -37,6 +37,18 @@ pub fn excuse(finding: &Finding) -> Option<&'static str> {
     }
 }
 
+/// One line for each accepted finding, or for each row of alike ones.
+pub fn accepted_lines(findings: &[Finding], name: impl Fn(&ResourceId) -> String) -> Vec<String> {
+    let line = |row: Vec<&Finding>| {
+        let reason = row[0].allowed_because.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+        format!("Allowed: {} on {}{reason}", row[0].rule.name, subject(&row, &name))
+    };
+    let mut lines: Vec<_> =
+        fold(findings.iter().filter(|finding| finding.allowed), false).into_iter().map(line).collect();
+    lines.dedup();
+    lines
+}
+
 /// Fewer alike than this stay apart.
 const FOLDED_FROM: usize = 4;
 
@@ -53,7 +65,7 @@ pub fn fold<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_wide: bool) 
                 word != resource.name && word != resource.namespace
             });
         let key = (
-            finding.rule.code.name,
+            finding.rule.name,
             finding.severity,
             resource.kind,
             &resource.within,
@@ -147,8 +159,15 @@ pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allo
         block += &paragraph(&finding.hint, "  Next: ", "        ");
     }
     block.extend(finding.command.as_deref().map(command_line));
-    if offers_allow && finding.blocks() && finding.rule.code.allow_policy == AllowPolicy::Allowable {
-        block += &paragraph(&format!("--allow {}", finding.rule.code.name), "  To go ahead anyway: ", "    ");
+    if offers_allow && finding.blocks() && finding.code().allow_policy == AllowPolicy::Allowable {
+        // The narrowest form, so that the next such problem is still refused.
+        let flag = match row {
+            [only] => shell_word(&format!("{}:{}", only.rule.name, only.resource)),
+            _ => finding.rule.name.to_owned(),
+        };
+        block += &paragraph(&format!("--allow {flag}"), "  To go ahead anyway: ", "    ");
+    } else if finding.rule.name != finding.code().name {
+        block += &paragraph(finding.rule.name, "  Rule: ", "    ");
     }
     block
 }

@@ -36,6 +36,8 @@ struct FindingJson<'a> {
     step: Option<usize>,
     preexisting: bool,
     allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    allowed_because: Option<&'a str>,
 }
 
 impl Serialize for Finding {
@@ -57,6 +59,7 @@ impl Serialize for Finding {
             step: self.step,
             preexisting: self.preexisting,
             allowed: self.allowed,
+            allowed_because: self.allowed_because.as_deref(),
         };
         json.serialize(serializer)
     }

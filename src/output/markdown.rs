@@ -75,7 +75,16 @@ fn finding_item(row: &[&Finding], name: impl Fn(&ResourceId) -> String) -> Strin
         .as_ref()
         .map(|command| fenced("sh", std::slice::from_ref(command), "  "))
         .unwrap_or_default();
-    format!("- **{}** `{}`{standing} in {place}<br>{body}\n{command}", finding.severity, finding.code().name)
+    let rule = if finding.rule.name == finding.code().name {
+        String::new()
+    } else {
+        format!(" (rule `{}`)", finding.rule.name)
+    };
+    format!(
+        "- **{}** `{}`{rule}{standing} in {place}<br>{body}\n{command}",
+        finding.severity,
+        finding.code().name
+    )
 }
 
 /// The worst findings come first, and get the room first.
@@ -83,7 +92,7 @@ pub fn render(report: &Report) -> String {
     let ((shown, background), name) = (plan::split_findings(report, false), plan::report_namer(report));
     let (mut room, short) = (LONGEST_COMMENT, |line: String| text(&shortened(&line, LONGEST_ITEM)));
     let more = |number| format!("and {number} more; the command's own output has them all\n");
-    let closing: Vec<_> = background.into_iter().chain(basis(report, false)).take(4).map(short).collect();
+    let closing: Vec<_> = basis(report, false).into_iter().take(4).map(short).collect();
     let closing = fitting(vec![format!("<sub>{}</sub>\n", closing.join("<br>"))], &mut room, more);
 
     let mut blocks =
@@ -94,7 +103,7 @@ pub fn render(report: &Report) -> String {
         more,
     ));
     blocks.extend(fitting(
-        restart_lines(report).into_iter().map(|line| short(line) + "\n").collect(),
+        background.into_iter().chain(restart_lines(report)).map(|line| short(line) + "\n").collect(),
         &mut room,
         more,
     ));

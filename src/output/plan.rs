@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::finding::{block, command_line, excuse, fold, tally};
+use super::finding::{accepted_lines, block, command_line, excuse, fold, tally};
 use super::footer::basis;
 use super::restarts::restart_lines;
 use super::table::{Table, cell};
@@ -165,17 +165,31 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
     }
 }
 
-/// Old warnings would bury what the edit itself causes, so they get one line together.
-pub fn split_findings(report: &Report, shows_all: bool) -> (Vec<&Finding>, Option<String>) {
-    let is_background = |finding: &&Finding| {
-        !shows_all
-            && finding.preexisting
-            && finding.severity != Severity::Error
-            && finding.code().allow_policy != AllowPolicy::Futile
-    };
-    let (background, shown): (Vec<_>, Vec<_>) = report.judgement.findings.iter().partition(is_background);
-    let codes = words::list(background.iter().map(|finding| finding.code().name).collect::<BTreeSet<_>>());
-    (shown, (!codes.is_empty()).then(|| format!("Already there: {codes} (-o wide shows them).")))
+/// The findings to show in full, and lines for the rest. Accepted findings and old warnings would
+/// bury what the edit itself causes.
+pub fn split_findings(report: &Report, shows_all: bool) -> (Vec<&Finding>, Vec<String>) {
+    let findings = &report.judgement.findings;
+    if shows_all {
+        return (findings.iter().collect(), Vec::new());
+    }
+    let mut shown = Vec::new();
+    let mut old_rules = BTreeSet::new();
+    for finding in findings {
+        let is_futile = finding.code().allow_policy == AllowPolicy::Futile;
+        if finding.allowed {
+            continue;
+        }
+        if finding.preexisting && finding.severity != Severity::Error && !is_futile {
+            old_rules.insert(finding.code().name);
+        } else {
+            shown.push(finding);
+        }
+    }
+    let mut lines = accepted_lines(findings, report_namer(report));
+    if !old_rules.is_empty() {
+        lines.push(format!("Already there: {} (-o wide shows them).", words::list(old_rules)));
+    }
+    (shown, lines)
 }
 
 pub fn render(report: &Report, view: View, is_plan: bool) -> String {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::finding::{affected, block, excuse, fold, namer, subject, tally};
+use super::finding::{accepted_lines, affected, block, excuse, fold, namer, subject, tally};
 use super::footer::{basis, skipped_line};
 use super::route::render_route;
 use super::table::{Table, cell, coloured, wrapped};
@@ -131,6 +131,9 @@ fn describe(row: &[&Finding], is_wide: bool) -> Vec<String> {
     let path = if first.path.0.is_empty() { String::new() } else { format!("{}: ", first.path) };
     lines.push(format!("{path}{}", sentence(&first.message)));
     lines.extend(affected(row));
+    if first.rule.name != first.code().name {
+        lines.push(format!("Rule: {}", first.rule.name));
+    }
     lines.extend(first.reported_at.filter(|_| is_wide).map(|time| format!("In the status of {time}.")));
     if !first.hint.is_empty() {
         lines.push(first.hint.clone());
@@ -142,7 +145,14 @@ fn describe(row: &[&Finding], is_wide: bool) -> Vec<String> {
 pub fn render(report: &Report, view: View, shows_namespace: bool) -> String {
     let is_on_route =
         |finding: &&Finding| finding.step.is_some() && !report.route.is_empty() && view.shows_headers;
-    let (blockers, others): (Vec<_>, Vec<_>) = report.judgement.findings.iter().partition(is_on_route);
+    let shows_accepted_in_full = view.format == Format::Wide || !view.shows_headers;
+    let findings = &report.judgement.findings;
+    let (blockers, mut others): (Vec<_>, Vec<_>) = findings.iter().partition(is_on_route);
+    let mut accepted = Vec::new();
+    if !shows_accepted_in_full {
+        others.retain(|finding| !finding.allowed);
+        accepted = accepted_lines(findings, namer(findings.iter().map(|finding| &finding.resource)));
+    }
     let rows = if others.is_empty() && report.unreachable.is_empty() {
         String::new()
     } else {
@@ -154,7 +164,12 @@ pub fn render(report: &Report, view: View, shows_namespace: bool) -> String {
         }
         return rows;
     }
-    let tally = tally(report.judgement.findings.iter().map(|finding| finding.severity));
+    let mut tally = tally(findings.iter().filter(|finding| !finding.allowed).map(|finding| finding.severity));
+    let allowed = findings.iter().filter(|finding| finding.allowed).count();
+    if allowed > 0 {
+        let separator = if tally.is_empty() { "" } else { ", " };
+        tally = format!("{tally}{separator}{}", count(allowed, "allowed finding"));
+    }
     let resources = count(report.checked, "resource");
     let summary = match (tally.as_str(), report.is_incomplete) {
         ("", true) => format!("Incomplete: only {resources} could be read, and those have no findings."),
@@ -163,8 +178,9 @@ pub fn render(report: &Report, view: View, shows_namespace: bool) -> String {
         (_, true) => format!("Incomplete: {tally} in the {resources} that could be read."),
         (_, false) => format!("{tally} in {resources}."),
     };
-    let closing = basis(report, view.format == Format::Wide)
+    let closing = accepted
         .into_iter()
+        .chain(basis(report, view.format == Format::Wide))
         .chain([summary])
         .map(|line| paragraph(&line, "", "  "))
         .collect();

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod accepting;
 mod apply;
 mod connection;
 mod day_two;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::allow::Allowances;
 use super::{Code, Judgement, Severity, judge_edit};
 use crate::base::json::merged;
 use crate::base::words;
@@ -70,6 +71,8 @@ pub fn patched(state: &Resources, text: &str, release: &str) -> Resources {
 /// The new errors and warnings, as `severity rule`, when `CLUSTER` changed by `old` is changed by `new`.
 /// An empty release is detected.
 pub fn judged(release: &str, old: &str, new: &str, allowed: &[&Code]) -> String {
+    let entries = allowed.iter().map(|code| code.name.parse().unwrap()).collect();
+    let allowed = &Allowances { entries, ..Allowances::default() };
     let before = patched(&resources(CLUSTER, release), old, release);
     let after = patched(&before, new, release);
     let facts = Facts { source: Source::Baseline, release_flag: release.parse().ok(), ..Facts::default() };

@@ -12,11 +12,12 @@ use crate::base::edit::FieldEdit;
 use crate::base::parallel::map_all;
 use crate::base::secrets::scrubbed_line;
 use crate::base::words::sentence;
+use crate::checks::allow::Allowances;
 use crate::checks::judge::judge_state;
 use crate::checks::upgrade::conversion::Conversion;
 use crate::files::gather::Input;
 use crate::files::kustomize::is_kustomization;
-use crate::files::rewrite::Rewrite;
+use crate::files::rewrite::{Rewrite, Untouched};
 use crate::model::milestones::V1BETA2_REMOVED;
 use crate::model::origin::{Location, Positions};
 use crate::model::snapshot::Facts;
@@ -61,7 +62,7 @@ impl Fixer<'_> {
         let release = detect(stored.id(), &[all], self.facts);
         let mut resource = stored.parse().with_body(body);
         let mut edits = Vec::new();
-        for edit in judge_state(&Resources::from_iter([resource.clone()]), self.facts, &[])
+        for edit in judge_state(&Resources::from_iter([resource.clone()]), self.facts, &Allowances::default())
             .list
             .into_iter()
             .flat_map(|finding| finding.edits)
@@ -113,7 +114,7 @@ impl Fixer<'_> {
         Ok(edits)
     }
 
-    fn prepare(&self, file: &Arc<str>) -> Result<Rewrite, String> {
+    fn prepare(&self, file: &Arc<str>) -> Result<Rewrite, Untouched> {
         Rewrite::prepare(Path::new(&**file), &|position, written| {
             let (place, name) =
                 (Location { file: file.clone(), position }, Resource::new(written.clone()).id);
@@ -163,7 +164,7 @@ pub fn fix(input: &Input, facts: &Facts, target: Option<Release>, writes: bool) 
         links.iter().find(|(base, patch)| prepared[base].is_ok() != prepared[patch].is_ok())
     {
         let (sound, stuck) = if prepared[base].is_ok() { (base, patch) } else { (patch, base) };
-        prepared.insert(sound.clone(), Err(format!("it must change together with {stuck}")));
+        prepared.insert(sound.clone(), Err(Untouched::TiedTo(stuck.to_string())));
     }
 
     let left = |file: &str, reason, has_failed| Fix {
@@ -188,9 +189,11 @@ pub fn fix(input: &Input, facts: &Facts, target: Option<Release>, writes: bool) 
                 },
                 Err(error) => left(&file, format!("It cannot be replaced: {error}."), true),
             },
-            Err(reason) => {
-                left(&file, format!("The file is not touched, as {reason}."), reason.contains("UTF-8"))
-            }
+            Err(reason) => left(
+                &file,
+                format!("The file is not touched, as {reason}."),
+                matches!(reason, Untouched::NotUtf8),
+            ),
         });
     }
     fixes

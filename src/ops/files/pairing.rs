@@ -116,3 +116,43 @@ pub fn pair_up<'a>(old: &'a Input, new: &'a Input) -> Result<Vec<Pair<'a>>> {
     }
     Ok(pairs)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each overlay with the names of its topics.
+    fn side(overlays: &[(&str, &[&str])]) -> Input {
+        let mut input = Input::default();
+        for (overlay, topics) in overlays {
+            let document = |name| {
+                format!(
+                    "{{apiVersion: kafka.strimzi.io/v1, kind: KafkaTopic, metadata: {{name: {name}}}}}\n---\n"
+                )
+            };
+            let text: String = topics.iter().map(document).collect();
+            let mut unit = Manifests::parse(&format!("{overlay}/t.yaml"), &text, "n", None).ok().unwrap();
+            unit.overlay = Some(overlay.to_string());
+            input.units.push(unit);
+        }
+        input
+    }
+
+    /// For each pair: how many resources have an old definition, and how many are removed.
+    fn outcome(old: &Input, new: &Input) -> Vec<(usize, usize)> {
+        pair_up(old, new).unwrap().iter().map(|pair| (pair.replaced.len(), pair.removed.len())).collect()
+    }
+
+    #[test]
+    fn overlays_pair_by_the_end_of_their_path() {
+        let old = side(&[("old/dev", &["a"]), ("old/prod", &["a", "b"])]);
+        assert_eq!(outcome(&old, &side(&[("new/prod", &["a", "b"]), ("new/dev", &["a"])])), [(2, 0), (1, 0)]);
+    }
+
+    #[test]
+    fn a_move_between_overlays_is_a_removal_and_a_renamed_overlay_is_not() {
+        let old = side(&[("dev", &["a"]), ("prod", &["b"])]);
+        assert_eq!(outcome(&old, &side(&[("dev", &[]), ("prod", &["a", "b"])])), [(0, 1), (1, 0)]);
+        assert_eq!(outcome(&old, &side(&[("test", &["a"]), ("prod", &["b"])])), [(1, 0), (1, 0), (0, 0)]);
+    }
+}

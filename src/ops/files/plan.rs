@@ -7,10 +7,12 @@ use super::check::note_unread;
 use super::pairing::{Pair, pair_up};
 use super::variants::{Variant, Variants, file_of};
 use crate::base::failure::{Failure, Result};
+use crate::checks::allow::ALLOW_ADDED;
 use crate::checks::{Delivery, Findings, judge_edit};
 use crate::cluster::Session;
 use crate::files::gather::Input;
 use crate::files::manifests::Manifests;
+use crate::files::settings::Settings;
 use crate::model::resource::Within;
 use crate::model::snapshot::{Facts, Snapshot, Source};
 use crate::model::{Resources, gitops};
@@ -100,7 +102,23 @@ pub fn against_files(
         let (found, effects) = compare_variants(&pair, prunes, facts, checking);
         plan.add(pair.new.or(pair.old).and_then(|unit| unit.overlay.as_ref()), found, effects);
     }
+    note_added_settings(&old.settings, &new.settings, &mut plan.found);
     Ok(plan.finish([old, new], checking))
+}
+
+/// The author of a change can accept their own finding, so the reviewer is told.
+fn note_added_settings(old: &Settings, new: &Settings, found: &mut Findings) {
+    for entry in &new.allow {
+        if old.allow.iter().all(|earlier| earlier.to_string() != entry.to_string()) {
+            found.list.extend(entry.note(&ALLOW_ADDED, format!("This change itself accepts {entry}")));
+        }
+    }
+    for (pattern, place) in &new.exclude {
+        if old.exclude.iter().all(|(earlier, _)| earlier != pattern) {
+            let message = format!("This change itself leaves {pattern} out of every check");
+            found.add(ALLOW_ADDED.in_file(place.clone(), message).subjects([pattern]).hint(ALLOW_ADDED.next));
+        }
+    }
 }
 
 fn compare_variants(pair: &Pair, prunes: bool, facts: Facts, checking: &CheckOptions) -> (Findings, Effects) {

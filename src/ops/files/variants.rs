@@ -1,9 +1,11 @@
 //! Files that define a resource more than once, as two environments in one folder do.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::Hash;
 use std::path::Path;
 
 use crate::base::words::some_of;
+use crate::checks::allow::Allowances;
 use crate::checks::judge::judge_state;
 use crate::checks::{Findings, Severity, drop_repeats};
 use crate::model::origin::{Location, Origin};
@@ -44,6 +46,17 @@ fn nearness(one: &Stored, other: &Stored) -> impl Ord + Copy + use<> {
     )
 }
 
+/// The owner's definitions that stand nearest, by their number.
+fn nearest_layers(member: &Stored, owners: &[&Stored]) -> Vec<usize> {
+    let Some(best) = owners.iter().map(|owner| nearness(member, owner)).max() else { return vec![0] };
+    (0..owners.len()).filter(|layer| nearness(member, owners[*layer]) == best).collect()
+}
+
+/// 0 for the first call with this key, 1 for the second, and so on.
+fn next_number<K: Hash + Eq>(seen: &mut HashMap<K, usize>, key: K) -> usize {
+    *seen.entry(key).and_modify(|number| *number += 1).or_insert(0)
+}
+
 impl Variants {
     /// Each definition of a Kafka or a KafkaConnect gets the resources that stand nearest to it.
     pub fn of(definitions: &[&Stored]) -> Self {
@@ -55,56 +68,53 @@ impl Variants {
             };
         }
         let mut owners: HashMap<&ResourceId, Vec<&Stored>> = HashMap::new();
-        for owner in
-            definitions.iter().filter(|stored| matches!(stored.id().kind, Kind::Kafka | Kind::Connect))
-        {
-            owners.entry(owner.id()).or_default().push(owner);
+        for stored in definitions {
+            if matches!(stored.id().kind, Kind::Kafka | Kind::Connect) {
+                owners.entry(stored.id()).or_default().push(stored);
+            }
         }
-        // By the owner's definition, then by how many of this name that owner already has.
-        let (mut variants, mut sets) = (Self::default(), BTreeMap::<(usize, usize), Variant>::new());
-        let (mut owners_seen, mut repeats) = (HashMap::new(), HashMap::new());
+
+        // A layer is the nth definition of an owner. A repeat is the nth of one name within a layer.
+        let mut sets = BTreeMap::<(usize, usize), Variant>::new();
+        let mut variants = Self::default();
+        let mut owners_seen = HashMap::new();
+        let mut repeats = HashMap::new();
         for stored in definitions {
             let candidates =
                 stored.owner().and_then(|owner| owners.get(&owner)).map_or(&[][..], Vec::as_slice);
-            let best = candidates.iter().map(|owner| nearness(stored, owner)).max();
-            let layers: Vec<usize> = match best {
-                _ if owners.contains_key(stored.id()) => {
-                    vec![*owners_seen.entry(stored.id()).and_modify(|seen| *seen += 1).or_insert(0)]
-                }
-                Some(best) => (0..candidates.len())
-                    .filter(|layer| nearness(stored, candidates[*layer]) == best)
-                    .collect(),
-                None => vec![0],
+            let layers = if owners.contains_key(stored.id()) {
+                vec![next_number(&mut owners_seen, stored.id())]
+            } else {
+                nearest_layers(stored, candidates)
             };
             for layer in &layers {
-                let repeat = *repeats.entry((*layer, stored.id())).and_modify(|seen| *seen += 1).or_insert(0);
+                let repeat = next_number(&mut repeats, (*layer, stored.id()));
                 sets.entry((*layer, repeat)).or_default().resources.insert((*stored).clone());
-                let is_pool = stored.id().kind == Kind::NodePool;
-                if let Some(owner) =
-                    candidates.get(*layer).filter(|_| layers.len() > 1 || (repeat > 0 && is_pool))
-                {
-                    variants
-                        .undecided
-                        .insert(if layers.len() > 1 { owner.id() } else { stored.id() }.clone());
-                    variants.doubtful.extend(
-                        [stored]
-                            .into_iter()
-                            .chain(is_pool.then_some(owner))
-                            .map(|one| (key(one), (*one).clone())),
-                    );
+                let Some(owner) = candidates.get(*layer) else { continue };
+                if layers.len() > 1 {
+                    variants.doubt(stored, owner, owner.id());
+                } else if repeat > 0 && stored.id().kind == Kind::NodePool {
+                    variants.doubt(stored, owner, stored.id());
                 }
             }
         }
-        let firsts: HashMap<_, _> = sets
-            .iter()
-            .filter(|((_, repeat), _)| *repeat == 0)
-            .map(|((layer, _), set)| (*layer, set.resources.clone()))
-            .collect();
+
+        let mut first_of_layer = HashMap::new();
         for ((layer, _), mut set) in sets {
-            set.borrow_clusters(&firsts[&layer]);
+            let first = first_of_layer.entry(layer).or_insert_with(|| set.resources.clone());
+            set.borrow_clusters(first);
             variants.sets.push(set);
         }
         variants
+    }
+
+    /// Records that it is a guess whether `member` goes with this definition of its owner.
+    fn doubt(&mut self, member: &Stored, owner: &Stored, repeated: &ResourceId) {
+        self.undecided.insert(repeated.clone());
+        self.doubtful.insert(key(member), member.clone());
+        if member.id().kind == Kind::NodePool {
+            self.doubtful.insert(key(owner), owner.clone());
+        }
     }
 
     /// Drops what several variants found alike. An error that rests on a guess at what belongs
@@ -125,9 +135,9 @@ impl Variants {
             {
                 continue;
             }
-            let own = alone
-                .entry(key)
-                .or_insert_with(|| judge_state(&Resources::from_iter([stored.clone()]), facts, &[]));
+            let own = alone.entry(key).or_insert_with(|| {
+                judge_state(&Resources::from_iter([stored.clone()]), facts, &Allowances::default())
+            });
             if !own.list.iter().any(|sure| sure.rule == finding.rule && sure.severity == Severity::Error) {
                 finding.severity = Severity::Warning;
             }
@@ -160,5 +170,37 @@ impl Variant {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::words::list;
+    use crate::files::manifests::Manifests;
+
+    /// The files in each variant, given a kind for each file.
+    fn grouped(files: &[(&str, &str)]) -> (Vec<String>, bool) {
+        let mut all = Manifests::default();
+        for (file, kind) in files {
+            let metadata = "{name: c, labels: {strimzi.io/cluster: c}}";
+            let text = format!("{{apiVersion: kafka.strimzi.io/v1, kind: {kind}, metadata: {metadata}}}");
+            all.append(Manifests::parse(file, &text, "n", None).ok().unwrap());
+        }
+        let variants = Variants::of(&Vec::from_iter(&all.strimzi));
+        let files_of =
+            |set: &Variant| list(set.resources.all_stored().map(|stored| file_of(stored).display()));
+        (variants.sets.iter().map(files_of).collect(), variants.undecided.is_empty())
+    }
+
+    #[test]
+    fn a_pool_joins_the_nearest_kafka_and_each_one_when_none_is_nearer() {
+        let kafkas = [("dev/k", "Kafka"), ("prod/k", "Kafka")];
+        let (sets, is_sure) = grouped(&[kafkas[0], kafkas[1], ("prod/p", "KafkaNodePool")]);
+        assert_eq!(sets, ["dev/k", "prod/k, prod/p"]);
+        assert!(is_sure);
+        let (sets, is_sure) = grouped(&[kafkas[0], kafkas[1], ("pools/p", "KafkaNodePool")]);
+        assert_eq!(sets, ["dev/k, pools/p", "prod/k, pools/p"]);
+        assert!(!is_sure);
     }
 }

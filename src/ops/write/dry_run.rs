@@ -9,9 +9,10 @@ use crate::base::failure::{Failure, Result};
 use crate::base::json::merge_patch;
 use crate::base::path::FieldPath;
 use crate::base::secrets::masked;
+use crate::checks::allow::Allowances;
 use crate::checks::judge::affected_kinds;
 use crate::checks::rules::commands::SERVER_REFUSED;
-use crate::checks::{AllowPolicy, Code, Findings, codes, judge_edit};
+use crate::checks::{AllowPolicy, Findings, codes, judge_edit};
 use crate::cluster::facts::FactRequest;
 use crate::cluster::read::AT_ONCE;
 use crate::cluster::write::{Method, Write};
@@ -158,7 +159,7 @@ impl DryRun {
         needed.filter_map(|write| Some((write, self.after.get(&write.wanted.id)?)))
     }
 
-    pub fn judge(&mut self, allowed: &[&Code]) -> (Findings, Effects) {
+    pub fn judge(&mut self, allowed: &Allowances) -> (Findings, Effects) {
         let written = self.proposal.writes.iter().map(|write| &write.wanted.id);
         let edited: BTreeSet<ResourceId> = written.chain(&self.proposal.removals).cloned().collect();
         let judged =
@@ -176,7 +177,7 @@ impl DryRun {
                 finding.resource == *id
                     && finding.code().allow_policy == AllowPolicy::ServerRefuses
                     && finding.blocks()
-                    && !allowed.contains(&finding.code())
+                    && !allowed.accepts(finding)
             });
             if let Some(resource) = self.after.get(id).filter(|_| !is_explained) {
                 let hint = if error.code() == Some(409) {

@@ -1,0 +1,76 @@
+//! Accepting one finding: by flag, by annotation and in the settings file.
+
+use crate::prelude::*;
+
+fn as_v1(resource: Value) -> Value {
+    with(resource, json!({"apiVersion": "kafka.strimzi.io/v1"}))
+}
+
+const SETTINGS: &str = ".kubectl-strimzi.yaml";
+
+/// A repository with a cluster and two topics, of which the work tree has lost one.
+fn with_a_removed_topic() -> Shell {
+    let shell = Shell::offline();
+    let cluster = [kraft_kafka(), brokers(3), controllers(), topic("kept", 3)];
+    shell.write_all("k/all.yaml", &cluster.map(as_v1));
+    shell.write_all("k/old.yaml", &[as_v1(topic("old", 3))]);
+    shell
+        .sh("git init -q . && git add . && git -c user.name=t -c user.email=t@example.com commit -qm start")
+        .exits(0);
+    std::fs::remove_file(shell.path("k/old.yaml")).unwrap();
+    shell
+}
+
+#[test]
+fn the_flag_accepts_one_resource_and_no_other() {
+    let shell = with_a_removed_topic();
+    shell.run("plan -f k --from-ref HEAD --allow resource-removed:kt/kept").exits(1);
+    let accepted = "plan -f k --from-ref HEAD --allow resource-removed:kt/old";
+    insta::assert_snapshot!(shell.run(accepted), @"");
+    let sarif: serde_json::Value =
+        serde_json::from_str(&shell.run(&format!("{accepted} -o sarif")).stdout).unwrap();
+    assert_eq!(sarif["runs"][0]["results"][0]["suppressions"][0]["status"], "accepted");
+    shell
+        .run("plan -f k --from-ref HEAD --allow resource-remved")
+        .exits(2)
+        .says("did you mean resource-removed?");
+}
+
+#[test]
+fn a_plan_tells_of_a_new_entry_and_a_check_of_an_unused_one() {
+    let shell = with_a_removed_topic();
+    shell
+        .write(SETTINGS, "allow:\n  - {rule: resource-removed, resource: KafkaTopic/old, reason: Drained}\n");
+    insta::assert_snapshot!(shell.run("plan -f k --from-ref HEAD"), @"");
+    let report = shell.sh("cd k && kubectl strimzi check --local -f . -o json").exits(0);
+    report.says("allow-unused").says("../.kubectl-strimzi.yaml");
+}
+
+#[test]
+fn a_mistake_in_the_settings_is_refused_with_its_place() {
+    let shell = with_a_removed_topic();
+    for (text, expected) in [
+        ("failon: warning", ":1:1: failon: no such setting; did you mean failOn?"),
+        ("context: prod", "no such setting"),
+        ("strimziVersion: 0.50", "in quotes"),
+        (
+            "allow:\n- rule: unwached",
+            ":2:3: allow[0].rule: no such finding code or rule; did you mean unwatched?",
+        ),
+        ("allow: unwatched", "expected a list"),
+    ] {
+        shell.write(SETTINGS, text);
+        shell.run_unwrapped("check --local -f k").exits(2).says(expected);
+    }
+}
+
+#[test]
+fn the_annotation_accepts_in_a_check_and_never_in_a_write() {
+    let cluster = kraft_cluster(Strimzi::V1_2);
+    let annotations =
+        json!({"metadata": {"annotations": {"kubectl-strimzi/allow": "unwatched, storage-rejected"}}});
+    let smaller = json!({"spec": {"storage": {"type": "ephemeral", "volumes": null}}});
+    cluster.save("pool.yaml", [with(with(brokers(3), annotations), smaller)]);
+    cluster.run("plan -f pool.yaml").exits(0).says("allow-added").says("Allowed: ");
+    cluster.run("apply -f pool.yaml").exits(1);
+}
