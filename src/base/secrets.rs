@@ -46,7 +46,9 @@ pub fn scrubbed(text: &str) -> String {
     let (mut result, mut copied) = (String::new(), 0);
     for found in ASSIGNED.captures_iter(&text).filter(|found| sounds_secret(&found[1])) {
         let start = found.get(0).map_or(0, |whole| whole.end());
-        if let Some(value) = VALUE.find(&text[start..]).filter(|_| start >= copied) {
+        if start >= copied
+            && let Some(value) = VALUE.find(&text[start..])
+        {
             result.extend([&text[copied..start], MASK]);
             copied = start + value.end();
         }

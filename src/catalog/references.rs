@@ -110,14 +110,16 @@ pub fn references_of(resource: &Resource) -> Vec<Reference> {
             }
         }
     }
-    for (section, ending) in AUTHORITIES.into_iter().filter(|_| resource.id.kind == Kind::Kafka) {
-        if resource.body["spec"][section]["generateCertificateAuthority"] == false {
-            found.extend([("", "ca.key"), ("-cert", "ca.crt")].map(|(suffix, key)| Reference {
-                rule: "ca-secrets-missing",
-                path: FieldPath::dotted("spec").key(section),
-                object: resource.id.sibling(SECRET, &format!("{}-{ending}{suffix}", resource.id.name)),
-                keys: vec![key.to_owned()],
-            }));
+    if resource.id.kind == Kind::Kafka {
+        for (section, ending) in AUTHORITIES {
+            if resource.body["spec"][section]["generateCertificateAuthority"] == false {
+                found.extend([("", "ca.key"), ("-cert", "ca.crt")].map(|(suffix, key)| Reference {
+                    rule: "ca-secrets-missing",
+                    path: FieldPath::dotted("spec").key(section),
+                    object: resource.id.sibling(SECRET, &format!("{}-{ending}{suffix}", resource.id.name)),
+                    keys: vec![key.to_owned()],
+                }));
+            }
         }
     }
     if !found.is_empty() {

@@ -23,13 +23,14 @@ pub static STORAGE_REJECTED: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Discarded,
     summary: "The operator will discard the storage edit, or is discarding it now",
-    explanation: "The operator compares the storage in the spec with the storage that it last accepted. It allows a \
-        larger size, a change of deleteClaim, kraftMetadata or volumeAttributesClass, adding and removing JBOD volumes, \
-        and changing the override of a node that is not both running and wanted.\n\n\
-        Any other change makes it keep all of the old storage of that pool, valid edits included. Everything else goes \
-        ahead and the Kafka stays Ready, so a node added in the same edit starts on the old storage for good.\n\n\
-        Put the accepted values back. To get smaller or different storage, add a JBOD volume or a node pool, move the \
-        partitions there, and remove the old one.",
+    explanation: "The operator compares the storage in the spec with the storage that it last accepted. It \
+                  allows a larger size, a change of deleteClaim, kraftMetadata or volumeAttributesClass, \
+                  adding and removing JBOD volumes, and changing the override of a node that is not both \
+                  running and wanted.\n\nAny other change makes it keep all of the old storage of that \
+                  pool, valid edits included. Everything else goes ahead and the Kafka stays Ready, so a \
+                  node added in the same edit starts on the old storage for good.\n\nPut the accepted \
+                  values back. To get smaller or different storage, add a JBOD volume or a node pool, move \
+                  the partitions there, and remove the old one.",
 };
 
 pub static STORAGE_INVALID: Code = Code {
@@ -37,10 +38,10 @@ pub static STORAGE_INVALID: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "The storage will fail the reconciliation",
-    explanation: "The API server takes storage that the operator cannot use: a PVC with no size or with a unit such \
-        as GB, a JBOD with no volumes, a volume with no id, or several volumes on a KRaft version that has one.\n\n\
-        Each reconciliation then fails, so no other change is applied and certificates are not renewed. Correct the \
-        named field.",
+    explanation: "The API server takes storage that the operator cannot use: a PVC with no size or with a \
+                  unit such as GB, a JBOD with no volumes, a volume with no id, or several volumes on a \
+                  KRaft version that has one.\n\nEach reconciliation then fails, so no other change is \
+                  applied and certificates are not renewed. Correct the named field.",
 };
 
 pub static VOLUME_REMOVED: Code = Code {
@@ -48,11 +49,11 @@ pub static VOLUME_REMOVED: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "The edit is accepted, but a JBOD volume and its data go",
-    explanation: "The operator removes a JBOD volume without checking what is on it. A partition whose replicas all \
-        sit on such volumes is lost.\n\n\
-        This often happens by accident: a merge patch replaces the whole volumes list, so a patch that names one volume \
-        drops the others. Use --type json, or list them all. To remove a volume on purpose, move its partitions first \
-        and pass --allow volume-removed.",
+    explanation: "The operator removes a JBOD volume without checking what is on it. A partition whose \
+                  replicas all sit on such volumes is lost.\n\nThis often happens by accident: a merge \
+                  patch replaces the whole volumes list, so a patch that names one volume drops the others. \
+                  Use --type json, or list them all. To remove a volume on purpose, move its partitions \
+                  first and pass --allow volume-removed.",
 };
 
 pub static OVERRIDE_IGNORED: Code = Code {
@@ -60,10 +61,10 @@ pub static OVERRIDE_IGNORED: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Discarded,
     summary: "This release no longer honours storage overrides",
-    explanation: "From Strimzi 0.46 a new PVC always gets its volume's class, and from 1.0 the field is gone. Adding \
-        or editing an override is an error; one that was already there is a warning.\n\n\
-        Use one node pool for each storage class. Remove old overrides, and let a reconciliation finish, before \
-        upgrading to 1.0.",
+    explanation: "From Strimzi 0.46 a new PVC always gets its volume's class, and from 1.0 the field is \
+                  gone. Adding or editing an override is an error; one that was already there is a \
+                  warning.\n\nUse one node pool for each storage class. Remove old overrides, and let a \
+                  reconciliation finish, before upgrading to 1.0.",
 };
 
 pub static CLAIM_LARGER_THAN_SPEC: Code = Code {
@@ -71,10 +72,10 @@ pub static CLAIM_LARGER_THAN_SPEC: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A real PVC is bigger than the spec",
-    explanation: "After a PVC is grown by hand, the operator tries to set it back to the size in the spec. Kubernetes \
-        refuses, and the reconciliation fails there every time: no later change is applied, and certificates are not \
-        rolled out before they expire.\n\n\
-        Raise the size in the spec to that of the largest PVC. The other PVCs of that volume grow with it.",
+    explanation: "After a PVC is grown by hand, the operator tries to set it back to the size in the spec. \
+                  Kubernetes refuses, and the reconciliation fails there every time: no later change is \
+                  applied, and certificates are not rolled out before they expire.\n\nRaise the size in the \
+                  spec to that of the largest PVC. The other PVCs of that volume grow with it.",
 };
 
 pub static CLAIM_REUSED: Code = Code {
@@ -82,9 +83,10 @@ pub static CLAIM_REUSED: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "A new node will attach a PVC that an earlier one left",
-    explanation: "Claims are found by name, so a node that gets the ID of an earlier one also gets its PVC, with the \
-        old data and the old storage class. When PVCs cannot be listed, the scaling history stands in for them.\n\n\
-        Delete the PVC first to start clean, or choose other IDs with --node-ids.",
+    explanation: "Claims are found by name, so a node that gets the ID of an earlier one also gets its PVC, \
+                  with the old data and the old storage class. When PVCs cannot be listed, the scaling \
+                  history stands in for them.\n\nDelete the PVC first to start clean, or choose other IDs \
+                  with --node-ids.",
 };
 
 pub static CLAIM_DELETED: Code = Code {
@@ -92,10 +94,10 @@ pub static CLAIM_DELETED: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "The operator will delete PVCs, and the data on them",
-    explanation: "A PVC that is no longer needed is deleted when its own strimzi.io/delete-claim annotation is true. \
-        That annotation is refreshed only while the PVC is in use, so changing deleteClaim in the same edit does not \
-        save it.\n\n\
-        To keep the PVCs, set deleteClaim: false, wait for the reconciliation, and only then remove the nodes.",
+    explanation: "A PVC that is no longer needed is deleted when its own strimzi.io/delete-claim annotation \
+                  is true. That annotation is refreshed only while the PVC is in use, so changing \
+                  deleteClaim in the same edit does not save it.\n\nTo keep the PVCs, set deleteClaim: \
+                  false, wait for the reconciliation, and only then remove the nodes.",
 };
 
 pub static STORAGE_CLASS: Code = Code {
@@ -103,10 +105,11 @@ pub static STORAGE_CLASS: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "A storage class is missing, cannot expand, or differs from a PVC's",
-    explanation: "A new PVC of a class that does not exist stays Pending, unless volumes are provisioned by hand.\n\n\
-        A PVC whose class cannot expand is left as it is, but the operator accepts the new size anyway, and then \
-        rejects going back as a shrink. Set allowVolumeExpansion on the class first.\n\n\
-        From Strimzi 0.51 the operator fails on a PVC whose class is not the one in the spec.",
+    explanation: "A new PVC of a class that does not exist stays Pending, unless volumes are provisioned by \
+                  hand.\n\nA PVC whose class cannot expand is left as it is, but the operator accepts the \
+                  new size anyway, and then rejects going back as a shrink. Set allowVolumeExpansion on the \
+                  class first.\n\nFrom Strimzi 0.51 the operator fails on a PVC whose class is not the one \
+                  in the spec.",
 };
 
 pub static QUORUM_CHANGE: Code = Code {
@@ -114,10 +117,11 @@ pub static QUORUM_CHANGE: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "The set of KRaft controllers changes",
-    explanation: "Strimzi configures a static controller quorum. Adding or removing a controller, by a replica count, a \
-        role or a whole pool, is unsupported and can cost the cluster its metadata, yet the operator does not stop it.\n\n\
-        A new cluster, the first controllers of a ZooKeeper migration, and taking the broker role from a dual-role pool \
-        change no quorum. To add capacity, use a pool with only the broker role.",
+    explanation: "Strimzi configures a static controller quorum. Adding or removing a controller, by a \
+                  replica count, a role or a whole pool, is unsupported and can cost the cluster its \
+                  metadata, yet the operator does not stop it.\n\nA new cluster, the first controllers of a \
+                  ZooKeeper migration, and taking the broker role from a dual-role pool change no quorum. \
+                  To add capacity, use a pool with only the broker role.",
 };
 
 pub static SCALE_TO_ZERO: Code = Code {
@@ -125,10 +129,11 @@ pub static SCALE_TO_ZERO: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "Zero replicas is no way to stop a cluster",
-    explanation: "A cluster needs a broker and, under KRaft, a controller. Without one, every reconciliation fails and \
-        the pods keep running. Emptying one of several pools is a warning: it is a real scale-down, not a pause.\n\n\
-        To stop a cluster, annotate the Kafka with strimzi.io/pause-reconciliation=true and delete its StrimziPodSets. \
-        Removing the annotation starts it again on the same PVCs.",
+    explanation: "A cluster needs a broker and, under KRaft, a controller. Without one, every \
+                  reconciliation fails and the pods keep running. Emptying one of several pools is a \
+                  warning: it is a real scale-down, not a pause.\n\nTo stop a cluster, annotate the Kafka \
+                  with strimzi.io/pause-reconciliation=true and delete its StrimziPodSets. Removing the \
+                  annotation starts it again on the same PVCs.",
 };
 
 pub static NODE_ID_CONFLICT: Code = Code {
@@ -136,10 +141,10 @@ pub static NODE_ID_CONFLICT: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "Pools compete for node IDs",
-    explanation: "Pools take IDs in name order. When strimzi.io/next-node-ids asks for an ID that another pool holds or \
-        takes first, the operator silently gives the lowest free one instead. Two pools that list the same ID in their \
-        status fail the reconciliation, which is an error.\n\n\
-        Give each pool a range of its own.",
+    explanation: "Pools take IDs in name order. When strimzi.io/next-node-ids asks for an ID that another \
+                  pool holds or takes first, the operator silently gives the lowest free one instead. Two \
+                  pools that list the same ID in their status fail the reconciliation, which is an \
+                  error.\n\nGive each pool a range of its own.",
 };
 
 pub static TOO_FEW_BROKERS: Code = Code {
@@ -147,10 +152,10 @@ pub static TOO_FEW_BROKERS: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "Fewer brokers than a replication factor or minimum ISR needs",
-    explanation: "The broker count is compared with the replication factors and minimum ISRs set in spec.kafka.config \
-        and in the cluster's KafkaTopics. With too few brokers, topics cannot be created or drained, and producers that \
-        wait for all replicas stop.\n\n\
-        Lower those settings first, or keep more brokers. Topics that have no KafkaTopic are not seen.",
+    explanation: "The broker count is compared with the replication factors and minimum ISRs set in \
+                  spec.kafka.config and in the cluster's KafkaTopics. With too few brokers, topics cannot \
+                  be created or drained, and producers that wait for all replicas stop.\n\nLower those \
+                  settings first, or keep more brokers. Topics that have no KafkaTopic are not seen.",
 };
 
 pub static PARTITION_CHECK_OFF: Code = Code {
@@ -158,9 +163,10 @@ pub static PARTITION_CHECK_OFF: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "Brokers will be removed even if they hold partitions",
-    explanation: "From Strimzi 0.38 the operator keeps a broker that still holds partition replicas. Earlier releases \
-        have no such check, and strimzi.io/skip-broker-scaledown-check on the Kafka turns it off.\n\n\
-        Move the partitions off first, and confirm it with Kafka's own tools.",
+    explanation: "From Strimzi 0.38 the operator keeps a broker that still holds partition replicas. \
+                  Earlier releases have no such check, and strimzi.io/skip-broker-scaledown-check on the \
+                  Kafka turns it off.\n\nMove the partitions off first, and confirm it with Kafka's own \
+                  tools.",
 };
 
 pub static DRAIN_FIRST: Code = Code {
@@ -168,9 +174,10 @@ pub static DRAIN_FIRST: Code = Code {
     severity: Severity::Note,
     allow_policy: AllowPolicy::Allowable,
     summary: "Departing brokers must give up their partitions first",
-    explanation: "The plugin talks only to Kubernetes, so it never knows what a broker holds. This note says what the \
-        operator will do if the departing brokers still have partitions and, where Cruise Control runs without \
-        auto-rebalance, gives the command that drains exactly those brokers.",
+    explanation: "The plugin talks only to Kubernetes, so it never knows what a broker holds. This note \
+                  says what the operator will do if the departing brokers still have partitions and, where \
+                  Cruise Control runs without auto-rebalance, gives the command that drains exactly those \
+                  brokers.",
 };
 
 pub static NODE_ENTRY_MISSING: Code = Code {
@@ -178,10 +185,10 @@ pub static NODE_ENTRY_MISSING: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "A new node lacks an override or listener entry that all its peers have",
-    explanation: "When every running node has a storage override, or an entry in a listener's configuration.brokers, a \
-        new node without one is probably an oversight. It gets the default class or address, and an override cannot be \
-        added once the node runs.\n\n\
-        Add the entry first, or in the same edit: scale takes --override ID=CLASS.",
+    explanation: "When every running node has a storage override, or an entry in a listener's \
+                  configuration.brokers, a new node without one is probably an oversight. It gets the \
+                  default class or address, and an override cannot be added once the node runs.\n\nAdd the \
+                  entry first, or in the same edit: scale takes --override ID=CLASS.",
 };
 
 pub static UNKNOWN_NODE: Code = Code {
@@ -189,9 +196,10 @@ pub static UNKNOWN_NODE: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "A listener has an entry for a broker that does not exist",
-    explanation: "The operator silently ignores an entry in configuration.brokers whose ID is not a broker's. With node \
-        pools, IDs need not start at 0, so the real brokers may be running without their address.\n\n\
-        Correct the ID, or remove the entry. One added ahead of a scale-up is harmless.",
+    explanation: "The operator silently ignores an entry in configuration.brokers whose ID is not a \
+                  broker's. With node pools, IDs need not start at 0, so the real brokers may be running \
+                  without their address.\n\nCorrect the ID, or remove the entry. One added ahead of a \
+                  scale-up is harmless.",
 };
 
 pub static POOL_REMOVED: Code = Code {
@@ -199,11 +207,11 @@ pub static POOL_REMOVED: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A pool with running nodes is removed, with no partition check",
-    explanation: "Deleting a pool, or relabelling it, removes its nodes at once. The check that protects a scale-down \
-        does not run.\n\n\
-        Scale the pool to 0 first, wait until its nodes are gone, then remove it.\n\n\
-        plan takes a live pool for removed when the files hold its Kafka and another of its pools, as a pruning GitOps \
-        tool would. Pass --no-prune when the files are only a part. apply never deletes, and only warns.",
+    explanation: "Deleting a pool, or relabelling it, removes its nodes at once. The check that protects a \
+                  scale-down does not run.\n\nScale the pool to 0 first, wait until its nodes are gone, \
+                  then remove it.\n\nplan takes a live pool for removed when the files hold its Kafka and \
+                  another of its pools, as a pruning GitOps tool would. Pass --no-prune when the files are \
+                  only a part. apply never deletes, and only warns.",
 };
 
 pub static POOL_MIGRATION: Code = Code {
@@ -211,9 +219,10 @@ pub static POOL_MIGRATION: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "The move to node pools would replace the running brokers",
-    explanation: "Pods and PVCs are named after their pool and ID. Plain brokers survive the move only in a pool \
-        named kafka that has the broker role, gets the same IDs and has the same storage.\n\n\
-        Create that pool alone, with the same replica count, and add other pools afterwards.",
+    explanation: "Pods and PVCs are named after their pool and ID. Plain brokers survive the move only in a \
+                  pool named kafka that has the broker role, gets the same IDs and has the same \
+                  storage.\n\nCreate that pool alone, with the same replica count, and add other pools \
+                  afterwards.",
 };
 
 pub static ORPHAN_POOL: Code = Code {
@@ -221,9 +230,9 @@ pub static ORPHAN_POOL: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Futile,
     summary: "No Kafka uses this pool",
-    explanation: "A pool belongs to the Kafka in its namespace that its strimzi.io/cluster label names. If there is \
-        none, or before Strimzi 0.48 that Kafka lacks strimzi.io/node-pools: enabled, the operator ignores the pool and \
-        reports nothing.",
+    explanation: "A pool belongs to the Kafka in its namespace that its strimzi.io/cluster label names. If \
+                  there is none, or before Strimzi 0.48 that Kafka lacks strimzi.io/node-pools: enabled, \
+                  the operator ignores the pool and reports nothing.",
 };
 
 pub static IGNORED_FIELD: Code = Code {
@@ -231,8 +240,9 @@ pub static IGNORED_FIELD: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Discarded,
     summary: "The edit changes a field that this cluster does not use",
-    explanation: "With node pools the operator ignores spec.kafka.replicas and spec.kafka.storage, and under KRaft it \
-        ignores spec.zookeeper. Edit the pool instead. Removing such a field is fine.",
+    explanation: "With node pools the operator ignores spec.kafka.replicas and spec.kafka.storage, and \
+                  under KRaft it ignores spec.zookeeper. Edit the pool instead. Removing such a field is \
+                  fine.",
 };
 
 pub static CLUSTER_INVALID: Code = Code {
@@ -240,10 +250,10 @@ pub static CLUSTER_INVALID: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "The operator cannot reconcile this combination of Kafka and pools",
-    explanation: "A ZooKeeper cluster needs its zookeeper section, and takes controller pools only during a migration. \
-        A Kafka without pools needs replicas and storage. A cluster cannot lose its last \
-        broker. Strimzi 0.46 and 0.47 fail, without writing any status, on a Kafka that lacks strimzi.io/kraft: enabled \
-        or strimzi.io/node-pools: enabled.",
+    explanation: "A ZooKeeper cluster needs its zookeeper section, and takes controller pools only during a \
+                  migration. A Kafka without pools needs replicas and storage. A cluster cannot lose its \
+                  last broker. Strimzi 0.46 and 0.47 fail, without writing any status, on a Kafka that \
+                  lacks strimzi.io/kraft: enabled or strimzi.io/node-pools: enabled.",
 };
 
 pub static RESOURCE_REMOVED: Code = Code {
@@ -251,8 +261,9 @@ pub static RESOURCE_REMOVED: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A Kafka or a topic is in the old files but not in the new",
-    explanation: "A tool that prunes deletes what is no longer in the files. Deleting a Kafka removes the cluster, which \
-        is an error here. Deleting a KafkaTopic deletes the topic's data, which is a warning; renaming one does the same.",
+    explanation: "A tool that prunes deletes what is no longer in the files. Deleting a Kafka removes the \
+                  cluster, which is an error here. Deleting a KafkaTopic deletes the topic's data, which is \
+                  a warning; renaming one does the same.",
 };
 
 pub static TEMPLATE_HIDDEN: Code = Code {
@@ -260,11 +271,11 @@ pub static TEMPLATE_HIDDEN: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "A pool's template hides part of the Kafka's",
-    explanation: "Templates are never merged field by field. From Strimzi 0.49 each section comes whole from the pool if \
-        it has that section, and otherwise from the Kafka. Before 0.49 any pool template, even {}, hides all eight \
-        sections.\n\n\
-        Repeat in the pool what it needs of the Kafka's template. A section set to {} is taken as a deliberate reset, \
-        and is only a note. `kubectl strimzi templates` shows the result.",
+    explanation: "Templates are never merged field by field. From Strimzi 0.49 each section comes whole \
+                  from the pool if it has that section, and otherwise from the Kafka. Before 0.49 any pool \
+                  template, even {}, hides all eight sections.\n\nRepeat in the pool what it needs of the \
+                  Kafka's template. A section set to {} is taken as a deliberate reset, and is only a note. \
+                  `kubectl strimzi templates` shows the result.",
 };
 
 pub static UNKNOWN_FIELD: Code = Code {
@@ -272,11 +283,12 @@ pub static UNKNOWN_FIELD: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A field is pruned by the server, or foreign to its type",
-    explanation: "The API server drops a field that the CRD does not have, and kubectl patch still exits 0. A field that \
-        belongs to another type of its section, such as size on ephemeral storage, is kept and then ignored.\n\n\
-        It is an error in an edit or a file, though only a warning for a field of another type outside storage. In the cluster it is a warning, found in the spec or in the \
-        last-applied-configuration annotation, unless it leaves security off.\n\n\
-        Move the field to where it belongs, correct its spelling, or remove it.",
+    explanation: "The API server drops a field that the CRD does not have, and kubectl patch still exits 0. \
+                  A field that belongs to another type of its section, such as size on ephemeral storage, \
+                  is kept and then ignored.\n\nIt is an error in an edit or a file, though only a warning \
+                  for a field of another type outside storage. In the cluster it is a warning, found in the \
+                  spec or in the last-applied-configuration annotation, unless it leaves security \
+                  off.\n\nMove the field to where it belongs, correct its spelling, or remove it.",
 };
 
 pub static INVALID_VALUE: Code = Code {
@@ -284,9 +296,9 @@ pub static INVALID_VALUE: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::ServerRefuses,
     summary: "A value breaks the CRD's schema",
-    explanation: "The value has the wrong type, is not among the allowed ones, or is out of range, so the API server \
-        refuses the resource.\n\n\
-        YAML can be the cause: unquoted, no and off are booleans and 3.10 is the number 3.1.",
+    explanation: "The value has the wrong type, is not among the allowed ones, or is out of range, so the \
+                  API server refuses the resource.\n\nYAML can be the cause: unquoted, no and off are \
+                  booleans and 3.10 is the number 3.1.",
 };
 
 pub static MISSING_FIELD: Code = Code {
@@ -294,8 +306,8 @@ pub static MISSING_FIELD: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::ServerRefuses,
     summary: "A required field is missing",
-    explanation: "The CRD requires the field, so the API server refuses the resource. If the field is in the file, it is \
-        misspelled or indented wrongly, and is also reported as unknown.",
+    explanation: "The CRD requires the field, so the API server refuses the resource. If the field is in \
+                  the file, it is misspelled or indented wrongly, and is also reported as unknown.",
 };
 
 pub static DUPLICATE_KEY: Code = Code {
@@ -303,8 +315,8 @@ pub static DUPLICATE_KEY: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A map in a file has the same key twice",
-    explanation: "kubectl silently keeps the last one, and drops the first with everything under it. Merge the two. When \
-        both have the same value it is only a warning.",
+    explanation: "kubectl silently keeps the last one, and drops the first with everything under it. Merge \
+                  the two. When both have the same value it is only a warning.",
 };
 
 pub static UNSERVED_API: Code = Code {
@@ -312,8 +324,8 @@ pub static UNSERVED_API: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::ServerRefuses,
     summary: "The CRDs do not have this kind or API version",
-    explanation: "The API server refuses the resource. The kind may be misspelled, or the file may be for another \
-        release: v1 arrived in Strimzi 0.49, and is the only version from 1.0.",
+    explanation: "The API server refuses the resource. The kind may be misspelled, or the file may be for \
+                  another release: v1 arrived in Strimzi 0.49, and is the only version from 1.0.",
 };
 
 pub static DEPRECATED_FIELD: Code = Code {
@@ -321,10 +333,10 @@ pub static DEPRECATED_FIELD: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "A field is deprecated",
-    explanation: "The field still passes the API server, but a later API version drops it, and some already have no \
-        effect. The finding names the replacement, where there is one. When the release is only guessed from files, \
-        what a later release deprecates is a note.\n\n\
-        `kubectl strimzi warnings --upgrade-to RELEASE` says which of them block an upgrade.",
+    explanation: "The field still passes the API server, but a later API version drops it, and some already \
+                  have no effect. The finding names the replacement, where there is one. When the release \
+                  is only guessed from files, what a later release deprecates is a note.\n\n`kubectl \
+                  strimzi warnings --upgrade-to RELEASE` says which of them block an upgrade.",
 };
 
 pub static INVALID_ANNOTATION: Code = Code {
@@ -332,9 +344,9 @@ pub static INVALID_ANNOTATION: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "A strimzi.io annotation has a value, name or place that the operator ignores",
-    explanation: "Annotations have no schema. The operator reads a switch that is not true as false, and discards a \
-        whole list of node IDs for one bad item, with at most a line in its log.\n\n\
-        Correct the value. Node IDs go in square brackets, as in \"[3, 10-12]\".",
+    explanation: "Annotations have no schema. The operator reads a switch that is not true as false, and \
+                  discards a whole list of node IDs for one bad item, with at most a line in its \
+                  log.\n\nCorrect the value. Node IDs go in square brackets, as in \"[3, 10-12]\".",
 };
 
 pub static ACLS_NOT_ENFORCED: Code = Code {
@@ -343,8 +355,9 @@ pub static ACLS_NOT_ENFORCED: Code = Code {
     allow_policy: AllowPolicy::Allowable,
     summary: "A KafkaUser has ACLs, but its cluster has no authorizer that takes them",
     explanation: "The User Operator fails the whole user, so no Secret is made for it. And without \
-        spec.kafka.authorization, every client that can connect may do anything.\n\n\
-        Set spec.kafka.authorization.type: simple on the Kafka, after making sure that every client has the ACLs it needs.",
+                  spec.kafka.authorization, every client that can connect may do anything.\n\nSet \
+                  spec.kafka.authorization.type: simple on the Kafka, after making sure that every client \
+                  has the ACLs it needs.",
 };
 
 pub static CONFIG_INVALID: Code = Code {
@@ -352,10 +365,10 @@ pub static CONFIG_INVALID: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A config value has the wrong type or is out of range",
-    explanation: "The operator checks each known broker setting against the Kafka version, and takes only plain \
-        values in any config map. One bad value fails every reconciliation, so no other change is applied \
-        either.\n\n\
-        Numbers take no unit: write 168, not 7d. A list is one text with commas.",
+    explanation: "The operator checks each known broker setting against the Kafka version, and takes only \
+                  plain values in any config map. One bad value fails every reconciliation, so no other \
+                  change is applied either.\n\nNumbers take no unit: write 168, not 7d. A list is one text \
+                  with commas.",
 };
 
 pub static CONFIG_IGNORED: Code = Code {
@@ -363,9 +376,9 @@ pub static CONFIG_IGNORED: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "The operator drops a config key",
-    explanation: "The operator sets some keys itself, such as listeners, security and the quorum. It drops yours \
-        with only a line in its log.\n\n\
-        Use the field of the spec that controls the setting, and remove the key.",
+    explanation: "The operator sets some keys itself, such as listeners, security and the quorum. It drops \
+                  yours with only a line in its log.\n\nUse the field of the spec that controls the \
+                  setting, and remove the key.",
 };
 
 pub static VERSION_UNSUPPORTED: Code = Code {
@@ -373,9 +386,8 @@ pub static VERSION_UNSUPPORTED: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "This Strimzi release does not run that Kafka version",
-    explanation: "Each release runs a few exact versions, and patch releases differ. For a Kafka, a custom image \
-        does not help.\n\n\
-        Choose one of the listed versions, or upgrade the operator first.",
+    explanation: "Each release runs a few exact versions, and patch releases differ. For a Kafka, a custom \
+                  image does not help.\n\nChoose one of the listed versions, or upgrade the operator first.",
 };
 
 pub static VERSION_CHANGE_REFUSED: Code = Code {
@@ -383,8 +395,8 @@ pub static VERSION_CHANGE_REFUSED: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A metadata version is invalid, or a downgrade is impossible",
-    explanation: "Kafka cannot go back to a version that is older than its running metadata or protocol version.\n\n\
-        Lower that version first, in an edit of its own, if Kafka allows it.",
+    explanation: "Kafka cannot go back to a version that is older than its running metadata or protocol \
+                  version.\n\nLower that version first, in an edit of its own, if Kafka allows it.",
 };
 
 pub static TOPIC_INVALID: Code = Code {
@@ -392,9 +404,9 @@ pub static TOPIC_INVALID: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "Kafka or the Topic Operator refuses a topic's name or config",
-    explanation: "The topic is not created, or keeps its old settings. Topic settings are named differently from \
-        broker settings: retention.ms, not log.retention.ms.\n\n\
-        Only one KafkaTopic can manage a topic.",
+    explanation: "The topic is not created, or keeps its old settings. Topic settings are named differently \
+                  from broker settings: retention.ms, not log.retention.ms.\n\nOnly one KafkaTopic can \
+                  manage a topic.",
 };
 
 pub static TOPIC_CHANGE_REFUSED: Code = Code {
@@ -402,9 +414,9 @@ pub static TOPIC_CHANGE_REFUSED: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Discarded,
     summary: "A topic cannot be changed that way",
-    explanation: "A topic cannot lose partitions or be renamed, and its replicas change only through Cruise Control. \
-        The KafkaTopic becomes not ready, and the topic stays as it is.\n\n\
-        If the edit takes back one that failed, pass --allow topic-change-refused.",
+    explanation: "A topic cannot lose partitions or be renamed, and its replicas change only through Cruise \
+                  Control. The KafkaTopic becomes not ready, and the topic stays as it is.\n\nIf the edit \
+                  takes back one that failed, pass --allow topic-change-refused.",
 };
 
 pub static USER_INVALID: Code = Code {
@@ -420,10 +432,10 @@ pub static UNWATCHED: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "No operator watches this resource",
-    explanation: "A topic or user needs the strimzi.io/cluster label of a Kafka that runs the matching operator. A \
-        connector needs that of a KafkaConnect with strimzi.io/use-connector-resources: true. Otherwise \
-        nothing happens, and no status says why.\n\n\
-        If a standalone operator watches it, pass --allow unwatched.",
+    explanation: "A topic or user needs the strimzi.io/cluster label of a Kafka that runs the matching \
+                  operator. A connector needs that of a KafkaConnect with \
+                  strimzi.io/use-connector-resources: true. Otherwise nothing happens, and no status says \
+                  why.\n\nIf a standalone operator watches it, pass --allow unwatched.",
 };
 
 pub static LISTENER_INVALID: Code = Code {
@@ -431,8 +443,9 @@ pub static LISTENER_INVALID: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "The operator refuses a listener",
-    explanation: "Names and ports must be unique, most options belong to certain listener types, and every host must \
-        be fit for a certificate. One bad listener fails every reconciliation of the cluster.",
+    explanation: "Names and ports must be unique, most options belong to certain listener types, and every \
+                  host must be fit for a certificate. One bad listener fails every reconciliation of the \
+                  cluster.",
 };
 
 pub static AUTH_INVALID: Code = Code {
@@ -440,8 +453,8 @@ pub static AUTH_INVALID: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "Authentication or authorization settings are incomplete or contradict each other",
-    explanation: "The CRD cannot express which fields need each other, so the API server takes the resource and the \
-        operator then fails on it.",
+    explanation: "The CRD cannot express which fields need each other, so the API server takes the resource \
+                  and the operator then fails on it.",
 };
 
 pub static MIGRATION_REFUSED: Code = Code {
@@ -449,9 +462,9 @@ pub static MIGRATION_REFUSED: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "The move from ZooKeeper to KRaft skips a step",
-    explanation: "A ZooKeeper cluster becomes a KRaft cluster only through a migration on Strimzi 0.40 to 0.45. Add \
-        a controller pool and set strimzi.io/kraft: migration. Set enabled once the status says \
-        KRaftPostMigration, and remove spec.zookeeper last.",
+    explanation: "A ZooKeeper cluster becomes a KRaft cluster only through a migration on Strimzi 0.40 to \
+                  0.45. Add a controller pool and set strimzi.io/kraft: migration. Set enabled once the \
+                  status says KRaftPostMigration, and remove spec.zookeeper last.",
 };
 
 pub static RESOURCES_INVALID: Code = Code {
@@ -467,9 +480,9 @@ pub static TEMPLATE_INVALID: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "The operator or Kubernetes refuses a label, volume or template",
-    explanation: "Labels that start with strimzi.io/ are the operator's own, and extra volumes go under /mnt. Much \
-        of a template is passed on unchecked, so that Kubernetes refuses the pod only once the old one is \
-        gone.",
+    explanation: "Labels that start with strimzi.io/ are the operator's own, and extra volumes go under \
+                  /mnt. Much of a template is passed on unchecked, so that Kubernetes refuses the pod only \
+                  once the old one is gone.",
 };
 
 pub static NAME_INVALID: Code = Code {
@@ -477,8 +490,8 @@ pub static NAME_INVALID: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A name or port is refused in the objects made from it",
-    explanation: "The operator builds the names of Services and pods from the resource's name. They must stay within \
-        63 characters, have no dot and start with a letter.",
+    explanation: "The operator builds the names of Services and pods from the resource's name. They must \
+                  stay within 63 characters, have no dot and start with a letter.",
 };
 
 pub static SPEC_INVALID: Code = Code {
@@ -494,9 +507,10 @@ pub static REFERENCE_MISSING: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A Secret, a ConfigMap or a key in one is missing or unusable",
-    explanation: "With a cluster, the plugin gets each Secret and ConfigMap that a spec names. It never prints what \
-        they hold. Without a cluster, or without the right to get them, the check is listed as skipped.\n\n\
-        If something else will create the object in time, pass --allow reference-missing.",
+    explanation: "With a cluster, the plugin gets each Secret and ConfigMap that a spec names. It never \
+                  prints what they hold. Without a cluster, or without the right to get them, the check is \
+                  listed as skipped.\n\nIf something else will create the object in time, pass --allow \
+                  reference-missing.",
 };
 
 pub static CRUISE_CONTROL_INVALID: Code = Code {
@@ -504,8 +518,8 @@ pub static CRUISE_CONTROL_INVALID: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "Cruise Control or a rebalance cannot work as configured",
-    explanation: "Cruise Control needs two brokers. A KafkaRebalance needs the label of a Kafka that has Cruise \
-        Control, and the list that its mode works on.",
+    explanation: "Cruise Control needs two brokers. A KafkaRebalance needs the label of a Kafka that has \
+                  Cruise Control, and the list that its mode works on.",
 };
 
 pub static CONNECT_INVALID: Code = Code {
@@ -513,8 +527,8 @@ pub static CONNECT_INVALID: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A Connect build, a connector or a mirror cannot work as configured",
-    explanation: "This covers what the operator itself checks. Whether Connect has the connector's class, or takes \
-        its config, shows only in the connector's status.",
+    explanation: "This covers what the operator itself checks. Whether Connect has the connector's class, \
+                  or takes its config, shows only in the connector's status.",
 };
 
 pub static SETTING_IGNORED: Code = Code {
@@ -522,8 +536,8 @@ pub static SETTING_IGNORED: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "The operator silently ignores a setting",
-    explanation: "The setting is valid for the API server, but has no effect where it stands. The finding says what \
-        takes its place.",
+    explanation: "The setting is valid for the API server, but has no effect where it stands. The finding \
+                  says what takes its place.",
 };
 
 pub static RISKY_SETTING: Code = Code {
@@ -540,8 +554,8 @@ pub static CLIENTS_AFFECTED: Code = Code {
     allow_policy: AllowPolicy::Allowable,
     summary: "The edit removes security or cuts clients off",
     explanation: "Removing authorization or authentication opens the cluster. Removing or moving a listener \
-        disconnects its clients. The operator does either without a word, so this is the plugin's own \
-        advice.",
+                  disconnects its clients. The operator does either without a word, so this is the plugin's \
+                  own advice.",
 };
 
 pub static SHARED_IDENTITY: Code = Code {
@@ -549,8 +563,8 @@ pub static SHARED_IDENTITY: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "Two Connect clusters share a group ID or a storage topic",
-    explanation: "Workers with the same group ID on one Kafka form one cluster, and each resource then deletes the \
-        other's connectors. Give each its own group ID and three storage topics.",
+    explanation: "Workers with the same group ID on one Kafka form one cluster, and each resource then \
+                  deletes the other's connectors. Give each its own group ID and three storage topics.",
 };
 
 pub static NOT_READY: Code = Code {
@@ -558,9 +572,9 @@ pub static NOT_READY: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "The operator reports a failure",
-    explanation: "The resource has NotReady=True, Ready=False or an Error condition. The message is the operator's own. \
-        Where the plugin can tell the cause, it shows that finding instead.\n\n\
-        It never refuses a write, since the write may be the repair.",
+    explanation: "The resource has NotReady=True, Ready=False or an Error condition. The message is the \
+                  operator's own. Where the plugin can tell the cause, it shows that finding instead.\n\nIt \
+                  never refuses a write, since the write may be the repair.",
 };
 
 pub static SCALE_DOWN_HELD: Code = Code {
@@ -568,9 +582,10 @@ pub static SCALE_DOWN_HELD: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "A scale-down is held back because brokers still hold partitions",
-    explanation: "The spec has the lower count and the Kafka is Ready, but the brokers keep running. The scale-down stays \
-        pending: it happens in the first reconciliation that finds no partitions on them, however much later.\n\n\
-        Move the partitions off, or cancel it with `kubectl strimzi undo` or by scaling back.",
+    explanation: "The spec has the lower count and the Kafka is Ready, but the brokers keep running. The \
+                  scale-down stays pending: it happens in the first reconciliation that finds no partitions \
+                  on them, however much later.\n\nMove the partitions off, or cancel it with `kubectl \
+                  strimzi undo` or by scaling back.",
 };
 
 pub static OPERATOR_WARNING: Code = Code {
@@ -578,8 +593,9 @@ pub static OPERATOR_WARNING: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "The operator warns of something, or will",
-    explanation: "A Warning condition, shown with the operator's own reason and message. Before a write and in files, \
-        it is a warning that the operator is going to give. The operator carries on either way.",
+    explanation: "A Warning condition, shown with the operator's own reason and message. Before a write and \
+                  in files, it is a warning that the operator is going to give. The operator carries on \
+                  either way.",
 };
 
 pub static PAUSED: Code = Code {
@@ -587,8 +603,8 @@ pub static PAUSED: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Futile,
     summary: "Reconciliation is paused",
-    explanation: "While strimzi.io/pause-reconciliation is true the operator applies nothing, to a Kafka's pools either, \
-        and renews no certificates. Edits wait until the annotation is removed.",
+    explanation: "While strimzi.io/pause-reconciliation is true the operator applies nothing, to a Kafka's \
+                  pools either, and renews no certificates. Edits wait until the annotation is removed.",
 };
 
 pub static STATUS_STALE: Code = Code {
@@ -596,9 +612,10 @@ pub static STATUS_STALE: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "The status is older than the spec",
-    explanation: "status.observedGeneration is behind metadata.generation, so the conditions describe an earlier spec. \
-        That is normal for a short while after an edit. If it lasts, the operator is down, busy with a long rolling \
-        update, or not watching this namespace or label. A resource with no status at all is a note.",
+    explanation: "status.observedGeneration is behind metadata.generation, so the conditions describe an \
+                  earlier spec. That is normal for a short while after an edit. If it lasts, the operator \
+                  is down, busy with a long rolling update, or not watching this namespace or label. A \
+                  resource with no status at all is a note.",
 };
 
 pub static POD_NOT_RUNNING: Code = Code {
@@ -606,8 +623,8 @@ pub static POD_NOT_RUNNING: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A pod cannot be scheduled, pull its image or stay up",
-    explanation: "The reason is the pod's own. The Kafka's status says only that it timed out, and minutes later.\n\n\
-        This needs the right to list pods. Without it, the check is listed as skipped.",
+    explanation: "The reason is the pod's own. The Kafka's status says only that it timed out, and minutes \
+                  later.\n\nThis needs the right to list pods. Without it, the check is listed as skipped.",
 };
 
 pub static RESTART_PENDING: Code = Code {
@@ -615,9 +632,9 @@ pub static RESTART_PENDING: Code = Code {
     severity: Severity::Note,
     allow_policy: AllowPolicy::Allowable,
     summary: "Pods are still to be restarted",
-    explanation: "Some pods run an older revision than their StrimziPodSet has, or a rolling restart was asked for. \
-        The operator restarts one pod at a time, and waits while that would take a partition below its \
-        minimum ISR.",
+    explanation: "Some pods run an older revision than their StrimziPodSet has, or a rolling restart was \
+                  asked for. The operator restarts one pod at a time, and waits while that would take a \
+                  partition below its minimum ISR.",
 };
 
 pub static CERTIFICATE_EXPIRY: Code = Code {
@@ -625,10 +642,10 @@ pub static CERTIFICATE_EXPIRY: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "A certificate has expired, or soon will",
-    explanation: "The operator renews the certificate authorities that it generated, within renewalDays of their \
-        end. It cannot while the Kafka is paused or failing, and it waits for a maintenance window. It \
-        never renews your own authority, or a listener's certificate.\n\n\
-        This needs the right to get those Secrets. Without it, the check is listed as skipped.",
+    explanation: "The operator renews the certificate authorities that it generated, within renewalDays of \
+                  their end. It cannot while the Kafka is paused or failing, and it waits for a maintenance \
+                  window. It never renews your own authority, or a listener's certificate.\n\nThis needs \
+                  the right to get those Secrets. Without it, the check is listed as skipped.",
 };
 
 pub static RESIZE_STUCK: Code = Code {
@@ -636,9 +653,9 @@ pub static RESIZE_STUCK: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "A PVC has not reached the size that it asks for",
-    explanation: "The operator has asked for the new size, and the rest is up to the storage driver. The message is \
-        the PVC's own. It is an error when the driver reports a failure, and only a note in the first \
-        ten minutes.",
+    explanation: "The operator has asked for the new size, and the rest is up to the storage driver. The \
+                  message is the PVC's own. It is an error when the driver reports a failure, and only a \
+                  note in the first ten minutes.",
 };
 
 pub static CLAIM_UNUSED: Code = Code {
@@ -646,9 +663,9 @@ pub static CLAIM_UNUSED: Code = Code {
     severity: Severity::Note,
     allow_policy: AllowPolicy::Allowable,
     summary: "PVCs that no node uses still take up storage",
-    explanation: "A scale-down or a removed volume leaves its PVCs behind, unless deleteClaim is true. A node that \
-        later gets the same ID attaches them again, with the old data.\n\n\
-        Delete them once you are sure that the data is not needed.",
+    explanation: "A scale-down or a removed volume leaves its PVCs behind, unless deleteClaim is true. A \
+                  node that later gets the same ID attaches them again, with the old data.\n\nDelete them \
+                  once you are sure that the data is not needed.",
 };
 
 pub static IN_PROGRESS: Code = Code {
@@ -656,8 +673,8 @@ pub static IN_PROGRESS: Code = Code {
     severity: Severity::Note,
     allow_policy: AllowPolicy::Allowable,
     summary: "A rebalance, a change of replicas or the KRaft migration is not finished",
-    explanation: "This says how far it has come, and whether it waits for you. A rebalance's progress needs Strimzi \
-        0.47, and the right to get its ConfigMap.",
+    explanation: "This says how far it has come, and whether it waits for you. A rebalance's progress needs \
+                  Strimzi 0.47, and the right to get its ConfigMap.",
 };
 
 pub static TASK_FAILED: Code = Code {
@@ -665,8 +682,8 @@ pub static TASK_FAILED: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A connector or one of its tasks has failed",
-    explanation: "The message is the root cause from the task's stack trace, with credentials masked. Connect does \
-        not restart a failed task, unless autoRestart is on.",
+    explanation: "The message is the root cause from the task's stack trace, with credentials masked. \
+                  Connect does not restart a failed task, unless autoRestart is on.",
 };
 
 pub static BROKERS_EMPTY: Code = Code {
@@ -674,8 +691,8 @@ pub static BROKERS_EMPTY: Code = Code {
     severity: Severity::Note,
     allow_policy: AllowPolicy::Allowable,
     summary: "New brokers hold no partitions until some are moved there",
-    explanation: "Kafka puts only new partitions on a new broker. Scale with --rebalance, or rebalance with --add \
-        afterwards. Both need Cruise Control.",
+    explanation: "Kafka puts only new partitions on a new broker. Scale with --rebalance, or rebalance with \
+                  --add afterwards. Both need Cruise Control.",
 };
 
 pub static NODE_DOWN: Code = Code {
@@ -683,8 +700,8 @@ pub static NODE_DOWN: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A restart would take a second node down",
-    explanation: "While one node is down, restarting another can take partitions offline or cost the quorum. Find \
-        out why it is down first; restarting only that node is not refused.",
+    explanation: "While one node is down, restarting another can take partitions offline or cost the \
+                  quorum. Find out why it is down first; restarting only that node is not refused.",
 };
 
 pub static UPGRADE_BLOCKER: Code = Code {
@@ -692,10 +709,11 @@ pub static UPGRADE_BLOCKER: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "Something must change before upgrading to the given release",
-    explanation: "`check --upgrade-to RELEASE` lists these under the steps of a route: node pools, the KRaft migration, \
-        Kafka versions, storage overrides, API version v1 and the CRDs' stored versions.\n\n\
-        Each must be done on a release that still supports both sides: the KRaft migration on 0.45 at the latest, and \
-        the move to API version v1 on 0.49 to 0.51. With --fix, the plugin converts the files that need no decision.",
+    explanation: "`check --upgrade-to RELEASE` lists these under the steps of a route: node pools, the \
+                  KRaft migration, Kafka versions, storage overrides, API version v1 and the CRDs' stored \
+                  versions.\n\nEach must be done on a release that still supports both sides: the KRaft \
+                  migration on 0.45 at the latest, and the move to API version v1 on 0.49 to 0.51. With \
+                  --fix, the plugin converts the files that need no decision.",
 };
 
 pub static SERVER_REFUSED: Code = Code {
@@ -703,9 +721,9 @@ pub static SERVER_REFUSED: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::None,
     summary: "The API server turns the resource down in a dry run",
-    explanation: "Every resource is sent as a server-side dry run before any is written, so that a schema rule, an \
-        admission webhook or a field-manager conflict stops the whole set instead of half of it.\n\n\
-        The message is the server's own. --allow cannot override it.",
+    explanation: "Every resource is sent as a server-side dry run before any is written, so that a schema \
+                  rule, an admission webhook or a field-manager conflict stops the whole set instead of \
+                  half of it.\n\nThe message is the server's own. --allow cannot override it.",
 };
 
 pub static COUNT_CHANGED: Code = Code {
@@ -713,9 +731,9 @@ pub static COUNT_CHANGED: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::None,
     summary: "The cluster is no longer as the command expected it",
-    explanation: "--current-replicas did not match, someone else has scaled since the record that undo would take \
-        back, or a file holds the resourceVersion of an older spec.\n\n\
-        Look at the history, then repeat the command with the present values. --allow cannot override it.",
+    explanation: "--current-replicas did not match, someone else has scaled since the record that undo \
+                  would take back, or a file holds the resourceVersion of an older spec.\n\nLook at the \
+                  history, then repeat the command with the present values. --allow cannot override it.",
 };
 
 pub static DATA_NOT_RESTORED: Code = Code {
@@ -723,8 +741,8 @@ pub static DATA_NOT_RESTORED: Code = Code {
     severity: Severity::Note,
     allow_policy: AllowPolicy::Allowable,
     summary: "Undo restores the count, not the data",
-    explanation: "A returning node finds its data only if its PVCs were kept. Deleted PVCs stay deleted, and \
-        partitions that were moved off a broker do not move back by themselves.",
+    explanation: "A returning node finds its data only if its PVCs were kept. Deleted PVCs stay deleted, \
+                  and partitions that were moved off a broker do not move back by themselves.",
 };
 
 pub static ALLOW_ENTRY: Code = Code {
@@ -732,7 +750,10 @@ pub static ALLOW_ENTRY: Code = Code {
     severity: Severity::Note,
     allow_policy: AllowPolicy::Allowable,
     summary: "An entry that accepts a finding needs a look",
-    explanation: "A finding can be accepted in .kubectl-strimzi.yaml, or in the annotation kubectl-strimzi/allow. An entry that matches nothing would hide the problem if it came back, so remove it.\n\nA plan also says when the change itself adds an entry, since its author is then accepting their own finding. The reviewer should agree with the reason.",
+    explanation: "A finding can be accepted in .kubectl-strimzi.yaml, or in the annotation \
+                  kubectl-strimzi/allow. An entry that matches nothing would hide the problem if it came \
+                  back, so remove it.\n\nA plan also says when the change itself adds an entry, since its \
+                  author is then accepting their own finding. The reviewer should agree with the reason.",
 };
 
 pub static ALL_CODES: &[&Code] = &[

@@ -93,12 +93,15 @@ pub fn listener_of(path: &FieldPath) -> Option<FieldPath> {
 }
 
 pub fn home_of(kind: Kind, path: &FieldPath) -> Option<String> {
-    let section = section_meant(path.last_key()).filter(|_| !path.keys().any(|key| key == "jmxOptions"))?;
-    let home = match listener_of(path).filter(|_| section == AUTHENTICATION) {
-        Some(listener) => listener.key(section).to_string(),
-        None if kind == Kind::NodePool => format!("{} of the Kafka", homes(Kind::Kafka, section)[0]),
+    if path.keys().any(|key| key == "jmxOptions") {
+        return None;
+    }
+    let section = section_meant(path.last_key())?;
+    let home = match listener_of(path) {
+        Some(listener) if section == AUTHENTICATION => listener.key(section).to_string(),
+        _ if kind == Kind::NodePool => format!("{} of the Kafka", homes(Kind::Kafka, section)[0]),
         None if kind == Kind::MirrorMaker2 => return None,
-        None => homes(kind, section).first()?.to_string(),
+        _ => homes(kind, section).first()?.to_string(),
     };
     Some(home)
 }

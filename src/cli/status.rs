@@ -89,7 +89,9 @@ pub async fn run(args: StatusArgs, globals: &Globals) -> Result<Exit> {
     notice_unknown_releases(&status.report.effects.releases);
     let mut shown = args.render(&status, view);
     terminal::print(&shown)?;
-    if let Some(session) = session.filter(|_| args.watch) {
+    if args.watch
+        && let Some(session) = session
+    {
         let refresh = async || {
             let now = args.render(&read_status(&session, &selection(&globals.connection)).await?, view);
             let heading = if view.is_table() {

@@ -20,7 +20,9 @@ pub async fn resolve(user: &mut AuthInfo) -> Result<()> {
         };
         user.token = Some(std::fs::read_to_string(&path).map_err(unreadable)?.trim().into());
     }
-    if let Some(plugin) = user.exec.take().filter(|_| user.token.is_none()) {
+    if user.token.is_none()
+        && let Some(plugin) = user.exec.take()
+    {
         let status = run(&plugin).await?;
         user.token = status["token"].as_str().filter(|token| !token.is_empty()).map(Into::into);
         if let (Some(certificate), Some(key)) =

@@ -77,8 +77,10 @@ impl Session {
             let is_workload = [Kind::PodSet, STATEFUL_SET].contains(&kind);
             match answer {
                 Ok(resources) => {
-                    for workload in resources.iter().filter(|_| is_workload) {
-                        snapshot.facts.add_workload(workload.parse_cached());
+                    if is_workload {
+                        for workload in resources.iter() {
+                            snapshot.facts.add_workload(workload.parse_cached());
+                        }
                     }
                     snapshot.resources.extend(resources.into_iter().filter(|_| kind != STATEFUL_SET));
                 }

@@ -149,7 +149,9 @@ impl Write {
         if !ahead.is_empty() {
             preparation = receipt(latest, ahead);
         }
-        if let Some(fields) = kubectl_apply::handed_over(latest).filter(|_| self.is_server_side()) {
+        if self.is_server_side()
+            && let Some(fields) = kubectl_apply::handed_over(latest)
+        {
             preparation["metadata"]["managedFields"] = fields;
         }
         // The server would copy a guard into the last applied manifest, where it breaks kubectl's

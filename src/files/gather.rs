@@ -196,7 +196,11 @@ impl Gatherer<'_> {
         if has_strimzi && sources.is_component {
             self.skip(&overlay.path, "a kustomize component that no kustomization here uses");
         } else if !has_strimzi && sources.has_remote_parts {
-            self.skip(&overlay.path, "a kustomization with remote parts and nothing of Strimzi's here; name it with -k to render it");
+            self.skip(
+                &overlay.path,
+                "a kustomization with remote parts and nothing of Strimzi's here; name it with -k to render \
+                 it",
+            );
         }
         has_strimzi && !sources.is_component
     }

@@ -96,11 +96,13 @@ impl Manifests {
         namespace: &str,
         may_be_template: bool,
     ) -> Result<bool, Unreadable> {
-        let is_strimzi =
-            is_strimzi(&value).map_err(|failure| match value["apiVersion"].text().contains(['{', '$']) {
-                true => placeholders::unrendered(origin.start()),
-                false => failure.during(origin.start()).into(),
-            })?;
+        let is_strimzi = is_strimzi(&value).map_err(|failure| {
+            if value["apiVersion"].text().contains(['{', '$']) {
+                placeholders::unrendered(origin.start())
+            } else {
+                failure.during(origin.start()).into()
+            }
+        })?;
         if value["kind"].text().is_empty() {
             self.kindless.push(origin.start());
             return Ok(false);

@@ -42,7 +42,8 @@ fn number(text: &str) -> Option<Value> {
     let prefixes = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8), ("", 10)];
     let (digits, radix) =
         prefixes.iter().find_map(|(prefix, radix)| Some((unsigned.strip_prefix(prefix)?, *radix)))?;
-    let magnitude = i64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with(['+', '-']));
+    let magnitude =
+        if !digits.starts_with(['+', '-']) { i64::from_str_radix(digits, radix).ok() } else { None };
     if let Some(magnitude) = magnitude {
         return Some(if text.starts_with('-') { -magnitude } else { magnitude }.into());
     }

@@ -51,8 +51,11 @@ impl Splicer<'_> {
                     return Some(vec![(entry.key.clone(), key.replacen(from.last_key(), to.last_key(), 1))]);
                 }
                 let is_between_blocks = !parent.is_flow && self.outline.root.at(&to.parent())?.is_block();
-                let carried = Some(entry.value.range.start..self.outline.line_end(entry.value.range.end))
-                    .filter(|_| is_between_blocks);
+                let carried = if is_between_blocks {
+                    Some(entry.value.range.start..self.outline.line_end(entry.value.range.end))
+                } else {
+                    None
+                };
                 let text = carried.clone().map(|range| self.carry(range, entry.value.is_block()));
                 let insertion = self.insert(to, Some(from), moved, text)?;
                 Some([vec![insertion], self.remove(from, carried.unwrap_or_default())?].concat())
@@ -122,11 +125,14 @@ impl Splicer<'_> {
             };
             return Some((end..end, format!(",{}{entry}", if is_on_own_line { &line_break } else { " " })));
         }
-        let generated = || match value.is_object() {
-            true => Text::Block(
-                serde_saphyr::to_string(value).unwrap_or_default().lines().map(str::to_owned).collect(),
-            ),
-            false => Text::Inline(plain(value)),
+        let generated = || {
+            if value.is_object() {
+                Text::Block(
+                    serde_saphyr::to_string(value).unwrap_or_default().lines().map(str::to_owned).collect(),
+                )
+            } else {
+                Text::Inline(plain(value))
+            }
         };
         let after_colon =
             match text.unwrap_or_else(generated) {

@@ -287,7 +287,7 @@ impl Open {
     fn insert(&mut self, name: String, position: Position, node: Node) -> Option<DuplicateKey> {
         let step = PathHash::of_key(&name);
         // Overriding a merged key is what merging is for.
-        let earlier = self.node.value.get(&name).filter(|_| !self.merged_keys.remove(&name));
+        let earlier = if !self.merged_keys.remove(&name) { self.node.value.get(&name) } else { None };
         let duplicate = earlier.map(|earlier| {
             let ((positions, covered), entries) = (&mut self.key_positions, &self.node.marks.children);
             positions.extend(entries[*covered..].iter().map(|(key, marks)| (*key, marks.position)));

@@ -53,8 +53,14 @@ fn unusable(path: &Path, cause: impl std::fmt::Display) -> Failure {
 }
 
 fn damaged(path: &Path, cause: impl std::fmt::Display) -> Failure {
-    Failure::new(format!("the history database {} is corrupt ({cause}) and was left untouched", path.display()))
-        .hint("Move the file aside to start a new one; sqlite3's .recover may salvage its rows. Or pass --no-history to write without a record.")
+    Failure::new(format!(
+        "the history database {} is corrupt ({cause}) and was left untouched",
+        path.display()
+    ))
+    .hint(
+        "Move the file aside to start a new one; sqlite3's .recover may salvage its rows. Or pass \
+         --no-history to write without a record.",
+    )
 }
 
 fn explain(path: &Path, error: rusqlite::Error) -> Failure {
@@ -130,15 +136,32 @@ impl Database {
     pub fn insert(&self, record: &Record) -> Result<()> {
         let Record { resource, entry, .. } = record;
         self.execute(
-            "INSERT INTO scaling_records (id, server, time, user, command, kind, namespace, name, uid, cluster, component,
-                previous_replicas, replicas, previous_node_ids, node_ids, storage_before, storage_after, generation, state, undoes)
+            "INSERT INTO scaling_records (id, server, time, user, command, kind, namespace, name, uid, \
+             cluster, component,
+                previous_replicas, replicas, previous_node_ids, node_ids, storage_before, storage_after, \
+             generation, state, undoes)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
-                entry.id, self.server, entry.time.to_string(), entry.user, entry.command, resource.kind.name(),
-                resource.namespace, resource.name, entry.uid, record.cluster, entry.component.to_string(),
-                entry.previous_replicas, entry.replicas, json!(entry.previous_node_ids).to_string(),
-                json!(entry.node_ids).to_string(), record.storage_before.as_ref().map(Value::to_string),
-                record.storage_after.as_ref().map(Value::to_string), entry.generation, record.state.to_string(), entry.undoes,
+                entry.id,
+                self.server,
+                entry.time.to_string(),
+                entry.user,
+                entry.command,
+                resource.kind.name(),
+                resource.namespace,
+                resource.name,
+                entry.uid,
+                record.cluster,
+                entry.component.to_string(),
+                entry.previous_replicas,
+                entry.replicas,
+                json!(entry.previous_node_ids).to_string(),
+                json!(entry.node_ids).to_string(),
+                record.storage_before.as_ref().map(Value::to_string),
+                record.storage_after.as_ref().map(Value::to_string),
+                entry.generation,
+                record.state.to_string(),
+                entry.undoes,
             ],
         )
     }
@@ -168,9 +191,12 @@ impl Database {
     /// Oldest first.
     pub fn records(&self, namespace: Option<&str>) -> Result<Vec<Record>> {
         self.run(|sql| {
-            sql.prepare("SELECT * FROM scaling_records WHERE server = ?1 AND (?2 IS NULL OR namespace = ?2) ORDER BY rowid")?
-                .query_map(params![self.server, namespace], read_row)?
-                .collect()
+            sql.prepare(
+                "SELECT * FROM scaling_records WHERE server = ?1 AND (?2 IS NULL OR namespace = ?2) ORDER \
+                 BY rowid",
+            )?
+            .query_map(params![self.server, namespace], read_row)?
+            .collect()
         })
     }
 
@@ -178,14 +204,19 @@ impl Database {
     pub fn recent_records<'a>(&self, resources: impl Iterator<Item = &'a Resource>) -> Result<Vec<Record>> {
         self.run(|sql| {
             let mut latest = sql.prepare(
-                "SELECT * FROM scaling_records WHERE server = ?1 AND namespace = ?2 AND kind = ?3 AND name = ?4
-                    AND rowid > coalesce((SELECT rowid FROM scaling_records WHERE server = ?1 AND namespace = ?2
+                "SELECT * FROM scaling_records WHERE server = ?1 AND namespace = ?2 AND kind = ?3 AND name \
+                 = ?4
+                    AND rowid > coalesce((SELECT rowid FROM scaling_records WHERE server = ?1 AND namespace \
+                 = ?2
                                           ORDER BY rowid DESC LIMIT 1 OFFSET ?5), 0)
                  ORDER BY rowid DESC LIMIT ?6",
             )?;
             let mut records = Vec::new();
             for ResourceId { kind, namespace, name, .. } in resources.map(|resource| &resource.id) {
-                for record in latest.query_map(params![self.server, namespace, kind.name(), name, ROWS_SEARCHED, RECENT_RECORDS], read_row)? {
+                for record in latest.query_map(
+                    params![self.server, namespace, kind.name(), name, ROWS_SEARCHED, RECENT_RECORDS],
+                    read_row,
+                )? {
                     records.push(record?);
                 }
             }

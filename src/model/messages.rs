@@ -54,8 +54,8 @@ mod tests {
 
     #[test]
     fn a_trace_gives_its_root_cause_without_the_password() {
-        let trace = "a.b.ConnectException: Task failed\n\tat a.B.c(B.java:1)\n\
-            Caused by: a.b.SQLException: No route to jdbc:mysql://db/shop?user=app&password=hunter2\n\t... 9 more";
+        let trace = "a.b.ConnectException: Task failed\n\tat a.B.c(B.java:1)\nCaused by: a.b.SQLException: \
+                     No route to jdbc:mysql://db/shop?user=app&password=hunter2\n\t... 9 more";
         assert_eq!(
             root_cause(trace),
             "SQLException: No route to jdbc:mysql://db/shop?user=app&password=(masked)"

@@ -18,7 +18,10 @@ pub struct NodeId(pub u32);
 impl NodeId {
     /// Digits that fit the operator's signed 32-bit integer.
     pub fn parse(digits: &str) -> Option<Self> {
-        let id: i32 = digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()))?;
+        if !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
+        let id: i32 = digits.parse().ok()?;
         Some(Self(id.unsigned_abs()))
     }
 

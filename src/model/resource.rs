@@ -151,7 +151,10 @@ impl Resource {
 
     /// The KafkaConnect that a connector is labelled for.
     pub fn connect_id(&self) -> Option<ResourceId> {
-        let label = self.label(CLUSTER_LABEL).filter(|_| self.id.kind == Kind::Connector)?;
+        if self.id.kind != Kind::Connector {
+            return None;
+        }
+        let label = self.label(CLUSTER_LABEL)?;
         Some(self.id.sibling(Kind::Connect, label))
     }
 
@@ -162,7 +165,7 @@ impl Resource {
 
     /// The resource whose reconciliation covers this one.
     pub fn reconciled_with(&self) -> ResourceId {
-        let kafka = self.kafka_id().filter(|_| self.id.kind == Kind::NodePool);
+        let kafka = if self.id.kind == Kind::NodePool { self.kafka_id() } else { None };
         kafka.unwrap_or_else(|| self.id.clone())
     }
 

@@ -175,8 +175,11 @@ impl<'a> Pass<'a> {
             )));
         }
         if let Some(held) = held {
-            let all = Some(&self.snapshot.resources)
-                .filter(|_| self.snapshot.facts.why_unlisted(&[Kind::Rebalance]).is_none());
+            let all = if self.snapshot.facts.why_unlisted(&[Kind::Rebalance]).is_none() {
+                Some(&self.snapshot.resources)
+            } else {
+                None
+            };
             let held_back = ended(Outcome::HeldBack, held_back_message(held.message()));
             return Some(match cluster.auto_rebalance(REMOVE_BROKERS, all) {
                 AutoRebalance::Runs if self.seen.was_rebalancing => ended(

@@ -214,7 +214,7 @@ fn scale_in_flight(group: &Group, kafka: &Resource, facts: &Facts) -> Option<Sca
     } else {
         (!workload.is_settled && is_recent).then_some("starting")
     };
-    Some(scale(&record.previous_nodes(), stage.filter(|_| is_current)?))
+    if is_current { Some(scale(&record.previous_nodes(), stage?)) } else { None }
 }
 
 /// A failing Kafka has no addresses in its status, but still has its listeners.

@@ -88,11 +88,10 @@ pub fn progress(goal: &Goal, seen: &mut Seen, snapshot: &Snapshot) -> Progress {
         return waiting(format!("waiting for {} to exist", resource.reconciled_with()));
     };
     if goal.is_to_pause {
-        return match reporter.reports_pause() {
-            true => {
-                ended(Outcome::Done, "the operator has paused, and applies no change until it is resumed")
-            }
-            false => waiting("waiting for the operator to acknowledge the pause"),
+        return if reporter.reports_pause() {
+            ended(Outcome::Done, "the operator has paused, and applies no change until it is resumed")
+        } else {
+            waiting("waiting for the operator to acknowledge the pause")
         };
     }
     if reporter.is_paused() {
@@ -163,9 +162,10 @@ impl Pass<'_> {
     /// `work` is what the pods are doing, if anything.
     pub fn failure(&self, work: Option<&str>) -> Option<Progress> {
         let failure = self.reporter.failure()?;
-        let (outcome, summary) = match failure.refuses_scale_down() {
-            true => (Outcome::HeldBack, held_back_message(&failure.summary())),
-            false => (Outcome::NotReady, failure.summary()),
+        let (outcome, summary) = if failure.refuses_scale_down() {
+            (Outcome::HeldBack, held_back_message(&failure.summary()))
+        } else {
+            (Outcome::NotReady, failure.summary())
         };
         let end =
             ended(outcome, work.map_or(summary.clone(), |work| format!("{} Now {work}", sentence(&summary))));
@@ -244,20 +244,23 @@ impl Pass<'_> {
         let may_still_show = write.is_none_or(|write| {
             !write.restarts.is_empty() || write.fields.iter().any(|field| field.contains("strimzi.io/"))
         });
-        match may_still_show {
-            true => unproven(
-                "nothing looks wrong, but no status or pod shows that the operator has finished with the change",
-            ),
-            false => ended(
+        if may_still_show {
+            unproven(
+                "nothing looks wrong, but no status or pod shows that the operator has finished with the \
+                 change",
+            )
+        } else {
+            ended(
                 Outcome::Unproven,
                 "only labels or annotations changed, and the operator acknowledges those nowhere",
-            ),
+            )
         }
     }
 }
 
 pub fn held_back_message(detail: &str) -> String {
     format!(
-        "brokers still hold partitions ({detail}). The scale-down stays pending, and happens as soon as they are moved"
+        "brokers still hold partitions ({detail}). The scale-down stays pending, and happens as soon as \
+         they are moved"
     )
 }

@@ -20,8 +20,8 @@ impl Pass<'_> {
     pub fn of_single_resource(&mut self) -> Progress {
         let resource = self.resource;
         let request = REQUESTS.into_iter().find(|name| resource.annotation(name).is_some());
-        if let Some(request) =
-            request.filter(|_| matches!(resource.id.kind, Kind::Connector | Kind::MirrorMaker2))
+        if matches!(resource.id.kind, Kind::Connector | Kind::MirrorMaker2)
+            && let Some(request) = request
         {
             self.seen.had_request = true;
             let is_refusal = |warning: &Condition| {
@@ -36,8 +36,11 @@ impl Pass<'_> {
         self.seen.had_request |=
             REQUESTS.into_iter().any(|name| self.goal.resource.annotation(name).is_some());
         let has_pods = matches!(resource.id.kind, Kind::Connect | Kind::MirrorMaker2);
-        let workload =
-            self.snapshot.facts.workload(&resource.id, &workers_workload(&resource.id)).filter(|_| has_pods);
+        let workload = if has_pods {
+            self.snapshot.facts.workload(&resource.id, &workers_workload(&resource.id))
+        } else {
+            None
+        };
         let wanted =
             Component::stateless(resource.id.kind).map_or(0, |component| component.replicas(resource));
         let so_far = self.describe_pods(workload.as_slice(), wanted as usize);
@@ -92,7 +95,7 @@ impl Pass<'_> {
         // An approval that comes twice is refused, but the move goes on.
         let is_moot = pending == Some("approve")
             && matches!(state, RebalanceState::Rebalancing | RebalanceState::Ready);
-        if let Some(action) = pending.filter(|_| !is_moot) {
+        if !is_moot && let Some(action) = pending {
             let is_refusal = |warning: &Condition| {
                 warning.reason() == "InvalidAnnotation"
                     && (self.has_new_status() || warning.message().contains(&format!(": {action}")))
@@ -130,7 +133,8 @@ impl Pass<'_> {
             (RebalanceState::ProposalReady, _) => ended(
                 Outcome::Done,
                 format!(
-                    "the proposal is ready, and nothing has moved. It would {}. To approve it, annotate it with {}=approve",
+                    "the proposal is ready, and nothing has moved. It would {}. To approve it, annotate it \
+                     with {}=approve",
                     describe_proposal(rebalance),
                     annotations::REBALANCE
                 ),

@@ -109,7 +109,10 @@ pub fn leftovers_by_history<'a>(
     let real = facts.claims(&group.resource().id.namespace);
     let real_ones_tell =
         real.is_ok_and(|real| wanted(group).iter().any(|(name, ..)| real.contains_key(name)));
-    let Some(live) = before.get(&group.resource().id).filter(|_| !real_ones_tell) else { return Vec::new() };
+    if real_ones_tell {
+        return Vec::new();
+    }
+    let Some(live) = before.get(&group.resource().id) else { return Vec::new() };
     let records = record::applied(live, group.spec.component, None, &facts.records);
     let departure = |record: &Record| {
         let today = || group.spec.storage_path().find(&live.body).clone();

@@ -114,8 +114,9 @@ impl Effects {
                 old.into_iter().chain(new).map(Resource::reconciled_with).filter(|id| id.kind == Kind::Kafka);
             clusters.extend(reporters.clone());
             rolling.extend(reporters.filter(|_| changed.contains(id)));
-            if let Some(new) =
-                new.filter(|_| matches!(id.kind, Kind::Connect | Kind::MirrorMaker2) && changed.contains(id))
+            if matches!(id.kind, Kind::Connect | Kind::MirrorMaker2)
+                && changed.contains(id)
+                && let Some(new) = new
             {
                 effects.rolls.push(Roll::of_workers(old, new));
             }
@@ -137,7 +138,9 @@ impl Effects {
         for id in edited.iter().filter(|id| !id.kind.is_numerous() && !counted.contains(id)) {
             effects.add_bare_count(id, before.resources.get(id), after.get(id));
         }
-        if let Some(id) = edited.first().filter(|_| effects.releases.is_empty()) {
+        if effects.releases.is_empty()
+            && let Some(id) = edited.first()
+        {
             effects.releases.insert(detect(id, &states, &before.facts));
         }
         effects
@@ -251,7 +254,10 @@ impl Effects {
                 },
             });
         }
-        if let Some(earlier) = earlier.filter(|_| !is_dropped && component != Component::ZooKeeper) {
+        if !is_dropped
+            && component != Component::ZooKeeper
+            && let Some(earlier) = earlier
+        {
             let mut changes = template_of(old, earlier).changes_to(&template_of(new, group));
             for change in changes.iter_mut().filter(|change| change.section == "initContainer") {
                 change.rolls_pods = has_init_container(new, group);

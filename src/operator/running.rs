@@ -108,7 +108,7 @@ fn observe_group(
 ) -> Running {
     let resource = group.resource;
     let workload = facts.workload(&resource.id, &group.workload);
-    let status_ids = NodeIds::from_json(resource.at("status.nodeIds")).filter(|_| group.is_pool());
+    let status_ids = if group.is_pool() { NodeIds::from_json(resource.at("status.nodeIds")) } else { None };
     let unobserved = record::unobserved(resource, group.component, kafka, &facts.records);
     let roles = Roles::from_json(resource.at("status.roles")).unwrap_or(group.roles);
 

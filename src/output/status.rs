@@ -86,9 +86,10 @@ fn causes(status: &ClusterStatus, is_wide: bool) -> String {
     }
     let tally = format!("{}, {}.", count(status.errors, "error"), count(status.warnings, "warning"));
     let is_all_shown = shown.iter().map(Vec::len).sum::<usize>() == status.findings.len();
-    match status.errors + status.warnings == 0 && (is_all_shown || shown.is_empty()) {
-        true => text + &tally + "\n",
-        false => text + &tally + " For every finding in full:\n" + &command_line(&status.more),
+    if status.errors + status.warnings == 0 && (is_all_shown || shown.is_empty()) {
+        text + &tally + "\n"
+    } else {
+        text + &tally + " For every finding in full:\n" + &command_line(&status.more)
     }
 }
 

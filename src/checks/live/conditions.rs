@@ -42,9 +42,10 @@ fn paused(context: &Context, resource: &Resource, _: &Versions, out: &mut Findin
             "Reconciliation is paused, so the operator applies no change.",
         );
         let finding = finding.subjects(["paused"]);
-        out.add(match context.is_live() {
-            true => finding.hint("To go on:").command(command_on("resume", &resource.id)),
-            false => finding.hint("Remove the annotation to resume."),
+        out.add(if context.is_live() {
+            finding.hint("To go on:").command(command_on("resume", &resource.id))
+        } else {
+            finding.hint("Remove the annotation to resume.")
         });
     }
 }
@@ -80,8 +81,9 @@ pub static SCALE_DOWN_HELD: Rule = Rule {
     example: Some(crate::checks::rule::Example {
         release: "1.2",
         before: "",
-        trips: "Kafka/c: {status: {conditions: [{type: Warning, status: 'True', reason: ScaleDownPreventionCheck, \
-      message: 'Reverting scale-down of KafkaNodePool brokers by changing number of replicas to 3'}]}}",
+        trips: "Kafka/c: {status: {conditions: [{type: Warning, status: 'True', reason: \
+                ScaleDownPreventionCheck, message: 'Reverting scale-down of KafkaNodePool brokers by \
+                changing number of replicas to 3'}]}}",
         spares: "Kafka/c: {status: {conditions: [{type: Ready, status: 'True'}]}}",
     }),
     ..Rule::DEFAULT

@@ -98,7 +98,9 @@ fn check_claims(context: &Context, kafka: &Resource, out: &mut Findings) {
     };
     let unused: Vec<_> =
         real.iter().filter(|(name, claim)| is_own(name, claim) && !used.contains(*name)).collect();
-    if let Some((first, _)) = unused.first().filter(|_| context.has_every_broker(&cluster)) {
+    if context.has_every_broker(&cluster)
+        && let Some((first, _)) = unused.first()
+    {
         let total = Quantity(
             unused.iter().filter_map(|(_, claim)| Quantity::parse(claim.actual())).map(|size| size.0).sum(),
         );

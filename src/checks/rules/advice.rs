@@ -85,9 +85,11 @@ pub static LISTENER_AUTHENTICATION_REMOVED: Rule = Rule {
     #[cfg(test)]
     example: Some(crate::checks::rule::Example {
         release: "1.2",
-        before: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9092, type: internal, tls: false, authentication: {type: scram-sha-512}}]}}",
+        before: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9092, type: internal, tls: false, \
+                 authentication: {type: scram-sha-512}}]}}",
         trips: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9092, type: internal, tls: false}]}}",
-        spares: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9092, type: internal, tls: false, authentication: {type: scram-sha-512}}]}}",
+        spares: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9092, type: internal, tls: false, \
+                 authentication: {type: scram-sha-512}}]}}",
     }),
     ..Rule::DEFAULT
 };
@@ -122,7 +124,8 @@ pub static LISTENER_REMOVED: Rule = Rule {
         release: "1.2",
         before: "",
         trips: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9095, type: internal, tls: false}]}}",
-        spares: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9092, type: internal, tls: false, authentication: {type: scram-sha-512}}]}}",
+        spares: "Kafka/c: {kafka: {listeners: [{name: plain, port: 9092, type: internal, tls: false, \
+                 authentication: {type: scram-sha-512}}]}}",
     }),
     ..Rule::DEFAULT
 };
@@ -162,7 +165,8 @@ pub static ANONYMOUS_LISTENER: Rule = Rule {
     #[cfg(test)]
     example: Some(crate::checks::rule::Example {
         release: "1.2",
-        before: "Kafka/c: {kafka: {listeners: [{name: a, port: 9092, tls: false}, {name: b, port: 9093, tls: true, authentication: {type: tls}}]}}",
+        before: "Kafka/c: {kafka: {listeners: [{name: a, port: 9092, tls: false}, {name: b, port: 9093, \
+                 tls: true, authentication: {type: tls}}]}}",
         trips: "Kafka/c: {kafka: {authorization: {type: simple}}}",
         spares: "Kafka/c: {kafka: {authorization: {type: simple, superUsers: [ANONYMOUS]}}}",
     }),
@@ -179,15 +183,16 @@ fn anonymous_listeners(here: &RuleContext, out: &mut Findings) {
     let is_open = Is(&["true"]).passes(&here.value["config"]["allow.everyone.if.no.acl.found"]);
     // Where no listener authenticates, the rights of ANONYMOUS are the whole design.
     let is_mixed = here.field().items().iter().any(|listener| !listener["authentication"].is_null());
-    for (path, listener) in
-        here.select("listeners[]").into_iter().filter(|_| is_mixed && !is_super_user && !is_open)
-    {
-        if listener["authentication"].is_null() {
-            let problem = format!(
-                "Listener {} has no authentication, so its clients are ANONYMOUS, and authorization denies them",
-                listener["name"].text()
-            );
-            out.add(here.found(path, problem));
+    if is_mixed && !is_super_user && !is_open {
+        for (path, listener) in here.select("listeners[]") {
+            if listener["authentication"].is_null() {
+                let problem = format!(
+                    "Listener {} has no authentication, so its clients are ANONYMOUS, and authorization \
+                     denies them",
+                    listener["name"].text()
+                );
+                out.add(here.found(path, problem));
+            }
         }
     }
 }
@@ -254,7 +259,10 @@ fn no_broker_to_spare(here: &RuleContext, out: &mut Findings) {
         let replicas = config["default.replication.factor"].number().unwrap_or(i64::MAX).min(brokers as i64);
         (config[MINIMUM_ISR].number().unwrap_or(1), replicas)
     };
-    let Some(old) = here.context.before.get(&here.resource.id).filter(|_| here.context.is_edit) else {
+    if !here.context.is_edit {
+        return;
+    }
+    let Some(old) = here.context.before.get(&here.resource.id) else {
         return;
     };
     let old = margin(old.at("spec.kafka.config"), here.cluster().running_brokers().len());
@@ -361,7 +369,8 @@ pub static ARGO_PRUNES_CLAIMS: Rule = Rule {
     code: &codes::RISKY_SETTING,
     reaction: Accepts,
     problem: "The PVCs inherit Argo CD's tracking label, so a sync that prunes can delete them",
-    next: "Annotate them with argocd.argoproj.io/sync-options: Prune=false through template.persistentVolumeClaim, or let Argo CD track by annotation.",
+    next: "Annotate them with argocd.argoproj.io/sync-options: Prune=false through \
+           template.persistentVolumeClaim, or let Argo CD track by annotation.",
     check: Check::Section {
         places: &[(&[Kind::Kafka, Kind::NodePool], "metadata")],
         field: "labels",
@@ -404,7 +413,8 @@ pub static SECURITY_MISPLACED: Rule = Rule {
     reaction: Ignores,
     upstream: Some("ValidationVisitor.visitObject"),
     releases: Releases::until(Release(0, 22)),
-    problem: "Authentication or authorization stands in the wrong place, in an API version that has no built-in schema",
+    problem: "Authentication or authorization stands in the wrong place, in an API version that has no \
+              built-in schema",
     check: Check::Section {
         places: &[(&[Kind::Kafka, Kind::Connect, Kind::User], "")],
         field: "",
@@ -460,11 +470,12 @@ fn report_tightness(
     out: &mut Findings,
 ) {
     let is_tight = |(minimum, replicas): &(i64, i64)| *minimum > 1 && minimum == replicas;
-    if let Some((minimum, _)) =
-        new.filter(is_tight).filter(|_| old.is_some_and(|(minimum, replicas)| minimum < replicas))
+    if old.is_some_and(|(minimum, replicas)| minimum < replicas)
+        && let Some((minimum, _)) = new.filter(is_tight)
     {
         let problem = format!(
-            "{MINIMUM_ISR} is {minimum} with only {minimum} replicas, so no broker can restart without stopping producers"
+            "{MINIMUM_ISR} is {minimum} with only {minimum} replicas, so no broker can restart without \
+             stopping producers"
         );
         out.add(here.found(here.field_path().key(MINIMUM_ISR), problem));
     }

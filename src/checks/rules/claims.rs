@@ -158,11 +158,13 @@ fn check_sizes(
             }
             _ if can_be_lowered => (
                 Severity::Warning,
-                "It has not grown that far, so the operator lowers the request, which fails before Kubernetes 1.32",
+                "It has not grown that far, so the operator lowers the request, which fails before \
+                 Kubernetes 1.32",
             ),
             _ => (
                 Severity::Error,
-                "The operator cannot shrink it, so every reconciliation likely fails, certificate renewal included",
+                "The operator cannot shrink it, so every reconciliation likely fails, certificate renewal \
+                 included",
             ),
         };
         let (path, size) = (group.spec.storage_path().join(&volume.path).key("size"), &largest.requested);
@@ -176,16 +178,12 @@ fn check_sizes(
                 .chain(group.joining().iter().map(|node| node.to_string())),
         );
         let finding = finding.symptoms(&cluster.id, claim_names());
-        out.add(
-            match context.before.get(&group.resource().id).filter(|_| !context.is_edit && context.is_live()) {
-                Some(live) => finding.hint(format!("Set the size to {size}:")).command(patch_command(
-                    live,
-                    &path,
-                    &size.as_str().into(),
-                )),
-                None => finding.hint(format!("Set the size to {size}.")),
-            },
-        );
+        out.add(match context.before.get(&group.resource().id) {
+            Some(live) if !context.is_edit && context.is_live() => finding
+                .hint(format!("Set the size to {size}:"))
+                .command(patch_command(live, &path, &size.as_str().into())),
+            _ => finding.hint(format!("Set the size to {size}.")),
+        });
     }
 }
 

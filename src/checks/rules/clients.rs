@@ -72,7 +72,8 @@ pub static CLIENT_OAUTH_INCOMPLETE: Rule = Rule {
     upstream: Some("AuthenticationUtils.validateClientAuthenticationOAuth"),
     releases: Releases::until(Release(0, 51)),
     problem: "The client has no complete way to get a token",
-    next: "Give an access token, or tokenEndpointUri and clientId with a secret, a refresh token, an assertion or a password.",
+    next: "Give an access token, or tokenEndpointUri and clientId with a secret, a refresh token, an \
+           assertion or a password.",
     check: Check::Section {
         places: CLIENTS,
         field: "authentication",

@@ -172,8 +172,9 @@ fn forbidden_options(here: &RuleContext, out: &mut Findings) {
             let finding = || {
                 if other_takes_it {
                     let problem = format!(
-                        "The default builder may not have the option {shown}. It works only if the operator's \
-                        feature gate UseConnectBuildWithBuildah, which cannot be seen here, picks the other"
+                        "The default builder may not have the option {shown}. It works only if the \
+                         operator's feature gate UseConnectBuildWithBuildah, which cannot be seen here, \
+                         picks the other"
                     );
                     return here.suspected(path, problem);
                 }
@@ -200,7 +201,8 @@ pub static BUILD_IMAGESTREAM_ON_KUBERNETES: Rule = Rule {
     #[cfg(test)]
     example: Some(crate::checks::rule::Example {
         release: "1.2",
-        before: "KafkaConnect/a: {bootstrapServers: 'c:9092', groupId: g, configStorageTopic: a1, offsetStorageTopic: a2, statusStorageTopic: a3}",
+        before: "KafkaConnect/a: {bootstrapServers: 'c:9092', groupId: g, configStorageTopic: a1, \
+                 offsetStorageTopic: a2, statusStorageTopic: a3}",
         trips: "KafkaConnect/a: {build: {output: {type: imagestream, image: i}}}",
         spares: "KafkaConnect/a: {build: {output: {type: docker, image: i}}}",
     }),
@@ -230,9 +232,12 @@ pub static CONNECT_SHARED_GROUP: Rule = Rule {
     #[cfg(test)]
     example: Some(crate::checks::rule::Example {
         release: "1.2",
-        before: "KafkaConnect/a: {bootstrapServers: 'c:9092', groupId: g, configStorageTopic: a1, offsetStorageTopic: a2, statusStorageTopic: a3}",
-        trips: "KafkaConnect/b: {bootstrapServers: 'c:9092', groupId: g, configStorageTopic: b1, offsetStorageTopic: b2, statusStorageTopic: b3}",
-        spares: "KafkaConnect/b: {bootstrapServers: 'c:9092', groupId: h, configStorageTopic: b1, offsetStorageTopic: b2, statusStorageTopic: b3}",
+        before: "KafkaConnect/a: {bootstrapServers: 'c:9092', groupId: g, configStorageTopic: a1, \
+                 offsetStorageTopic: a2, statusStorageTopic: a3}",
+        trips: "KafkaConnect/b: {bootstrapServers: 'c:9092', groupId: g, configStorageTopic: b1, \
+                offsetStorageTopic: b2, statusStorageTopic: b3}",
+        spares: "KafkaConnect/b: {bootstrapServers: 'c:9092', groupId: h, configStorageTopic: b1, \
+                 offsetStorageTopic: b2, statusStorageTopic: b3}",
     }),
     ..Rule::DEFAULT
 };
@@ -243,7 +248,8 @@ fn shared_identity(here: &RuleContext, out: &mut Findings) {
     let file = |resource: &'_ Resource| resource.origin.as_ref().map(|origin| origin.start().file);
     let is_certain = here.context.is_live() || file(other) == file(here.resource);
     let problem = format!(
-        "{} uses the name {name} on the same Kafka too, so the two clusters merge and delete each other's connectors",
+        "{} uses the name {name} on the same Kafka too, so the two clusters merge and delete each other's \
+         connectors",
         other.id
     );
     let finding = here.found(here.field_path(), problem).subjects([&other.id]);

@@ -63,7 +63,8 @@ pub static CRUISE_CONTROL_METRICS_TOPIC: Rule = Rule {
     code: &codes::CRUISE_CONTROL_INVALID,
     reaction: Fails,
     upstream: Some("CruiseControlMetricsReporter.fromCrd"),
-    problem: "The metrics topic has more replicas than there are brokers, or a minimum ISR above its replicas",
+    problem: "The metrics topic has more replicas than there are brokers, or a minimum ISR above its \
+              replicas",
     next: "Correct the value.",
     check: Check::Section { places: sections::CRUISE_CONTROL, field: "", when: &[], run: metrics_topic },
     ..Rule::DEFAULT
@@ -312,7 +313,10 @@ pub static REBALANCE_UNKNOWN_BROKER: Rule = Rule {
 /// A finished drain rightly names brokers that are gone, so only a new rebalance is looked at.
 fn unknown_brokers(here: &RuleContext, out: &mut Findings) {
     let is_new = here.context.is_live() && !here.context.before.has(&here.resource.id);
-    let Some(cluster) = here.kafka().filter(|_| is_new).map(|kafka| here.context.cluster(&kafka.id)) else {
+    if !is_new {
+        return;
+    }
+    let Some(cluster) = here.kafka().map(|kafka| here.context.cluster(&kafka.id)) else {
         return;
     };
     let group_of = |id: &Value| {
@@ -327,25 +331,27 @@ fn unknown_brokers(here: &RuleContext, out: &mut Findings) {
     } else {
         here.select("moveReplicasOffVolumes[].brokerId")
     };
-    for (path, id) in named.into_iter().filter(|_| here.context.has_every_broker(&cluster)) {
-        let Some(group) = group_of(id) else {
-            out.add(here.found(
-                path,
-                format!("There is no broker {id}; the brokers are {}", cluster.wanted_brokers()),
-            ));
-            continue;
-        };
-        let storages = [Some(group.spec.storage), group.running.storage.as_ref()];
-        let volumes: Vec<_> = storages
-            .into_iter()
-            .flatten()
-            .flat_map(storage::volumes)
-            .filter_map(|volume| volume.id)
-            .collect();
-        let mut asked =
-            path.parent().find(&here.resource.body)["volumeIds"].items().iter().filter_map(Value::as_i64);
-        if let Some(unknown) = asked.find(|volume| !volumes.contains(&VolumeId(*volume))) {
-            out.add(here.found(path, format!("Broker {id} has no JBOD volume {unknown}")));
+    if here.context.has_every_broker(&cluster) {
+        for (path, id) in named {
+            let Some(group) = group_of(id) else {
+                out.add(here.found(
+                    path,
+                    format!("There is no broker {id}; the brokers are {}", cluster.wanted_brokers()),
+                ));
+                continue;
+            };
+            let storages = [Some(group.spec.storage), group.running.storage.as_ref()];
+            let volumes: Vec<_> = storages
+                .into_iter()
+                .flatten()
+                .flat_map(storage::volumes)
+                .filter_map(|volume| volume.id)
+                .collect();
+            let mut asked =
+                path.parent().find(&here.resource.body)["volumeIds"].items().iter().filter_map(Value::as_i64);
+            if let Some(unknown) = asked.find(|volume| !volumes.contains(&VolumeId(*volume))) {
+                out.add(here.found(path, format!("Broker {id} has no JBOD volume {unknown}")));
+            }
         }
     }
 }

@@ -79,7 +79,9 @@ fn unknown_fields(context: &Context, resource: &Resource, versions: &Versions, o
     let mut unknown = BTreeMap::new();
     if is_authored {
         unknown = check_authored(context, resource, &Validator::of(context, resource, release, out), out);
-    } else if let Some(applied) = resource.last_applied().filter(|_| !context.is_edit) {
+    } else if !context.is_edit
+        && let Some(applied) = resource.last_applied()
+    {
         unknown = pruned_on_apply(resource, &applied, &Validator::of(context, resource, release, out));
     }
     let is_own_text = is_authored || context.is_edit;

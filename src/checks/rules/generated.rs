@@ -51,10 +51,11 @@ fn bad_name(here: &RuleContext, out: &mut Findings) {
         Kind::MirrorMaker2 => format!("{name}-mirrormaker2-api"),
         Kind::Bridge => format!("{name}-bridge-service"),
         _ => {
-            let group = here
-                .cluster()
-                .group(&here.resource.id, Component::Pool)
-                .filter(|_| here.resource.cluster_name().is_some());
+            let group = if here.resource.cluster_name().is_some() {
+                here.cluster().group(&here.resource.id, Component::Pool)
+            } else {
+                None
+            };
             let Some(last) = group.and_then(|group| Some(group.pod(group.wanted.iter().next_back()?))) else {
                 return;
             };

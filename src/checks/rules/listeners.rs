@@ -219,16 +219,17 @@ fn bad_hosts(here: &RuleContext, out: &mut Findings) {
         "hostTemplate",
         "bootstrap.host",
     ];
-    let exposed = per_broker.into_iter().filter(|_| here.value["type"] != "internal");
-    for pattern in exposed.chain(["bootstrap.alternativeNames[]"]) {
+    let exposed = if here.value["type"] == "internal" { &[][..] } else { &per_broker };
+    for pattern in exposed.iter().chain(&["bootstrap.alternativeNames[]"]) {
         for (path, value) in here.select(&format!("configuration.{pattern}")) {
             let node = overrides::node_of(path.parent().find(&here.resource.body));
             let is_unused = |node| {
                 here.context.knows_node_ids(here.cluster()) && !here.cluster().wanted_brokers().contains(node)
             };
-            let host = match pattern.ends_with("Template") {
-                true => value.text().replace("{nodeId}", "0").replace("{nodePodName}", "pod"),
-                false => value.text().to_owned(),
+            let host = if pattern.ends_with("Template") {
+                value.text().replace("{nodeId}", "0").replace("{nodePodName}", "pod")
+            } else {
+                value.text().to_owned()
             };
             if value.is_string() && !is_certificate_name(&host) && !node.is_some_and(is_unused) {
                 let problem = format!(

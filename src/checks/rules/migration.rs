@@ -52,7 +52,8 @@ pub static ZOOKEEPER_TO_KRAFT: Rule = Rule {
     #[cfg(test)]
     example: Some(crate::checks::rule::Example {
         release: "0.45",
-        before: "Kafka/c: {zookeeper: {replicas: 3}, annotations: {strimzi.io/kraft: disabled}, status: {kafkaMetadataState: ZooKeeper}}",
+        before: "Kafka/c: {zookeeper: {replicas: 3}, annotations: {strimzi.io/kraft: disabled}, status: \
+                 {kafkaMetadataState: ZooKeeper}}",
         trips: "Kafka/c: {zookeeper: null, annotations: {strimzi.io/kraft: enabled}}",
         spares: "Kafka/c: {annotations: {strimzi.io/kraft: migration}}",
     }),
@@ -325,7 +326,8 @@ pub static ZOOKEEPER_UNSUPPORTED: Rule = Rule {
     upstream: Some("KafkaAssemblyOperator.reconcile"),
     releases: Releases::between(Release(0, 46), Release(0, 51)),
     problem: "This is a ZooKeeper cluster, and Strimzi has no ZooKeeper from 0.46 on",
-    next: "Migrate it to KRaft on Strimzi 0.45. If it holds no data, replace spec.zookeeper with a pool of controllers.",
+    next: "Migrate it to KRaft on Strimzi 0.45. If it holds no data, replace spec.zookeeper with a pool of \
+           controllers.",
     check: Check::Section { places: sections::ZOOKEEPER, field: "", when: &[], run: zookeeper_unsupported },
     #[cfg(test)]
     example: Some(crate::checks::rule::Example {

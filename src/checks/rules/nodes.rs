@@ -46,7 +46,8 @@ fn check_quorum(_: &Context, cluster: &Cluster, out: &mut Findings) {
             if group.running.roles.controller == group.spec.roles.controller { "replicas" } else { "roles" };
         let afterwards = if wanted.is_empty() { "none".to_owned() } else { wanted.to_string() };
         let message = format!(
-            "The KRaft controllers change from {running} to {afterwards}. The quorum is static: the operator goes ahead, and the cluster can lose its metadata."
+            "The KRaft controllers change from {running} to {afterwards}. The quorum is static: the \
+             operator goes ahead, and the cluster can lose its metadata."
         );
         let moved = [will_be.without(&was), was.without(&will_be)];
         let finding = QUORUM_CHANGE.at(group.resource(), group.spec.component.path(field), message);
@@ -95,11 +96,11 @@ fn check_zero(context: &Context, cluster: &Cluster, out: &mut Findings) {
             group.spec.component.path("replicas"),
             format!("Scaling to zero is no way to stop a cluster: {result}."),
         );
-        let hint = match severity == Severity::Error || !roles.broker {
-            true => "To stop the cluster, pause the Kafka's reconciliation and delete its StrimziPodSets.",
-            false => {
-                "Go ahead if you are retiring this pool. `kubectl strimzi explain scale-to-zero` says how to stop a cluster."
-            }
+        let hint = if severity == Severity::Error || !roles.broker {
+            "To stop the cluster, pause the Kafka's reconciliation and delete its StrimziPodSets."
+        } else {
+            "Go ahead if you are retiring this pool. `kubectl strimzi explain scale-to-zero` says how to \
+             stop a cluster."
         };
         let finding = finding.hint(hint).severity(severity);
         out.add(if severity == Severity::Error && context.is_live() {
@@ -188,7 +189,8 @@ fn check_ids(cluster: &Cluster, pool: &Group, out: &mut Findings) {
         };
         if let Some(rival) = others().find(grows_freely) {
             let message = format!(
-                "Pool {} grows at the same time. This pool gets {} only if the operator sees that edit no later than this one.",
+                "Pool {} grows at the same time. This pool gets {} only if the operator sees that edit no \
+                 later than this one.",
                 rival.spec.name,
                 new.named("ID")
             );

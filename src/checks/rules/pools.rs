@@ -106,7 +106,8 @@ fn removed_pools(context: &Context, cluster: &Cluster, out: &mut Findings) {
     let is_deleted = cluster.kafka.is_none() && context.before.get(&cluster.id).is_some();
     for pool in cluster.dropped.iter().filter(|group| group.spec.is_pool() && !is_deleted) {
         let message = format!(
-            "The pool leaves the cluster, and with it {}, at once. That bypasses the operator's check for partitions.",
+            "The pool leaves the cluster, and with it {}, at once. That bypasses the operator's check for \
+             partitions.",
             pool.running.nodes.named("node")
         );
         out.add(
@@ -165,7 +166,8 @@ fn check_migration(context: &Context, cluster: &Cluster, out: &mut Findings) {
             format!("The pool takes over {} but has no broker role.", running.named("broker"))
         } else if !heir.leaving().is_empty() {
             format!(
-                "The brokers are {running}, but the pool gets IDs {}. The operator drops {}, with no check for partitions.",
+                "The brokers are {running}, but the pool gets IDs {}. The operator drops {}, with no check \
+                 for partitions.",
                 heir.wanted,
                 heir.leaving()
             )
@@ -276,7 +278,12 @@ fn check_combination(_: &Context, cluster: &Cluster, out: &mut Findings) {
         let roles = FieldPath::dotted("spec.roles");
         if cluster.uses_zookeeper && !migrates && pool.spec.roles.controller && pool.running.nodes.is_empty()
         {
-            let finding = ZOOKEEPER_CONTROLLER_POOL.at(pool.resource(), roles, "A ZooKeeper cluster takes only broker pools, so the operator fails until the migration starts.");
+            let finding = ZOOKEEPER_CONTROLLER_POOL.at(
+                pool.resource(),
+                roles,
+                "A ZooKeeper cluster takes only broker pools, so the operator fails until the migration \
+                 starts.",
+            );
             out.add(
                 finding.hint(format!("Set {}: migration on the Kafka in the same edit.", annotations::KRAFT)),
             );

@@ -87,39 +87,41 @@ fn bad_resources(here: &RuleContext, out: &mut Findings) {
         here.resource.id.kind == Kind::NodePool || ["kafka", "zookeeper"].contains(&here.path.last_key());
     // Before 1.0 the operator checks only its nodes, and leaves the others to Kubernetes.
     let is_checked = |release| is_node || release >= Release(1, 0);
-    for name in ["cpu", "memory"].into_iter().filter(|_| here.field().is_object()) {
-        let [request, limit] = ["requests", "limits"]
-            .map(|side| (here.field_path().key(side).key(name), &here.field()[side][name]));
-        for (path, amount) in [&request, &limit] {
-            if Quantity::from_json(amount).is_some_and(|amount| amount.0 <= 0.0) {
-                out.list.extend(here.on_releases(is_checked, || {
-                    here.found(
-                        path.clone(),
-                        format!("The {name} amount {} is not above zero", describe(amount)),
-                    )
-                }));
+    if here.field().is_object() {
+        for name in ["cpu", "memory"] {
+            let [request, limit] = ["requests", "limits"]
+                .map(|side| (here.field_path().key(side).key(name), &here.field()[side][name]));
+            for (path, amount) in [&request, &limit] {
+                if Quantity::from_json(amount).is_some_and(|amount| amount.0 <= 0.0) {
+                    out.list.extend(here.on_releases(is_checked, || {
+                        here.found(
+                            path.clone(),
+                            format!("The {name} amount {} is not above zero", describe(amount)),
+                        )
+                    }));
+                }
             }
-        }
-        if Quantity::from_json(request.1)
-            .zip(Quantity::from_json(limit.1))
-            .is_some_and(|(request, limit)| request > limit)
-        {
-            let problem = format!(
-                "The {name} request {} is above the limit {}",
-                describe(request.1),
-                describe(limit.1)
-            );
-            let refused = here.on_releases(is_checked, || here.found(request.0.clone(), &problem));
-            let passed_on = || {
-                REQUEST_LEFT_TO_KUBERNETES
-                    .at(
-                        here.resource,
-                        request.0.clone(),
-                        format!("{problem}, so Kubernetes will refuse the pods."),
-                    )
-                    .severity(Severity::Note)
-            };
-            out.add(refused.unwrap_or_else(passed_on).hint("Lower the request, or raise the limit."));
+            if Quantity::from_json(request.1)
+                .zip(Quantity::from_json(limit.1))
+                .is_some_and(|(request, limit)| request > limit)
+            {
+                let problem = format!(
+                    "The {name} request {} is above the limit {}",
+                    describe(request.1),
+                    describe(limit.1)
+                );
+                let refused = here.on_releases(is_checked, || here.found(request.0.clone(), &problem));
+                let passed_on = || {
+                    REQUEST_LEFT_TO_KUBERNETES
+                        .at(
+                            here.resource,
+                            request.0.clone(),
+                            format!("{problem}, so Kubernetes will refuse the pods."),
+                        )
+                        .severity(Severity::Note)
+                };
+                out.add(refused.unwrap_or_else(passed_on).hint("Lower the request, or raise the limit."));
+            }
         }
     }
 }

@@ -118,7 +118,8 @@ pub static POD_REFERENCE_MISSING: Rule = Rule {
         release: "1.2",
         before: "",
         trips: "Kafka/c: {kafka: {template: {pod: {volumes: [{name: extra, configMap: {name: m}}]}}}}",
-        spares: "Kafka/c: {kafka: {template: {pod: {volumes: [{name: extra, configMap: {name: m, optional: true}}]}}}}",
+        spares: "Kafka/c: {kafka: {template: {pod: {volumes: [{name: extra, configMap: {name: m, optional: \
+                 true}}]}}}}",
     }),
     ..Rule::DEFAULT
 };

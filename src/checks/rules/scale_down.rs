@@ -225,7 +225,8 @@ fn drain_advice(
             }
             AutoRebalance::LacksTemplate(name) => {
                 without_template = format!(
-                    "the operator holds the change back, and does not move them: the auto-rebalance template {name} does not exist"
+                    "the operator holds the change back, and does not move them: the auto-rebalance \
+                     template {name} does not exist"
                 );
                 &without_template
             }
@@ -299,11 +300,10 @@ fn empty_brokers(context: &Context, cluster: &Cluster, kafka: &Resource) -> Opti
         (cluster.running_brokers(), cluster.auto_rebalance(ADD_BROKERS, context.whole(Kind::Rebalance)));
     let joining = cluster.wanted_brokers().without(&running);
     let grows = |group: &&Group| group.spec.roles.broker && !group.joining().is_empty();
-    let group = cluster
-        .groups
-        .iter()
-        .find(grows)
-        .filter(|_| !running.is_empty() && automatic != AutoRebalance::Runs)?;
+    if !(!running.is_empty() && automatic != AutoRebalance::Runs) {
+        return None;
+    }
+    let group = cluster.groups.iter().find(grows)?;
     let why = match automatic {
         AutoRebalance::LacksTemplate(name) => format!(" The auto-rebalance template {name} does not exist."),
         _ => String::new(),

@@ -108,7 +108,7 @@ fn check_validity(cluster: &Cluster, group: &Group, out: &mut Findings) {
                 .symptoms(&cluster.id, symptoms),
         );
     };
-    let kept_instead = group.running.storage.as_ref().filter(|_| group.diff.is_rejected());
+    let kept_instead = if group.diff.is_rejected() { group.running.storage.as_ref() } else { None };
     let flaws = validity::flaws(group.spec.storage, kept_instead);
     for flaw in flaws.iter() {
         let rule = match (flaw.is_about_unit, &group.running.storage) {
@@ -197,7 +197,8 @@ fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Find
     if forbidden.is_empty() {
         let workload = &group.spec.workload;
         let message = format!(
-            "The accepted storage still lists overrides, which this release no longer has, so the operator likely discards every storage change.{lost_sentence}"
+            "The accepted storage still lists overrides, which this release no longer has, so the operator \
+             likely discards every storage change.{lost_sentence}"
         );
         let hint = format!(
             "Remove the overrides from the {} annotation of StrimziPodSet/{workload}.",
@@ -215,7 +216,8 @@ fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Find
     let reasons: Vec<_> = forbidden.iter().map(|change| format!("{change} ({})", why(change))).collect();
     if group.running.storage_is_doubtful {
         let message = format!(
-            "The operator is already discarding this storage, and what it accepted could not be read. Unless this restores it, it is discarded too: {}.",
+            "The operator is already discarding this storage, and what it accepted could not be read. \
+             Unless this restores it, it is discarded too: {}.",
             reasons.join("; ")
         );
         let hint = format!(
@@ -280,11 +282,13 @@ fn way_out(cluster: &Cluster, change: &Change) -> &'static str {
             "Copy the running storage into the pool exactly, its type included."
         }
         Ruling::OverrideOfRunningNode => {
-            "Leave the overrides of running nodes as they are. One can change while its node is scaled away, or in the edit that adds the node."
+            "Leave the overrides of running nodes as they are. One can change while its node is scaled away, \
+             or in the edit that adds the node."
         }
         Ruling::DuplicateId | Ruling::SecondMetadataVolume => "Correct the list of volumes.",
         _ => {
-            "Keep the accepted value. For different storage, add a JBOD volume or a node pool, move the data, then remove the old one."
+            "Keep the accepted value. For different storage, add a JBOD volume or a node pool, move the \
+             data, then remove the old one."
         }
     }
 }
@@ -337,8 +341,15 @@ fn check_removed_volumes(cluster: &Cluster, group: &Group, out: &mut Findings) {
         }
         let is_rejected = group.effective_storage() != group.spec.storage;
         let finding = VOLUME_REMOVED
-            .at(group.resource(), group.spec.storage_path().join(&change.path), if is_rejected { format!("Once the rest is accepted: {message}") } else { message })
-            .hint("List every volume that is to stay. If you mean it, first move the partitions off with rebalance --remove-volume.")
+            .at(
+                group.resource(),
+                group.spec.storage_path().join(&change.path),
+                if is_rejected { format!("Once the rest is accepted: {message}") } else { message },
+            )
+            .hint(
+                "List every volume that is to stay. If you mean it, first move the partitions off with \
+                 rebalance --remove-volume.",
+            )
             .subjects([volume.name()]);
         out.add(if is_rejected || group.running.storage_is_doubtful {
             finding.severity(Severity::Warning)

@@ -101,7 +101,7 @@ fn renamed(here: &RuleContext, out: &mut Findings) {
     let (earlier, is) = (here.earlier(), here.resource.topic_name());
     let old = earlier.as_deref().unwrap_or(here.resource);
     let in_status =
-        old.at("status.topicName").as_str().filter(|_| here.context.facts.source != Source::Files);
+        if here.context.facts.source != Source::Files { old.at("status.topicName").as_str() } else { None };
     let was = in_status.or(old.failure().is_none().then(|| old.topic_name())).unwrap_or(is);
     if was != is {
         out.add(here.found(here.field_path(), format!("The topic {was} cannot be renamed to {is}")));
@@ -180,7 +180,10 @@ fn nested_values(here: &RuleContext, out: &mut Findings) {
         out.add(match value {
             Value::Null if is_only_in_a_file => here.suspected(
                 path,
-                format!("{key} has no value. Client-side apply drops the key, but create and server-side apply keep it"),
+                format!(
+                    "{key} has no value. Client-side apply drops the key, but create and server-side apply \
+                     keep it"
+                ),
             ),
             Value::Null => here.found(path, format!("{key} has no value")),
             _ => here.found(path, format!("{key} is a map")),

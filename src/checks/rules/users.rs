@@ -13,7 +13,8 @@ use crate::checks::rule_context::RuleContext;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::{Kind, Release, Releases, Resource};
 
-pub const WATCHED_NAMESPACE_HINT: &str = "Set STRIMZI_ENTITY_OPERATOR_WATCHED_NAMESPACE_ENABLED=true on the cluster operator, or remove the field.";
+pub const WATCHED_NAMESPACE_HINT: &str = "Set STRIMZI_ENTITY_OPERATOR_WATCHED_NAMESPACE_ENABLED=true on the \
+                                          cluster operator, or remove the field.";
 
 pub static RULES: &[&Rule] = &[
     &ENTITY_UNWATCHED,
@@ -97,7 +98,8 @@ pub static WATCHED_NAMESPACE_DISABLED: Rule = Rule {
     upstream: Some("EntityOperatorReconciler.deployment"),
     releases: Releases::since(Release(1, 0)),
     certain_from: Release(1, 1),
-    problem: "By default the operator lets no entity operator watch another namespace, and deletes the entity operator",
+    problem: "By default the operator lets no entity operator watch another namespace, and deletes the \
+              entity operator",
     next: WATCHED_NAMESPACE_HINT,
     check: Check::Section {
         places: &[(&[Kind::Kafka], "spec.entityOperator")],
@@ -115,7 +117,8 @@ pub static WATCHED_NAMESPACE_DISABLED_USER_OPERATOR_WATCHED_NAMESPACE: Rule = Ru
     upstream: Some("EntityOperatorReconciler.deployment"),
     releases: Releases::since(Release(1, 0)),
     certain_from: Release(1, 1),
-    problem: "By default the operator lets no entity operator watch another namespace, and deletes the entity operator",
+    problem: "By default the operator lets no entity operator watch another namespace, and deletes the \
+              entity operator",
     next: WATCHED_NAMESPACE_HINT,
     check: Check::Section {
         places: &[(&[Kind::Kafka], "spec.entityOperator")],
@@ -243,8 +246,8 @@ pub static USER_ACL_OPERATION_ERASED: Rule = Rule {
     code: &codes::USER_INVALID,
     upstream: Some("SimpleAclRule.fromCrd"),
     releases: Releases::between(Release(0, 49), Release(0, 51)),
-    problem: "The User Operator reads users as v1, which has no operation. The ACL is left with none, and the \
-        operator's status write erases the field",
+    problem: "The User Operator reads users as v1, which has no operation. The ACL is left with none, and \
+              the operator's status write erases the field",
     next: "Write it as a list under operations. --fix does that.",
     check: Check::Fields {
         places: sections::ACL,

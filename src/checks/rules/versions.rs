@@ -77,7 +77,8 @@ fn unsupported(here: &RuleContext, out: &mut Findings) {
     }
     if KafkaVersion::of_custom_build(text).is_some() && here.releases.newest >= CUSTOM_VERSIONS {
         let problem = format!(
-            "Kafka {} is a custom build. Only an operator that was rebuilt for it runs it, which cannot be seen here",
+            "Kafka {} is a custom build. Only an operator that was rebuilt for it runs it, which cannot be \
+             seen here",
             shortened(text, 40)
         );
         return out
@@ -162,7 +163,8 @@ fn metadata_behind(here: &RuleContext, out: &mut Findings) {
         }
         None if running.is_some_and(|running| running < kafka) && here.field().is_null() => {
             let problem = format!(
-                "The metadata version stays behind until the pods run Kafka {kafka}, and is then raised by itself"
+                "The metadata version stays behind until the pods run Kafka {kafka}, and is then raised by \
+                 itself"
             );
             let hint = format!("To keep a way back, first pin metadataVersion to {}.", list(running));
             out.add(here.found(here.field_path(), problem).hint(hint));
@@ -231,24 +233,26 @@ pub static ZOOKEEPER_DOWNGRADE_BLOCKED: Rule = Rule {
 
 fn downgrade(here: &RuleContext, on_zookeeper: bool, out: &mut Findings) {
     let release = &here.versions.release;
-    let Some(old) =
-        here.context.before.get(&here.resource.id).filter(|_| here.cluster().uses_zookeeper == on_zookeeper)
-    else {
+    if here.cluster().uses_zookeeper != on_zookeeper {
+        return;
+    }
+    let Some(old) = here.context.before.get(&here.resource.id) else {
         return;
     };
     let Some(wanted) = release.wanted_series(here.resource) else { return };
     let running = release
         .running_series(old)
         .filter(|running| wanted < *running && !here.cluster().running_brokers().is_empty());
-    let pinned = [PROTOCOL_VERSION, MESSAGE_FORMAT]
-        .map(|key| Series::from_json(&here.value["config"][key]).filter(|_| on_zookeeper));
-    let format = pinned.into_iter().chain([release.running_format(old, on_zookeeper)]).max().flatten();
+    let keys = if on_zookeeper { &[PROTOCOL_VERSION, MESSAGE_FORMAT][..] } else { &[] };
+    let pinned = keys.iter().map(|key| Series::from_json(&here.value["config"][key]));
+    let format = pinned.chain([release.running_format(old, on_zookeeper)]).max().flatten();
     if let (Some(running), Some(format)) = (running, format.filter(|format| *format > wanted)) {
         let what = if on_zookeeper { "protocol" } else { "metadata" };
         let problem =
             format!("Kafka cannot go from {running} back to {wanted} while it runs {what} version {format}");
         let hint = format!(
-            "Stay on {running}, or first lower the {what} version in an edit of its own, if Kafka allows that."
+            "Stay on {running}, or first lower the {what} version in an edit of its own, if Kafka allows \
+             that."
         );
         out.add(here.found(here.field_path(), problem).hint(hint));
     }
@@ -273,8 +277,10 @@ pub static ZOOKEEPER_KEYS_IN_KRAFT: Rule = Rule {
 };
 
 fn zookeeper_keys_in_kraft(here: &RuleContext, out: &mut Findings) {
-    for (key, _) in format_keys(here).filter(|_| !here.cluster().uses_zookeeper) {
-        out.add(here.found(here.field_path().key(key), format!("{key} has no effect under KRaft")));
+    if !here.cluster().uses_zookeeper {
+        for (key, _) in format_keys(here) {
+            out.add(here.found(here.field_path().key(key), format!("{key} has no effect under KRaft")));
+        }
     }
 }
 
@@ -297,8 +303,8 @@ pub static PROTOCOL_VERSION_UNKNOWN: Rule = Rule {
 fn unknown_protocol_version(here: &RuleContext, out: &mut Findings) {
     for (key, text) in format_keys(here) {
         let versions = &here.versions.kafka_versions;
-        if let Some(kafka) =
-            versions.last().filter(|_| versions.iter().all(|kafka| is_unknown_protocol(&text, *kafka)))
+        if versions.iter().all(|kafka| is_unknown_protocol(&text, *kafka))
+            && let Some(kafka) = versions.last()
         {
             let problem = format!(
                 "{key} is {}, which Kafka {} does not know",
@@ -324,19 +330,21 @@ pub static ZOOKEEPER_PROTOCOL_BEHIND: Rule = Rule {
 };
 
 fn protocol_behind(here: &RuleContext, out: &mut Findings) {
-    for (key, text) in format_keys(here).filter(|_| here.cluster().uses_zookeeper) {
-        let pair = Series::parse(&text).zip(here.versions.release.wanted_series(here.resource));
-        if let Some((asked, kafka)) = pair.filter(|(asked, kafka)| asked < kafka) {
-            out.add(
-                here.found(here.field_path().key(key), format!("{key} is {asked}, but Kafka is {kafka}")),
-            );
+    if here.cluster().uses_zookeeper {
+        for (key, text) in format_keys(here) {
+            let pair = Series::parse(&text).zip(here.versions.release.wanted_series(here.resource));
+            if let Some((asked, kafka)) = pair.filter(|(asked, kafka)| asked < kafka) {
+                out.add(
+                    here.found(here.field_path().key(key), format!("{key} is {asked}, but Kafka is {kafka}")),
+                );
+            }
         }
     }
 }
 
 /// The Kafka's series, under KRaft only.
 fn kraft_series(here: &RuleContext) -> Option<Series> {
-    here.versions.release.wanted_series(here.resource).filter(|_| !here.cluster().uses_zookeeper)
+    if here.cluster().uses_zookeeper { None } else { here.versions.release.wanted_series(here.resource) }
 }
 
 /// The operator compares as many numbers as there are, so `4` is ahead of 3.9 but not of 4.1.

@@ -137,14 +137,16 @@ impl Upgrade {
         }
         if has_plain_brokers(kafka, pools) || (pools.is_empty() && kafka.origin.is_none()) {
             let hint = format!(
-                "Create a KafkaNodePool named kafka with the same replicas and storage, then set {}: enabled.",
+                "Create a KafkaNodePool named kafka with the same replicas and storage, then set {}: \
+                 enabled.",
                 annotations::NODE_POOLS
             );
             let message = format!("The brokers are not in a node pool, which Strimzi {target} requires.");
             self.block(Task::Pools, kafka, FieldPath::dotted("spec.kafka.replicas"), message, hint);
         }
         if is_on_zookeeper(kafka, pools) {
-            let hint = "Set strimzi.io/kraft: migration along with the new pool, and enabled once the status says KRaftPostMigration.";
+            let hint = "Set strimzi.io/kraft: migration along with the new pool, and enabled once the \
+                        status says KRaftPostMigration.";
             let message = format!("The cluster uses ZooKeeper, which Strimzi {target} cannot run.");
             self.block(Task::Migration, kafka, FieldPath::dotted("spec.zookeeper"), message, hint);
         }
@@ -152,17 +154,19 @@ impl Upgrade {
 
     fn check_watched_namespaces(&mut self, kafka: &Resource) {
         let is_restricted = self.target >= V1BETA2_REMOVED;
-        for operator in ["topicOperator", "userOperator"].into_iter().filter(|_| is_restricted) {
-            let path = FieldPath::dotted("spec.entityOperator").key(operator).key("watchedNamespace");
-            if path
-                .find(&kafka.body)
-                .as_str()
-                .is_some_and(|watched| !watched.is_empty() && watched != kafka.id.namespace)
-            {
-                let message =
-                    "From Strimzi 1.0.1, a watchedNamespace in another namespace is off by default."
+        if is_restricted {
+            for operator in ["topicOperator", "userOperator"] {
+                let path = FieldPath::dotted("spec.entityOperator").key(operator).key("watchedNamespace");
+                if path
+                    .find(&kafka.body)
+                    .as_str()
+                    .is_some_and(|watched| !watched.is_empty() && watched != kafka.id.namespace)
+                {
+                    let message = "From Strimzi 1.0.1, a watchedNamespace in another namespace is off by \
+                                   default."
                         .to_owned();
-                self.block(Task::Prepare, kafka, path, message, WATCHED_NAMESPACE_HINT);
+                    self.block(Task::Prepare, kafka, path, message, WATCHED_NAMESPACE_HINT);
+                }
             }
         }
     }
@@ -288,7 +292,8 @@ impl Upgrade {
         let (severity, result) = match behaviour.overrides {
             Overrides::Removed => (
                 Severity::Error,
-                "has no storage overrides, and likely rejects every storage change while the accepted storage lists them",
+                "has no storage overrides, and likely rejects every storage change while the accepted \
+                 storage lists them",
             ),
             Overrides::Ignored if !behaviour.keeps_class_of_reused_claim => (
                 Severity::Warning,
@@ -314,18 +319,21 @@ impl Upgrade {
         let leftovers = facts.workloads.values().filter(|workload| {
             workload.storage.as_ref().is_some_and(|storage| !overrides::all(storage).is_empty())
         });
-        for workload in leftovers.filter(|_| behaviour.overrides == Overrides::Removed) {
-            let message = format!(
-                "Its accepted storage still lists overrides, so Strimzi {} likely rejects every storage change.",
-                self.target
-            );
-            let finding = UPGRADE_BLOCKER
-                .about(&workload.id, message)
-                .hint("Remove them from the spec, and let a reconciliation finish.");
-            self.add(
-                Task::Overrides,
-                Finding { path: FieldPath::annotation(annotations::STORAGE), ..finding },
-            );
+        if behaviour.overrides == Overrides::Removed {
+            for workload in leftovers {
+                let message = format!(
+                    "Its accepted storage still lists overrides, so Strimzi {} likely rejects every storage \
+                     change.",
+                    self.target
+                );
+                let finding = UPGRADE_BLOCKER
+                    .about(&workload.id, message)
+                    .hint("Remove them from the spec, and let a reconciliation finish.");
+                self.add(
+                    Task::Overrides,
+                    Finding { path: FieldPath::annotation(annotations::STORAGE), ..finding },
+                );
+            }
         }
     }
 

@@ -108,7 +108,8 @@ impl Conversion {
                 conversion.retire_field(&path, deprecation, resource, pools, target);
             }
         }
-        if let Some(component) = Component::stateless(kind).filter(|_| resource.at("spec.replicas").is_null())
+        if resource.at("spec.replicas").is_null()
+            && let Some(component) = Component::stateless(kind)
         {
             conversion.edit(FieldEdit::Set(spec.key("replicas"), component.replicas(resource).into()));
         }
@@ -239,7 +240,8 @@ impl Conversion {
             ),
             "enableMetrics" if value == true && holder["metricsConfig"].is_null() => (
                 "The bridge's metrics would stop",
-                "Write metricsConfig with type: strimziMetricsReporter, or with a ConfigMap of exporter rules.",
+                "Write metricsConfig with type: strimziMetricsReporter, or with a ConfigMap of exporter \
+                 rules.",
             ),
             "overrides" | "heartbeatConnector" | "enableMetrics" => return self.remove(path),
             "additionalKanikoOptions" if !holder["additionalBuildOptions"].is_null() => {
@@ -343,9 +345,10 @@ impl Conversion {
     /// Whatever else v1 would refuse, or would drop although it counts today.
     fn check_against_v1(&mut self, resource: &Resource, target: Release) {
         let range = Releases::only(target.clamp(V1_ADDED, Release::NEWEST));
-        let Some(v1) =
-            built_in_schemas(resource.id.kind, "v1", range).next().filter(|_| self.obstacles.is_empty())
-        else {
+        if !self.obstacles.is_empty() {
+            return;
+        }
+        let Some(v1) = built_in_schemas(resource.id.kind, "v1", range).next() else {
             return;
         };
         let ignored: Vec<_> = unions::foreign_fields(resource.id.kind, &self.body)

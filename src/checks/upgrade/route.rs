@@ -145,9 +145,13 @@ fn describe_task(task: Task, target: Release) -> String {
         Task::Pools => "Move the brokers into a node pool.".to_owned(),
         Task::Migration => "Add a pool of controllers, and migrate to KRaft.".to_owned(),
         Task::Overrides => "Remove the storage overrides, and let a reconciliation finish.".to_owned(),
-        Task::Api if target >= V1BETA2_REMOVED => "Convert the manifests to API version v1, and apply them.".to_owned(),
+        Task::Api if target >= V1BETA2_REMOVED => {
+            "Convert the manifests to API version v1, and apply them.".to_owned()
+        }
         Task::Api => "Convert the manifests to API version v1beta2, and apply them.".to_owned(),
-        Task::StoredVersions => "Move the CRDs' storage to the new version, with the crd-upgrade command of Strimzi's conversion tool.".to_owned(),
+        Task::StoredVersions => "Move the CRDs' storage to the new version, with the crd-upgrade command of \
+                                 Strimzi's conversion tool."
+            .to_owned(),
         Task::Prepare | Task::Kafka(_) | Task::Operator(_) => format!("Prepare for Strimzi {target}."),
     }
 }

@@ -67,7 +67,7 @@ impl Schema {
     /// Adds what the API server enforces beyond the CRD's own schema.
     pub fn for_resource(mut self, kind: Kind) -> Self {
         // The count behind a scale subresource cannot be negative.
-        let spec = self.properties.get_mut("spec").filter(|_| Component::stateless(kind).is_some());
+        let spec = if Component::stateless(kind).is_some() { self.properties.get_mut("spec") } else { None };
         if let Some(count) = spec.and_then(|spec| Arc::make_mut(spec).properties.get_mut("replicas")) {
             Arc::make_mut(count).minimum.get_or_insert(0.0);
         }
@@ -198,7 +198,7 @@ impl Schemas {
             let mut schema = schema.into_iter().find(|schema| schema.is_object()).cloned();
             let prunes = crd["apiVersion"] == "apiextensions.k8s.io/v1"
                 || crd.at("spec.preserveUnknownFields") == false;
-            if let Some(schema) = schema.as_mut().filter(|_| !prunes) {
+            if !prunes && let Some(schema) = schema.as_mut() {
                 open_bare_maps(schema);
             }
             let text = schema.as_ref().map(serde_json::value::to_raw_value);

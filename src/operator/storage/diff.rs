@@ -135,7 +135,10 @@ impl StorageDiff {
             let repairs_in_place =
                 !matches!(change.ruling, Ruling::DuplicateId | Ruling::SecondMetadataVolume)
                     && is_jbod(accepted) == is_jbod(wanted);
-            let Some(old) = old.filter(|_| repairs_in_place) else {
+            if !repairs_in_place {
+                return accepted.clone();
+            }
+            let Some(old) = old else {
                 return accepted.clone();
             };
             edit_volumes(&mut repaired, |id, volume| {

@@ -127,7 +127,8 @@ mod tests {
         for (overlay, topics) in overlays {
             let document = |name| {
                 format!(
-                    "{{apiVersion: kafka.strimzi.io/v1, kind: KafkaTopic, metadata: {{name: {name}}}}}\n---\n"
+                    "{{apiVersion: kafka.strimzi.io/v1, kind: KafkaTopic, metadata: {{name: \
+                     {name}}}}}\n---\n"
                 )
             };
             let text: String = topics.iter().map(document).collect();

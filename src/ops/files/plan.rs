@@ -148,9 +148,11 @@ fn compare_variants(pair: &Pair, prunes: bool, facts: Facts, checking: &CheckOpt
         }
         found.append(judge_edit(&before, after, &edited, &checking.allowed));
         let mut own = Effects::of(&before, after, if has_several { &first_seen } else { &edited });
-        for id in own.resources_mut().filter(|_| has_several) {
-            let file = after.stored(id).or(before.resources.stored(id)).map(file_of);
-            id.within = file.map(|file| Within::File(file.display().to_string()).into());
+        if has_several {
+            for id in own.resources_mut() {
+                let file = after.stored(id).or(before.resources.stored(id)).map(file_of);
+                id.within = file.map(|file| Within::File(file.display().to_string()).into());
+            }
         }
         effects.append(own);
     }

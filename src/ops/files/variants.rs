@@ -143,7 +143,8 @@ impl Variants {
             }
         }
         if !self.undecided.is_empty() {
-            let reason = "the files define it more than once, so each variant was tried, and what depends on it is only a warning";
+            let reason = "the files define it more than once, so each variant was tried, and what depends \
+                          on it is only a warning";
             found.skip(format!("a sure answer about {}", some_of(&self.undecided, 3)), reason);
         }
     }

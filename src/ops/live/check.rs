@@ -115,12 +115,11 @@ pub async fn check_cluster(session: &Session, selection: &Selection<'_>) -> Resu
         Ok::<_, Failure>(snapshot)
     };
     let members = try_join_all(numerous.iter().map(async |kind| {
-        let labels = family.as_deref().or(selector.filter(|_| !selection.widens_to_cluster));
+        let labels = family.as_deref().or(if selection.widens_to_cluster { None } else { selector });
         let listed =
             unless_denied(session.list_cached(*kind, scope, labels).await, &format!("{kind} resources"))?;
-        let passwords = session
-            .read_facts(&facts_needed(listed.iter().flatten().filter(|_| *kind == Kind::User)))
-            .await?;
+        let users = listed.iter().flatten().filter(|stored| stored.id().kind == Kind::User);
+        let passwords = session.read_facts(&facts_needed(users)).await?;
         Ok((*kind, listed, passwords))
     }));
     // The server evaluates the selector, so it means exactly what it means to kubectl.

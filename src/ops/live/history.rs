@@ -57,10 +57,9 @@ pub async fn read_history(
         let is_of_cluster =
             |record: &Record| target.may_be(Kind::Kafka) && record.cluster.as_ref() == Some(&target.name);
         records.retain(|record| target.names(&record.resource) || is_of_cluster(record));
-        if let Some(snapshot) = live
-            .as_ref()
-            .ok()
-            .filter(|_| records.is_empty() && !resources.iter().any(|found| target.names(&found.id)))
+        if records.is_empty()
+            && !resources.iter().any(|found| target.names(&found.id))
+            && let Some(snapshot) = live.as_ref().ok()
         {
             target.find(snapshot)?;
         }

@@ -33,7 +33,9 @@ pub struct Status {
 
 pub async fn read_status(session: &Session, selection: &Selection<'_>) -> Result<Status> {
     let CheckedCluster { snapshot, report, selected } = check_cluster(session, selection).await?;
-    if let Some(reason) = snapshot.facts.unlisted.get(&Kind::Kafka).filter(|_| selection.target.is_none()) {
+    if selection.target.is_none()
+        && let Some(reason) = snapshot.facts.unlisted.get(&Kind::Kafka)
+    {
         return Err(Failure::new(reason).hint("Choose a namespace with -n, or ask for that right."));
     }
     let mut by_cluster: HashMap<ResourceId, Vec<Finding>> = HashMap::new();

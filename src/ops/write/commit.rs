@@ -240,7 +240,8 @@ impl<'a> Writer<'a> {
                     let cause =
                         if error.is_forbidden() { "you may not write its status" } else { error.message() };
                     self.session.remark(format!(
-                        "no ScalingRequested condition on {id}: {cause}. The history and the annotation have the record"
+                        "no ScalingRequested condition on {id}: {cause}. The history and the annotation \
+                         have the record"
                     ));
                 }
             }

@@ -179,7 +179,7 @@ impl DryRun {
                     && finding.blocks()
                     && !allowed.accepts(finding)
             });
-            if let Some(resource) = self.after.get(id).filter(|_| !is_explained) {
+            if !is_explained && let Some(resource) = self.after.get(id) {
                 let hint = if error.code() == Some(409) {
                     "Pass --force-conflicts to take those fields over."
                 } else if error.is_forbidden() {
@@ -202,7 +202,10 @@ impl DryRun {
 
     fn managed(&self, write: &Write, result: &Resource) -> Option<Managed> {
         // Pods and their sets only inherit the marks of those tools.
-        let live = write.live.as_ref().filter(|_| self.proposal.subject.is_none())?;
+        if self.proposal.subject.is_some() {
+            return None;
+        }
+        let live = write.live.as_ref()?;
         let mut managers = gitops::managers(live);
         if changes_count(write) {
             managers.extend(gitops::autoscalers_of(live, &self.autoscalers));

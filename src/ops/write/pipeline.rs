@@ -101,7 +101,7 @@ async fn judge_and_write(
             let mut before = edit.read(session).await?;
             before.facts.release_flag.clone_from(&options.checking.release);
             let unread_history =
-                local_history::add_to(session, &mut before).filter(|_| options.keeps_history);
+                if options.keeps_history { local_history::add_to(session, &mut before) } else { None };
             Ok::<_, Failure>((
                 dry_run(session, edit.propose(&before)?, before, Purpose::Write).await?,
                 unread_history,
@@ -139,7 +139,7 @@ fn goals(writer: &Writer, dry_run: &DryRun, effects: &Effects) -> Vec<Goal> {
     let changed: HashSet<_> = effects.resources.iter().map(|change| &change.resource).collect();
     let goal = |resource: &Resource, is_changed: bool| {
         let id = resource.reconciled_with();
-        let reporter = writer.announced.get(&id).or(Some(resource).filter(|_| resource.id == id));
+        let reporter = writer.announced.get(&id).or((resource.id == id).then_some(resource));
         let goal = if is_changed {
             Goal::of_write(resource, before, reporter, effects)
         } else {

@@ -275,7 +275,7 @@ impl<A: Approver> Driver<'_, A> {
                 scale.current_replicas = Some(count);
                 scale.node_ids =
                     Some(leaving.clone()).filter(|_| component == Component::Pool && !is_written);
-                if let Some(rebalance) = rebalance.filter(|_| is_written) {
+                if is_written && let Some(rebalance) = rebalance {
                     let goals = self
                         .annotate(
                             &id,

@@ -35,7 +35,7 @@ impl Edit for Annotate {
                 Failure::new("the operator pauses a Kafka with all its pools, never one pool").hint(hint)
             );
         }
-        let action = self.value.as_deref().filter(|_| self.name == annotations::REBALANCE);
+        let action = if self.name == annotations::REBALANCE { self.value.as_deref() } else { None };
         Ok(Proposal {
             writes: vec![Write::annotate(live, self.name, self.value.as_deref())],
             findings: Vec::from_iter(action.and_then(|action| unsuitable_action(live, action))),

@@ -77,7 +77,8 @@ impl Edit for Apply {
                 Omissions::Removed | Omissions::Mentioned if gitops::is_kept(pool) => {}
                 Omissions::Removed => proposal.removals.push(pool.id.clone()),
                 Omissions::Mentioned => {
-                    let message = "The pool is not in the files. It is left running, but a tool that prunes would delete it with no check for partitions.";
+                    let message = "The pool is not in the files. It is left running, but a tool that prunes \
+                                   would delete it with no check for partitions.";
                     proposal.findings.push(
                         POOL_REMOVED
                             .about(&pool.id, message)
@@ -99,9 +100,11 @@ impl Apply {
             || kubectl_apply::without_nulls(&kubectl_apply::with_last_applied(&manifest)),
             |live| kubectl_apply::client_side(live, &manifest),
         );
-        let mut body = match live.filter(|_| self.omissions == Omissions::Removed) {
-            Some(live) => merged(&body, &kubectl_apply::removals_by_owner(live, &manifest)),
-            None => body,
+        let mut body = match live {
+            Some(live) if self.omissions == Omissions::Removed => {
+                merged(&body, &kubectl_apply::removals_by_owner(live, &manifest))
+            }
+            _ => body,
         };
         // Whoever applies what a plan shows may do so server-side, with no limit on that annotation.
         let is_plan = self.omissions != Omissions::Mentioned;

@@ -51,7 +51,8 @@ impl Edit for Undo {
         let last_scale = format!("from {} to {}", entry.previous_replicas, entry.replicas);
         if count != entry.replicas {
             return refuse(format!(
-                "Someone else has changed the count since: the last recorded scale went {last_scale}, but it is now {count}."
+                "Someone else has changed the count since: the last recorded scale went {last_scale}, but \
+                 it is now {count}."
             ));
         }
         let follows_ours =
@@ -68,7 +69,7 @@ impl Edit for Undo {
             return refuse(format!("The same nodes cannot come back, as {problem}."));
         }
         let restores_overrides = rescale.behaviour.overrides.are_honoured();
-        if let Some(storage) = rescale.storage().filter(|_| restores_overrides) {
+        if restores_overrides && let Some(storage) = rescale.storage() {
             overrides::restore(storage, &entry.removed_overrides);
         }
         let holds_data = Component::stateless(live.id.kind).is_none();
