@@ -44,7 +44,7 @@ fn content(args: &PatchArgs) -> Result<Content> {
         Some(path) => input::read(path)?,
         None => input::parse("the patch", args.patch.as_deref().unwrap_or_default())?,
     };
-    let document = if documents.is_empty() { documents.pop() } else { None };
+    let document = if documents.len() == 1 { documents.pop() } else { None };
     let document = document.ok_or_else(|| {
         Failure::new("the patch must be exactly one document").hint("Give one JSON or YAML value.")
     })?;

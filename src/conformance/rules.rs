@@ -14,7 +14,7 @@ use crate::catalog::schemas::{built_in_schemas, built_in_versions};
 use crate::checks::allow::Allowances;
 use crate::checks::judge::{judge_edit, judge_state};
 use crate::checks::registry::all_rules;
-use crate::checks::rule::Rule;
+use crate::checks::rule::{Check, Rule};
 use crate::checks::{Finding, Severity};
 use crate::model::contents::Contents;
 use crate::model::snapshot::{Facts, Snapshot, Source};
@@ -139,8 +139,10 @@ fn each_rule_has_a_case_that_trips_it_and_one_that_does_not() {
     let (tripped, spared) = (with(true), with(false));
     let has_example = |name: &str| all_rules().any(|rule| rule.name == name && rule.example.is_some());
     let is_covered = |name: &str| (tripped.contains(name) && spared.contains(name)) || has_example(name);
-    // A rule that is named after its code is tested through the commands, on a real API server.
-    let own = all_rules().filter(|rule| rule.name != rule.code.name);
+    // A rule that a command raises, that needs a running cluster or that is named after its code is
+    // tested through the commands, on a real API server.
+    let own = all_rules()
+        .filter(|rule| rule.name != rule.code.name && !matches!(rule.check, Check::Command | Check::Live(_)));
     let uncovered: BTreeSet<_> = own.map(|rule| rule.name).filter(|name| !is_covered(name)).collect();
     assert_eq!(uncovered, BTreeSet::new());
 }

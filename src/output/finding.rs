@@ -143,14 +143,14 @@ pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allo
     let standing = excuse(finding).map(|why| format!(" ({why})")).unwrap_or_default();
     let label = format!("{style}{}[{}]{style:#} ", finding.severity, finding.rule.code.name);
     let mut block = paragraph(&format!("{}{standing}", subject(row, name)), &label, "  ");
-    let place = finding
-        .source
-        .as_ref()
-        .filter(|_| row.len() == 1)
-        .map(|source| format!("({source})"))
-        .unwrap_or_default();
-    if !finding.path.0.is_empty() || !place.is_empty() {
-        block += &paragraph(format!("{} {place}", finding.path).trim(), "  at ", "     ");
+    let source = if row.len() == 1 { finding.source.as_ref() } else { None };
+    let place = match source {
+        Some(source) if finding.path.0.is_empty() => source.to_string(),
+        Some(source) => format!("{} ({source})", finding.path),
+        None => finding.path.to_string(),
+    };
+    if !place.is_empty() {
+        block += &paragraph(&place, "  at ", "     ");
     }
     for text in [sentence(&finding.message)].into_iter().chain(affected(row)) {
         block += &paragraph(&text, "  ", "  ");

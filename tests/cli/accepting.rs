@@ -24,8 +24,8 @@ fn with_a_removed_topic() -> Shell {
 #[test]
 fn the_flag_accepts_one_resource_and_no_other() {
     let shell = with_a_removed_topic();
-    shell.run("plan -f k --from-ref HEAD --allow resource-removed:kt/kept").exits(1);
-    let accepted = "plan -f k --from-ref HEAD --allow resource-removed:kt/old";
+    shell.run("plan -f k --from-ref HEAD --fail-on warning --allow resource-removed:kt/kept").exits(1);
+    let accepted = "plan -f k --from-ref HEAD --fail-on warning --allow resource-removed:kt/old";
     insta::assert_snapshot!(shell.run(accepted), @"");
     let sarif: serde_json::Value =
         serde_json::from_str(&shell.run(&format!("{accepted} -o sarif")).stdout).unwrap();
@@ -69,7 +69,7 @@ fn the_annotation_accepts_in_a_check_and_never_in_a_write() {
     let cluster = kraft_cluster(Strimzi::V1_2);
     let annotations =
         json!({"metadata": {"annotations": {"kubectl-strimzi/allow": "unwatched, storage-rejected"}}});
-    let smaller = json!({"spec": {"storage": {"type": "ephemeral", "volumes": null}}});
+    let smaller = json!({"spec": {"storage": {"volumes": [with(volume(0), json!({"size": "1Gi"}))]}}});
     cluster.save("pool.yaml", [with(with(brokers(3), annotations), smaller)]);
     cluster.run("plan -f pool.yaml").exits(0).says("allow-added").says("Allowed: ");
     cluster.run("apply -f pool.yaml").exits(1);

@@ -48,6 +48,7 @@ fn the_example_as_text_and_as_a_comment() {
       The pool's kafkaContainer replaces the Kafka's whole, so it loses:
       kafkaContainer.env[AWS_ROLE_ARN].
       Next: Repeat what the pool needs under its spec.template.kafkaContainer.
+      Rule: template-hidden-by-pool
 
     note[brokers-empty] KafkaNodePool/brokers
       at spec.replicas (after.yaml:30:3)
@@ -68,7 +69,7 @@ fn the_example_as_text_and_as_a_comment() {
 
     - **error** `storage-rejected` in KafkaNodePool/brokers, spec.storage.class, after.yaml:35:5<br>The operator discards the whole storage edit, because of: class from standard to fast (this field cannot change). Valid edits lost with it: size from 100Gi to 200Gi. It still adds node 6, on the old storage (class standard). Keep the accepted value. For different storage, add a JBOD volume or a node pool, move the data, then remove the old one.
 
-    - **warning** `template-hidden` in KafkaNodePool/brokers, spec.template.kafkaContainer, after.yaml:37:5<br>The pool's kafkaContainer replaces the Kafka's whole, so it loses: kafkaContainer.env\[AWS\_ROLE\_ARN\]. Repeat what the pool needs under its spec.template.kafkaContainer.
+    - **warning** `template-hidden` (rule `template-hidden-by-pool`) in KafkaNodePool/brokers, spec.template.kafkaContainer, after.yaml:37:5<br>The pool's kafkaContainer replaces the Kafka's whole, so it loses: kafkaContainer.env\[AWS\_ROLE\_ARN\]. Repeat what the pool needs under its spec.template.kafkaContainer.
 
     - **note** `brokers-empty` in KafkaNodePool/brokers, spec.replicas, after.yaml:30:3<br>New broker 6 will be empty: Kafka moves no partitions there by itself. Add Cruise Control, or move some with kafka-reassign-partitions.sh.
 
@@ -291,6 +292,8 @@ fn text_stays_text_in_markdown_and_secrets_stay_out() {
 
     - **warning** `invalid-annotation` in Kafka/my-cluster, metadata.annotations\["strimzi.io/kraft"\], new.json:6:7<br>The operator does not understand strimzi.io/kraft: "&lt;img src=x&gt; \[a\](b) \| \`\`\` @&#8203;team". Write one of: enabled, disabled, migration, rollback.
 
+    Already there: cluster-invalid, config-ignored (-o wide shows them).
+
     Restarts: none.
 
     ````diff
@@ -299,7 +302,7 @@ fn text_stays_text_in_markdown_and_secrets_stay_out() {
     ~     spec.kafka.config["ssl.key.password"]: changed (masked)
     ````
 
-    <sub>Already there: cluster-invalid, config-ignored (-o wide shows them).<br>Checked as Strimzi 0.49 to 1.2 (a guess).</sub>
+    <sub>Checked as Strimzi 0.49 to 1.2 (a guess).</sub>
     --- exit 0
     "#);
     shell.run(&format!("{PLAN} -o json")).never_says("hunter");

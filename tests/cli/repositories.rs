@@ -69,12 +69,14 @@ fn a_change_to_the_base_shows_in_each_overlay_at_its_own_line() {
       A topic cannot go from 12 partitions to 6. The Topic Operator fails the topic,
       and leaves it as it is.
       Next: Keep the count, or copy the data to a new topic.
+      Rule: topic-fewer-partitions
 
     error[topic-change-refused] KafkaTopic/orders in staging (overlays/staging)
       at spec.partitions (base/topic.yaml:7:3)
       A topic cannot go from 12 partitions to 6. The Topic Operator fails the topic,
       and leaves it as it is.
       Next: Keep the count, or copy the data to a new topic.
+      Rule: topic-fewer-partitions
 
     Checked as Strimzi 0.49 to 1.2 (a guess).
     Verdict: refused, with 2 errors.

@@ -235,7 +235,7 @@ fn the_current_count_a_dry_run_and_a_refusal_write_nothing() {
       operator goes ahead, and the cluster can lose its metadata.
       Next: Keep the controllers as they are, and scale a pool that has only the
             broker role.
-      To go ahead anyway: --allow quorum-change
+      To go ahead anyway: --allow quorum-change:KafkaNodePool/controllers
 
     Checked as Strimzi 1.2.0 in context PROXY, namespace demo.
     Verdict: refused, with 1 error. Nothing was written.

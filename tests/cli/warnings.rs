@@ -89,6 +89,7 @@ fn one_table_worst_first() {
       at metadata.labels["strimzi.io/cluster"]
       Kafka/my-cluster has no Cruise Control, so the rebalance cannot run.
       Next: Add spec.cruiseControl: {} to the Kafka.
+      Rule: rebalance-no-cluster
 
     error[not-ready] KafkaRebalance/full
       CruiseControlRestException: No proposal.
@@ -106,6 +107,7 @@ fn one_table_worst_first() {
       for it.
       Next: Set spec.kafka.authorization.type: simple on the Kafka, or remove the
             user's authorization.
+      Rule: user-acls-unsupported
 
     warning[operator-warning] Kafka/my-cluster
       BrandNewReason: Something unfamiliar.
@@ -114,6 +116,7 @@ fn one_table_worst_first() {
       at metadata.annotations["strimzi.io/next-node-ids"]
       The operator does not understand strimzi.io/next-node-ids: "10-12".
       Next: Write IDs and ranges in square brackets, such as "[3, 10-12]".
+      Rule: node-id-annotation-invalid
 
     warning[status-stale] KafkaNodePool/brokers
       at status.observedGeneration
@@ -137,18 +140,19 @@ fn one_table_worst_first() {
       No KafkaConnect in this namespace is named my-cluster. The operator ignores
       it, and reports nothing.
       Next: Create the KafkaConnect, or correct the label.
+      Rule: connector-unmanaged
 
     Checked as Strimzi 1.2.0 in context local, namespace demo.
     8 errors, 6 warnings in 12 resources.
     --- exit 1
     "#);
     assert_snapshot!(cluster.run_unwrapped("warnings kafka/my-cluster --fail-on never --no-headers"), @r#"
-    error    cruise-control-invalid  KafkaRebalance/full    metadata.labels["strimzi.io/cluster"]: Kafka/my-cluster has no Cruise Control, so the rebalance cannot run. Add spec.cruiseControl: {} to the Kafka.
+    error    cruise-control-invalid  KafkaRebalance/full    metadata.labels["strimzi.io/cluster"]: Kafka/my-cluster has no Cruise Control, so the rebalance cannot run. Rule: rebalance-no-cluster Add spec.cruiseControl: {} to the Kafka.
     error    not-ready               KafkaRebalance/full    CruiseControlRestException: No proposal. To look further: see [1] below.
     error    not-ready               KafkaTopic x5          KafkaError: Cannot create topic-0. Affects topic-0, topic-1, topic-2 and 2 more; -o wide lists each.
-    error    acls-not-enforced       KafkaUser/app          spec.authorization.acls: Kafka/my-cluster has no authorizer, so these ACLs are not enforced: any client may do anything. The User Operator fails the whole user, and makes no Secret for it. Set spec.kafka.authorization.type: simple on the Kafka, or remove the user's authorization.
+    error    acls-not-enforced       KafkaUser/app          spec.authorization.acls: Kafka/my-cluster has no authorizer, so these ACLs are not enforced: any client may do anything. The User Operator fails the whole user, and makes no Secret for it. Rule: user-acls-unsupported Set spec.kafka.authorization.type: simple on the Kafka, or remove the user's authorization.
     warning  operator-warning        Kafka/my-cluster       BrandNewReason: Something unfamiliar.
-    warning  invalid-annotation      KafkaNodePool/brokers  metadata.annotations["strimzi.io/next-node-ids"]: The operator does not understand strimzi.io/next-node-ids: "10-12". Write IDs and ranges in square brackets, such as "[3, 10-12]".
+    warning  invalid-annotation      KafkaNodePool/brokers  metadata.annotations["strimzi.io/next-node-ids"]: The operator does not understand strimzi.io/next-node-ids: "10-12". Rule: node-id-annotation-invalid Write IDs and ranges in square brackets, such as "[3, 10-12]".
     warning  status-stale            KafkaNodePool/brokers  status.observedGeneration: The status describes generation 1, but the spec is at 2. If this lasts, check that the operator runs and watches this resource.
 
     [1] kubectl describe kafkarebalance/full -n demo
@@ -279,12 +283,14 @@ fn finds_what_the_operator_never_reports() {
       Listener tls configures broker 9, but the brokers are 0-2. The operator
       ignores that.
       Next: Correct the ID, or remove the entry.
+      Rule: listener-unknown-broker
 
     warning[unknown-field] KafkaNodePool/brokers
       at spec.storage.size
       size belongs to type persistent-claim, so the operator ignores it on type
       jbod.
       Next: Set it on each volume under volumes.
+      Rule: union-foreign-field
 
     Checked as Strimzi 1.2.0 in context local, namespace demo.
     1 error, 2 warnings in 3 resources.
