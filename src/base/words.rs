@@ -65,6 +65,18 @@ pub fn shortened(text: &str, most: usize) -> String {
     text.char_indices().nth(most).map_or(text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
 }
 
+/// Such as `793 GiB` or `1.5 MiB`.
+pub fn readable_bytes(bytes: f64) -> String {
+    let mut amount = bytes;
+    let mut units = ["bytes", "KiB", "MiB", "GiB", "TiB", "PiB"].as_slice();
+    while amount >= 1024.0 && units.len() > 1 {
+        amount /= 1024.0;
+        units = &units[1..];
+    }
+    let digits = if amount < 10.0 { format!("{amount:.1}") } else { format!("{amount:.0}") };
+    format!("{} {}", digits.trim_end_matches(".0"), units[0])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

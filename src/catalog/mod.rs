@@ -6,6 +6,7 @@ pub mod annotations;
 pub mod deprecations;
 pub mod forbidden;
 pub mod kafka_config;
+pub mod kafka_limits;
 pub mod kafka_versions;
 pub mod own_names;
 pub mod references;

@@ -127,7 +127,7 @@ fn can_be_seen(name: &str, is_live: bool) -> bool {
     let mut rules = all_rules().filter(|rule| rule.name == name || rule.code.name == name);
     rules.any(|rule| match rule.check {
         Check::Live(_) => is_live,
-        Check::Removal(_) | Check::Command => false,
+        Check::Removal(_) | Check::Roll(_) | Check::Command => false,
         _ => true,
     })
 }

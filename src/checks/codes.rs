@@ -756,6 +756,22 @@ pub static ALLOW_ENTRY: Code = Code {
                   author is then accepting their own finding. The reviewer should agree with the reason.",
 };
 
+pub static ROLL_DISRUPTS: Code = Code {
+    name: "roll-disrupts",
+    severity: Severity::Warning,
+    allow_policy: AllowPolicy::Allowable,
+    summary: "The restarts that an edit causes will interrupt something",
+    explanation: "The operator holds a broker's restart while it would take a partition below its minimum of in-sync replicas. It makes no such check for a partition that has no replica to spare, so a topic with one replica goes offline, and one with as many replicas as its minimum refuses writes with acks=all.\n\nA restart of a broker or of Cruise Control also cuts a running rebalance short. Give the topics more replicas, let the rebalance finish, or choose a quiet time.",
+};
+
+pub static CHANGE_NOT_IN_FORCE: Code = Code {
+    name: "change-not-in-force",
+    severity: Severity::Warning,
+    allow_policy: AllowPolicy::Allowable,
+    summary: "The change does not have the effect that it seems to have",
+    explanation: "A broker that started with a setting keeps it when the key is removed, until its next restart. Set the default value instead, which is applied at once.\n\nPausing a KafkaConnector only stops the operator from looking at it. The connector keeps running until its spec.state says otherwise.",
+};
+
 pub static ALL_CODES: &[&Code] = &[
     &STORAGE_REJECTED,
     &STORAGE_INVALID,
@@ -829,6 +845,8 @@ pub static ALL_CODES: &[&Code] = &[
     &COUNT_CHANGED,
     &DATA_NOT_RESTORED,
     &ALLOW_ENTRY,
+    &ROLL_DISRUPTS,
+    &CHANGE_NOT_IN_FORCE,
 ];
 
 /// What a user can do about a code's findings, short of mending them.

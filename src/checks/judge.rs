@@ -6,13 +6,14 @@ use super::allow::Allowances;
 use super::context::Context;
 use super::finding::WhenOld;
 use super::live::conditions;
-use super::registry::{check_cluster, check_removal, check_resource};
+use super::registry::{check_cluster, check_removal, check_resource, check_roll};
 use super::{Finding, Findings, Severity, codes};
 use crate::base::parallel::map_all;
 use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::stored::Stored;
 use crate::model::{Kind, Releases, Resource, ResourceId, Resources, annotations};
 use crate::operator::Behaviour;
+use crate::operator::restarts::Roll;
 
 /// The judge with no edit.
 pub fn judge_state(resources: &Resources, facts: &Facts, allowed: &Allowances) -> Findings {
@@ -108,6 +109,14 @@ pub fn judge_edit(
     for stored in edited.iter().filter_map(|id| after.stored(id)) {
         allowed.note_added_annotations(&mut found, before.resources.stored(stored.id()), stored);
     }
+    found
+}
+
+/// Judges the restarts that the step from `before` to `after` causes.
+pub fn judge_rolls(before: &Snapshot, after: &Resources, rolls: &[Roll], allowed: &Allowances) -> Findings {
+    let [_, context] = Context::around_edit(&before.resources, after, &before.facts);
+    let mut found = rolls.iter().map(|roll| check_roll(&context, roll)).collect();
+    allowed.mark_annotated(&mut found, &[after]);
     found
 }
 

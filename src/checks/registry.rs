@@ -14,6 +14,7 @@ use crate::base::words::nearest;
 use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId};
 use crate::operator::Behaviour;
+use crate::operator::restarts::Roll;
 use crate::operator::topology::Cluster;
 
 static SUBJECTS: &[&[&Rule]] = &[
@@ -40,7 +41,9 @@ static SUBJECTS: &[&[&Rule]] = &[
     rules::pools::RULES,
     rules::processes::RULES,
     rules::references::RULES,
+    rules::rolls::RULES,
     rules::scale_down::RULES,
+    rules::startup::RULES,
     rules::storage::RULES,
     rules::templates::RULES,
     rules::topics::RULES,
@@ -136,6 +139,18 @@ pub fn check_cluster(context: &Context, id: &ResourceId, behaviour: Behaviour) -
     for rule in all_rules() {
         if let Check::Cluster(run) = rule.check {
             run(context, &cluster, &mut out);
+        }
+    }
+    out
+}
+
+pub fn check_roll(context: &Context, roll: &Roll) -> Findings {
+    let mut out = Findings::default();
+    let kafka = context.after.get(&roll.resource).filter(|resource| resource.id.kind == Kind::Kafka);
+    let Some(kafka) = kafka else { return out };
+    for rule in all_rules() {
+        if let Check::Roll(run) = rule.check {
+            run(context, kafka, roll, &mut out);
         }
     }
     out

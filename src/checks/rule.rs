@@ -10,6 +10,7 @@ use super::finding::Findings;
 use super::rule_context::RuleContext;
 use crate::base::json::{Json, scalar_text};
 use crate::model::{Kind, Release, Releases, Resource};
+use crate::operator::restarts::Roll;
 use crate::operator::topology::Cluster;
 
 /// Kinds, each with the pattern of a section in them.
@@ -65,6 +66,8 @@ pub enum Check {
     Resource(fn(&Context, &Resource, &Versions, &mut Findings)),
     /// A Kafka with its pools, once for each way in which its possible releases behave.
     Cluster(fn(&Context, &Cluster, &mut Findings)),
+    /// A Kafka, with the restarts that an edit causes in it.
+    Roll(fn(&Context, &Resource, &Roll, &mut Findings)),
     /// A resource that an edit deletes.
     Removal(fn(&Resource, &mut Findings)),
     /// A resource of a running cluster, when nothing is being edited.

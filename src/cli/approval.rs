@@ -22,7 +22,22 @@ pub struct Approval {
     pub yes: bool,
 }
 
-impl Approver for Approval {
+pub struct Prompt {
+    yes: bool,
+    view: View,
+}
+
+impl Approver for Prompt {
+    fn show(&self, plan: &Report) {
+        let text = output::plan::preview(plan, self.view);
+        if self.view.is_table() {
+            // If stdout is gone, printing the result will say so.
+            let _ = terminal::print(&text);
+        } else {
+            text.lines().for_each(terminal::log);
+        }
+    }
+
     fn can_approve(&self) -> bool {
         self.yes || std::io::stdin().is_terminal()
     }
@@ -48,10 +63,17 @@ impl Approval {
         session: &'a Session,
         options: &'a WriteOptions,
         args: &WriteArgs,
-    ) -> Driver<'a, Self> {
+        view: View,
+    ) -> Driver<'a, Prompt> {
         // Moving data can take hours.
         let time_left = zero_as_unlimited(args.timeout.unwrap_or_default());
-        Driver { session, options, approver: self, time_left, report: Report::default() }
+        Driver {
+            session,
+            options,
+            approver: Prompt { yes: self.yes, view },
+            time_left,
+            report: Report::default(),
+        }
     }
 }
 

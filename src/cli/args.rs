@@ -164,6 +164,12 @@ pub struct TargetArg {
 }
 
 impl TargetArg {
+    /// The name, if the target is spelled as a pod.
+    pub fn pod(&self) -> Option<String> {
+        let spelled = self.target.join("/");
+        let (kind, name) = spelled.split_once('/')?;
+        ["po", "pod", "pods"].contains(&kind.to_lowercase().as_str()).then(|| name.to_owned())
+    }
     pub fn parse(&self, accepted: &[Kind]) -> Result<Target> {
         Target::parse(&self.target, accepted)
     }

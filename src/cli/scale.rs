@@ -89,9 +89,10 @@ pub async fn run(args: ScaleArgs, globals: &Globals) -> Result<Exit> {
         is_rebalanced: args.rebalance,
     };
     if args.rebalance {
-        let report =
-            args.approval.driver(&session, &args.write.options(globals), &args.write).scale(edit).await?;
-        return approval::conclude(&report, globals.view(args.write.output.output));
+        let view = globals.view(args.write.output.output);
+        let options = args.write.options(globals);
+        let report = args.approval.driver(&session, &options, &args.write, view).scale(edit).await?;
+        return approval::conclude(&report, view);
     }
     writing::run(&session, &edit, &args.write, globals).await
 }

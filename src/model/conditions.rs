@@ -133,8 +133,9 @@ impl<'a> Condition<'a> {
             "the object has been modified",
             "configuration specified for mode ADD_BROKERS",
             "Kafka cluster is not Ready",
+            "CruiseControlRetriableConnectionException",
         ];
-        signs.iter().any(|sign| self.message().contains(sign))
+        signs.iter().any(|sign| self.message().contains(sign) || self.reason() == *sign)
     }
 
     /// How the releases that cannot revert a scale-down refuse one.

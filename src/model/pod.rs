@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::annotations;
@@ -14,12 +15,15 @@ use crate::base::words::count;
 #[derive(Debug, Clone)]
 pub struct Pod {
     pub uid: String,
+    pub created: Option<Timestamp>,
     /// The Kafka, Connect cluster or bridge that it belongs to.
     pub owner: ResourceId,
     /// None until the kubelet has said.
     pub is_ready: Option<bool>,
     pub trouble: Option<Trouble>,
     pub is_marked_for_restart: bool,
+    /// It has ended for good, as after an eviction. Kubernetes keeps such a pod for its logs.
+    pub has_ended: bool,
 }
 
 /// Why a pod is not running.
@@ -37,9 +41,11 @@ impl Pod {
         let ready = pod.conditions().find(|condition| condition.kind() == "Ready");
         Self {
             uid: pod.uid().to_owned(),
+            created: pod.at("metadata.creationTimestamp").text().parse().ok(),
             owner: pod.id.sibling(kind, pod.label(CLUSTER_LABEL).unwrap_or_default()),
             is_ready: ready.map(|condition| condition.is("Ready")),
             trouble: trouble(pod),
+            has_ended: ["Failed", "Succeeded"].contains(&pod.at("status.phase").text()),
             is_marked_for_restart: pod.annotation_is(annotations::MANUAL_ROLL, "true"),
         }
     }

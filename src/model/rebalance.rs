@@ -8,7 +8,7 @@ use super::messages::condensed;
 use super::resource::{Resource, ResourceId};
 use super::snapshot::Facts;
 use crate::base::json::Json;
-use crate::base::words::count;
+use crate::base::words::{count, readable_bytes};
 
 /// Each is named as its condition is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,9 +76,9 @@ pub fn describe_proposal(rebalance: &Resource) -> String {
     let result = rebalance.at("status.optimizationResult");
     let total = |keys: &[&str]| keys.iter().filter_map(|key| result[key].as_u64()).sum::<u64>() as usize;
     format!(
-        "move {} ({} MB) and change {}",
+        "move {} ({}) and change {}",
         count(total(&["numReplicaMovements", "numIntraBrokerReplicaMovements"]), "replica"),
-        total(&["dataToMoveMB", "intraBrokerDataToMoveMB"]),
+        readable_bytes(total(&["dataToMoveMB", "intraBrokerDataToMoveMB"]) as f64 * f64::from(1 << 20)),
         count(total(&["numLeaderMovements"]), "leader"),
     )
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -107,6 +108,13 @@ impl Resource {
 
     pub fn uid(&self) -> &str {
         self.at("metadata.uid").text()
+    }
+
+    /// When the fields under this JSON pointer into `managedFields` were last written, to the second.
+    pub fn written_at(&self, pointer: &str) -> Option<Timestamp> {
+        let entries = self.at("metadata.managedFields").items().iter();
+        let owners = entries.filter(|entry| entry["fieldsV1"].pointer(pointer).is_some());
+        owners.filter_map(|entry| entry["time"].text().parse().ok()).max()
     }
 
     pub fn generation(&self) -> i64 {

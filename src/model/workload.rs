@@ -1,5 +1,6 @@
 //! What runs a group of nodes.
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::annotations;
@@ -22,12 +23,17 @@ pub struct Workload {
     /// Pods that do not yet run the current revision.
     pub outdated_pods: usize,
     pub is_marked_for_restart: bool,
+    /// When the request for a restart was written, if the server has kept that.
+    pub restart_asked_at: Option<Timestamp>,
     pub labels: Value,
     /// Every pod exists, is ready and runs the current revision.
     pub is_settled: bool,
 }
 
 impl Workload {
+    pub fn runs(&self, pod: &str) -> bool {
+        pod.rsplit_once('-').is_some_and(|(start, _)| start == self.id.name)
+    }
     pub fn of(resource: &Resource) -> Self {
         let count = |path| resource.at(path).as_u64().unwrap_or(0) as usize;
         let (nodes, counts): (NodeIds, _) = if resource.id.kind == Kind::PodSet {
@@ -48,6 +54,10 @@ impl Workload {
             has_status: !resource.at("status").is_blank(),
             outdated_pods: counts[1].saturating_sub(counts[2]),
             is_marked_for_restart: resource.annotation_is(annotations::MANUAL_ROLL, "true"),
+            restart_asked_at: resource.written_at(&format!(
+                "/f:metadata/f:annotations/f:{}",
+                annotations::MANUAL_ROLL.replace('/', "~1")
+            )),
             labels: resource.at("metadata.labels").clone(),
             is_settled: resource.observed_generation() >= resource.generation() && counts == [nodes.len(); 3],
             nodes,

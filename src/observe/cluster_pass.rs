@@ -2,23 +2,36 @@
 
 use std::time::Duration;
 
+use k8s_openapi::jiff::SignedDuration;
+
 use super::pass::{Pass, Progress, ended, held_back_message, unproven, waiting};
+use super::proof::{Unmet, progress_on};
 use crate::base::json::Json;
 use crate::base::words;
+use crate::model::conditions::Condition;
 use crate::model::outcome::Outcome;
 use crate::model::quantity::Quantity;
 use crate::model::rebalance::{RebalanceState, describe_move, describe_rebalance_failure, is_rebalancing};
+use crate::model::resource::CLUSTER_LABEL;
 use crate::model::snapshot::Snapshot;
 use crate::model::workload::Workload;
-use crate::model::{Kind, Resource};
+use crate::model::{Kind, Resource, annotations};
 use crate::operator::auto_rebalance::{ADD_BROKERS, AutoRebalance, REMOVE_BROKERS};
 use crate::operator::claims;
 use crate::operator::detect::detect;
+use crate::operator::metadata_mode::{KraftRequest, MetadataMode, Phase};
 use crate::operator::restarts::pod_labels;
 use crate::operator::topology::{Cluster, Group};
 
 /// A finished auto-rebalance and a failed one look alike until the next reconciliation.
 const AFTER_REBALANCE: Duration = Duration::from_secs(10);
+
+/// The operator writes a pool's status just before it rewrites the pool's pods, and an edit that
+/// changes no pod leaves no other trace. The longest gap that was measured is 1.1 seconds.
+const PODS_FOLLOW_POOL: Duration = Duration::from_secs(8);
+const PODS_FOLLOW_POOL_AT_LEAST: Duration = Duration::from_millis(1500);
+/// A pool's status that is older than this has had its consequences.
+const RECENT: SignedDuration = SignedDuration::from_mins(2);
 
 impl<'a> Pass<'a> {
     pub fn of_cluster(&mut self) -> Progress {
@@ -49,6 +62,8 @@ impl<'a> Pass<'a> {
         let is_visibly_busy =
             groups.iter().any(|group| self.workload(group).is_some() && !self.is_finished(group));
         self.seen.was_busy |= has_moved || is_visibly_busy;
+        self.seen.has_acted = self.evidence.is_seen
+            && (self.seen.has_acted || workloads.iter().any(|workload| workload.outdated_pods > 0));
         self.seen.was_rebalancing |= is_rebalancing(kafka);
         self.seen.was_growing |=
             groups.iter().any(|group| group.diff.allowed().any(|change| change.field == "size"));
@@ -64,30 +79,114 @@ impl<'a> Pass<'a> {
         {
             return refusal;
         }
-        if !self.is_observed() && !has_moved && !is_moving {
-            return waiting("waiting for the operator");
-        } else if is_busy {
-            return waiting(so_far);
+        if let Some(refusal) = self.dropped_restart().or_else(|| self.refused_by_kafka(&cluster)) {
+            return refusal;
         }
-        if let Some(unfinished) = self.resizing(&groups).or_else(|| self.rebalancing(&cluster, &groups)) {
+        if !self.evidence.is_seen && !has_moved && !is_moving {
+            return waiting("waiting for the operator");
+        }
+        let mut unmet = self.unmet(&cluster, &groups);
+        if is_busy {
+            unmet.insert(0, Unmet::Open(so_far.clone()));
+        } else if let Some(unfinished) =
+            self.resizing(&groups).or_else(|| self.rebalancing(&cluster, &groups))
+        {
             self.seen.was_busy |= unfinished.outcome.is_none();
             return unfinished;
+        } else if !self.evidence.is_seen || !kafka.is_ready() || self.evidence.is_pass_open {
+            unmet.push(Unmet::Open(format!("{so_far}; waiting for the reconciliation to end")));
         }
-        if !self.is_observed() || !kafka.is_ready() || self.has_our_condition() {
-            return waiting(format!("{so_far}; waiting for the reconciliation to end"));
+        if let Some(progress) = progress_on(&unmet) {
+            return progress;
         }
-        match groups.iter().find(|group| self.lacks_labels(group)) {
-            Some(group) => {
-                unproven(format!("the labels of {} have not reached its pods", group.resource().id))
+        if let Some(group) = groups.iter().find(|group| self.lacks_labels(group)) {
+            return unproven(format!("the labels of {} have not reached its pods", group.resource().id));
+        }
+        let end = self.conclude(&so_far);
+        if end.outcome == Some(Outcome::Done) && self.may_be_about_to_roll(&groups) {
+            return Progress { shortest_hold: PODS_FOLLOW_POOL_AT_LEAST, ..end.after(PODS_FOLLOW_POOL) };
+        }
+        end
+    }
+
+    /// What must be true beside the pods that run, and is not.
+    fn unmet(&self, cluster: &Cluster, groups: &[&Group]) -> Vec<Unmet> {
+        let facts = &self.snapshot.facts;
+        let mut unmet = Vec::from_iter(self.unseen_restart());
+        if let Some(step) = self.pending_migration_step(cluster) {
+            unmet.push(Unmet::Open(step));
+        }
+        if !self.goal.covers_pools() {
+            return unmet;
+        }
+        // An edit of a pool leaves its Kafka's status as it is, so that status cannot speak for them.
+        if let Some(reason) = facts.why_incomplete(&cluster.id) {
+            unmet.push(Unmet::Unreadable(format!("{reason}, so a change to a pool would not show")));
+        } else if cluster.uses_pools
+            && !self.evidence.is_status_new
+            && let Some(reason) = facts.why_unlisted(&[Kind::PodSet])
+        {
+            unmet.push(Unmet::Unreadable(format!("{reason}, so a roll would not show")));
+        }
+        let shows_pods = groups.iter().any(|group| self.workload(group).is_some());
+        for pool in cluster.pools() {
+            let id = &pool.resource().id;
+            if pool.resource().at("status").is_blank() {
+                unmet.push(Unmet::Open(format!("the operator has not seen {id}")));
+            } else if shows_pods && self.workload(pool).is_none() && !pool.wanted.is_empty() {
+                unmet.push(Unmet::Open(format!("{id} has no pods yet")));
             }
-            None => self.conclude(&so_far),
         }
+        if facts.why_unlisted(&[Kind::NodePool]).is_none() {
+            for orphan in facts.workloads.values().filter(|workload| is_orphan(workload, cluster)) {
+                unmet.push(Unmet::Open(format!("{} still runs, although nothing asks for it", orphan.id)));
+            }
+        }
+        unmet
+    }
+
+    /// Each step of a migration takes several reconciliations, and the Kafka is Ready between them.
+    fn pending_migration_step(&self, cluster: &Cluster) -> Option<String> {
+        if !cluster.behaviour.runs_zookeeper || !self.goal.concerns(annotations::KRAFT) {
+            return None;
+        }
+        let state = MetadataMode::reported(self.reporter)?;
+        let end = KraftRequest::of(self.reporter).leads_to();
+        let has_begun = matches!(state, MetadataMode::Migrating(_))
+            || (state == MetadataMode::ZooKeeper && end == MetadataMode::Migrating(Phase::PostMigration));
+        (has_begun && state != end).then(|| format!("the migration is at {state}, and must reach {end}"))
+    }
+
+    /// The Kafka stays Ready through these refusals, and only a warning tells of them.
+    fn refused_by_kafka(&self, cluster: &Cluster) -> Option<Progress> {
+        let is_about_the_goal = |warning: &Condition| match warning.reason() {
+            "MetadataUpdateFailed" => {
+                self.goal.concerns("metadataVersion") || self.goal.concerns("kafka.version")
+            }
+            "KafkaMetadataStateWarning" => {
+                self.pending_migration_step(cluster).is_some()
+                    && warning.message().contains("strimzi.io/kraft")
+            }
+            _ => false,
+        };
+        let refusal = self.reporter.conditions().find(is_about_the_goal)?;
+        self.evidence.is_answered.then(|| ended(Outcome::NotReady, refusal.summary()))
+    }
+
+    /// Someone else's edit of a pool cannot be told from one that the operator has finished with,
+    /// until its pods have had the time to change.
+    fn may_be_about_to_roll(&self, groups: &[&Group]) -> bool {
+        let is_fresh = |pool: &&Group| {
+            let written = pool.resource().written_at("/f:status");
+            pool.spec.is_pool()
+                && written.is_none_or(|time| self.snapshot.facts.now.duration_since(time) < RECENT)
+        };
+        self.goal.write.is_none() && !self.seen.has_acted && groups.iter().any(is_fresh)
     }
 
     /// A pool's own pending change is no part of our edit to its Kafka.
     fn owns(&self, group: &Group) -> bool {
-        group.resource().id == self.resource.id
-            || (self.goal.write.is_none() && self.resource.id == self.reporter.id)
+        group.resource().id == self.resource.id || self.goal.covers_pools()
     }
 
     fn workload(&self, group: &Group) -> Option<&'a Workload> {
@@ -113,7 +212,7 @@ impl<'a> Pass<'a> {
     fn is_finished(&self, group: &Group) -> bool {
         // The Kafka's status comes last in a pass, so it can speak for workloads that we cannot see.
         let Some(workload) = self.workload(group) else {
-            return self.has_reported() || group.wanted.is_empty();
+            return self.evidence.is_answered || group.wanted.is_empty();
         };
         let (restarted, predicted) = self.restarts();
         let must_be_rewritten = self
@@ -141,7 +240,7 @@ impl<'a> Pass<'a> {
         let failure = self
             .auto_rebalances()
             .find_map(Resource::failure)
-            .filter(|failure| !failure.is_passing() && self.is_observed())?;
+            .filter(|failure| !failure.is_passing() && self.evidence.is_seen)?;
         Some(ended(
             Outcome::RebalanceFailed,
             format!("the auto-rebalance failed: {}", describe_rebalance_failure(failure)),
@@ -159,7 +258,7 @@ impl<'a> Pass<'a> {
 
     /// The operator's word that it will not do, or is not yet doing, what the group asks.
     fn refusal(&self, cluster: &Cluster, group: &Group) -> Option<Progress> {
-        if !self.is_observed() {
+        if !self.evidence.is_seen {
             return None;
         }
         let (name, retiring) = (Some(group.spec.name), group.retiring_brokers());
@@ -190,7 +289,7 @@ impl<'a> Pass<'a> {
                 AutoRebalance::Runs => held_back.after(AFTER_REBALANCE),
                 // Whoever has just drained the brokers knows that this word is old.
                 _ if self.goal.write.as_ref().is_some_and(|write| !write.raised_generation)
-                    && !self.has_new_status() =>
+                    && !self.evidence.is_status_new =>
                 {
                     held_back.at_timeout()
                 }
@@ -200,7 +299,7 @@ impl<'a> Pass<'a> {
         if group.spec.is_pool() && !retiring.is_empty() {
             return Some(waiting(format!("waiting for the operator to remove {}", retiring.named("broker"))));
         }
-        let reporters = [Some(group.resource()), self.has_reported().then_some(self.reporter)];
+        let reporters = [Some(group.resource()), self.evidence.is_answered.then_some(self.reporter)];
         let is_rejected = reporters
             .into_iter()
             .flatten()
@@ -235,7 +334,7 @@ impl<'a> Pass<'a> {
             existing.iter().filter(|((_, claim), size)| Quantity::parse(claim.actual()) < *size).collect();
         let was_never_asked =
             short.iter().any(|((_, claim), size)| Quantity::parse(&claim.requested) < *size);
-        let is_current = self.has_reported() || (self.is_observed() && !self.has_our_condition());
+        let is_current = self.evidence.is_answered || (self.evidence.is_seen && !self.evidence.is_pass_open);
         let skipped = self
             .reporter
             .conditions()
@@ -296,10 +395,20 @@ impl<'a> Pass<'a> {
                 format!("the auto-rebalance has ended, but {reason}, so its result is unknown"),
             )),
             // It starts only once the pods are ready.
-            (false, _) if fills && (is_left_over || !self.has_reported()) => {
+            (false, _) if fills && (is_left_over || !self.evidence.is_answered) => {
                 Some(unproven("the new brokers run, but the auto-rebalance has not started"))
             }
             _ => None,
         }
     }
+}
+
+/// The pods of a pool that was deleted, or of a ZooKeeper that is no longer used.
+fn is_orphan(workload: &Workload, cluster: &Cluster) -> bool {
+    let is_of_this_cluster = workload.id.namespace == cluster.id.namespace
+        && workload.labels[CLUSTER_LABEL] == *cluster.id.name
+        && workload.labels["strimzi.io/kind"].as_str().is_none_or(|kind| kind == Kind::Kafka.name());
+    is_of_this_cluster
+        && !workload.nodes.is_empty()
+        && cluster.groups.iter().all(|group| group.spec.workload != workload.id.name)
 }

@@ -2,9 +2,12 @@
 //!
 //! The state is in the cluster, so carrying on after a crash means asking again.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use crate::base::failure::{Failure, Result};
+use crate::base::json::Json;
 use crate::base::words::shortened;
 use crate::model::kind::KAFKA_GROUP;
 use crate::model::rebalance::RebalanceState;
@@ -12,6 +15,7 @@ use crate::model::resource::CLUSTER_LABEL;
 use crate::model::snapshot::Snapshot;
 use crate::model::{Component, Kind, NodeIds, Resource, ResourceId, Resources, annotations, record};
 use crate::operator::auto_rebalance::{ADD_BROKERS, AutoRebalance, REMOVE_BROKERS};
+use crate::operator::behaviour::PartitionCheck;
 use crate::operator::detect::detect;
 use crate::operator::topology::Cluster;
 
@@ -28,6 +32,8 @@ pub struct Movement {
 #[derive(Debug, PartialEq)]
 pub enum Next {
     Create,
+    /// It was made ahead of time, paused, and its turn has come.
+    Resume(ResourceId),
     Refresh(ResourceId),
     /// Show the proposal, and approve it if the user does.
     Confirm(ResourceId),
@@ -44,6 +50,19 @@ pub enum ScalePlan {
     Automatic,
     DrainFirst(Movement, NodeIds),
     FillAfter(Movement),
+}
+
+/// A spec without its defaults, and with its brokers in order.
+fn meaning(spec: &Value) -> BTreeMap<&str, Value> {
+    let mut fields = BTreeMap::new();
+    for (key, value) in spec.entries() {
+        if key == "brokers" {
+            fields.insert("brokers", json!(NodeIds::from_json(value)));
+        } else if !value.is_blank() && *value != false && *value != 0 && *value != "full" {
+            fields.insert(key.as_str(), value.clone());
+        }
+    }
+    fields
 }
 
 impl Movement {
@@ -65,17 +84,9 @@ impl Movement {
         )
     }
 
+    /// Other goals or excluded topics make it someone else's rebalance, which is never taken over.
     fn does_the_same(&self, rebalance: &Resource) -> bool {
-        let gist = |spec: &Value| {
-            let mode = spec["mode"].as_str().unwrap_or("full").to_owned();
-            (
-                mode,
-                NodeIds::from_json(&spec["brokers"]),
-                spec["moveReplicasOffVolumes"].clone(),
-                spec["rebalanceDisk"] == true,
-            )
-        };
-        gist(&rebalance.body["spec"]) == gist(&self.spec)
+        meaning(&rebalance.body["spec"]) == meaning(&self.spec)
             && !rebalance.annotation_is(annotations::REBALANCE_TEMPLATE, "true")
     }
 
@@ -99,6 +110,9 @@ impl Movement {
         let is_pending = rebalance.annotation(annotations::REBALANCE).is_some()
             && !rebalance.conditions().any(|warning| warning.reason() == "InvalidAnnotation");
         Ok(match rebalance.rebalance_state() {
+            _ if rebalance.is_paused() && rebalance.id.name == self.name && followed.is_none() => {
+                Next::Resume(id)
+            }
             _ if is_pending || rebalance.observed_generation() < rebalance.generation() => Next::Wait(id),
             RebalanceState::Ready if followed.is_some() || self.is_done_once => Next::Finished(id),
             RebalanceState::Ready | RebalanceState::Stopped | RebalanceState::NotReady
@@ -134,35 +148,85 @@ impl ScalePlan {
             .pop()
             .map(|record| record.entry);
         let last = last.filter(|entry| is_written && entry.replicas == group.spec.replicas);
-        let (leaving, joined) =
-            (group.leaving(), last.as_ref().map(|entry| entry.node_ids.without(&entry.previous_node_ids)));
-        let joining = joined.filter(|joined| !joined.is_empty()).unwrap_or(group.joining());
-
-        let is_checked = cluster
-            .kafka
-            .is_some_and(|kafka| !kafka.annotation_is(annotations::SKIP_SCALE_DOWN_CHECK, "true"));
+        let is_checked = cluster.behaviour.partition_check != PartitionCheck::Absent
+            && cluster
+                .kafka
+                .is_some_and(|kafka| !kafka.annotation_is(annotations::SKIP_SCALE_DOWN_CHECK, "true"));
         let is_automatic = |mode| cluster.auto_rebalance(mode, Some(resources)) == AutoRebalance::Runs;
         // The generation that has the new count, whether or not it is written yet.
-        let generation = last.map_or(live.generation() + i64::from(!is_written), |entry| entry.generation);
-        let movement = |mode, brokers| {
+        let generation =
+            last.as_ref().map_or(live.generation() + i64::from(!is_written), |entry| entry.generation);
+        let uid: String = live.uid().chars().take(4).collect();
+        let ending = format!("-{uid}-{generation}");
+        let movement = |mode, brokers, is_done_once| {
             let plain = Movement::of_brokers(&kafka, mode, brokers);
-            let uid = live.uid().split('-').next().unwrap_or_default();
-            Movement {
-                name: format!("{}-{}-{generation}", plain.name, &uid[..uid.len().min(4)]),
-                is_done_once: true,
-                ..plain
-            }
+            Movement { name: plain.name.clone() + &ending, is_done_once, ..plain }
         };
-        match (leaving.is_empty(), joining.is_empty()) {
-            (true, true) => Self::Plain,
-            (false, _) if is_automatic(REMOVE_BROKERS) && is_checked => Self::Automatic,
-            // With the operator's check off, nothing would catch partitions that came after an old drain.
-            (false, _) => Self::DrainFirst(
-                Movement { is_done_once: is_checked || is_written, ..movement(REMOVE_BROKERS, &leaving) },
-                leaving,
-            ),
-            (true, false) if is_automatic(ADD_BROKERS) => Self::Automatic,
-            (true, false) => Self::FillAfter(movement(ADD_BROKERS, &joining)),
+
+        let leaving = group.leaving();
+        if !leaving.is_empty() {
+            if is_checked && is_automatic(REMOVE_BROKERS) {
+                return Self::Automatic;
+            }
+            // A finished drain counts only where the operator will check it. Brokers that are still
+            // there after the count was written have failed that check.
+            let drain = movement(REMOVE_BROKERS, &leaving, is_checked && !is_written);
+            return Self::DrainFirst(drain, leaving);
+        }
+
+        // Once new brokers run, only the history or an earlier run's rebalance says which they are.
+        let recorded = last.map(|entry| entry.node_ids.without(&entry.previous_node_ids));
+        let rebalances = resources.members(&kafka, Kind::Rebalance);
+        let begun = rebalances
+            .iter()
+            .find(|one| one.id.name.ends_with(&ending) && one.at("spec.mode") == ADD_BROKERS);
+        let begun = begun.and_then(|rebalance| NodeIds::from_json(rebalance.at("spec.brokers")));
+        let known = [recorded, begun, Some(group.joining())];
+        match known.into_iter().flatten().find(|joining| !joining.is_empty()) {
+            None => Self::Plain,
+            Some(_) if is_automatic(ADD_BROKERS) => Self::Automatic,
+            Some(joining) => Self::FillAfter(movement(ADD_BROKERS, &joining, true)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::json::merged;
+
+    fn step(state: &str, patch: Value, is_done_once: bool, is_followed: bool) -> String {
+        let kafka = ResourceId::new(Kind::Kafka, "n", "c");
+        let movement = Movement { is_done_once, ..Movement::new(&kafka, "full", json!({"mode": "full"})) };
+        let status = json!({"status": {"conditions": [{"type": state, "status": "True"}]}});
+        let existing = Resource::new(merged(&merged(&movement.manifest("v1").body, &status), &patch));
+        let followed = is_followed.then(|| existing.id.clone());
+        match movement.next(&Resources::from_iter([existing]), followed.as_ref()) {
+            Ok(next) => format!("{next:?}").split('(').next().unwrap().to_owned(),
+            Err(_) => "Refuse".to_owned(),
+        }
+    }
+
+    #[test]
+    fn the_next_step_follows_from_the_clusters_state() {
+        let annotated = |name: &str, value: &str| json!({"metadata": {"annotations": {name: value}}});
+        let theirs = json!({"metadata": {"name": "theirs"}});
+        let other_goals = json!({"spec": {"goals": ["RackAwareGoal"]}});
+        for (state, patch, is_done_once, is_followed, expected) in [
+            ("ProposalReady", json!({}), false, false, "Confirm"),
+            ("ProposalReady", json!({}), false, true, "Confirm"),
+            ("ProposalReady", annotated(annotations::REBALANCE, "approve"), false, true, "Wait"),
+            ("ProposalReady", theirs.clone(), false, false, "Confirm"),
+            ("ProposalReady", merged(&theirs, &other_goals), false, false, "Create"),
+            ("ProposalReady", other_goals, false, false, "Refuse"),
+            ("Rebalancing", json!({"spec": {"mode": null, "rebalanceDisk": false}}), false, false, "Wait"),
+            ("Ready", json!({}), false, false, "Refresh"),
+            ("Ready", json!({}), true, false, "Finished"),
+            ("Ready", json!({}), false, true, "Finished"),
+            ("Stopped", json!({}), true, false, "Refresh"),
+            ("ReconciliationPaused", annotated(annotations::PAUSE, "true"), true, false, "Resume"),
+        ] {
+            assert_eq!(step(state, patch.clone(), is_done_once, is_followed), expected, "{state} {patch}");
         }
     }
 }

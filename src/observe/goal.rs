@@ -8,7 +8,7 @@ use crate::base::diff::{Pairing, differences};
 use crate::model::authored::authored;
 use crate::model::snapshot::Snapshot;
 use crate::model::workload::Workload;
-use crate::model::{Resource, annotations};
+use crate::model::{Kind, Resource, annotations};
 use crate::operator::claims::Fate;
 use crate::operator::effects::Effects;
 use crate::operator::restarts::Restart;
@@ -43,6 +43,8 @@ pub struct OwnWrite {
     pub fields: Vec<String>,
     pub restarts: Vec<Restart>,
     pub grows_claims: bool,
+    /// It ends a pause, and so lets every edit through that has piled up.
+    pub resumes: bool,
 }
 
 fn changed_fields(old: &Value, new: &Value) -> Vec<String> {
@@ -57,19 +59,20 @@ fn changed_fields(old: &Value, new: &Value) -> Vec<String> {
 impl Goal {
     pub fn of_state(resource: &Resource, snapshot: &Snapshot) -> Self {
         let reporter = snapshot.resources.get(&resource.reconciled_with()).unwrap_or(resource);
-        let workloads = snapshot
-            .facts
-            .workloads
-            .values()
-            .filter(|workload| workload.id.namespace == resource.id.namespace);
+        let mut workloads = BTreeMap::new();
+        // Thousands of topics can each be a goal, and none of them has pods.
+        if !resource.id.kind.is_numerous() {
+            for workload in snapshot.facts.workloads.values() {
+                if workload.id.namespace == resource.id.namespace {
+                    workloads.insert(workload.id.name.clone(), workload.clone());
+                }
+            }
+        }
         Self {
             resource: resource.clone(),
             write: None,
             conditions: reporter.at("status.conditions").clone(),
-            workloads: workloads
-                .filter(|_| !resource.id.kind.is_numerous())
-                .map(|workload| (workload.id.name.clone(), workload.clone()))
-                .collect(),
+            workloads,
             is_to_pause: false,
         }
     }
@@ -89,6 +92,7 @@ impl Goal {
                 .map(|previous| changed_fields(&previous.body, &written.body))
                 .unwrap_or_default(),
             restarts: rolls.flat_map(|roll| roll.restarts.iter().cloned()).collect(),
+            resumes: previous.is_some_and(Resource::is_paused) && !written.is_paused(),
             grows_claims: effects
                 .claims
                 .iter()
@@ -103,6 +107,25 @@ impl Goal {
             is_to_pause: written.is_paused() && !previous.is_some_and(Resource::is_paused),
             ..goal
         }
+    }
+
+    /// Whether the wait for a Kafka is also for whatever its pools ask.
+    pub fn covers_pools(&self) -> bool {
+        self.resource.id.kind == Kind::Kafka && self.write.as_ref().is_none_or(|write| write.resumes)
+    }
+
+    pub fn raises_generation(&self) -> bool {
+        match &self.write {
+            Some(write) => write.raised_generation,
+            None => self.resource.observed_generation() < self.resource.generation(),
+        }
+    }
+
+    /// Whether this field is part of what is waited for. With no write of ours, every field is.
+    pub fn concerns(&self, field: &str) -> bool {
+        self.write
+            .as_ref()
+            .is_none_or(|write| write.resumes || write.fields.iter().any(|ours| ours.contains(field)))
     }
 
     pub fn restarts(&self) -> &[Restart] {

@@ -5,5 +5,6 @@ pub mod drain;
 pub mod goal;
 pub mod overview;
 mod pass;
+pub mod proof;
 mod single_pass;
 pub mod waiter;

@@ -3,22 +3,26 @@
 //! No single field says so. `observedGeneration` advances on failures too, a pool has no Ready
 //! condition, and editing a pool leaves its Kafka's status as it is. Quiet proves nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::goal::Goal;
-use crate::base::words::sentence;
+use super::proof::{Evidence, Unmet};
+use crate::base::words::{sentence, some_of};
 use crate::model::outcome::Outcome;
 use crate::model::snapshot::Snapshot;
 use crate::model::workload::Workload;
-use crate::model::{Kind, Resource, annotations, record};
+use crate::model::{Kind, Resource, annotations};
 
 /// A failure of an earlier pass starts the next one, which reaches a pool well within this time.
 const NEXT_PASS: Duration = Duration::from_secs(25);
 /// Longer than the operator's default period, so that a dropped event has been made up for.
 const PERIODIC_PASS: Duration = Duration::from_secs(150);
+
+/// Pods and pod sets are read side by side, so one snapshot can show them at different moments.
+const READS_APART: Duration = Duration::from_secs(4);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Progress {
@@ -26,10 +30,12 @@ pub struct Progress {
     /// How the wait ends if nothing changes: at once, after `hold`, or else at the timeout.
     pub outcome: Option<Outcome>,
     pub hold: Duration,
+    /// A success that has stood this long counts even if the timeout cuts its hold short.
+    pub shortest_hold: Duration,
 }
 
 pub fn waiting(message: impl Into<String>) -> Progress {
-    Progress { message: message.into(), outcome: None, hold: Duration::ZERO }
+    Progress { message: message.into(), outcome: None, hold: Duration::ZERO, shortest_hold: Duration::MAX }
 }
 
 pub fn ended(outcome: Outcome, message: impl Into<String>) -> Progress {
@@ -59,6 +65,10 @@ pub struct Seen {
     pub stale_conditions: Option<Value>,
     /// The operator had work left, so that its end is proof in itself.
     pub was_busy: bool,
+    /// The pods that someone has asked the operator to restart.
+    pub asked_to_restart: BTreeSet<String>,
+    /// A pod set has been rewritten or has rolled, since the operator saw the spec.
+    pub has_acted: bool,
     pub was_growing: bool,
     pub was_rebalancing: bool,
     /// The last value of `strimzi.io/rebalance`.
@@ -73,6 +83,7 @@ pub struct Pass<'a> {
     pub resource: &'a Resource,
     /// The resource whose status says how the reconciliation ended.
     pub reporter: &'a Resource,
+    pub evidence: Evidence,
 }
 
 pub fn progress(goal: &Goal, seen: &mut Seen, snapshot: &Snapshot) -> Progress {
@@ -100,8 +111,9 @@ pub fn progress(goal: &Goal, seen: &mut Seen, snapshot: &Snapshot) -> Progress {
             format!("{} is paused; the change waits until {} is removed", reporter.id, annotations::PAUSE),
         );
     }
-    let mut pass = Pass { goal, seen, snapshot, resource, reporter };
-    pass.remember();
+    let evidence = Evidence::gather(goal, resource, reporter, snapshot, &mut seen.stale_conditions);
+    let mut pass = Pass { goal, seen, snapshot, resource, reporter, evidence };
+    pass.remember_pods();
     match reporter.id.kind {
         Kind::Rebalance => pass.of_rebalance(),
         Kind::Kafka => pass.of_cluster(),
@@ -110,53 +122,61 @@ pub fn progress(goal: &Goal, seen: &mut Seen, snapshot: &Snapshot) -> Progress {
 }
 
 impl Pass<'_> {
-    fn remember(&mut self) {
-        if let (None, Ok(pods)) = (&self.seen.pods, self.snapshot.facts.pods(&self.reporter.id.namespace)) {
-            let own = pods.iter().filter(|(_, pod)| pod.owner == self.reporter.id);
-            self.seen.pods = Some(own.map(|(name, pod)| (name.clone(), pod.uid.clone())).collect());
+    fn remember_pods(&mut self) {
+        let (None, Ok(pods)) = (&self.seen.pods, self.snapshot.facts.pods(&self.reporter.id.namespace))
+        else {
+            return;
+        };
+        let mut uids = BTreeMap::new();
+        for (name, pod) in pods.iter().filter(|(_, pod)| pod.owner == self.reporter.id) {
+            let earlier_request =
+                self.goal.workloads.values().find(|set| set.is_marked_for_restart && set.runs(name));
+            // The wait has joined a roll that is under way, and this pod has had its turn.
+            if earlier_request.is_some_and(|set| pod.created >= set.restart_asked_at) {
+                continue;
+            }
+            let is_ours =
+                self.goal.restarts().iter().any(|restart| restart.is_asked_for && restart.pod == *name);
+            if is_ours || (self.goal.covers_pools() && earlier_request.is_some()) {
+                self.seen.asked_to_restart.insert(name.clone());
+            }
+            uids.insert(name.clone(), pod.uid.clone());
         }
-        if !self.is_observed() {
-            self.seen.stale_conditions = Some(self.conditions().clone());
+        self.seen.pods = Some(uids);
+    }
+
+    /// The operator gives up on a restart that it cannot do safely: it removes the request, and stays Ready.
+    pub fn dropped_restart(&self) -> Option<Progress> {
+        let facts = &self.snapshot.facts;
+        let (before, now) = self.seen.pods.as_ref().zip(facts.pods(&self.reporter.id.namespace).ok())?;
+        let mut left_out = Vec::new();
+        for name in &self.seen.asked_to_restart {
+            let Some(pod) = now.get(name).filter(|pod| before.get(name) == Some(&pod.uid)) else { continue };
+            let mut sets = facts.workloads.values().filter(|set| set.id.namespace == pod.owner.namespace);
+            if pod.is_marked_for_restart || sets.any(|set| set.is_marked_for_restart && set.runs(name)) {
+                return None;
+            }
+            left_out.push(name);
         }
+        if left_out.is_empty() {
+            return None;
+        }
+        let message = format!(
+            "the operator dropped the request, and did not restart {}. It does that when a restart would take a partition below its minimum of in-sync replicas, or the controllers below their quorum. `kubectl strimzi status --kafka` shows which",
+            some_of(left_out, 8)
+        );
+        Some(ended(Outcome::NotReady, message).after(READS_APART))
     }
 
-    fn conditions(&self) -> &Value {
-        self.reporter.at("status.conditions")
-    }
-
-    /// With no write of ours, a Kafka stands for its pools too.
-    pub fn is_observed(&self) -> bool {
-        let pools = self.snapshot.resources.members(&self.resource.id, Kind::NodePool).into_iter();
-        let mut pools = pools.filter(|pool| self.goal.write.is_none() && pool.observed_generation() > 0);
-        self.resource.observed_generation() >= self.goal.resource.generation()
-            && pools.all(|pool| pool.observed_generation() >= pool.generation())
-    }
-
-    pub fn raised_generation(&self) -> bool {
-        self.goal
-            .write
-            .as_ref()
-            .map_or(self.goal.resource.observed_generation() < self.goal.resource.generation(), |write| {
-                write.raised_generation
-            })
-    }
-
-    /// A pass that ends replaces every condition, ours included.
-    pub fn has_our_condition(&self) -> bool {
-        self.reporter.has_condition(record::condition::TYPE)
-    }
-
-    pub fn has_new_status(&self) -> bool {
-        !self.has_our_condition() && *self.conditions() != self.goal.conditions
-    }
-
-    /// Whether the holder's status is that of a pass which saw what is waited for.
-    pub fn has_reported(&self) -> bool {
-        let is_at_rest =
-            self.goal.write.is_none() && self.seen.stale_conditions.is_none() && !self.has_our_condition();
-        let is_own_generation = self.resource.id == self.reporter.id && self.raised_generation();
-        let is_news = self.has_new_status() && self.seen.stale_conditions.as_ref() != Some(self.conditions());
-        self.is_observed() && (is_at_rest || is_own_generation || is_news)
+    /// Only the pods show whether a restart was done or dropped.
+    pub fn unseen_restart(&self) -> Option<Unmet> {
+        let reason = self.snapshot.facts.pods(&self.reporter.id.namespace).err()?;
+        let is_asked_for = self.goal.restarts().iter().any(|restart| restart.is_asked_for);
+        is_asked_for.then(|| {
+            Unmet::Unreadable(format!(
+                "the operator has removed the request, but {reason}, so it is unknown whether they restarted"
+            ))
+        })
     }
 
     /// `work` is what the pods are doing, if anything.
@@ -169,14 +189,18 @@ impl Pass<'_> {
         };
         let end =
             ended(outcome, work.map_or(summary.clone(), |work| format!("{} Now {work}", sentence(&summary))));
-        Some(match self.has_reported() {
+        Some(match self.evidence.is_answered {
             _ if failure.is_passing() => end.at_timeout(),
             // Pods that are still moving may be the repair.
-            true if work.is_some() && self.goal.write.is_none() && !self.has_new_status() => {
+            true if work.is_some() && self.goal.write.is_none() && !self.evidence.is_status_new => {
                 end.after(NEXT_PASS)
             }
             true => end,
-            false if self.has_new_status() && !self.is_observed() && self.resource.id != self.reporter.id => {
+            false
+                if self.evidence.is_status_new
+                    && !self.evidence.is_seen
+                    && self.resource.id != self.reporter.id =>
+            {
                 end.after(NEXT_PASS)
             }
             // A pass that fails as the last one did writes no status.
@@ -219,16 +243,18 @@ impl Pass<'_> {
             .reduce(|a, b| a + b)
             .map(|ready| format!("pods ready {} of {wanted}", ready.min(wanted)));
         let trouble = own().find_map(|(name, pod)| Some(format!("{name} is {}", pod.trouble.as_ref()?)));
-        let parts: Vec<_> = [restarted, ready, trouble].into_iter().flatten().collect();
+        let has_not_begun = !self.seen.asked_to_restart.is_empty() && self.restarts().0 == 0;
+        let delay = has_not_begun.then(|| "a restart can take two minutes to begin".to_owned());
+        let parts: Vec<_> = [restarted, ready, trouble.or(delay)].into_iter().flatten().collect();
         if parts.is_empty() { "the change was seen".to_owned() } else { parts.join("; ") }
     }
 
-    /// For when nothing is left to do, and the holder is Ready.
+    /// For when nothing is left to do, and the reporter is Ready.
     pub fn conclude(&self, so_far: &str) -> Progress {
         let (restarted, predicted) = self.restarts();
         let write = self.goal.write.as_ref();
         if restarted < predicted {
-            let is_over = self.has_reported() && self.raised_generation();
+            let is_over = self.evidence.is_answered && self.goal.raises_generation();
             let message = format!("{so_far}, although the operator has finished a reconciliation");
             return if is_over {
                 unproven(message)
@@ -238,7 +264,7 @@ impl Pass<'_> {
         }
         let is_known_to_be_all = write.is_some_and(|write| write.raised_generation)
             && self.goal.restarts().iter().all(|restart| restart.certain);
-        if self.has_reported() || self.seen.was_busy || predicted > 0 || is_known_to_be_all {
+        if self.evidence.is_answered || self.seen.was_busy || predicted > 0 || is_known_to_be_all {
             return ended(Outcome::Done, format!("{so_far}, and {} is Ready", self.reporter.id));
         }
         let may_still_show = write.is_none_or(|write| {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::goal::REQUESTS;
 use super::pass::{Pass, Progress, ended, waiting};
+use super::proof::progress_on;
 use crate::base::json::Json;
 use crate::model::conditions::Condition;
 use crate::model::messages::condensed;
@@ -28,9 +29,9 @@ impl Pass<'_> {
                 warning.is("Warning")
                     && (warning.reason().starts_with("Restart") || warning.reason().ends_with("Offsets"))
             };
-            return match resource.conditions().find(is_refusal).filter(|_| self.has_new_status()) {
-                Some(refusal) => ended(Outcome::NotReady, refusal.summary()),
-                None => waiting(format!("waiting for the operator to act on {request}")),
+            return match resource.conditions().find(is_refusal) {
+                Some(refusal) if self.evidence.is_status_new => ended(Outcome::NotReady, refusal.summary()),
+                _ => waiting(format!("waiting for the operator to act on {request}")),
             };
         }
         self.seen.had_request |=
@@ -57,7 +58,9 @@ impl Pass<'_> {
             }
             Some(failure) => failure,
             None if is_busy => waiting(so_far),
-            None if !self.is_observed() || !(resource.is_ready() || resource.has_condition("Unmanaged")) => {
+            None if !self.evidence.is_seen
+                || !(resource.is_ready() || resource.has_condition("Unmanaged")) =>
+            {
                 waiting("waiting for the operator")
             }
             None if change["message"].is_string() => {
@@ -68,7 +71,10 @@ impl Pass<'_> {
                 change["targetReplicas"],
                 change["state"].text()
             )),
-            None => self.conclude(&so_far),
+            None => {
+                let unmet = Vec::from_iter(self.unseen_restart());
+                self.dropped_restart().or(progress_on(&unmet)).unwrap_or_else(|| self.conclude(&so_far))
+            }
         }
     }
 
@@ -76,29 +82,27 @@ impl Pass<'_> {
     pub fn awaits_restart(&self, workload: &Workload) -> bool {
         let (restarted, predicted) = self.restarts();
         let pods = self.snapshot.facts.pods(&self.reporter.id.namespace).into_iter().flatten();
-        let is_own = |name: &str| name.rsplit_once('-').is_some_and(|(start, _)| start == workload.id.name);
-        let has_marked_pod = pods.filter(|(name, _)| is_own(name)).any(|(_, pod)| pod.is_marked_for_restart);
+        let has_marked_pod =
+            pods.filter(|(name, _)| workload.runs(name)).any(|(_, pod)| pod.is_marked_for_restart);
         has_marked_pod || (workload.is_marked_for_restart && (predicted == 0 || restarted < predicted))
     }
 
     pub fn of_rebalance(&mut self) -> Progress {
         let (rebalance, state) = (self.resource, self.resource.rebalance_state());
         let pending = rebalance.annotation(annotations::REBALANCE);
-        if let Some(action) = pending.or(self
-            .goal
-            .resource
-            .annotation(annotations::REBALANCE)
-            .filter(|_| self.seen.action.is_none()))
-        {
+        if let Some(action) = pending {
             self.seen.action = Some(action.to_owned());
+        } else if self.seen.action.is_none() {
+            self.seen.action = self.goal.resource.annotation(annotations::REBALANCE).map(str::to_owned);
         }
+        self.seen.was_rebalancing |= state == RebalanceState::Rebalancing;
         // An approval that comes twice is refused, but the move goes on.
         let is_moot = pending == Some("approve")
             && matches!(state, RebalanceState::Rebalancing | RebalanceState::Ready);
         if !is_moot && let Some(action) = pending {
             let is_refusal = |warning: &Condition| {
                 warning.reason() == "InvalidAnnotation"
-                    && (self.has_new_status() || warning.message().contains(&format!(": {action}")))
+                    && (self.evidence.is_status_new || warning.message().contains(&format!(": {action}")))
             };
             return match rebalance.conditions().find(is_refusal) {
                 Some(refusal) => ended(Outcome::NotReady, refusal.summary()),
@@ -106,13 +110,16 @@ impl Pass<'_> {
             };
         }
         let action = self.seen.action.as_deref();
-        let is_approved =
-            action == Some("approve") || rebalance.annotation_is(annotations::AUTO_APPROVAL, "true");
+        let approves_itself = rebalance.annotation_is(annotations::AUTO_APPROVAL, "true");
+        let is_back = ended(
+            Outcome::NotApproved,
+            "the move was cut short, as happens when Cruise Control restarts. There is a new proposal, which needs a new approval",
+        );
         let progress = match (state, rebalance.failure()) {
             _ if rebalance.annotation_is(annotations::REBALANCE_TEMPLATE, "true") => {
                 return ended(Outcome::Done, "a template is not reconciled");
             }
-            _ if !self.is_observed() => waiting("waiting for the operator"),
+            _ if !self.evidence.is_seen => waiting("waiting for the operator"),
             (_, Some(failure)) => {
                 // Scripts that apply a rebalance have always been told `not-ready`.
                 let outcome =
@@ -127,7 +134,19 @@ impl Pass<'_> {
             (RebalanceState::Stopped, _) => {
                 ended(Outcome::NotReady, "the rebalance was stopped before it finished")
             }
-            (RebalanceState::ProposalReady, _) if is_approved => {
+            (RebalanceState::ProposalReady, _) if approves_itself => {
+                waiting("approved; waiting for the move to start")
+            }
+            (RebalanceState::ProposalReady, _) if self.seen.was_rebalancing && action != Some("refresh") => {
+                is_back
+            }
+            // The move may have begun and been cut short between two reads.
+            (RebalanceState::ProposalReady, _)
+                if action == Some("approve") && self.evidence.is_status_new =>
+            {
+                is_back.after(STATE_FOLLOWS)
+            }
+            (RebalanceState::ProposalReady, _) if action == Some("approve") => {
                 waiting("approved; waiting for the move to start")
             }
             (RebalanceState::ProposalReady, _) => ended(
@@ -144,10 +163,10 @@ impl Pass<'_> {
         };
         match action {
             // The earlier run's end is no answer to a refresh.
-            Some("refresh") if !self.has_new_status() && state == RebalanceState::Ready => {
+            Some("refresh") if !self.evidence.is_status_new && state == RebalanceState::Ready => {
                 waiting("waiting for a new proposal")
             }
-            Some("refresh") if !self.has_new_status() => {
+            Some("refresh") if !self.evidence.is_status_new => {
                 Progress { hold: progress.hold.max(STATE_FOLLOWS), ..progress }
             }
             _ => progress,

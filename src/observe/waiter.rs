@@ -28,11 +28,13 @@ pub struct Waiter {
     /// With the time at which it first came.
     latest: Option<(Progress, Duration)>,
     pub is_over: bool,
+    /// The latest outcome has stood for its shortest hold.
+    has_stood: bool,
 }
 
 impl Waiter {
     pub fn new(goal: Goal) -> Self {
-        Self { goal, seen: Seen::default(), latest: None, is_over: false }
+        Self { goal, seen: Seen::default(), latest: None, is_over: false, has_stood: false }
     }
 
     /// Returns what to show meanwhile.
@@ -41,6 +43,7 @@ impl Waiter {
         let since =
             self.latest.take().filter(|(earlier, _)| *earlier == now).map_or(elapsed, |(_, since)| since);
         self.is_over = now.outcome.is_some() && elapsed - since >= now.hold;
+        self.has_stood = elapsed - since >= now.shortest_hold;
         &self.latest.insert((now, since)).0.message
     }
 
@@ -55,6 +58,7 @@ impl Waiter {
             None => {
                 (None, format!("stopped waiting at: {} The operator carries on with it", sentence(&message)))
             }
+            Some(_) if self.has_stood => (outcome, message),
             // An unconfirmed success is no success, but an unconfirmed refusal is the best answer there is.
             Some(_) if outcome.is_some_and(|outcome| outcome != Outcome::Done) => (outcome, message),
             Some(timeout) => {

@@ -118,7 +118,11 @@ impl Effects {
                 && changed.contains(id)
                 && let Some(new) = new
             {
-                effects.rolls.push(Roll::of_workers(old, new));
+                effects.rolls.push(Roll::of_workers(
+                    old,
+                    new,
+                    &detect(id, &[&before.resources, after], &before.facts),
+                ));
             }
         }
         for id in clusters {

@@ -63,6 +63,16 @@ impl KraftRequest {
         }
     }
 
+    /// The state in which a migration rests under this request.
+    pub fn leads_to(self) -> MetadataMode {
+        match self {
+            Self::Disabled => MetadataMode::ZooKeeper,
+            Self::Migration => MetadataMode::Migrating(Phase::PostMigration),
+            Self::Rollback => MetadataMode::Migrating(Phase::DualWriting),
+            Self::Enabled => MetadataMode::KRaft,
+        }
+    }
+
     pub fn is_migration_or_rollback(self) -> bool {
         matches!(self, Self::Migration | Self::Rollback)
     }

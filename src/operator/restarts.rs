@@ -12,8 +12,10 @@ use super::topology::{Cluster, Group};
 use crate::base::diff::{Difference, Pairing, differences};
 use crate::base::json::{Json, scalar_text};
 use crate::base::path::FieldPath;
+use crate::base::words::list;
 use crate::catalog::forbidden::{CONNECT_KEYS, drops_broker_key};
 use crate::catalog::kafka_config::{Level, concerns_brokers, concerns_controllers};
+use crate::catalog::kafka_limits::{THREAD_COUNTS, number_in_force, thread_steps};
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::{Component, Kind, NodeIds, Release, Resource, ResourceId, annotations};
 use Reach::*;
@@ -28,6 +30,9 @@ pub struct Restart {
     /// The StrimziPodSet that must change first, when it is the pod's own spec that changes.
     #[serde(skip)]
     pub rewrites: Option<String>,
+    /// By the annotation for a manual restart, which the operator is free to drop.
+    #[serde(skip)]
+    pub is_asked_for: bool,
 }
 
 /// What an edit does to the running pods of one Kafka or Connect cluster.
@@ -39,6 +44,9 @@ pub struct Roll {
     pub pods: usize,
     /// The broker settings that change with no restart.
     pub applied_live: Vec<String>,
+    /// Those that could change live, but were removed, which a running broker does not notice.
+    pub removed_settings: Vec<String>,
+    pub replaces_cruise_control: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,6 +54,8 @@ enum Reach {
     Nobody,
     Brokers,
     Controllers,
+    /// Those that are not brokers too.
+    OnlyControllers,
     Everyone,
     ZooKeeper,
     /// Another function deals with it.
@@ -90,6 +100,15 @@ const CONNECT_AFFECTED: &[&str] = &["config", "resources", "bootstrapServers", "
     "readinessProbe", "livenessProbe", "groupId", "configStorageTopic", "offsetStorageTopic",
     "statusStorageTopic", "externalConfiguration", "plugins", "build.plugins", "rack", "tracing"];
 
+/// Before this release a node that is only a controller restarted for each setting that it reads,
+/// and for no other.
+const CONTROLLERS_UPDATE_LIVE: Release = Release(0, 49);
+/// Before this release a controller restarted for any change of Log4j 1's settings.
+const LOG4J_1_GONE: Release = Release(0, 48);
+const ALLOW_LIST_IS_LIVE: Release = Release(1, 0);
+const RESIZES_IN_PLACE: Release = Release(1, 0);
+const IN_PLACE_RESIZING: &str = "strimzi.io/in-place-resizing";
+
 fn holds(fields: &[&str], path: &FieldPath) -> bool {
     fields.iter().any(|field| path.starts_with(&FieldPath::dotted(field)))
 }
@@ -124,6 +143,7 @@ pub fn pod_labels(resource: &Resource) -> Vec<(&String, &Value)> {
     resource.at("metadata.labels").entries().filter(|(key, _)| !is_left_out(key)).collect()
 }
 
+#[derive(PartialEq)]
 struct Cause {
     reach: Reach,
     is_certain: bool,
@@ -171,35 +191,121 @@ fn cause_of_field(path: &FieldPath, specs: [&Value; 2]) -> Cause {
     }
 }
 
+/// What differs between releases. None leaves the field to the tables.
+fn causes_by_release(path: &FieldPath, specs: [&Value; 2], release: Release) -> Option<Vec<Cause>> {
+    if holds(&["kafka.metricsConfig.values"], path) && release < ALLOW_LIST_IS_LIVE {
+        return Some(vec![changed(Everyone, path)]);
+    }
+    if holds(&["kafka.tieredStorage"], path) && release >= CONTROLLERS_UPDATE_LIVE {
+        return Some(vec![changed(Brokers, path), changed(Controllers, path)]);
+    }
+    let is_a_level = holds(&["kafka.logging.loggers"], path) || sets_only_levels(path, specs);
+    if is_a_level && holds(&["kafka"], path) && release < LOG4J_1_GONE {
+        // Kafka 4 has Log4j 2, which reloads its file.
+        let is_certain = specs[1].at("kafka.version").text().starts_with("3.") || release < Release(0, 46);
+        return Some(vec![Cause { is_certain, ..changed(OnlyControllers, path) }]);
+    }
+    None
+}
+
+/// `kafkas` is `spec.kafka` before and after. Also notes in `roll` what needs no restart.
 fn causes_in_config(
     kafkas: [&Value; 2],
-    release: &Detected,
+    release: Release,
     version: KafkaVersion,
-    applied_live: &mut Vec<String>,
+    roll: &mut Roll,
 ) -> Vec<Cause> {
     let [old, new] = kafkas.map(|kafka| {
-        let kept =
-            kafka["config"].entries().filter(|(key, _)| !drops_broker_key(kafka, key, release.range.newest));
+        let kept = kafka["config"].entries().filter(|(key, _)| !drops_broker_key(kafka, key, release));
         kept.map(|(key, value)| (key.as_str(), scalar_text(value))).collect::<BTreeMap<_, _>>()
     });
+    let changed_keys: BTreeSet<_> =
+        old.keys().chain(new.keys()).filter(|key| old.get(*key) != new.get(*key)).collect();
     let mut causes = Vec::new();
-    for key in
-        old.keys().chain(new.keys()).filter(|key| old.get(*key) != new.get(*key)).collect::<BTreeSet<_>>()
-    {
-        match Level::Broker.setting(key, version) {
-            None => causes.push(certain(Everyone, format!("Kafka does not know {key}"))),
-            Some(setting) if setting.is_read_only => {
-                let reach = match (concerns_brokers(key), concerns_controllers(key)) {
-                    (true, true) => Everyone,
-                    (true, false) => Brokers,
-                    (false, _) => Controllers,
-                };
-                causes.push(certain(reach, format!("{key} is read-only")));
+    for key in changed_keys {
+        let Some(setting) = Level::Broker.setting(key, version) else {
+            let reason = format!("Kafka does not know {key}");
+            if release >= CONTROLLERS_UPDATE_LIVE {
+                causes.push(certain(Controllers, &reason));
             }
-            Some(_) => applied_live.push((*key).to_owned()),
+            causes.push(certain(Brokers, reason));
+            continue;
+        };
+        if setting.is_read_only {
+            for (reach, is_concerned) in
+                [(Brokers, concerns_brokers(key)), (Controllers, concerns_controllers(key))]
+            {
+                if is_concerned {
+                    causes.push(certain(reach, format!("{key} is read-only")));
+                }
+            }
+            continue;
+        }
+        if release < CONTROLLERS_UPDATE_LIVE && concerns_controllers(key) {
+            causes.push(certain(OnlyControllers, format!("controllers read {key} only when they start")));
+        }
+        if !new.contains_key(key) {
+            roll.removed_settings.push((*key).to_owned());
+        } else if let Some(reason) = refused_thread_count(kafkas, key, version) {
+            causes.push(certain(Brokers, reason));
+        } else {
+            roll.applied_live.push((*key).to_owned());
         }
     }
     causes
+}
+
+/// The operator falls back on a restart when Kafka refuses a live change.
+fn refused_thread_count(kafkas: [&Value; 2], key: &str, version: KafkaVersion) -> Option<String> {
+    if !THREAD_COUNTS.contains(&key) {
+        return None;
+    }
+    let [from, to] = kafkas.map(|kafka| number_in_force(&kafka["config"], key, version));
+    let (from, to) = (from?, to?);
+    let steps = thread_steps(from, to);
+    let change = if to > from { "doubles" } else { "halves" };
+    (steps.len() > 1).then(|| {
+        format!("{key} more than {change}, from {from} to {to}; edits to {}, one after another, would each be applied live", list(steps))
+    })
+}
+
+/// What one release makes of an edit of the Kafka's spec.
+fn causes_in_spec(
+    specs: [&Value; 2],
+    release: Release,
+    version: Option<KafkaVersion>,
+    roll: &mut Roll,
+) -> Vec<Cause> {
+    let mut causes = Vec::new();
+    if let Some(version) = version {
+        causes = causes_in_config(specs.map(|spec| &spec["kafka"]), release, version, roll);
+    }
+    for path in changed_fields(specs[0], specs[1]) {
+        causes.extend(
+            causes_by_release(&path, specs, release).unwrap_or_else(|| vec![cause_of_field(&path, specs)]),
+        );
+    }
+    causes
+}
+
+/// Cruise Control's capacity file lists the brokers and their disks.
+fn replaces_cruise_control(old: &Cluster, new: &Cluster) -> bool {
+    let [was, is] = [old, new].map(|cluster| cluster.kafka_field("spec.cruiseControl"));
+    let resizes =
+        |group: &Group| group.spec.roles.broker && group.diff.allowed().any(|change| change.field == "size");
+    !was.is_null()
+        && !is.is_null()
+        && (was != is || old.wanted_brokers() != new.wanted_brokers() || new.groups.iter().any(resizes))
+}
+
+/// Kubernetes may then resize the pods as they run.
+fn may_resize_in_place(owner: Option<&Resource>, release: &Detected) -> bool {
+    release.range.newest >= RESIZES_IN_PLACE
+        && owner.is_some_and(|owner| owner.annotation_is(IN_PLACE_RESIZING, "true"))
+}
+
+fn resized_in_place() -> Cause {
+    Cause { is_certain: false, ..certain(Everyone, "only if Kubernetes cannot resize them in place") }
 }
 
 /// The init container exists only to look up a broker's rack or its node's address.
@@ -213,33 +319,51 @@ pub fn has_init_container(cluster: &Cluster, group: &Group) -> bool {
 }
 
 /// Why one group's pods restart, whatever happens to the others.
-fn cause_in_group(clusters: [&Cluster; 2], [old, new]: [&Group; 2]) -> Option<String> {
+fn cause_in_group(clusters: [&Cluster; 2], [old, new]: [&Group; 2], release: &Detected) -> Option<Cause> {
     let [was, is] = [template_of(clusters[0], old), template_of(clusters[1], new)];
     let is_changed = |part: &&str| {
         let values = [was.value_of(part), is.value_of(part)];
         values[0] != values[1] && !values.iter().all(|value| value.is_blank())
     };
-    let parts = ["pod", "kafkaContainer", "jvmOptions", "resources"].into_iter();
-    let mut parts =
-        parts.chain(has_init_container(clusters[1], new).then_some("initContainer")).filter(is_changed);
+    let mut parts = vec!["pod", "kafkaContainer", "jvmOptions"];
+    if has_init_container(clusters[1], new) {
+        parts.push("initContainer");
+    }
+    let has_templates = new.spec.component != Component::ZooKeeper;
+    let changed_part = if has_templates { parts.into_iter().find(is_changed) } else { None };
+    let is_resized = has_templates && is_changed(&"resources");
     let [was_on, is_on] = [old, new].map(|group| {
         let storage = group.effective_storage();
         let ids: BTreeSet<_> = storage::volumes(storage).iter().map(|volume| volume.id).collect();
         (ids, storage::metadata_volume(storage))
     });
-    Some(match parts.next().filter(|_| new.spec.component != Component::ZooKeeper) {
-        Some(part) => format!("their {} changes", if part == "pod" { "pod template" } else { part }),
+    let reason = match changed_part {
+        Some(part) => format!(
+            "their {} changes",
+            match part {
+                "pod" => "pod template",
+                "jvmOptions" => "jvmOptions section",
+                other => other,
+            }
+        ),
         None if old.spec.roles != new.spec.roles => "their roles change".to_owned(),
         None if pod_labels(old.resource()) != pod_labels(new.resource()) => "their labels change".to_owned(),
         None if was_on.0 != is_on.0 => "a volume comes or goes".to_owned(),
         None if was_on.1 != is_on.1 && !clusters[1].uses_zookeeper => "the KRaft metadata moves".to_owned(),
+        None if is_resized && may_resize_in_place(clusters[1].kafka, release) => {
+            return Some(resized_in_place());
+        }
+        None if is_resized => "their resources change".to_owned(),
         None => return None,
-    })
+    };
+    Some(certain(Everyone, reason))
 }
 
 impl Roll {
     pub fn of_kafka(old: &Cluster, new: &Cluster, release: &Detected) -> Self {
-        let (mut causes, mut applied_live) = (Vec::new(), Vec::new());
+        let mut roll =
+            Self { replaces_cruise_control: replaces_cruise_control(old, new), ..Self::none(&new.id) };
+        let mut causes = Vec::new();
         if let Some((was, is)) = old.kafka.zip(new.kafka) {
             let specs = [&was.body["spec"], &is.body["spec"]];
             let [from, to] = [was, is].map(|kafka| release.kafka_versions(Some(kafka)));
@@ -249,15 +373,14 @@ impl Roll {
                     ..certain(Everyone, "the Kafka version changes")
                 });
             }
-            if let Some(version) = to.last() {
-                causes.extend(causes_in_config(
-                    specs.map(|spec| &spec["kafka"]),
-                    release,
-                    *version,
-                    &mut applied_live,
-                ));
+            // A cause is certain only if both ends of the range of releases have it.
+            let version = to.last().copied();
+            let on_oldest = causes_in_spec(specs, release.range.oldest, version, &mut Self::none(&new.id));
+            for mut cause in causes_in_spec(specs, release.range.newest, version, &mut roll) {
+                cause.is_certain &= on_oldest.contains(&cause);
+                causes.push(cause);
             }
-            causes.extend(changed_fields(specs[0], specs[1]).iter().map(|path| cause_of_field(path, specs)));
+            causes.extend(on_oldest.into_iter().map(|cause| Cause { is_certain: false, ..cause }));
             let is_behind = |resource: &Resource| resource.observed_generation() < resource.generation();
             if was.is_paused()
                 && !is.is_paused()
@@ -280,7 +403,6 @@ impl Roll {
         }
         causes.sort_by_key(|cause| !cause.is_certain);
 
-        let mut roll = Self { resource: new.id.clone(), restarts: Vec::new(), pods: 0, applied_live };
         let earlier: HashMap<_, _> = old.groups.iter().map(|group| (&group.spec.workload, group)).collect();
         for (was, group) in
             new.groups.iter().filter_map(|group| Some((*earlier.get(&group.spec.workload)?, group)))
@@ -288,35 +410,40 @@ impl Roll {
             let reaches = |cause: &&Cause| match cause.reach {
                 Brokers => group.spec.roles.broker,
                 Controllers => group.spec.roles.controller,
+                OnlyControllers => group.spec.roles.controller && !group.spec.roles.broker,
                 Everyone => group.spec.component != Component::ZooKeeper,
                 ZooKeeper => group.spec.component == Component::ZooKeeper,
                 Nobody | Elsewhere => false,
             };
-            let own = cause_in_group([old, new], [was, group]).map(|reason| certain(Everyone, reason));
-            roll.add(
-                group.staying().iter().map(|node| group.pod(node)),
-                own.as_ref().or(causes.iter().find(reaches)),
-                own.as_ref().map(|_| &group.spec.workload),
-            );
+            let own = cause_in_group([old, new], [was, group], release);
+            let shared = causes.iter().find(reaches);
+            let cause = own.iter().chain(shared).min_by_key(|cause| !cause.is_certain);
+            let rewrites = own.is_some().then_some(&group.spec.workload);
+            roll.add(group.staying().iter().map(|node| group.pod(node)), cause, rewrites);
         }
         roll
     }
 
     /// For a KafkaConnect or a KafkaMirrorMaker2.
-    pub fn of_workers(old: Option<&Resource>, new: &Resource) -> Self {
-        let mut roll =
-            Self { resource: new.id.clone(), restarts: Vec::new(), pods: 0, applied_live: Vec::new() };
+    pub fn of_workers(old: Option<&Resource>, new: &Resource, release: &Detected) -> Self {
+        let mut roll = Self::none(&new.id);
         let Some(old) = old else { return roll };
         let specs = [&old.body["spec"], &new.body["spec"]];
         let is_dropped = |path: &FieldPath| {
-            holds(&["config"], path) && CONNECT_KEYS.drops(path.last_key(), Release::NEWEST)
+            holds(&["config"], path) && CONNECT_KEYS.drops(path.last_key(), release.range.newest)
         };
         let fields = changed_fields(specs[0], specs[1]).into_iter();
         let fields = fields.filter(|path| {
             !holds(CONNECT_UNAFFECTED, path) && !sets_only_levels(path, specs) && !is_dropped(path)
         });
         let causes = fields.map(|path| {
-            if holds(CONNECT_AFFECTED, &path) { changed(Everyone, &path) } else { possible(Everyone, &path) }
+            if holds(&["resources"], &path) && may_resize_in_place(Some(new), release) {
+                resized_in_place()
+            } else if holds(CONNECT_AFFECTED, &path) {
+                changed(Everyone, &path)
+            } else {
+                possible(Everyone, &path)
+            }
         });
         let relabelled =
             (pod_labels(old) != pod_labels(new)).then(|| certain(Everyone, "their labels change"));
@@ -326,17 +453,36 @@ impl Roll {
         roll
     }
 
-    /// For a restart that is asked for, or that only the command knows of.
-    pub fn of_pods(
-        resource: &ResourceId,
-        pods: impl Iterator<Item = String>,
-        is_certain: bool,
-        reason: &str,
-    ) -> Self {
-        let mut roll =
-            Self { resource: resource.clone(), restarts: Vec::new(), pods: 0, applied_live: Vec::new() };
-        roll.add(pods, Some(&Cause { is_certain, ..certain(Everyone, reason) }), None);
+    pub fn asked_for(resource: &ResourceId, pods: impl Iterator<Item = String>) -> Self {
+        let mut roll = Self::none(resource);
+        roll.add(pods, Some(&certain(Everyone, "you asked for it")), None);
+        for restart in &mut roll.restarts {
+            restart.is_asked_for = true;
+        }
         roll
+    }
+
+    pub fn restarts_a_broker(&self, cluster: &Cluster) -> bool {
+        broker_pods(cluster).any(|pod| self.surely_restarts(&pod))
+    }
+
+    pub fn restarts_every_broker(&self, cluster: &Cluster) -> bool {
+        broker_pods(cluster).all(|pod| self.surely_restarts(&pod))
+    }
+
+    fn surely_restarts(&self, pod: &str) -> bool {
+        self.restarts.iter().any(|restart| restart.certain && restart.pod == pod)
+    }
+
+    fn none(resource: &ResourceId) -> Self {
+        Self {
+            resource: resource.clone(),
+            restarts: Vec::new(),
+            pods: 0,
+            applied_live: Vec::new(),
+            removed_settings: Vec::new(),
+            replaces_cruise_control: false,
+        }
     }
 
     fn add(&mut self, pods: impl Iterator<Item = String>, cause: Option<&Cause>, rewrites: Option<&String>) {
@@ -348,6 +494,7 @@ impl Roll {
                 reason: cause.reason.clone(),
                 resource: self.resource.clone(),
                 rewrites: rewrites.cloned(),
+                is_asked_for: false,
             };
             self.restarts.extend(cause.map(restart));
         }
@@ -357,4 +504,9 @@ impl Roll {
 /// The name of the StrimziPodSet of a KafkaConnect or a KafkaMirrorMaker2.
 pub fn workers_workload(id: &ResourceId) -> String {
     format!("{}-{}", id.name, if id.kind == Kind::Connect { "connect" } else { "mirrormaker2" })
+}
+
+fn broker_pods<'a>(cluster: &'a Cluster) -> impl Iterator<Item = String> + 'a {
+    let brokers = cluster.groups.iter().filter(|group| group.spec.roles.broker);
+    brokers.flat_map(|group| Vec::from_iter(group.staying().iter().map(|node| group.pod(node))))
 }

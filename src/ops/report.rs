@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::files::fix::Fix;
 use super::live::fleet::Unreachable;
 use crate::base::words::list;
+use crate::checks::finding::Identity;
 use crate::checks::upgrade::route::RouteStep;
 use crate::checks::{Delivery, Judgement, Verdict};
 use crate::cluster::Session;
@@ -59,6 +60,9 @@ pub struct Report {
     /// The context and the namespace that were read, if a cluster was.
     #[serde(flatten)]
     pub place: Option<Whereabouts>,
+    /// The findings of the plan, if that was shown before the first write.
+    #[serde(skip)]
+    pub shown: Option<BTreeSet<Identity>>,
     #[serde(skip)]
     pub checked: usize,
     #[serde(skip)]

@@ -139,7 +139,8 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
         .filter(|finding| excuse(finding).is_none() && finding.severity != Severity::Note);
     let tally = tally(counted.map(|finding| finding.severity));
     let with = if tally.is_empty() { tally } else { format!(", with {tally}") };
-    let resources = count(report.effects.resources.len(), "resource");
+    let changed = report.effects.resources.len();
+    let resources = count(if changed == 0 { report.written.len() } else { changed }, "resource");
     match report.verdict {
         Some(Verdict::Refused) if is_plan => format!("refused{with}."),
         Some(Verdict::Refused) => format!("refused{with}. Nothing was written."),
@@ -193,6 +194,18 @@ pub fn split_findings(report: &Report, shows_all: bool) -> (Vec<&Finding>, Vec<S
 }
 
 pub fn render(report: &Report, view: View, is_plan: bool) -> String {
+    let bold = anstyle::Style::new().bold();
+    let verdict = paragraph(&verdict_line(report, is_plan), &format!("{bold}Verdict:{bold:#} "), "  ");
+    let Some(shown) = &report.shown else { return preview(report, view) + &verdict };
+    let name = report_namer(report);
+    let (findings, _) = split_findings(report, view.format == Format::Wide);
+    let news = findings.into_iter().filter(|finding| !shown.contains(&finding.identity()));
+    let blocks: String = fold(news, false).iter().map(|row| block(row, &name, true) + "\n").collect();
+    format!("\n{blocks}{verdict}")
+}
+
+/// Everything but the verdict.
+pub fn preview(report: &Report, view: View) -> String {
     let (is_wide, name) = (view.format == Format::Wide, report_namer(report));
     let mut blocks = Vec::new();
     if !report.effects.changes.is_empty() {
@@ -227,12 +240,8 @@ pub fn render(report: &Report, view: View, is_plan: bool) -> String {
         blocks.push(paragraph(&text, "", "") + &data::indented_yaml(&managed.change, "    "));
     }
     let closing = background.into_iter().chain(basis(report, is_wide)).map(|line| paragraph(&line, "", "  "));
-    let bold = anstyle::Style::new().bold();
-    blocks.push(
-        closing.collect::<String>()
-            + &paragraph(&verdict_line(report, is_plan), &format!("{bold}Verdict:{bold:#} "), "  "),
-    );
     blocks.retain(|block| !block.is_empty());
+    blocks.push(closing.collect());
     blocks.join("\n")
 }
 

@@ -44,6 +44,9 @@ fn describe(roll: &Roll) -> String {
     } else {
         format!(" Applied live: {}.", some_of(&roll.applied_live, 6))
     };
+    if roll.replaces_cruise_control {
+        parts.push(if parts.is_empty() { "only Cruise Control" } else { "Cruise Control" }.to_owned());
+    }
     format!("{}.{live}", if parts.is_empty() { "none".to_owned() } else { parts.join("; ") })
 }
 

@@ -9,7 +9,8 @@ use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::{command_on, kubectl_on};
 use crate::model::kind::POD;
-use crate::model::{Kind, Resource};
+use crate::model::pod::Pod;
+use crate::model::{Kind, NodeId, Resource};
 use crate::operator::restarts::workers_workload;
 
 pub static RULES: &[&Rule] = &[&POD_NOT_RUNNING, &RESTART_PENDING];
@@ -37,7 +38,21 @@ fn check_pods(context: &Context, resource: &Resource, out: &mut Findings) {
         return;
     }
     let pods = context.facts.pods(&resource.id.namespace).inspect_err(|reason| out.skip("pods", reason));
-    let own: Vec<_> = pods.into_iter().flatten().filter(|(_, pod)| pod.owner == resource.id).collect();
+    // A Deployment's pods share their name up to two generated parts.
+    let deployment = |pod: &str| pod.rsplitn(3, '-').last().map(str::to_owned);
+    let is_replaced = |name: &str, pod: &Pod| {
+        let is_numbered = name.rsplit('-').next().and_then(NodeId::parse).is_some();
+        let mut others = pods.iter().copied().flatten();
+        pod.has_ended
+            && !is_numbered
+            && others.any(|(other, pod)| !pod.has_ended && deployment(other) == deployment(name))
+    };
+    let own: Vec<_> = pods
+        .iter()
+        .copied()
+        .flatten()
+        .filter(|(name, pod)| pod.owner == resource.id && !is_replaced(name, pod))
+        .collect();
     for (name, trouble) in own.iter().filter_map(|(name, pod)| Some((name, pod.trouble.as_ref()?))) {
         let id = resource.id.sibling(POD, name);
         let command = match &trouble.crashed {

@@ -4,8 +4,15 @@ use crate::checks::codes;
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 
-pub static RULES: &[&Rule] =
-    &[&SERVER_REFUSED, &COUNT_CHANGED, &DATA_NOT_RESTORED, &NODE_DOWN, &CRUISE_CONTROL_INVALID];
+pub static RULES: &[&Rule] = &[
+    &SERVER_REFUSED,
+    &COUNT_CHANGED,
+    &DATA_NOT_RESTORED,
+    &NODE_DOWN,
+    &CRUISE_CONTROL_INVALID,
+    &CONNECTOR_KEEPS_RUNNING,
+    &TASKS_LEFT_FAILED,
+];
 
 pub static SERVER_REFUSED: Rule = Rule {
     name: "server-refused",
@@ -51,6 +58,25 @@ pub static CRUISE_CONTROL_INVALID: Rule = Rule {
     reaction: Fails,
     upstream: Some("KafkaRebalanceAssemblyOperator.reconcileKafkaRebalance"),
     problem: "A rebalance cannot start, or cannot take that action in its present state",
+    check: Check::Command,
+    ..Rule::DEFAULT
+};
+
+pub static CONNECTOR_KEEPS_RUNNING: Rule = Rule {
+    name: "connector-keeps-running",
+    code: &codes::CHANGE_NOT_IN_FORCE,
+    reaction: Unconcerned,
+    problem: "This pauses only the operator. The connector itself keeps running",
+    check: Check::Command,
+    ..Rule::DEFAULT
+};
+
+pub static TASKS_LEFT_FAILED: Rule = Rule {
+    name: "tasks-left-failed",
+    code: &codes::CHANGE_NOT_IN_FORCE,
+    reaction: Unconcerned,
+    problem: "Before Strimzi 0.48, one request restarts only one of a connector's failed tasks",
+    next: "Run the command again for each of the others.",
     check: Check::Command,
     ..Rule::DEFAULT
 };

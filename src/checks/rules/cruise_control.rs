@@ -312,7 +312,9 @@ pub static REBALANCE_UNKNOWN_BROKER: Rule = Rule {
 
 /// A finished drain rightly names brokers that are gone, so only a new rebalance is looked at.
 fn unknown_brokers(here: &RuleContext, out: &mut Findings) {
-    let is_new = here.context.is_live() && !here.context.before.has(&here.resource.id);
+    // A paused one may be waiting for its brokers.
+    let is_new =
+        here.context.is_live() && !here.context.before.has(&here.resource.id) && !here.resource.is_paused();
     if !is_new {
         return;
     }

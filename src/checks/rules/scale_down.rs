@@ -4,17 +4,19 @@ use serde_json::Value;
 
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
-use crate::base::words::{count, some_of};
+use crate::base::words::{count, readable_bytes, some_of};
 use crate::checks::context::{Context, Versions};
 use crate::checks::finding::WhenOld;
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::command_on;
 use crate::checks::{Finding, Findings, Severity, codes};
+use crate::model::quantity::Quantity;
 use crate::model::stored::Stored;
 use crate::model::{Kind, NodeIds, Resource, annotations};
 use crate::operator::auto_rebalance::{ADD_BROKERS, AutoRebalance, REMOVE_BROKERS};
 use crate::operator::behaviour::PartitionCheck;
+use crate::operator::storage::persistent_volumes;
 use crate::operator::topology::{Cluster, Group};
 
 pub static RULES: &[&Rule] = &[
@@ -24,6 +26,7 @@ pub static RULES: &[&Rule] = &[
     &TOO_FEW_BROKERS,
     &CONFIG_REPLICATION_ABOVE_BROKERS,
     &BROKERS_EMPTY,
+    &LITTLE_DISK_REMAINS,
 ];
 
 const CHECKED_BY_OPERATOR: [&str; 4] = [
@@ -66,6 +69,52 @@ fn leaving_brokers(context: &Context, cluster: &Cluster, out: &mut Findings) {
             out.list.extend(unchecked(cluster, kafka, group, &retiring));
             out.add(drain_advice(context, cluster, kafka, group, &retiring).subjects(retiring.iter()));
         }
+    }
+}
+
+pub static LITTLE_DISK_REMAINS: Rule = Rule {
+    name: "little-disk-remains",
+    code: &codes::RISKY_SETTING,
+    reaction: Accepts,
+    problem: "The brokers that remain have far less disk than those that leave",
+    next: "Check that the data fits before you move it, or grow the remaining disks.",
+    check: Check::Cluster(little_disk_remains),
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "KafkaNodePool/big: {replicas: 1, roles: [broker], storage: {type: persistent-claim, size: 9Gi}, status: {observedGeneration: 1, nodeIds: [9], roles: [broker]}}",
+        trips: "KafkaNodePool/big: {replicas: 0}",
+        spares: "KafkaNodePool/brokers: {replicas: 1}",
+    }),
+    ..Rule::DEFAULT
+};
+
+fn little_disk_remains(_: &Context, cluster: &Cluster, out: &mut Findings) {
+    let mut leaving = Vec::new();
+    let mut remaining = Vec::new();
+    for group in cluster.all_groups() {
+        let volumes = persistent_volumes(group.effective_storage());
+        let bytes: f64 =
+            volumes.iter().filter_map(|volume| Quantity::parse(volume.size_text())).map(|size| size.0).sum();
+        leaving.extend(group.retiring_brokers().iter().map(|_| bytes));
+        if group.spec.roles.broker && cluster.group(&group.resource().id, group.spec.component).is_some() {
+            remaining.extend(group.wanted.iter().map(|_| bytes));
+        }
+    }
+    let total = |disks: &[f64]| disks.iter().sum::<f64>();
+    let largest = |disks: &[f64]| disks.iter().copied().fold(0.0, f64::max);
+    // Fewer brokers of the same size are an ordinary scale-down.
+    let is_far_less = total(&remaining) * 2.0 <= total(&leaving) && largest(&remaining) < largest(&leaving);
+    let Some(group) = cluster.all_groups().find(|group| !group.retiring_brokers().is_empty()) else { return };
+    if is_far_less && total(&remaining) > 0.0 {
+        let message = format!(
+            "The brokers that leave have {} of disk, and those that remain only {}",
+            readable_bytes(total(&leaving)),
+            readable_bytes(total(&remaining))
+        );
+        out.add(
+            LITTLE_DISK_REMAINS.at(group.resource(), cause(group), message).hint(LITTLE_DISK_REMAINS.next),
+        );
     }
 }
 
@@ -300,7 +349,7 @@ fn empty_brokers(context: &Context, cluster: &Cluster, kafka: &Resource) -> Opti
         (cluster.running_brokers(), cluster.auto_rebalance(ADD_BROKERS, context.whole(Kind::Rebalance)));
     let joining = cluster.wanted_brokers().without(&running);
     let grows = |group: &&Group| group.spec.roles.broker && !group.joining().is_empty();
-    if !(!running.is_empty() && automatic != AutoRebalance::Runs) {
+    if running.is_empty() || automatic == AutoRebalance::Runs {
         return None;
     }
     let group = cluster.groups.iter().find(grows)?;

@@ -8,6 +8,7 @@ use super::pairing::{Pair, pair_up};
 use super::variants::{Variant, Variants, file_of};
 use crate::base::failure::{Failure, Result};
 use crate::checks::allow::ALLOW_ADDED;
+use crate::checks::judge::judge_rolls;
 use crate::checks::{Delivery, Findings, judge_edit};
 use crate::cluster::Session;
 use crate::files::gather::Input;
@@ -148,6 +149,7 @@ fn compare_variants(pair: &Pair, prunes: bool, facts: Facts, checking: &CheckOpt
         }
         found.append(judge_edit(&before, after, &edited, &checking.allowed));
         let mut own = Effects::of(&before, after, if has_several { &first_seen } else { &edited });
+        found.append(judge_rolls(&before, after, &own.rolls, &checking.allowed));
         if has_several {
             for id in own.resources_mut() {
                 let file = after.stored(id).or(before.resources.stored(id)).map(file_of);

@@ -10,8 +10,9 @@ use crate::base::json::merge_patch;
 use crate::base::path::FieldPath;
 use crate::base::secrets::masked;
 use crate::checks::allow::Allowances;
-use crate::checks::judge::affected_kinds;
+use crate::checks::judge::{affected_kinds, judge_rolls};
 use crate::checks::rules::commands::SERVER_REFUSED;
+use crate::checks::rules::rolls::REBALANCE_DISTURBED;
 use crate::checks::{AllowPolicy, Findings, codes, judge_edit};
 use crate::cluster::facts::FactRequest;
 use crate::cluster::read::AT_ONCE;
@@ -23,6 +24,7 @@ use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
 use crate::operator::detect::{Clue, detect};
 use crate::operator::effects::Effects;
+use crate::operator::restarts::Roll;
 use crate::operator::topology::Cluster;
 use crate::ops::report::Managed;
 
@@ -89,7 +91,12 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
         if !cluster.kafka_field("spec.cruiseControl").is_null() {
             request.lists.insert((id.namespace.clone(), Kind::Rebalance));
         }
-        if cluster.wanted_brokers().len() < cluster.running_brokers().len() {
+        let running =
+            Cluster::new(&reporter, &before.resources, &before.resources, &before.facts, release.behaviour());
+        let rolls = proposal.roll.is_some()
+            || (id.kind.has_nodes()
+                && Roll::of_kafka(&running, &cluster, &release).restarts_a_broker(&cluster));
+        if rolls || cluster.wanted_brokers().len() < cluster.running_brokers().len() {
             request.members.insert((reporter.clone(), Kind::Topic));
         }
     }
@@ -165,11 +172,16 @@ impl DryRun {
         let judged =
             self.proposal.subject.clone().map_or(edited.clone(), |subject| BTreeSet::from([subject]));
         let mut found = judge_edit(&self.before, &self.after, &judged, allowed);
-        found.list.retain(|finding| {
-            !(self.proposal.is_rebalanced
-                && [&codes::DRAIN_FIRST, &codes::BROKERS_EMPTY, &codes::PARTITION_CHECK_OFF]
-                    .contains(&finding.code()))
-        });
+        let mut effects = Effects::of(&self.before, &self.after, &edited.union(&judged).cloned().collect());
+        effects.rolls.extend(self.proposal.roll.clone());
+        found.append(judge_rolls(&self.before, &self.after, &effects.rolls, allowed));
+        if self.proposal.is_rebalanced {
+            // The command itself moves the partitions, and lets the move finish before it scales.
+            let seen_to = [&codes::DRAIN_FIRST, &codes::BROKERS_EMPTY, &codes::PARTITION_CHECK_OFF];
+            found
+                .list
+                .retain(|finding| !seen_to.contains(&finding.code()) && *finding.rule != REBALANCE_DISTURBED);
+        }
         found.append(std::mem::take(&mut self.found));
         for (id, error) in &self.objections {
             // The schema check says the same with a line number, unless it missed it or was allowed.
@@ -190,8 +202,6 @@ impl DryRun {
                 found.add(SERVER_REFUSED.at(resource, FieldPath::default(), error.message()).hint(hint));
             }
         }
-        let mut effects = Effects::of(&self.before, &self.after, &edited.union(&judged).cloned().collect());
-        effects.rolls.extend(self.proposal.roll.clone());
         (found, effects)
     }
 

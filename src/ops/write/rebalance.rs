@@ -1,6 +1,9 @@
 //! Drives a rebalance, and a scale around one. Every write goes through the one pipeline.
 
+use std::convert::Infallible;
 use std::time::{Duration, Instant};
+
+use k8s_openapi::jiff::Timestamp;
 
 use super::edits::Edit;
 use super::edits::annotate::Annotate;
@@ -10,28 +13,34 @@ use super::pipeline::{WriteOptions, Written, interrupted, write};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::words::list;
-use crate::checks::{Delivery, command_on};
+use crate::checks::{Delivery, Finding, command_on};
 use crate::cluster::Session;
+use crate::cluster::write::Write;
 use crate::model::outcome::Outcome;
-use crate::model::rebalance::describe_proposal;
+use crate::model::rebalance::{RebalanceState, describe_proposal};
 use crate::model::snapshot::Snapshot;
-use crate::model::{Component, Kind, Resource, ResourceId, annotations};
+use crate::model::{Component, Kind, Resource, ResourceId, annotations, gitops};
 use crate::observe::drain::{Movement, Next, ScalePlan};
 use crate::observe::goal::Goal;
 use crate::observe::waiter::Ending;
 use crate::ops::interrupt::unless_interrupted;
 use crate::ops::live::wait::wait;
 use crate::ops::local_history;
-use crate::ops::report::Report;
+use crate::ops::report::{Report, Whereabouts};
 use crate::ops::target::Target;
 
 /// Changing any annotation on a pool starts a reconciliation, which a finished rebalance does not.
 const DRAINED_BY: &str = "kubectl-strimzi/drained-by";
 
+/// The operator asks Cruise Control how far it is only every two minutes, or when the resource changes.
+const NUDGED_AT: &str = "kubectl-strimzi/nudged-at";
+const NUDGE_PERIOD: Duration = Duration::from_secs(10);
+
 /// Shows what is about to happen, and returns whether to go ahead.
 pub trait Approver {
     /// Whether anyone could say yes.
     fn can_approve(&self) -> bool;
+    fn show(&self, plan: &Report);
     async fn approves(&self, what: &str) -> bool;
 }
 
@@ -58,8 +67,34 @@ impl From<Failure> for Halt {
 
 impl<A: Approver> Driver<'_, A> {
     pub async fn rebalance(mut self, movement: &Movement) -> Result<Report> {
-        let result = self.move_partitions(movement).await.map(drop);
+        let result = self.show_and_move(movement).await;
         self.finish(result, None)
+    }
+
+    async fn show_and_move(&mut self, movement: &Movement) -> Result<(), Halt> {
+        if !self.options.is_dry_run {
+            let snapshot = self.read(&movement.kafka.namespace).await?;
+            let plan = if movement.next(&snapshot.resources, None)? == Next::Create {
+                self.write(&self.creation(movement), true).await?.0
+            } else {
+                Report {
+                    place: Some(Whereabouts::of(self.session, Some(&movement.kafka.namespace))),
+                    ..Report::default()
+                }
+            };
+            if plan.judgement.refuses() {
+                return self.record(plan);
+            }
+            self.show(plan);
+        }
+        self.move_partitions(movement).await.map(drop)
+    }
+
+    /// The user sees what is to happen, and where, before the first write and before any question.
+    fn show(&mut self, plan: Report) {
+        self.approver.show(&plan);
+        self.report.shown = Some(plan.judgement.findings.iter().map(Finding::identity).collect());
+        self.report.place = plan.place;
     }
 
     pub async fn scale(mut self, scale: Scale) -> Result<Report> {
@@ -84,7 +119,8 @@ impl<A: Approver> Driver<'_, A> {
             false if !self.options.is_dry_run => Delivery::Whole,
             _ => Delivery::NotSent,
         };
-        self.report.verdict = Some(judgement.verdict(!self.report.effects.resources.is_empty(), delivery));
+        let changes_something = is_written || !self.report.effects.resources.is_empty();
+        self.report.verdict = Some(judgement.verdict(changes_something, delivery));
         self.report.not_written.extend(unwritten.filter(|_| delivery == Delivery::Partial));
         Ok(self.report)
     }
@@ -121,10 +157,10 @@ impl<A: Approver> Driver<'_, A> {
         &mut self,
         id: &ResourceId,
         name: &'static str,
-        value: String,
+        value: Option<&str>,
     ) -> Result<Vec<Goal>, Halt> {
-        let (step, goals) =
-            self.write(&Annotate { target: Target::of(id), name, value: Some(value) }, false).await?;
+        let edit = Annotate { target: Target::of(id), name, value: value.map(str::to_owned) };
+        let (step, goals) = self.write(&edit, false).await?;
         let step = if step.judgement.refuses() {
             step
         } else {
@@ -136,9 +172,16 @@ impl<A: Approver> Driver<'_, A> {
     /// Halts on any ending but `done`.
     async fn wait(&mut self, goals: Vec<Goal>) -> Result<(), Halt> {
         let started = Instant::now();
-        let endings = wait(self.session, goals, self.options, self.time_left).await;
+        let followed =
+            goals.iter().map(|goal| goal.resource.id.clone()).find(|id| id.kind == Kind::Rebalance);
+        let endings = tokio::select! {
+            endings = wait(self.session, goals, self.options, self.time_left) => endings,
+            never = self.keep_nudging(followed.as_ref()) => match never {},
+        };
         self.time_left = self.time_left.saturating_sub(started.elapsed());
-        let is_done = endings.iter().all(|ending| ending.outcome == Some(Outcome::Done));
+        // A proposal that has come back is a step like any other.
+        let is_done =
+            endings.iter().all(|ending| matches!(ending.outcome, Some(Outcome::Done | Outcome::NotApproved)));
         for mut ending in endings {
             if ending.resource.kind == Kind::Rebalance
                 && matches!(ending.outcome, None | Some(Outcome::TimedOut))
@@ -150,9 +193,26 @@ impl<A: Approver> Driver<'_, A> {
                     self.options.checking.flags
                 ));
             }
+            if ending.outcome == Some(Outcome::HeldBack) {
+                ending.message += ". Run the same command again to move the partitions that have come since";
+            }
             self.conclude(ending);
         }
         if is_done { Ok(()) } else { Err(Halt::Reported) }
+    }
+
+    /// A nudge only saves time, so one that fails is no failure.
+    async fn keep_nudging(&self, rebalance: Option<&ResourceId>) -> Infallible {
+        loop {
+            tokio::time::sleep(NUDGE_PERIOD).await;
+            let Some(id) = rebalance else { continue };
+            let Ok(Some(live)) = self.session.get(id).await else { continue };
+            // A GitOps tool would see the annotation as drift.
+            if live.rebalance_state() == RebalanceState::Rebalancing && gitops::managers(&live).is_empty() {
+                let now = Timestamp::now().strftime("%FT%TZ").to_string();
+                let _ = Write::annotate(&live, NUDGED_AT, Some(&now)).send(self.session, &[]).await;
+            }
+        }
     }
 
     /// The latest ending comes first, since it is how the whole run ended.
@@ -183,6 +243,7 @@ impl<A: Approver> Driver<'_, A> {
     /// Returns the rebalance once it is Ready.
     async fn move_partitions(&mut self, movement: &Movement) -> Result<Option<Resource>, Halt> {
         let mut followed = None;
+        let mut has_approved = false;
         loop {
             let snapshot = self.read(&movement.kafka.namespace).await?;
             let existing = |id: &ResourceId| {
@@ -194,13 +255,20 @@ impl<A: Approver> Driver<'_, A> {
                     self.record(step)?;
                     goals
                 }
-                Next::Refresh(id) => self.annotate(&id, annotations::REBALANCE, "refresh".to_owned()).await?,
+                Next::Resume(id) => self.annotate(&id, annotations::PAUSE, None).await?,
+                Next::Refresh(id) => self.annotate(&id, annotations::REBALANCE, Some("refresh")).await?,
                 Next::Confirm(id) => {
                     let rebalance = existing(&id)?;
                     self.report.proposal = Some(rebalance.at("status.optimizationResult").clone());
                     let what = format!("{id} proposes to {}.", describe_proposal(&rebalance));
-                    self.confirm(&id, &what, "the proposal is ready, and nothing has moved").await?;
-                    self.annotate(&id, annotations::REBALANCE, "approve".to_owned()).await?
+                    let otherwise = if has_approved {
+                        "the move was cut short, and a new proposal for the rest is ready"
+                    } else {
+                        "the proposal is ready, and nothing has moved"
+                    };
+                    self.confirm(&id, &what, otherwise).await?;
+                    has_approved = true;
+                    self.annotate(&id, annotations::REBALANCE, Some("approve")).await?
                 }
                 Next::Finished(id) => {
                     self.conclude(Ending {
@@ -216,7 +284,8 @@ impl<A: Approver> Driver<'_, A> {
             };
             let Some(goal) = goals.first_mut() else { return Ok(None) };
             // Whatever was written, the wait is for the rebalance as a whole.
-            (goal.write, followed) = (None, Some(goal.resource.id.clone()));
+            goal.write = None;
+            followed = Some(goal.resource.id.clone());
             self.wait(goals).await?;
         }
     }
@@ -247,7 +316,7 @@ impl<A: Approver> Driver<'_, A> {
             }
             return Ok(());
         }
-        self.report.place = trial.place;
+        self.show(trial);
         let not_scaled = "the count is unchanged, and nothing has moved";
         match &plan {
             ScalePlan::Automatic if !is_written => {
@@ -268,25 +337,19 @@ impl<A: Approver> Driver<'_, A> {
                     )
                     .await?;
                 }
+                if !self.options.keeps_history {
+                    self.create_paused(movement).await?;
+                }
             }
             ScalePlan::DrainFirst(movement, leaving) => {
                 let rebalance = self.move_partitions(movement).await?;
                 // Exactly the drained brokers go, and only from the count that they were chosen for.
                 scale.current_replicas = Some(count);
-                scale.node_ids =
-                    Some(leaving.clone()).filter(|_| component == Component::Pool && !is_written);
+                scale.node_ids = (component == Component::Pool && !is_written).then(|| leaving.clone());
                 if is_written && let Some(rebalance) = rebalance {
-                    let goals = self
-                        .annotate(
-                            &id,
-                            DRAINED_BY,
-                            format!(
-                                "{} {}",
-                                rebalance.id.name,
-                                rebalance.at("metadata.resourceVersion").text()
-                            ),
-                        )
-                        .await?;
+                    let run =
+                        format!("{} {}", rebalance.id.name, rebalance.at("metadata.resourceVersion").text());
+                    let goals = self.annotate(&id, DRAINED_BY, Some(&run)).await?;
                     return self.wait(goals).await;
                 }
             }
@@ -300,6 +363,17 @@ impl<A: Approver> Driver<'_, A> {
             self.move_partitions(&movement).await?;
         }
         Ok(())
+    }
+
+    /// With no history, this is what tells a later run which brokers are still to be filled.
+    async fn create_paused(&mut self, movement: &Movement) -> Result<(), Halt> {
+        let mut creation = self.creation(movement);
+        if self.session.get(&creation.manifest.id).await.map_err(Failure::from)?.is_some() {
+            return Ok(());
+        }
+        creation.manifest.body["metadata"]["annotations"][annotations::PAUSE] = "true".into();
+        let (step, _) = self.write(&creation, false).await?;
+        self.record(Report { written: step.written, effects: step.effects, ..Report::default() })
     }
 
     /// Judges the rebalance that will follow, whose brokers may not exist yet.

@@ -3,13 +3,17 @@
 use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
 use crate::base::path::FieldPath;
-use crate::checks::Finding;
-use crate::checks::rules::commands::CRUISE_CONTROL_INVALID;
+use crate::base::words::shell_word;
+use crate::checks::rules::commands::{CONNECTOR_KEEPS_RUNNING, CRUISE_CONTROL_INVALID};
+use crate::checks::{Finding, command_on};
 use crate::cluster::Session;
 use crate::cluster::write::Write;
 use crate::model::snapshot::Snapshot;
-use crate::model::{Kind, Resource, annotations};
+use crate::model::{Kind, Release, Resource, annotations};
+use crate::operator::detect::detect;
 use crate::ops::target::Target;
+
+const CONNECTOR_STATE: Release = Release(0, 38);
 
 pub struct Annotate {
     pub target: Target,
@@ -36,10 +40,15 @@ impl Edit for Annotate {
             );
         }
         let action = if self.name == annotations::REBALANCE { self.value.as_deref() } else { None };
+        let is_to_pause = self.name == annotations::PAUSE && self.value.is_some();
+        let mut findings = Vec::from_iter(action.and_then(|action| unsuitable_action(live, action)));
+        if is_to_pause && live.id.kind == Kind::Connector {
+            findings.push(keeps_running(live, snapshot));
+        }
         Ok(Proposal {
             writes: vec![Write::annotate(live, self.name, self.value.as_deref())],
-            findings: Vec::from_iter(action.and_then(|action| unsuitable_action(live, action))),
-            is_to_pause: self.name == annotations::PAUSE && self.value.is_some(),
+            findings,
+            is_to_pause,
             ..Proposal::default()
         })
     }
@@ -53,4 +62,17 @@ fn unsuitable_action(rebalance: &Resource, action: &str) -> Option<Finding> {
     let finding =
         CRUISE_CONTROL_INVALID.at(rebalance, FieldPath::annotation(annotations::REBALANCE), message);
     (!takes.contains(&action)).then(|| finding.hint(hint))
+}
+
+fn keeps_running(connector: &Resource, snapshot: &Snapshot) -> Finding {
+    let release = detect(&connector.id, &[&snapshot.resources], &snapshot.facts);
+    let patch = if release.range.newest >= CONNECTOR_STATE {
+        r#"{"spec":{"state":"stopped"}}"#
+    } else {
+        r#"{"spec":{"pause":true}}"#
+    };
+    CONNECTOR_KEEPS_RUNNING
+        .at(connector, FieldPath::default(), CONNECTOR_KEEPS_RUNNING.problem)
+        .hint("To stop the connector, do this while the resource is not paused:")
+        .command(format!("{} -p {}", command_on("patch", &connector.id), shell_word(patch)))
 }

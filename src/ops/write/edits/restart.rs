@@ -1,10 +1,13 @@
-//! Asks the operator for a restart. It then takes the pods down one at a time, when that is safe.
+//! Asks the operator for a restart. It then takes the pods down one at a time.
+
+use serde_json::json;
 
 use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
+use crate::base::json::{Json, merged};
 use crate::base::path::FieldPath;
-use crate::base::words::{count, some_of};
-use crate::checks::rules::commands::NODE_DOWN;
+use crate::base::words::{count, list, some_of};
+use crate::checks::rules::commands::{NODE_DOWN, TASKS_LEFT_FAILED};
 use crate::checks::{Finding, command_on};
 use crate::cluster::Session;
 use crate::cluster::facts::by_name;
@@ -14,7 +17,7 @@ use crate::model::pod::Pod;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::workload::Workload;
-use crate::model::{Kind, NodeIds, Resource, ResourceId, annotations};
+use crate::model::{Kind, NodeIds, Release, Resource, ResourceId, annotations};
 use crate::operator::detect::detect;
 use crate::operator::layout::Layout;
 use crate::operator::restarts::{Roll, workers_workload};
@@ -23,9 +26,32 @@ use crate::ops::target::Target;
 pub const RESTARTABLE: [Kind; 5] =
     [Kind::Kafka, Kind::NodePool, Kind::Connect, Kind::MirrorMaker2, Kind::Connector];
 
+/// From here on `strimzi.io/restart` can take a connector's tasks along.
+const RESTART_TAKES_ARGUMENTS: Release = Release(0, 48);
+
 pub struct RestartRequest {
     pub target: Target,
-    pub nodes: Option<NodeIds>,
+    pub scope: Scope,
+}
+
+/// Which of the target's pods restart.
+pub enum Scope {
+    All,
+    Nodes(NodeIds),
+    Pod(String),
+}
+
+impl RestartRequest {
+    pub async fn of_pod(session: &Session, name: &str) -> Result<Self> {
+        let id = ResourceId::new(POD, session.namespace(), name);
+        let pods = session.list_if_allowed(POD, Some(&id.namespace), Some(CLUSTER_LABEL)).await?;
+        let pods = pods.map_err(|reason| Failure::new(reason).hint("Name the Kafka or the pool instead."))?;
+        let Some(pod) = pods.iter().find(|pod| *pod.id() == id) else {
+            let problem = format!("found no pod of Strimzi's named \"{name}\" in namespace {}", id.namespace);
+            return Err(Failure::new(problem).hint("Check the name, and the namespace (-n)."));
+        };
+        Ok(Self { target: Target::of(&Pod::of(&pod.parse()).owner), scope: Scope::Pod(name.to_owned()) })
+    }
 }
 
 impl Edit for RestartRequest {
@@ -47,12 +73,9 @@ impl Edit for RestartRequest {
     fn propose(&self, snapshot: &Snapshot) -> Result<Proposal> {
         let live = self.target.find(snapshot)?;
         if live.id.kind == Kind::Connector {
-            return match self.nodes {
-                Some(_) => Err(Failure::new("a connector has no nodes").hint("Leave out --node.")),
-                None => Ok(Proposal {
-                    writes: vec![Write::annotate(live, annotations::RESTART, Some("true"))],
-                    ..Proposal::default()
-                }),
+            return match self.scope {
+                Scope::All => Ok(restart_connector(live, snapshot)),
+                _ => Err(Failure::new("a connector has no nodes").hint("Leave out --node.")),
             };
         }
         let (all, own) = workloads(live, snapshot)?;
@@ -64,9 +87,17 @@ impl Edit for RestartRequest {
                 .collect::<Vec<_>>()
         };
         let mut pods: Vec<_> = own.iter().flat_map(|workload| pods_of(workload)).collect();
-        let marked = match &self.nodes {
-            None => own.iter().map(|workload| workload.id.clone()).collect(),
-            Some(nodes) => {
+        let marked = match &self.scope {
+            Scope::Pod(pod) => {
+                pods.retain(|(_, name)| name == pod);
+                if pods.is_empty() {
+                    return Err(Failure::new(format!("the operator does not restart pod {pod} on request"))
+                        .hint("It belongs to a Deployment, so use kubectl rollout restart."));
+                }
+                vec![live.id.sibling(POD, pod)]
+            }
+            Scope::All => own.iter().map(|workload| workload.id.clone()).collect(),
+            Scope::Nodes(nodes) => {
                 // ZooKeeper's nodes have the same numbers as the brokers.
                 pods.retain(|(_, name)| !name.starts_with(&format!("{}-zookeeper-", live.id.name)));
                 let running: NodeIds = pods.iter().map(|(node, _)| *node).collect();
@@ -79,12 +110,10 @@ impl Edit for RestartRequest {
             }
         };
         let write = |id: &ResourceId| {
-            let cause = snapshot
-                .facts
-                .pods(&id.namespace)
-                .err()
-                .filter(|_| id.kind == POD)
-                .unwrap_or(format!("found no {id}"));
+            let cause = match snapshot.facts.pods(&id.namespace) {
+                Err(reason) if id.kind == POD => reason,
+                _ => format!("found no {id}"),
+            };
             let absent = || {
                 Failure::new(format!("cannot ask for the restart: {cause}"))
                     .hint("--node needs the pods to exist, and the right to list and patch them.")
@@ -103,10 +132,36 @@ impl Edit for RestartRequest {
                 .filter_map(|workload| other_node_down(live, workload, &names, &snapshot.facts))
                 .collect(),
             subject: Some(live.id.clone()),
-            roll: Some(Roll::of_pods(&live.reconciled_with(), names.into_iter(), true, "you asked for it")),
+            roll: Some(Roll::asked_for(&live.reconciled_with(), names.into_iter())),
             ..Proposal::default()
         })
     }
+}
+
+/// A plain request restarts only the connector's own instance, and leaves its failed tasks as they are.
+fn restart_connector(connector: &Resource, snapshot: &Snapshot) -> Proposal {
+    let tasks = connector.at("status.connectorStatus.tasks").items().iter();
+    let failed: Vec<_> =
+        tasks.filter(|task| task["state"] == "FAILED").map(|task| task["id"].to_string()).collect();
+    let release = detect(&connector.id, &[&snapshot.resources], &snapshot.facts);
+    let mut proposal = Proposal::default();
+    let mut requests = json!({annotations::RESTART: "true"});
+    if let Some((first, others)) = failed.split_first() {
+        if release.range.oldest >= RESTART_TAKES_ARGUMENTS {
+            requests[annotations::RESTART] = json!("includeTasks,onlyFailed");
+        } else {
+            requests["strimzi.io/restart-task"] = json!(first);
+            if !others.is_empty() {
+                let message =
+                    format!("This restarts task {first}, and leaves these failed: {}", list(others));
+                let finding = TASKS_LEFT_FAILED.at(connector, FieldPath::default(), message);
+                proposal.findings.push(finding.hint(TASKS_LEFT_FAILED.next));
+            }
+        }
+    }
+    let body = merged(&connector.body, &json!({"metadata": {"annotations": requests}}));
+    proposal.writes.push(Write::patch(connector, body));
+    proposal
 }
 
 /// Those of the whole cluster, and those of the target.
