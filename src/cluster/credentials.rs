@@ -20,7 +20,8 @@ pub async fn resolve(user: &mut AuthInfo) -> Result<()> {
         };
         user.token = Some(std::fs::read_to_string(&path).map_err(unreadable)?.trim().into());
     }
-    if let Some(plugin) = user.exec.take() && user.token.is_none()
+    if let Some(plugin) = user.exec.take()
+        && user.token.is_none()
     {
         let status = run(&plugin).await?;
         user.token = status["token"].as_str().filter(|token| !token.is_empty()).map(Into::into);

@@ -17,6 +17,7 @@ use crate::model::{Kind, Resource, ResourceId};
 use crate::observe::goal::Goal;
 use crate::observe::waiter::{Ending, Waiter};
 use crate::operator::effects::Effects;
+use crate::operator::restarts::Roll;
 
 /// How long the wait goes on once the recording has ended.
 const GRACE: u64 = 40_000;
@@ -100,6 +101,16 @@ fn start<'a>(world: &mut World, events: &'a [Value]) -> (Vec<Goal>, &'a [Value])
     events[..first].iter().for_each(|event| world.play(event));
     let before = world.0.clone();
     events[first..=last].iter().for_each(|event| world.play(event));
+    let marked = world.0.facts.workloads.values().filter(|workload| workload.is_marked_for_restart);
+    let pods: Vec<_> =
+        marked.flat_map(|set| set.nodes.iter().map(|node| format!("{}-{node}", set.id.name))).collect();
+    if !pods.is_empty()
+        && let Some(kafka) = before.resources.of_kind(Kind::Kafka).next()
+    {
+        let effects =
+            Effects { rolls: vec![Roll::asked_for(&kafka.id, pods.into_iter())], ..Effects::default() };
+        return (vec![Goal::of_write(kafka, &before, Some(kafka), &effects)], &events[last + 1..]);
+    }
     let after = &world.0.resources;
     let is_edited = |new: &&Resource| {
         before.resources.get(&new.id).is_none_or(|old| authored(&old.body) != authored(&new.body))

@@ -6,12 +6,13 @@ use serde_json::json;
 
 use crate::catalog::references::references_of;
 use crate::checks::allow::Allowances;
-use crate::checks::judge::{judge_edit, judge_state};
+use crate::checks::judge::{judge_edit, judge_rolls, judge_state};
 use crate::checks::registry::all_rules;
 use crate::checks::tests::{CLUSTER, patched, resources};
 use crate::model::Resource;
 use crate::model::claim::Claim;
 use crate::model::snapshot::{Facts, Platform, Snapshot, Source};
+use crate::operator::effects::Effects;
 
 const RUNNING: &str = "
     KafkaNodePool/brokers: {status: {observedGeneration: 1, nodeIds: [0, 1, 2], roles: [broker]}}
@@ -37,7 +38,10 @@ fn trips(rule: &str, release: &str, old: &str, new: &str) -> bool {
     };
     let mut found = judge_state(&after, &facts, &Allowances::default());
     let edited = after.iter().map(|resource| resource.id.clone()).collect();
-    found.append(judge_edit(&Snapshot { resources: before, facts }, &after, &edited, &Allowances::default()));
+    let before = Snapshot { resources: before, facts };
+    found.append(judge_edit(&before, &after, &edited, &Allowances::default()));
+    let rolls = Effects::of(&before, &after, &edited).rolls;
+    found.append(judge_rolls(&before, &after, &rolls, &Allowances::default()));
     found.list.iter().any(|finding| finding.rule.name == rule)
 }
 

@@ -16,6 +16,7 @@ mod fleet;
 mod history;
 mod patch;
 mod plan;
+mod proof;
 mod rebalance;
 mod recipes;
 mod repositories;

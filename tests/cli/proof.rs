@@ -1,0 +1,57 @@
+//! Waits, drains and restarts that must not claim more than was seen.
+
+use crate::prelude::*;
+use crate::support::playing::ROLL;
+
+const POD_SET: &str = "strimzipodsets/my-cluster-brokers";
+
+#[test]
+fn a_pool_that_the_operator_has_not_seen_keeps_the_wait_open() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.run("wait my-cluster --timeout 5s").exits(0);
+    cluster.create([pool("more", &["broker"], 2)]);
+    cluster.run_unwrapped("wait my-cluster --timeout 3s").exits(1).says("has not seen KafkaNodePool/more");
+}
+
+#[test]
+fn a_dropped_restart_names_the_pods_that_were_left_out() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.create([0, 1, 2].map(broker_pod));
+    let mut restart = cluster.spawn("restart brokers --wait --timeout 60s");
+    restart.sees("pods restarted 0 of 3");
+    cluster.remove_annotation(POD_SET, ROLL);
+    restart.finish().exits(1).says("not ready").says("my-cluster-brokers-2");
+}
+
+#[test]
+fn a_pod_can_be_named_for_a_restart() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.create([0, 1, 2].map(broker_pod));
+    cluster.create([topic("lonely", 1)]);
+    assert_snapshot!(cluster.run("restart pod/my-cluster-brokers-1"), @"");
+    assert_eq!(cluster.get("pods/my-cluster-brokers-1")["metadata"]["annotations"][ROLL], "true");
+}
+
+#[test]
+fn a_connectors_failed_tasks_restart_by_the_annotation_that_the_release_reads() {
+    for (release, name, value) in
+        [(V1_2, "strimzi.io/restart", "includeTasks,onlyFailed"), (V0_45, "strimzi.io/restart-task", "1")]
+    {
+        let cluster = kraft_cluster(release);
+        cluster.create([member("KafkaConnector", "sink", json!({"class": "a.B"}))]);
+        let tasks = json!([{"id": 0, "state": "RUNNING"}, {"id": 1, "state": "FAILED"}]);
+        cluster.set_status("kafkaconnectors/sink", json!({"connectorStatus": {"tasks": tasks}}));
+        cluster.run("restart kctr/sink").exits(0);
+        assert_eq!(cluster.get("kafkaconnectors/sink")["metadata"]["annotations"][name], value);
+        cluster.run("pause kctr/sink").exits(0).says("keeps running");
+    }
+}
+
+#[test]
+fn what_kafka_makes_of_a_setting_is_told_before_the_write() {
+    let cluster = kraft_cluster(V1_2);
+    let with_config =
+        |config: &str| format!("patch my-cluster --dry-run -p 'spec: {{kafka: {{config: {{{config}}}}}}}'");
+    assert_snapshot!(cluster.run(&with_config("num.io.threads: 40")), @"");
+    assert_snapshot!(cluster.run(&with_config("replica.fetch.wait.max.ms: 60000")), @"");
+}
