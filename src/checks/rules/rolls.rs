@@ -124,7 +124,7 @@ pub static CONFIG_REMOVAL_WAITS: Rule = Rule {
     example: Some(crate::checks::rule::Example {
         release: "1.2",
         before: "Kafka/c: {kafka: {config: {log.retention.ms: 60000}}}",
-        trips: "Kafka/c: {kafka: {config: []}}",
+        trips: "Kafka/c: {kafka: {config: {log.retention.ms: null}}}",
         spares: "Kafka/c: {kafka: {config: {log.retention.ms: 604800000}}}",
     }),
     ..Rule::DEFAULT

@@ -49,9 +49,12 @@ fn check_together(here: &RuleContext, out: &mut Findings) {
     };
     let mut report = |keys: &[&str], is_certain: bool, problem: String| {
         if let Some(key) = keys.iter().find(|key| !config[key].is_null()) {
-            // The operator accepts the value, so it is an error only for the edit that brings it in.
-            let severity =
-                if is_certain && here.context.is_edit { Severity::Error } else { Severity::Warning };
+            // The operator accepts the value, so it is an error only for an edit of a cluster that runs.
+            let severity = if is_certain && here.context.is_edit && here.earlier().is_some() {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
             let finding = here.found(here.field_path().key(key), problem);
             out.add(finding.severity(severity).when_old(WhenOld::Lower(Severity::Warning)));
         }
