@@ -2,6 +2,7 @@
 
 mod conversions;
 mod restarts;
+mod routes;
 mod rules;
 mod traces;
 mod unrecorded;

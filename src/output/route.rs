@@ -6,7 +6,7 @@ use super::finding::namer;
 use super::terminal::paragraph;
 use crate::base::words::some_of;
 use crate::checks::Finding;
-use crate::checks::upgrade::route::RouteStep;
+use crate::checks::upgrade::route::{RouteStep, Task};
 
 const PLACES_SHOWN: usize = 6;
 
@@ -15,8 +15,17 @@ pub fn render_route(route: &[RouteStep], blockers: &[&Finding], is_wide: bool) -
     let mut stops = Vec::new();
     for steps in route.chunk_by(|a, b| a.release == b.release) {
         let mut text = format!("On Strimzi {}\n", steps[0].release);
-        for RouteStep { step, action, .. } in steps {
-            text += &paragraph(action, &format!("{step:>3}. "), "     ");
+        for RouteStep { step, action, rolls, irreversible, task, .. } in steps {
+            let mut action = action.clone();
+            if *rolls {
+                action += " The pods roll.";
+            }
+            if *irreversible && matches!(task, Task::Kafka(_)) {
+                action += " Once the format is raised, this cannot be undone.";
+            } else if *irreversible {
+                action += " Once it is finished, this cannot be undone.";
+            }
+            text += &paragraph(&action, &format!("{step:>3}. "), "     ");
             let own: Vec<_> =
                 blockers.iter().copied().filter(|finding| finding.step == Some(*step)).collect();
             for alike in grouped(&own, |finding| &finding.hint) {
@@ -34,7 +43,9 @@ pub fn render_route(route: &[RouteStep], blockers: &[&Finding], is_wide: bool) -
                         "       ",
                     );
                 }
-                text += &paragraph(&alike[0].hint, "     Next: ", "       ");
+                if !alike[0].hint.is_empty() {
+                    text += &paragraph(&alike[0].hint, "     Next: ", "       ");
+                }
             }
         }
         stops.push(text);

@@ -1,11 +1,13 @@
 //! What stands between the resources and a later release.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
 use super::conversion::{Conversion, Obstacle, has_plain_brokers, is_on_zookeeper};
+use super::hazards::{HAZARDS, When};
 use super::route::{RouteStep, Task, plan_route};
+use super::stops::{Surprise, surprises};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words;
@@ -17,9 +19,8 @@ use crate::checks::finding::{Finding, Findings, Severity};
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::rules::deprecations::first_uses;
-use crate::checks::rules::users::WATCHED_NAMESPACE_HINT;
 use crate::model::gitops::tool_of;
-use crate::model::kafka_version::KafkaVersion;
+use crate::model::kafka_version::{KafkaVersion, Series};
 use crate::model::milestones::{V1BETA1_REMOVED, V1BETA2_REMOVED, ZOOKEEPER_REMOVED};
 use crate::model::origin::Location;
 use crate::model::snapshot::Facts;
@@ -29,7 +30,7 @@ use crate::operator::Behaviour;
 use crate::operator::behaviour::Overrides;
 use crate::operator::detect::{Detected, detect};
 use crate::operator::storage::overrides;
-use crate::operator::versions::{pinned_version, version_path};
+use crate::operator::versions::{MESSAGE_FORMAT, PROTOCOL_VERSION, pinned_version, version_path};
 
 pub static RULES: &[&Rule] = &[&UPGRADE_BLOCKER];
 
@@ -49,11 +50,19 @@ pub struct Upgrade {
     /// The oldest release, and the oldest Kafka version, that the resources run on.
     start: Option<&'static PatchRelease>,
     kafka: Option<KafkaVersion>,
+    /// Each environment, with the resources in it that the route is asked for.
+    environments: Vec<(Resources, HashSet<ResourceId>)>,
 }
 
 impl Upgrade {
     pub fn to(target: Release) -> Self {
-        Self { target: target.min(Release::NEWEST), blockers: Vec::new(), start: None, kafka: None }
+        Self {
+            target: target.min(Release::NEWEST),
+            blockers: Vec::new(),
+            start: None,
+            kafka: None,
+            environments: Vec::new(),
+        }
     }
 
     fn add(&mut self, task: Task, finding: Finding) {
@@ -77,9 +86,12 @@ impl Upgrade {
         all: &Resources,
         facts: &Facts,
     ) {
+        let mut ids = HashSet::new();
         for stored in chosen {
             self.include(stored, all, facts);
+            ids.insert(stored.id().clone());
         }
+        self.environments.push((all.clone(), ids));
     }
 
     fn include(&mut self, stored: &Stored, all: &Resources, facts: &Facts) {
@@ -101,7 +113,6 @@ impl Upgrade {
         let already = self.blockers.len();
         if kind == Kind::Kafka {
             self.check_layout(resource, &pools);
-            self.check_watched_namespaces(resource);
         }
         self.check_kafka_version(resource);
         self.check_fields(resource, &pools, already);
@@ -117,11 +128,9 @@ impl Upgrade {
             candidates.iter().find(|patch| pinned.is_some_and(|version| patch.supported.contains(&version)));
         let limit = oldest_fit.map_or(self.target.max(release.range.oldest), |patch| patch.release);
         let start = candidates.iter().rfind(|patch| patch.release <= limit).copied();
-        let Some(start) =
-            start.or(patch_releases(Releases::ALL).next().filter(|_| release.range.newest < Release::NEWEST))
-        else {
-            return;
-        };
+        let oldest_known =
+            if release.range.newest < Release::NEWEST { patch_releases(Releases::ALL).next() } else { None };
+        let Some(start) = start.or(oldest_known) else { return };
         if self.start.is_none_or(|earlier| start.release < earlier.release) {
             self.start = Some(start);
         }
@@ -149,25 +158,6 @@ impl Upgrade {
                         status says KRaftPostMigration.";
             let message = format!("The cluster uses ZooKeeper, which Strimzi {target} cannot run.");
             self.block(Task::Migration, kafka, FieldPath::dotted("spec.zookeeper"), message, hint);
-        }
-    }
-
-    fn check_watched_namespaces(&mut self, kafka: &Resource) {
-        let is_restricted = self.target >= V1BETA2_REMOVED;
-        if is_restricted {
-            for operator in ["topicOperator", "userOperator"] {
-                let path = FieldPath::dotted("spec.entityOperator").key(operator).key("watchedNamespace");
-                if path
-                    .find(&kafka.body)
-                    .as_str()
-                    .is_some_and(|watched| !watched.is_empty() && watched != kafka.id.namespace)
-                {
-                    let message = "From Strimzi 1.0.1, a watchedNamespace in another namespace is off by \
-                                   default."
-                        .to_owned();
-                    self.block(Task::Prepare, kafka, path, message, WATCHED_NAMESPACE_HINT);
-                }
-            }
         }
     }
 
@@ -383,10 +373,107 @@ impl Upgrade {
             let server = ResourceId::new(Kind::Unfamiliar("Kubernetes"), "", &format!("1.{running}"));
             let message = format!("Strimzi {} needs Kubernetes 1.{oldest} or later.", self.target);
             self.add(
-                Task::Prepare,
+                Task::Prepare(self.target),
                 UPGRADE_BLOCKER.about(&server, message).hint("Upgrade Kubernetes first."),
             );
         }
+    }
+
+    fn route(&self, facts: &Facts) -> Vec<RouteStep> {
+        let Some(start) = self.start else { return Vec::new() };
+        let tasks = self.blockers.iter().map(|(task, _)| *task);
+        let mut needed: BTreeSet<_> = tasks.filter(|task| !matches!(task, Task::Kafka(_))).collect();
+        let crosses_to_v1 = self.target >= V1BETA2_REMOVED && start.release < V1BETA2_REMOVED;
+        if crosses_to_v1 && facts.stored_versions().is_err() {
+            needed.insert(Task::StoredVersions);
+        }
+        plan_route(start, self.kafka, self.target, &needed)
+    }
+
+    /// The resources that the route is asked for, each with its environment.
+    fn chosen(&self) -> impl Iterator<Item = (&Stored, &Resources)> {
+        self.environments.iter().flat_map(|(all, ids)| {
+            all.all_stored().filter(|stored| ids.contains(stored.id())).map(move |stored| (stored, all))
+        })
+    }
+
+    fn check_hazards(&mut self, route: &[RouteStep]) {
+        let Some(start) = self.start else { return };
+        let mut found = Vec::new();
+        for hazard in HAZARDS {
+            let Some(stop) = first_stop_with(hazard.when, start.release, self.kafka, route) else { continue };
+            for (stored, all) in self.chosen().filter(|(stored, _)| !stored.id().kind.is_numerous()) {
+                let resource = stored.parse_cached();
+                for path in (hazard.find)(resource, all) {
+                    let finding = UPGRADE_BLOCKER.at(resource, path, hazard.problem).hint(hazard.next);
+                    found.push((Task::Prepare(stop), finding.severity(hazard.severity)));
+                }
+            }
+        }
+        self.blockers.extend(found);
+    }
+
+    /// The migration wants both formats at the version of Kafka that runs by then.
+    fn check_formats(&mut self, route: &[RouteStep]) {
+        if route.iter().all(|step| step.task != Task::Migration) {
+            return;
+        }
+        let mut found = Vec::new();
+        for (stored, _) in self.chosen().filter(|(stored, _)| stored.id().kind == Kind::Kafka) {
+            let kafka = stored.parse_cached();
+            let mut version =
+                pinned_version(kafka).or(patch_releases(Releases::until(ZOOKEEPER_REMOVED.previous()))
+                    .next_back()
+                    .map(|last| last.default));
+            for step in route.iter().take_while(|step| step.task != Task::Migration) {
+                if let Task::Kafka(raised) = step.task {
+                    version = version.max(Some(raised));
+                }
+            }
+            let Some(series) = version.map(|version| version.series()) else { continue };
+            for key in [PROTOCOL_VERSION, MESSAGE_FORMAT] {
+                let path = FieldPath::dotted("spec.kafka.config").key(key);
+                if Series::from_json(path.find(&kafka.body)).is_some_and(|pinned| pinned < series) {
+                    let message =
+                        format!("The operator refuses to migrate while {key} is below Kafka's own version.");
+                    let hint = format!(
+                        "Raise it to {series}, and let the pods restart, before you start the migration."
+                    );
+                    found.push((Task::Migration, UPGRADE_BLOCKER.at(kafka, path, message).hint(hint)));
+                }
+            }
+        }
+        self.blockers.extend(found);
+    }
+
+    /// Whatever the rules find at a stop is to be mended before it.
+    fn check_stops(&mut self, route: &[RouteStep]) {
+        let step_of = |task: Task| route.iter().position(|step| is_step_for(task, step.task)).unwrap_or(0);
+        let mut announced = HashMap::new();
+        for (task, blocker) in &self.blockers {
+            let step =
+                if let Task::Prepare(stop) = task { step_of(Task::Operator(*stop)) } else { step_of(*task) };
+            announced.insert((blocker.resource.clone(), blocker.path.clone()), step);
+        }
+        let mut found = Vec::new();
+        for (all, ids) in &self.environments {
+            for Surprise { stop, finding } in surprises(all, route) {
+                let is_in_time = |path: FieldPath| {
+                    announced
+                        .get(&(finding.resource.clone(), path))
+                        .is_some_and(|step| *step <= step_of(Task::Operator(stop)))
+                };
+                let mut enclosing =
+                    (1..=finding.path.0.len()).map(|length| FieldPath(finding.path.0[..length].to_vec()));
+                if ids.contains(&finding.resource) && !enclosing.any(is_in_time) {
+                    found.push((Task::Prepare(stop), as_blocker(finding, stop)));
+                }
+            }
+        }
+        // The same field may have had a place in a later step.
+        let moved: HashSet<_> = found.iter().map(|(_, blocker)| (&blocker.resource, &blocker.path)).collect();
+        self.blockers.retain(|(_, blocker)| !moved.contains(&(&blocker.resource, &blocker.path)));
+        self.blockers.extend(found);
     }
 
     /// Adds the blockers to the other findings, in place of those that say the same.
@@ -394,17 +481,11 @@ impl Upgrade {
         self.check_stored_versions(facts, found);
         self.check_accepted_storage(facts);
         self.check_kubernetes(facts);
-        let mut needed: BTreeSet<_> = self
-            .blockers
-            .iter()
-            .map(|(task, _)| *task)
-            .filter(|task| !matches!(task, Task::Kafka(_)))
-            .collect();
-        let crosses_to_v1 =
-            self.target >= V1BETA2_REMOVED && self.start.is_some_and(|start| start.release < V1BETA2_REMOVED);
-        needed.extend((crosses_to_v1 && facts.stored_versions().is_err()).then_some(Task::StoredVersions));
-        let route =
-            self.start.map(|start| plan_route(start, self.kafka, self.target, &needed)).unwrap_or_default();
+        let draft = self.route(facts);
+        self.check_hazards(&draft);
+        self.check_formats(&draft);
+        self.check_stops(&draft);
+        let route = self.route(facts);
 
         let covered: HashSet<_> = self
             .blockers
@@ -432,15 +513,50 @@ impl Upgrade {
                 .map_or_else(|| format!("{:?}", finding.resource), Location::to_string);
             seen.insert((place, finding.path.clone(), finding.message.clone()))
         });
-        for (task, finding) in self.blockers {
-            let is_its_step = |step: &&RouteStep| match (task, step.task) {
-                (Task::Kafka(pinned), Task::Kafka(raised)) => raised > pinned,
-                _ => task == step.task,
-            };
-            found.add(Finding { step: route.iter().find(is_its_step).map(|step| step.step), ..finding });
+        for (task, mut finding) in self.blockers {
+            let step = route.iter().find(|step| is_step_for(task, step.task));
+            if let Some(Task::Kafka(version)) = step.map(|step| step.task) {
+                finding.hint = format!("Set it to {version} in this step.");
+            }
+            found.add(Finding { step: step.map(|step| step.step), ..finding });
         }
         route
     }
+}
+
+fn is_step_for(task: Task, step: Task) -> bool {
+    match (task, step) {
+        (Task::Kafka(pinned), Task::Kafka(raised)) => raised > pinned || raised.series() == pinned.series(),
+        _ => task == step,
+    }
+}
+
+fn first_stop_with(
+    when: When,
+    start: Release,
+    kafka: Option<KafkaVersion>,
+    route: &[RouteStep],
+) -> Option<Release> {
+    let mut stops = route.iter().filter_map(|step| match step.task {
+        Task::Operator(release) => Some(release),
+        _ => None,
+    });
+    match when {
+        When::From(release) if start < release => stops.find(|stop| *stop >= release),
+        When::StoppingOn(release) => stops.find(|stop| *stop == release),
+        // A Kafka with no pinned version gets Kafka 4 from the first release that has it.
+        When::Kafka4 if kafka.map_or(start < ZOOKEEPER_REMOVED, |version| version.0 < 4) => {
+            stops.find(|stop| *stop >= ZOOKEEPER_REMOVED)
+        }
+        _ => None,
+    }
+}
+
+fn as_blocker(finding: Finding, stop: Release) -> Finding {
+    // What a feature gate could save still fails with the defaults that an upgrade brings.
+    let severity = if finding.rule.reaction == Fails { Severity::Error } else { finding.severity };
+    let message = format!("On Strimzi {stop}: {}", finding.message);
+    Finding { rule: &UPGRADE_BLOCKER, severity, message, ..finding }
 }
 
 pub static UPGRADE_BLOCKER: Rule = Rule {

@@ -2,4 +2,6 @@
 
 pub mod blockers;
 pub mod conversion;
+pub mod hazards;
 pub mod route;
+pub mod stops;

@@ -8,20 +8,22 @@ use crate::catalog::kafka_versions::{PatchRelease, oldest_kubernetes, patch_rele
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::milestones::{V1_ADDED, V1BETA2_REMOVED};
 use crate::model::{Release, Releases};
-use crate::operator::versions::PROTOCOL_VERSION;
+use crate::operator::Behaviour;
+use crate::operator::versions::{MESSAGE_FORMAT, PROTOCOL_VERSION};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Task {
     MirrorMaker,
     Pools,
     Migration,
+    Overrides,
+    /// Whatever else this next stop needs.
+    Prepare(Release),
     /// Raise Kafka to this version, which both this stop and the next one run.
     Kafka(KafkaVersion),
-    Overrides,
     Api,
     StoredVersions,
-    /// Whatever else the target needs.
-    Prepare,
+
     Operator(Release),
 }
 
@@ -31,11 +33,17 @@ pub struct RouteStep {
     /// The release that runs while it is done.
     pub release: String,
     pub action: String,
+    /// Whether the pods restart.
+    pub rolls: bool,
+    pub irreversible: bool,
     #[serde(skip)]
     pub task: Task,
 }
 
 const LAST_WITH_ZOOKEEPER: Release = Release(0, 45);
+
+/// From here on Connect's pods have stable names. Strimzi 0.46 cannot take over older ones.
+const STABLE_CONNECT_PODS: Release = Release(0, 39);
 
 /// `needed` holds the tasks that have a finding. `kafka` is the oldest version that runs.
 pub fn plan_route(
@@ -44,55 +52,85 @@ pub fn plan_route(
     target: Release,
     needed: &BTreeSet<Task>,
 ) -> Vec<RouteStep> {
-    let (mut steps, mut here, mut left) = (Vec::new(), start, needed.clone());
-    let mut add = |here: &PatchRelease, task: Task, action: String| {
-        steps.push(RouteStep { step: steps.len() + 1, release: here.spelling.to_owned(), action, task });
-    };
-    let mut is_kraft = !needed.contains(&Task::Migration);
+    let mut steps = Vec::new();
+    let mut here = start;
+    let mut left = needed.clone();
     loop {
         let must_leave_zookeeper = left.first().is_some_and(|task| *task <= Task::Migration);
-        let limit = limit_from(here, kafka, target, must_leave_zookeeper);
-        let next = furthest_stop(here, kafka, limit);
-        if next.is_none_or(|next| next.release > LAST_WITH_ZOOKEEPER) {
-            for task in left.extract_if(.., |task| *task <= Task::Migration) {
-                add(here, task, describe_task(task, target));
+        let next = furthest_stop(here, kafka, limit_from(here, kafka, target, must_leave_zookeeper));
+        let mut tasks: Vec<Task> = left.extract_if(.., |task| is_due(*task, next, target)).collect();
+        let raised = next.zip(kafka).and_then(|(next, running)| version_for(here, next, running));
+        tasks.extend(raised.map(Task::Kafka));
+        tasks.sort();
+        for task in tasks {
+            let mut step =
+                RouteStep::new(steps.len() + 1, here, task, describe_task(task, here.release, target));
+            if let (Task::Kafka(version), Some(running)) = (task, kafka) {
+                step.irreversible = version.series() > running.series();
+                step.action =
+                    describe_kafka_step(version, step.irreversible, left.contains(&Task::Migration));
+                kafka = Some(version);
             }
-            is_kraft = true;
+            steps.push(step);
         }
-        let shared = next
-            .filter(|next| kafka.is_some_and(|kafka| !next.supported.contains(&kafka)))
-            .and_then(|next| newest_shared(here, next));
-        if let Some(version) = shared.filter(|version| kafka.is_some_and(|kafka| can_move(kafka, *version))) {
-            let format = if is_kraft { "metadataVersion" } else { PROTOCOL_VERSION };
-            let then = match version.series() {
-                series if kafka.is_some_and(|kafka| kafka.series() == series) => {
-                    "The next release runs that one too.".to_owned()
-                }
-                series => {
-                    format!("Once the pods have restarted, raise {format} to {series}, if it is pinned.")
-                }
-            };
-            add(here, Task::Kafka(version), format!("Set Kafka's version to {version}. {then}"));
-            kafka = Some(version);
-        }
-        let crosses = |release| next.is_none_or(|next| next.release >= release || next.release == target);
-        for task in left.extract_if(.., |task| {
-            *task > Task::Migration && crosses(if *task == Task::Prepare { target } else { V1BETA2_REMOVED })
-        }) {
-            add(here, task, describe_task(task, target));
-        }
+
         let Some(next) = next else { return steps };
-        let raised = oldest_kubernetes(next.release)
-            .filter(|oldest| Some(*oldest) > oldest_kubernetes(here.release) || next.release == target);
-        let needs =
-            raised.map(|oldest| format!(" It needs Kubernetes 1.{oldest} or later.")).unwrap_or_default();
-        add(
-            here,
-            Task::Operator(next.release),
-            format!("Upgrade the CRDs and the operator to Strimzi {}.{needs}", next.spelling),
-        );
+        let mut action = format!("Upgrade the CRDs and the operator to Strimzi {}.", next.spelling);
+        if let Some(oldest) = oldest_kubernetes(next.release)
+            && (Some(oldest) > oldest_kubernetes(here.release) || next.release == target)
+        {
+            action += &format!(" It needs Kubernetes 1.{oldest} or later.");
+        }
+        steps.push(RouteStep::new(steps.len() + 1, here, Task::Operator(next.release), action));
         here = next;
     }
+}
+
+impl RouteStep {
+    fn new(step: usize, here: &PatchRelease, task: Task, action: String) -> Self {
+        Self {
+            step,
+            release: here.spelling.to_owned(),
+            action,
+            rolls: matches!(task, Task::Pools | Task::Migration | Task::Kafka(_) | Task::Operator(_)),
+            irreversible: matches!(task, Task::Migration | Task::StoredVersions),
+            task,
+        }
+    }
+}
+
+/// Each task is done on the last stop before the one where it would bite.
+fn is_due(task: Task, next: Option<&PatchRelease>, target: Release) -> bool {
+    let Some(next) = next.map(|next| next.release) else { return true };
+    match task {
+        Task::MirrorMaker | Task::Pools | Task::Migration => next > LAST_WITH_ZOOKEEPER,
+        Task::Prepare(stop) => next >= stop,
+        Task::Overrides => {
+            !Behaviour::of(next).keeps_class_of_reused_claim || next >= V1BETA2_REMOVED || next == target
+        }
+        _ => next >= V1BETA2_REMOVED || next == target,
+    }
+}
+
+/// The version to move to before the next stop, if that does not run the present one.
+fn version_for(here: &PatchRelease, next: &PatchRelease, running: KafkaVersion) -> Option<KafkaVersion> {
+    if next.supported.contains(&running) {
+        return None;
+    }
+    newest_shared(here, next).filter(|version| can_move(running, *version))
+}
+
+fn describe_kafka_step(version: KafkaVersion, is_new_series: bool, is_on_zookeeper: bool) -> String {
+    if !is_new_series {
+        return format!("Set Kafka's version to {version}. The next release runs that one too.");
+    }
+    let series = version.series();
+    let then = if is_on_zookeeper {
+        format!("raise {PROTOCOL_VERSION} and {MESSAGE_FORMAT} to {series}, if they are pinned")
+    } else {
+        format!("raise metadataVersion to {series}, if it is pinned")
+    };
+    format!("Set Kafka's version to {version}. Once the pods have restarted, {then}.")
 }
 
 /// The furthest release that may come next, since some work can only be done on certain releases.
@@ -106,6 +144,7 @@ fn limit_from(
         .any(|goal| kafka.is_none() || newest_shared(here, goal).is_some());
     let stop = match here.release {
         release if must_leave_zookeeper && release < LAST_WITH_ZOOKEEPER => LAST_WITH_ZOOKEEPER,
+        release if release < STABLE_CONNECT_PODS => LAST_WITH_ZOOKEEPER,
         release if release < V1_ADDED || (release < Release::LAST_BEFORE_ONE && !is_one_hop_away) => {
             Release::LAST_BEFORE_ONE
         }
@@ -139,11 +178,15 @@ fn furthest_stop(
     later.clone().rfind(is_reachable).or(later.next())
 }
 
-fn describe_task(task: Task, target: Release) -> String {
+fn describe_task(task: Task, here: Release, target: Release) -> String {
     match task {
         Task::MirrorMaker => "Replace MirrorMaker 1 with MirrorMaker 2.".to_owned(),
         Task::Pools => "Move the brokers into a node pool.".to_owned(),
         Task::Migration => "Add a pool of controllers, and migrate to KRaft.".to_owned(),
+        // Until then the operator discards an edit that removes the override of a running node.
+        Task::Overrides if here <= LAST_WITH_ZOOKEEPER => {
+            "Move the nodes that have storage overrides to one pool for each class.".to_owned()
+        }
         Task::Overrides => "Remove the storage overrides, and let a reconciliation finish.".to_owned(),
         Task::Api if target >= V1BETA2_REMOVED => {
             "Convert the manifests to API version v1, and apply them.".to_owned()
@@ -152,7 +195,8 @@ fn describe_task(task: Task, target: Release) -> String {
         Task::StoredVersions => "Move the CRDs' storage to the new version, with the crd-upgrade command of \
                                  Strimzi's conversion tool."
             .to_owned(),
-        Task::Prepare | Task::Kafka(_) | Task::Operator(_) => format!("Prepare for Strimzi {target}."),
+        Task::Prepare(stop) | Task::Operator(stop) => format!("Prepare for Strimzi {stop}."),
+        Task::Kafka(version) => format!("Set Kafka's version to {version}."),
     }
 }
 
