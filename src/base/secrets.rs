@@ -90,17 +90,6 @@ pub fn masked_as(name: &str, value: &Value) -> Value {
     }
 }
 
-/// A line of YAML without a value that may be a credential.
-pub fn scrubbed_line(line: &str) -> String {
-    let is_secret = |(key, value): &(&str, &str)| {
-        sounds_secret(key.trim_matches(['+', '-', ' ', '"', '\''])) && !value.trim().is_empty()
-    };
-    match line.split_once(": ").filter(is_secret) {
-        Some((key, value)) => format!("{key}: {MASK}{}", &value[value.trim_end().len()..]),
-        None => scrubbed(line),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,12 +8,15 @@ use super::{Exit, Globals, watching};
 use crate::base::failure::{Failure, Result};
 use crate::base::words::{count, list};
 use crate::checks::Skipped;
+use crate::checks::upgrade::route::Task;
 use crate::cluster::{Connection, ConnectionOptions, Session};
 use crate::files::gather::Input;
 use crate::files::input;
 use crate::files::settings::Settings;
 use crate::model::Release;
 use crate::model::snapshot::Facts;
+use crate::ops::files::fix::{FixPlan, FixRequest, Trouble, finish_interrupted};
+use crate::ops::interrupt::unless_interrupted;
 use crate::ops::live::check::{CheckedCluster, Selection, check_cluster};
 use crate::ops::live::fleet::{Unreachable, in_contexts};
 use crate::ops::report::Report;
@@ -169,17 +172,26 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
         None
     };
     let namespace = connection.as_ref().map_or(globals.offline_namespace(), Connection::namespace).to_owned();
+    let request = args.repository.request(&namespace, &settings);
+    let mut fixes = Vec::new();
+    if args.fix {
+        fixes = shielded(|| finish_interrupted(&request)).await?;
+    }
     let mut input = args.repository.read(&namespace, &settings)?;
     let (mut facts, unread) = definitions(args, connection, &input, globals).await?;
     let checking = args.judge.checking_files(&globals.connection, &settings);
     facts.release_flag.clone_from(&checking.release);
 
-    let fixes =
-        if is_fixing { ops::files::fix::fix(&input, &facts, args.upgrade_to, args.fix) } else { Vec::new() };
+    if is_fixing {
+        let request = FixRequest { files: &request, facts: &facts, target: args.upgrade_to };
+        let plan = shielded(|| FixPlan::of(&input, &request)).await?;
+        fixes.extend(if args.fix { plan.write() } else { plan.diffs() });
+    }
     if fixes.iter().any(|fix| fix.fixed) {
         input = args.repository.read(&namespace, &settings)?;
     }
     let mut report = Report { fixes, ..ops::files::check::check(&input, facts, args.upgrade_to, &checking) };
+    name_the_step(&mut report);
     if let Some(failure) = &unread {
         let reason = format!("{failure}; the built-in ones were used");
         report.judgement.skipped.push(Skipped {
@@ -195,6 +207,9 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
         args.show(&report, globals, &settings)?
     };
 
+    let is_left_unsafe = report.fixes.iter().any(|fix| fix.trouble == Trouble::Unsafe);
+    let exit = if is_left_unsafe { Exit::flagged_if(true) } else { exit };
+
     // A cluster that is there but cannot be read may have other CRDs, so a clean result proves too little.
     let doubt = unread.filter(|failure| exit == Exit::Clean && !failure.is_absence);
     let doubt = doubt.map(|failure| {
@@ -202,7 +217,7 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
             .during("cannot read the cluster's schemas")
             .hint("Pass --local to check the files without the cluster.")
     });
-    let unfixed = report.fixes.iter().find(|fix| fix.has_failed);
+    let unfixed = report.fixes.iter().find(|fix| fix.trouble == Trouble::Failed);
     let unfixed = unfixed.map(|fix| {
         Failure::new(format!("cannot fix {}: {}", fix.file, list(&fix.left_alone)))
             .hint("Make it a writable UTF-8 file.")
@@ -213,10 +228,28 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
     failure.map_or(Ok(exit), Err)
 }
 
+/// Holds Ctrl-C back until the work has removed its temporary files.
+async fn shielded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let result = unless_interrupted(async { work() }).await;
+    let has_come = unless_interrupted(tokio::time::sleep(Duration::from_millis(1))).await.is_none();
+    match result {
+        Some(result) if !has_come => result,
+        _ => Err(Failure::new("interrupted").hint("Run the same command again to fix the files.")),
+    }
+}
+
+fn name_the_step(report: &mut Report) {
+    let Some(step) = report.route.iter().find(|step| step.task == Task::Api) else { return };
+    for fix in report.fixes.iter_mut().filter(|fix| fix.trouble == Trouble::TooEarly) {
+        let advice = format!(" Run this command again at step {}, on Strimzi {}.", step.step, step.release);
+        fix.left_alone.get_or_insert_default().push_str(&advice);
+    }
+}
+
 /// Only the diff goes to stdout, so that it can be piped to `git apply`.
 fn show_diffs(report: &Report) -> Result<()> {
     let diffs: Vec<_> = report.fixes.iter().filter_map(|fix| fix.diff.as_deref()).collect();
-    terminal::print(&terminal::safe_lines(&diffs.concat()))?;
+    terminal::print_patch(&diffs.concat())?;
     for line in output::warnings::fixes(&report.fixes).lines() {
         terminal::log(line);
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::git::Export;
 use super::input::Unreadable;
-use super::kustomize::{Sources, is_kustomization, kustomization_in, patched_by};
+use super::kustomize::{PatchFinder, Sources, is_kustomization, kustomization_in};
 use super::manifests::{Manifests, looks_like_strimzi};
 use super::origins::Origins;
 use super::settings::Settings;
@@ -61,7 +61,7 @@ impl Request {
         self.files.iter().chain(&self.kustomizations)
     }
 
-    fn all_excluded(&self) -> Vec<String> {
+    pub fn all_excluded(&self) -> Vec<String> {
         let from_settings = self.settings.exclude.iter().map(|(pattern, _)| pattern);
         self.excluded.iter().chain(from_settings).cloned().collect()
     }
@@ -253,16 +253,15 @@ impl Gatherer<'_> {
     }
 
     fn read(&mut self, files: Vec<Found>) {
-        let (mut plain, is_strict) = (Manifests::default(), self.request.is_strict);
+        let mut plain = Manifests::default();
+        let mut patches = PatchFinder::default();
+        let is_strict = self.request.is_strict;
         for (Found { path, is_named }, read) in
             files.iter().zip(map_all(&files, |file| self.read_one(&file.path)))
         {
             match read {
                 Ok(manifests)
-                    if *is_named
-                        && !is_strict
-                        && !manifests.strimzi.is_empty()
-                        && patched_by(path).is_some() =>
+                    if *is_named && !is_strict && !manifests.strimzi.is_empty() && patches.is_patch(path) =>
                 {
                     self.skip(path, "a kustomize patch; name its folder with -k");
                 }

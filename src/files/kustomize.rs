@@ -1,13 +1,13 @@
 //! Kustomizations: the files that one is made of, and its result from the user's own kubectl.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
 use super::input;
-use super::walk::{real, tidied};
+use super::walk::{every_file_under, real, tidied};
 use super::yaml::Document;
 use crate::base::json::Json;
 use crate::base::secrets::without_quoted_objects;
@@ -101,11 +101,27 @@ impl Sources {
     }
 }
 
-/// The folder of the kustomization, beside or just above a file, that lists it as a patch.
-pub fn patched_by(file: &Path) -> Option<&Path> {
-    let lists_it =
-        |folder: &&Path| Sources::of(&tidied(folder)).patch_files().any(|patch| real(patch) == real(file));
-    file.ancestors().skip(1).take(3).find(lists_it)
+/// Tells whether a file is a patch of a kustomization beside or just above it.
+#[derive(Default)]
+pub struct PatchFinder {
+    by_folder: HashMap<PathBuf, HashSet<PathBuf>>,
+}
+
+impl PatchFinder {
+    pub fn is_patch(&mut self, file: &Path) -> bool {
+        let patches_in =
+            |folder: &PathBuf| Sources::of(folder).patch_files().map(|patch| real(patch)).collect();
+        let mut folders = file.ancestors().skip(1).take(3);
+        folders.any(|folder| {
+            self.by_folder.entry(tidied(folder)).or_insert_with_key(patches_in).contains(&real(file))
+        })
+    }
+}
+
+/// Every kustomization at or below a folder, whether git ignores it or not.
+pub fn all_under(folder: &Path) -> Vec<PathBuf> {
+    let files = every_file_under(folder).filter(|file| is_kustomization(file));
+    files.filter_map(|file| file.parent().map(real)).collect()
 }
 
 pub fn render(folder: &Path) -> Result<Vec<u8>, String> {

@@ -1,5 +1,6 @@
 //! Fixing a file in place. Whatever does not read back as intended is never written.
 
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
@@ -14,7 +15,7 @@ use super::{input, yaml};
 use crate::base::edit::FieldEdit;
 use crate::base::failure::Failure;
 use crate::base::parallel::map_all;
-use crate::base::path::FieldPath;
+use crate::base::path::{FieldPath, Step};
 use crate::model::origin::Position;
 
 pub struct Rewrite {
@@ -53,32 +54,76 @@ fn spliced(text: &str, mut splices: Vec<Splice>) -> Option<String> {
     Some(result + &text[copied..])
 }
 
-/// Makes one edit of every resource at a time, so that a long `List` is parsed only a few times.
+/// The list item that an edit stays within, if any. Edits in different items cannot meet.
+fn lane(edit: &FieldEdit) -> Option<&[Step]> {
+    let steps = &edit.path().0;
+    let item = &steps[..=steps.iter().position(|step| matches!(step, Step::Index(_)))?];
+    let stays_within = match edit {
+        FieldEdit::Move { to, .. } => to.0.len() > item.len() && to.0.starts_with(item),
+        _ => true,
+    };
+    (steps.len() > item.len() && stays_within).then_some(item)
+}
+
+/// For each of one resource's edits, the round in which it can be made. The text is parsed once a round.
+fn rounds_of(edits: &[FieldEdit]) -> Vec<usize> {
+    let mut next_in_lane = HashMap::new();
+    let mut first_free = 0;
+    let mut end = 0;
+    let mut rounds = Vec::new();
+    for edit in edits {
+        let round = match lane(edit) {
+            Some(lane) => {
+                let next = next_in_lane.entry(lane).or_insert(0);
+                *next = first_free.max(*next) + 1;
+                *next - 1
+            }
+            None => {
+                first_free = end + 1;
+                end
+            }
+        };
+        end = end.max(round + 1);
+        rounds.push(round);
+    }
+    rounds
+}
+
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
 fn rewrite_piece(piece: &DocumentText, newline: &'static str, decide: Decide) -> Option<String> {
-    let mut by_resource: Vec<Vec<FieldEdit>> = Vec::new();
+    let mut by_round: BTreeMap<usize, Vec<FieldEdit>> = BTreeMap::new();
     for (index, document) in documents(piece)?.into_iter().enumerate() {
         for (path, item) in document.into_items() {
             let start = FieldPath::default().index(index).join(&path);
-            by_resource.push(
-                decide(item.marks.position, item.value).iter().map(|edit| edit.under(&start)).collect(),
-            );
+            let edits = decide(item.marks.position, item.value);
+            for (edit, round) in edits.iter().zip(rounds_of(&edits)) {
+                by_round.entry(round).or_default().push(edit.under(&start));
+            }
         }
     }
     let mut text = piece.text.to_owned();
-    let Some(rounds @ 1..) = by_resource.iter().map(Vec::len).max() else { return Some(text) };
+    if by_round.is_empty() {
+        return Some(text);
+    }
+    let was_json = is_json(&text);
     let mut intended = values(&text)?;
-    for round in 0..rounds {
-        let (splicer, mut splices) = (Splicer { outline: Outline::of(&text)?, newline }, Vec::new());
-        for edit in by_resource.iter().filter_map(|edits| edits.get(round)) {
+    for edits in by_round.values() {
+        let splicer = Splicer { outline: Outline::of(&text)?, newline, is_json: was_json };
+        let mut splices = Vec::new();
+        for edit in edits {
             splices.extend(splicer.splices(edit, edit.path().find(&intended)).into_iter().flatten());
             edit.apply(&mut intended);
         }
         text = spliced(&text, splices)?;
     }
-    let (mut before, mut after) = (comments(piece.text)?, comments(&text)?);
+    let mut before = comments(piece.text)?;
+    let mut after = comments(&text)?;
     before.sort_unstable();
     after.sort_unstable();
-    (before == after && values(&text)? == intended).then_some(text)
+    (before == after && values(&text)? == intended && (!was_json || is_json(&text))).then_some(text)
 }
 
 /// None when the result would not be exactly the intended values with every comment.
@@ -98,6 +143,10 @@ pub enum Untouched {
     Entangled,
     /// It must change together with this other file, which cannot.
     TiedTo(String),
+    NotNamed,
+    /// A kustomization uses it, and this says what is wrong with its result.
+    Unproven(String),
+    Unwritable(std::io::Error),
 }
 
 /// Completes "the file is not touched, as ...".
@@ -109,6 +158,9 @@ impl fmt::Display for Untouched {
             Self::Entangled => {
                 f.write_str("a change would also touch an anchor's other uses, a comment or another value")
             }
+            Self::NotNamed => f.write_str("it is excluded, or outside the paths that you named"),
+            Self::Unproven(reason) => f.write_str(reason),
+            Self::Unwritable(error) => write!(f, "it cannot be replaced: {error}"),
             Self::TiedTo(other) => write!(f, "it must change together with {other}"),
         }
     }
@@ -117,27 +169,12 @@ impl fmt::Display for Untouched {
 impl Rewrite {
     pub fn prepare(path: &Path, decide: Decide) -> Result<Self, Untouched> {
         let bytes = input::read_bytes(path).map_err(Untouched::Unreadable)?;
-        let old = String::from_utf8(bytes).map_err(|_| Untouched::NotUtf8)?;
+        let old = String::from_utf8_lossy(&bytes).into_owned();
         let new = rewritten(&old, decide).ok_or(Untouched::Entangled)?;
+        if old.as_bytes() != bytes && old != new {
+            return Err(Untouched::NotUtf8);
+        }
         Ok(Self { path: path.to_owned(), old, new })
-    }
-
-    /// Replaces the file in one step, through any link to it, and keeps its permissions.
-    pub fn write(&self) -> std::io::Result<()> {
-        let target = self.path.canonicalize()?;
-        let permissions = target.metadata()?.permissions();
-        if permissions.readonly() {
-            return Err(std::io::Error::other("it is read-only"));
-        }
-        let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
-        std::io::Write::write_all(&mut file, self.new.as_bytes())?;
-        file.as_file().set_permissions(permissions)?;
-        file.as_file().sync_all()?;
-        if std::fs::read(&target)? != self.old.as_bytes() {
-            return Err(std::io::Error::other("it changed meanwhile"));
-        }
-        file.persist(target)?;
-        Ok(())
     }
 }
 
@@ -175,6 +212,7 @@ mod tests {
             ("a:\n  b: 1\nc: 2\n", remove("a.b"), Some("a: {}\nc: 2\n")),
             ("l:\n- a: 1\n  b: 2\n", remove("l.0.a"), Some("l:\n- b: 2\n")),
             ("{\"a\": 1, \"b\": 2}", remove("a"), Some("{\"b\": 2}")),
+            ("{\"a\": true}", set("a", json!("paused")), Some("{\"a\": \"paused\"}")),
             ("{a: 1}", set("b", json!("x")), Some("{a: 1, b: x}")),
             ("\"a\": 1 # why\n", moved("a", "b"), Some("\"b\": 1 # why\n")),
             (

@@ -16,6 +16,7 @@ pub type Splice = (Range<usize>, String);
 pub struct Splicer<'a> {
     pub outline: Outline<'a>,
     pub newline: &'static str,
+    pub is_json: bool,
 }
 
 /// What goes after a key's colon.
@@ -80,6 +81,7 @@ impl Splicer<'_> {
     fn replace(&self, old: &Syntax, value: &Value) -> Splice {
         let written = &self.outline.text[old.range.clone()];
         let render = |value: &Value| match (written.chars().next(), value) {
+            _ if self.is_json => value.to_string(),
             (Some('"'), _) => value.to_string(),
             (Some('\''), Value::String(text)) => format!("'{}'", text.replace('\'', "''")),
             _ => plain(value),

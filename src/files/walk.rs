@@ -96,3 +96,19 @@ pub fn repository_top(folder: &Path) -> Option<PathBuf> {
     let folder = folder.canonicalize().ok()?;
     folder.ancestors().find(|above| above.join(".git").exists()).map(Path::to_owned)
 }
+
+pub fn every_file_under(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
+    walk.build().flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file())
+}
+
+/// The way from one folder to a path. Both are absolute.
+pub fn relative_to(folder: &Path, path: &Path) -> PathBuf {
+    for (steps, above) in folder.ancestors().enumerate() {
+        if let Ok(rest) = path.strip_prefix(above) {
+            return tidied(&Path::new(&"../".repeat(steps)).join(rest));
+        }
+    }
+    path.to_owned()
+}

@@ -77,7 +77,19 @@ pub fn paragraph(text: &str, first: &str, rest: &str) -> String {
 /// Writes text that a renderer has already escaped. A closed pipe is no error, and must not
 /// cut a write command short.
 pub fn print(text: &str) -> Result<()> {
-    let mut stdout = anstream::stdout().lock();
+    write_out(anstream::stdout().lock(), text)
+}
+
+/// In a pipe it is byte for byte what `git apply` needs. A terminal gets it escaped.
+pub fn print_patch(text: &str) -> Result<()> {
+    if std::io::stdout().is_terminal() {
+        print(&safe_lines(text))
+    } else {
+        write_out(std::io::stdout().lock(), text)
+    }
+}
+
+fn write_out(mut stdout: impl Write, text: &str) -> Result<()> {
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => {
             READER_LEFT.store(true, Ordering::Relaxed)

@@ -12,6 +12,7 @@ mod docs;
 mod faults;
 mod files;
 mod fix;
+mod fix_overlays;
 mod fleet;
 mod history;
 mod patch;

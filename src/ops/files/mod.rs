@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod fix;
+pub mod fix_proof;
 pub mod pairing;
 pub mod plan;
 pub mod variants;

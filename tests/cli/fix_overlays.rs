@@ -1,0 +1,81 @@
+//! A fix never changes what an overlay renders, whatever the overlay does to its base.
+
+use crate::prelude::*;
+
+const TOPIC: &str = "apiVersion: kafka.strimzi.io/v1beta2\nkind: KafkaTopic\nmetadata:\n  name: t\n  labels: {strimzi.io/cluster: k}\nspec:\n  partitions: 1\n";
+const FIX: &str = "check --local --upgrade-to 1.2 --fix -R -f .";
+
+/// Writes the overlay `prod` with a random choice of kustomize's features.
+fn write_overlay(shell: &Shell, random: &mut fastrand::Rng) {
+    let mut target = json!({"kind": "KafkaTopic"});
+    if random.bool() {
+        target["version"] = json!("v1beta2");
+    }
+    let replace = |path: &str, value: Value| json!({"target": target, "patch": json!([{"op": "replace", "path": path, "value": value}]).to_string()});
+    let mut overlay = json!({"resources": ["../base"]});
+    let mut patches = Vec::new();
+    if random.bool() {
+        shell.write("prod/more.yaml", TOPIC.replace("partitions: 1", "replicas: 3"));
+        patches.push(json!({"path": "more.yaml"}));
+    }
+    if random.u8(..3) == 0 {
+        patches.push(replace("/metadata/name", json!("orders")));
+    }
+    if random.u8(..3) == 0 {
+        let component = json!({"apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Component", "patches": [replace("/spec/partitions", json!(24))]});
+        shell.write("grow/kustomization.yaml", component.to_string());
+        overlay["components"] = json!(["../grow"]);
+    }
+    if random.u8(..3) == 0 {
+        overlay["configMapGenerator"] = json!([{"name": "env", "literals": ["name=prod"]}]);
+        overlay["replacements"] = json!([{
+            "source": {"kind": "ConfigMap", "name": "env", "fieldPath": "data.name"},
+            "targets": [{"select": target, "fieldPaths": ["metadata.labels.[strimzi.io/cluster]"]}],
+        }]);
+    }
+    overlay["patches"] = json!(patches);
+    shell.write("prod/kustomization.yaml", overlay.to_string());
+}
+
+fn with_a_base() -> Shell {
+    let shell = Shell::offline();
+    shell.write("base/topic.yaml", TOPIC);
+    shell.write("base/kustomization.yaml", "resources: [topic.yaml]\n");
+    shell
+}
+
+#[test]
+fn a_fix_never_changes_a_rendered_value() {
+    let mut outcomes = std::collections::BTreeSet::new();
+    for seed in 0..16 {
+        let shell = with_a_base();
+        write_overlay(&shell, &mut fastrand::Rng::with_seed(seed));
+        let render = || shell.sh("kubectl kustomize prod").exits(0).stdout;
+        let before = render();
+        let status = shell.run(FIX).status;
+        let after = render();
+        assert_eq!(after.replace("/v1beta2", "/v1"), before.replace("/v1beta2", "/v1"), "seed {seed}");
+        assert_eq!(status == 0, !after.contains("v1beta2"), "seed {seed}");
+        outcomes.insert(status);
+    }
+    assert_eq!(Vec::from_iter(outcomes), [0, 1]);
+}
+
+#[test]
+fn a_second_run_finishes_what_a_killed_one_began() {
+    let shell = with_a_base();
+    shell.write("base/topic.yaml", TOPIC.replace("v1beta2", "v1"));
+    shell.write("prod/more.yaml", TOPIC.replace("partitions: 1", "partitions: 24"));
+    shell.write("prod/.more.yaml.strimzi-fix", "apiVers");
+    shell.write("prod/kustomization.yaml", "resources: [../base]\npatches: [{path: more.yaml}]\n");
+    shell.run(FIX).exits(0).says("Fixed 1 file: prod/more.yaml");
+    shell.sh("kubectl kustomize prod").exits(0).says("partitions: 24");
+    assert!(!shell.path("prod/.more.yaml.strimzi-fix").exists());
+}
+
+#[test]
+fn v1_is_not_written_for_a_release_that_does_not_serve_it() {
+    let shell = with_a_base();
+    assert_snapshot!(shell.run(&format!("{FIX} --strimzi-version 0.48")), @"");
+    assert_eq!(std::fs::read_to_string(shell.path("base/topic.yaml")).unwrap(), TOPIC);
+}
