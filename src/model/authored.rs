@@ -25,7 +25,8 @@ pub fn authored(body: &Value) -> Value {
         let kept = map.entries().filter(|(key, _)| !left_out.contains(&key.as_str()));
         kept.map(|(key, value)| (key.clone(), value.clone())).collect()
     };
-    let (mut kept, metadata) = (except(body, &["apiVersion", "metadata", "status"]), &body["metadata"]);
+    let (mut kept, metadata) =
+        (except(body, &["apiVersion", "kind", "metadata", "status"]), &body["metadata"]);
     kept["metadata"] = json!({"labels": except(&metadata["labels"], &[]), "annotations": except(&metadata["annotations"], &[LAST_APPLIED, HISTORY])});
     for list in ["finalizers", "ownerReferences"].into_iter().filter(|list| !metadata[list].is_blank()) {
         kept["metadata"][list] = metadata[list].clone();

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::words::shortened;
+use crate::model::conditions::Condition;
 use crate::model::kind::KAFKA_GROUP;
 use crate::model::rebalance::RebalanceState;
 use crate::model::resource::CLUSTER_LABEL;
@@ -158,7 +159,7 @@ impl ScalePlan {
             last.as_ref().map_or(live.generation() + i64::from(!is_written), |entry| entry.generation);
         let uid: String = live.uid().chars().take(4).collect();
         let ending = format!("-{uid}-{generation}");
-        let movement = |mode, brokers, is_done_once| {
+        let movement = |mode, brokers: &NodeIds, is_done_once| {
             let plain = Movement::of_brokers(&kafka, mode, brokers);
             Movement { name: plain.name.clone() + &ending, is_done_once, ..plain }
         };
@@ -168,24 +169,42 @@ impl ScalePlan {
             if is_checked && is_automatic(REMOVE_BROKERS) {
                 return Self::Automatic;
             }
-            // A finished drain counts only where the operator will check it. Brokers that are still
-            // there after the count was written have failed that check.
-            let drain = movement(REMOVE_BROKERS, &leaving, is_checked && !is_written);
+            // A finished drain counts only where the operator will check it, and has not found partitions since.
+            let is_held = |condition: Condition| {
+                condition.held_back() == Some(group.spec.name) || condition.refuses_scale_down()
+            };
+            let has_refilled =
+                is_written && cluster.kafka.is_some_and(|kafka| kafka.conditions().any(is_held));
+            let drain = movement(REMOVE_BROKERS, &leaving, (is_checked || is_written) && !has_refilled);
             return Self::DrainFirst(drain, leaving);
         }
 
         // Once new brokers run, only the history or an earlier run's rebalance says which they are.
         let recorded = last.map(|entry| entry.node_ids.without(&entry.previous_node_ids));
         let rebalances = resources.members(&kafka, Kind::Rebalance);
-        let begun = rebalances
-            .iter()
-            .find(|one| one.id.name.ends_with(&ending) && one.at("spec.mode") == ADD_BROKERS);
-        let begun = begun.and_then(|rebalance| NodeIds::from_json(rebalance.at("spec.brokers")));
-        let known = [recorded, begun, Some(group.joining())];
-        match known.into_iter().flatten().find(|joining| !joining.is_empty()) {
-            None => Self::Plain,
-            Some(_) if is_automatic(ADD_BROKERS) => Self::Automatic,
-            Some(joining) => Self::FillAfter(movement(ADD_BROKERS, &joining, true)),
+        let is_ours = |one: &&Resource| {
+            let is_unfinished =
+                one.id.name.contains(&format!("-{uid}-")) && one.rebalance_state() != RebalanceState::Ready;
+            one.at("spec.mode") == ADD_BROKERS
+                && (one.id.name.ends_with(&ending) || (is_written && is_unfinished))
+        };
+        for begun in rebalances.into_iter().filter(is_ours) {
+            if let Some(brokers) = NodeIds::from_json(begun.at("spec.brokers"))
+                && brokers.without(&group.wanted).is_empty()
+            {
+                return Self::FillAfter(Movement {
+                    name: begun.id.name.clone(),
+                    ..movement(ADD_BROKERS, &brokers, true)
+                });
+            }
+        }
+        let joining = recorded.filter(|joined| !joined.is_empty()).unwrap_or(group.joining());
+        if joining.is_empty() {
+            Self::Plain
+        } else if is_automatic(ADD_BROKERS) {
+            Self::Automatic
+        } else {
+            Self::FillAfter(movement(ADD_BROKERS, &joining, true))
         }
     }
 }

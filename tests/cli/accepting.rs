@@ -26,7 +26,14 @@ fn the_flag_accepts_one_resource_and_no_other() {
     let shell = with_a_removed_topic();
     shell.run("plan -f k --from-ref HEAD --fail-on warning --allow resource-removed:kt/kept").exits(1);
     let accepted = "plan -f k --from-ref HEAD --fail-on warning --allow resource-removed:kt/old";
-    insta::assert_snapshot!(shell.run(accepted), @"");
+    insta::assert_snapshot!(shell.run(accepted), @"
+    - KafkaTopic/old (removed)
+
+    Allowed: resource-removed on KafkaTopic/old
+    Checked as Strimzi 0.49 to 1.2 (a guess).
+    Verdict: accepted. 1 resource to change.
+    --- exit 0
+    ");
     let sarif: serde_json::Value =
         serde_json::from_str(&shell.run(&format!("{accepted} -o sarif")).stdout).unwrap();
     assert_eq!(sarif["runs"][0]["results"][0]["suppressions"][0]["status"], "accepted");
@@ -41,7 +48,20 @@ fn a_plan_tells_of_a_new_entry_and_a_check_of_an_unused_one() {
     let shell = with_a_removed_topic();
     shell
         .write(SETTINGS, "allow:\n  - {rule: resource-removed, resource: KafkaTopic/old, reason: Drained}\n");
-    insta::assert_snapshot!(shell.run("plan -f k --from-ref HEAD"), @"");
+    insta::assert_snapshot!(shell.run("plan -f k --from-ref HEAD"), @"
+    - KafkaTopic/old (removed)
+
+    note[allow-entry] KafkaTopic/old
+      at .kubectl-strimzi.yaml:2:5
+      This change itself accepts resource-removed on KafkaTopic/old.
+      Next: Make sure that you agree with it.
+      Rule: allow-added
+
+    Allowed: resource-removed on KafkaTopic/old (Drained)
+    Checked as Strimzi 0.49 to 1.2 (a guess).
+    Verdict: accepted. 1 resource to change.
+    --- exit 0
+    ");
     let report = shell.sh("cd k && kubectl strimzi check --local -f . -o json").exits(0);
     report.says("allow-unused").says("../.kubectl-strimzi.yaml");
 }

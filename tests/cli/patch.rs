@@ -192,7 +192,7 @@ fn a_merge_patch_that_drops_a_volume() {
       It holds the KRaft metadata log.
       Next: List every volume that is to stay. If you mean it, first move the
             partitions off with rebalance --remove-volume.
-      To go ahead anyway: --allow volume-removed
+      To go ahead anyway: --allow volume-removed:KafkaNodePool/brokers
 
     Checked as Strimzi 1.2.0 in context local, namespace demo.
     Verdict: refused, with 1 error. Nothing was written.
@@ -214,7 +214,7 @@ fn refuses_a_field_that_the_server_would_prune() {
       authorization is not a field here, so the API server drops it. Security is
       off: the cluster has no authorization, so no ACL is enforced.
       Next: It belongs at spec.kafka.authorization.
-      To go ahead anyway: --allow unknown-field
+      To go ahead anyway: --allow unknown-field:Kafka/my-cluster
 
     Checked as Strimzi 1.2.0 in context local, namespace demo.
     Verdict: refused, with 1 error. Nothing was written.

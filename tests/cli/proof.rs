@@ -5,6 +5,14 @@ use crate::support::playing::ROLL;
 
 const POD_SET: &str = "strimzipodsets/my-cluster-brokers";
 
+fn start_pods(cluster: &Sandbox) {
+    let controller = |node: u32| {
+        with(broker_pod(node), json!({"metadata": {"name": format!("my-cluster-controllers-{node}")}}))
+    };
+    cluster.create([0, 1, 2].map(broker_pod));
+    cluster.create([3, 4, 5].map(controller));
+}
+
 #[test]
 fn a_pool_that_the_operator_has_not_seen_keeps_the_wait_open() {
     let cluster = kraft_cluster(V1_2);
@@ -16,7 +24,7 @@ fn a_pool_that_the_operator_has_not_seen_keeps_the_wait_open() {
 #[test]
 fn a_dropped_restart_names_the_pods_that_were_left_out() {
     let cluster = kraft_cluster(V1_2);
-    cluster.create([0, 1, 2].map(broker_pod));
+    start_pods(&cluster);
     let mut restart = cluster.spawn("restart brokers --wait --timeout 60s");
     restart.sees("pods restarted 0 of 3");
     cluster.remove_annotation(POD_SET, ROLL);
@@ -26,7 +34,7 @@ fn a_dropped_restart_names_the_pods_that_were_left_out() {
 #[test]
 fn a_pod_can_be_named_for_a_restart() {
     let cluster = kraft_cluster(V1_2);
-    cluster.create([0, 1, 2].map(broker_pod));
+    start_pods(&cluster);
     cluster.create([topic("lonely", 1)]);
     assert_snapshot!(cluster.run("restart pod/my-cluster-brokers-1"), @"");
     assert_eq!(cluster.get("pods/my-cluster-brokers-1")["metadata"]["annotations"][ROLL], "true");
