@@ -772,6 +772,14 @@ pub static CHANGE_NOT_IN_FORCE: Code = Code {
     explanation: "A broker that started with a setting keeps it when the key is removed, until its next restart. Set the default value instead, which is applied at once.\n\nPausing a KafkaConnector only stops the operator from looking at it. The connector keeps running until its spec.state says otherwise.",
 };
 
+pub static NOT_CHECKED: Code = Code {
+    name: "not-checked",
+    severity: Severity::Warning,
+    allow_policy: AllowPolicy::Allowable,
+    summary: "Files that may hold Strimzi resources could not be read",
+    explanation: "A chart, a kustomization or a template could not be turned into resources, so nothing is known about what it holds. The finding says why, and what would help.\n\nIn a plan, the verdict is incomplete, with exit status 2, when such a part differs between the two sides. To leave a part out on purpose, use --exclude, or exclude in the settings file.",
+};
+
 pub static ALL_CODES: &[&Code] = &[
     &STORAGE_REJECTED,
     &STORAGE_INVALID,
@@ -847,6 +855,7 @@ pub static ALL_CODES: &[&Code] = &[
     &ALLOW_ENTRY,
     &ROLL_DISRUPTS,
     &CHANGE_NOT_IN_FORCE,
+    &NOT_CHECKED,
 ];
 
 /// What a user can do about a code's findings, short of mending them.

@@ -55,7 +55,13 @@ impl<'a> Context<'a> {
     /// The state before an edit, and the state after it.
     pub fn around_edit(before: &'a Resources, after: &'a Resources, facts: &'a Facts) -> [Self; 2] {
         let states = [before, after];
-        states.map(|after| Self { after, is_edit: true, states, ..Self::without_edit(before, facts) })
+        let earlier = facts.earlier.as_deref().unwrap_or(facts);
+        [(before, earlier), (after, facts)].map(|(after, facts)| Self {
+            after,
+            is_edit: true,
+            states,
+            ..Self::without_edit(before, facts)
+        })
     }
 
     pub fn release(&self, id: &ResourceId) -> Detected {

@@ -7,6 +7,7 @@ use super::context::Context;
 use super::finding::WhenOld;
 use super::live::conditions;
 use super::registry::{check_cluster, check_removal, check_resource, check_roll};
+use super::unknowns::set_unknowns_aside;
 use super::{Finding, Findings, Severity, codes};
 use crate::base::parallel::map_all;
 use crate::model::snapshot::{Facts, Snapshot};
@@ -41,6 +42,9 @@ pub fn judge_some(
     let by_resource = Findings::of_each(chosen, |stored| standing(check_resource(&context, stored)));
     let mut found: Findings = by_cluster.into_iter().chain([by_resource]).collect();
     conditions::fold_into_causes(&mut found.list);
+    if !context.is_live() {
+        set_unknowns_aside(&mut found, &[resources]);
+    }
     allowed.mark_annotated(&mut found, &[resources]);
     allowed.note_unused_annotations(&mut found, chosen, context.is_live());
     found
@@ -87,7 +91,9 @@ pub fn judge_edit(
 
     let by_cluster = map_all(&Vec::from_iter(&clusters), |id| {
         across_releases(new.release(id).range, |behaviour| {
-            let mut found = blame(check_cluster(&old, id, behaviour), check_cluster(&new, id, behaviour));
+            let earlier =
+                if old.facts.pin == new.facts.pin { behaviour } else { old.release(id).behaviour() };
+            let mut found = blame(check_cluster(&old, id, earlier), check_cluster(&new, id, behaviour));
             allowed.mark(&mut found);
             allowed.mark_annotated(&mut found, &[after, &before.resources]);
             found
@@ -103,6 +109,9 @@ pub fn judge_edit(
         });
     let mut found: Findings = by_cluster.into_iter().chain([by_resource]).collect();
     blame_resumed(&mut found, edited, old.after, after);
+    if !new.is_live() {
+        set_unknowns_aside(&mut found, &[after, &before.resources]);
+    }
     found.list.retain(|finding| !finding.preexisting || concerned.contains(&finding.resource));
     conditions::fold_into_causes(&mut found.list);
     allowed.mark_annotated(&mut found, &[after, &before.resources]);

@@ -18,6 +18,7 @@ mod security;
 pub mod suggestion;
 #[cfg(test)]
 pub mod tests;
+pub mod unknowns;
 pub mod upgrade;
 mod validator;
 pub mod verdict;

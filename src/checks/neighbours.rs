@@ -45,10 +45,14 @@ impl<'a> Context<'a> {
     pub fn absence(&self, id: &ResourceId, out: &mut Findings) -> Option<Absence> {
         let others = self.after.in_namespace(id.kind, &id.namespace).map(|other| other.id.name.as_str());
         let others = some_of(others.take(100), 5);
-        let doubt = self
-            .facts
-            .why_absent(id)
-            .or((!self.is_live() && others.is_empty()).then(|| "it is not in the files".to_owned()));
+        let doubt = if self.facts.elsewhere.contains(&(id.kind, id.name.clone())) {
+            Some("it is in another environment, and more than one could be meant".to_owned())
+        } else if !self.is_live() && (others.is_empty() || self.facts.has_unread_files) {
+            Some("it is not in the files".to_owned())
+        } else {
+            None
+        };
+        let doubt = self.facts.why_absent(id).or(doubt);
         if let Some(reason) = doubt {
             out.skip(format!("the checks against {id}"), reason);
             return None;

@@ -35,9 +35,10 @@ pub struct ApplyArgs {
 
 pub async fn run(args: ApplyArgs, globals: &Globals) -> Result<Exit> {
     let session = writing::connect(args.write.timeout, globals).await?;
-    let input = Request { is_strict: true, ..args.files.request(session.namespace()) }
-        .gather(None)?
-        .require_strimzi()?;
+    let input =
+        Request { is_strict: true, refuses_variables: true, ..args.files.request(session.namespace()) }
+            .gather(None)?
+            .require_strimzi()?;
     vet(&input, session.namespace(), globals)?;
     let files = input.merged().to_set()?;
     let edit = Apply {

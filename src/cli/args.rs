@@ -14,7 +14,7 @@ use crate::checks::verdict::FailOn;
 use crate::cluster::ConnectionOptions;
 use crate::cluster::options::{parse_duration, zero_as_unlimited};
 use crate::files::crds::read_crds;
-use crate::files::gather::{Input, Request};
+use crate::files::gather::Request;
 use crate::files::settings::Settings;
 use crate::model::release::NamedRelease;
 use crate::model::snapshot::Facts;
@@ -196,6 +196,12 @@ pub fn parse_ids(text: &str) -> Result<NodeIds, String> {
 pub struct RepositoryArgs {
     #[command(flatten)]
     pub files: FileArgs,
+    /// A chart to render with helm template
+    #[arg(long, value_name = "CHART", group = "input")]
+    pub helm: Option<PathBuf>,
+    /// A values file for --helm; repeatable
+    #[arg(long, value_name = "FILE", requires = "helm")]
+    values: Vec<PathBuf>,
     /// The settings file, in place of the nearest .kubectl-strimzi.yaml
     #[arg(long, value_name = "FILE", requires = "input")]
     config: Option<PathBuf>,
@@ -203,19 +209,21 @@ pub struct RepositoryArgs {
 
 impl RepositoryArgs {
     pub fn is_given(&self) -> bool {
-        self.files.is_given()
+        self.files.is_given() || self.helm.is_some()
     }
 
     pub fn settings(&self) -> Result<Settings> {
         Settings::find(self.config.as_deref())
     }
 
-    pub fn request(&self, namespace: &str, settings: &Settings) -> Request {
-        Request { settings: settings.clone(), ..self.files.request(namespace) }
-    }
-
-    pub fn read(&self, namespace: &str, settings: &Settings) -> Result<Input> {
-        self.request(namespace, settings).gather(None)?.require_strimzi()
+    pub fn request(&self, namespace: &str, settings: &Settings, globals: &Globals) -> Request {
+        Request {
+            chart: self.helm.clone(),
+            values: self.values.clone(),
+            settings: settings.clone(),
+            remote_deadline: globals.connection.request_timeout.map(zero_as_unlimited),
+            ..self.files.request(namespace)
+        }
     }
 }
 

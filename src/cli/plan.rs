@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
@@ -5,6 +6,9 @@ use clap::{ArgGroup, Args};
 use super::args::{CheckArgs, JudgeArgs, RepositoryArgs, formats, notice_unknown_releases};
 use super::{Exit, Globals, apply};
 use crate::base::failure::{Failure, Result};
+use crate::base::words::some_of;
+use crate::files::both_sides::gather_both;
+use crate::files::discovery::Discovery;
 use crate::files::gather::{Input, Request};
 use crate::files::git::Export;
 use crate::files::input;
@@ -27,7 +31,7 @@ pub struct PlanArgs {
     /// The manifests that stand for what is running
     #[arg(long, value_name = "PATH", num_args = 1.., group = "old")]
     from: Vec<PathBuf>,
-    /// Compare with the same paths as they were at this git ref
+    /// Compare with the same paths at this git ref; REF... is its merge base with HEAD
     #[arg(long, value_name = "REF", group = "old")]
     from_ref: Option<String>,
     /// The files are only a part: take nothing that they leave out for removed
@@ -48,7 +52,8 @@ pub async fn run(args: PlanArgs, globals: &Globals) -> Result<Exit> {
     let checking = args.judge.checking_files(&globals.connection, &settings);
     let (report, mut input) = if args.from.is_empty() && args.from_ref.is_none() {
         let session = globals.connect().await?;
-        let input = args.repository.read(session.namespace(), &settings)?;
+        let request = args.repository.request(session.namespace(), &settings, globals);
+        let input = Request { refuses_variables: true, ..request }.gather(None)?.require_strimzi()?;
         apply::vet(&input, session.namespace(), globals)?;
         (ops::files::plan::against_cluster(&session, &input, !args.no_prune, &crds, &checking).await?, input)
     } else {
@@ -61,11 +66,18 @@ pub async fn run(args: PlanArgs, globals: &Globals) -> Result<Exit> {
     let text = output::for_machines(&report, args.output)
         .unwrap_or_else(|| output::plan::render(&report, globals.view(args.output), true));
     terminal::print(&text)?;
-    input.take_failure().map_or(Ok(args.check.exit(&report.judgement, &settings)), Err)
+    let incomplete = report.is_incomplete.then(|| {
+        Failure::new(format!(
+            "the plan is incomplete, since it could not read {}",
+            some_of(BTreeSet::from_iter(&report.unread_changes), 3)
+        ))
+        .hint("Each not-checked warning says why. To leave a part out on purpose, use --exclude.")
+    });
+    input.take_failure().or(incomplete).map_or(Ok(args.check.exit(&report.judgement, &settings)), Err)
 }
 
 fn read_both_sides(args: &PlanArgs, globals: &Globals, settings: &Settings) -> Result<(Input, Input)> {
-    let request = args.repository.request(globals.offline_namespace(), settings);
+    let request = args.repository.request(globals.offline_namespace(), settings, globals);
     let from_stdin = args.from.iter().chain(&request.files).filter(|path| input::is_stdin(path)).count();
     if from_stdin > usize::from(args.from_ref.is_none()) {
         return Err(Failure::new("standard input can stand for only one side, and has no git ref")
@@ -83,15 +95,22 @@ fn read_both_sides(args: &PlanArgs, globals: &Globals, settings: &Settings) -> R
                 }
             }
             let request = Request { tolerates_absence: true, ..request.clone() };
-            (request.gather(Some(&export))?, request.gather(None)?)
+            gather_both(Discovery::of(&request, Some(&export))?, Discovery::of(&request, None)?)?
         }
-        None => (
-            Request { files: args.from.clone(), kustomizations: Vec::new(), ..request.clone() }
-                .gather(None)?,
-            request.gather(None)?,
-        ),
+        None => {
+            let old = Request {
+                files: args.from.clone(),
+                kustomizations: Vec::new(),
+                chart: None,
+                ..request.clone()
+            };
+            gather_both(Discovery::of(&old, None)?, Discovery::of(&request, None)?)?
+        }
     };
     // One empty side is a first install or a removal, and is judged as such.
+    if !old.unread.is_empty() || !new.unread.is_empty() {
+        return Ok((old, new));
+    }
     if old.is_empty() {
         new = new.require_strimzi()?;
         terminal::notice("the old files hold no Strimzi resource, so everything is taken as new");

@@ -9,7 +9,7 @@ use crate::base::words::some_of;
 use crate::cluster::facts::FactRequest;
 use crate::model::release::NamedRelease;
 use crate::model::resource::Within;
-use crate::model::snapshot::Snapshot;
+use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::{Component, Kind, Release};
 use crate::operator::detect::{Detected, detect};
 use crate::operator::effects::template_of;
@@ -53,10 +53,17 @@ pub async fn run(mut args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
     if args.repository.is_given() {
         let settings = args.repository.settings()?;
         args.release.strimzi_version = args.release.strimzi_version.or(settings.release.clone());
-        let mut input = args.repository.read(globals.offline_namespace(), &settings)?;
+        let mut input = args
+            .repository
+            .request(globals.offline_namespace(), &settings, globals)
+            .gather(None)?
+            .require_strimzi()?;
         let facts = args.schemas.read()?;
         for unit in input.units.iter().filter(|unit| !unit.strimzi.is_empty()) {
-            let snapshot = Snapshot { resources: unit.to_set()?, facts: facts.clone() };
+            let snapshot = Snapshot {
+                resources: unit.to_set()?,
+                facts: Facts { pin: unit.pin.clone(), ..facts.clone() },
+            };
             results.push(pools_in(
                 snapshot,
                 target.as_ref(),
@@ -66,6 +73,9 @@ pub async fn run(mut args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
         }
         for (reason, names) in &input.skipped {
             terminal::notice(&format!("skipped {}: {reason}", some_of(names, 3)));
+        }
+        for entry in &input.unread {
+            terminal::notice(&format!("not read: {}, as {}", entry.path, entry.reason));
         }
         unread = input.take_failure();
     } else {

@@ -161,7 +161,10 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
     let is_fixing = args.fix || args.diff;
     let settings = args.repository.settings()?;
     let files = &args.repository.files;
-    if is_fixing && (!files.kustomizations.is_empty() || files.files.iter().any(|path| input::is_stdin(path)))
+    if is_fixing
+        && (!files.kustomizations.is_empty()
+            || args.repository.helm.is_some()
+            || files.files.iter().any(|path| input::is_stdin(path)))
     {
         return Err(Failure::new("standard input and rendered output cannot be fixed")
             .hint("Give the files, or their folder, with -f."));
@@ -172,12 +175,15 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
         None
     };
     let namespace = connection.as_ref().map_or(globals.offline_namespace(), Connection::namespace).to_owned();
-    let request = args.repository.request(&namespace, &settings);
+    let request = args.repository.request(&namespace, &settings, globals);
     let mut fixes = Vec::new();
     if args.fix {
         fixes = shielded(|| finish_interrupted(&request)).await?;
     }
-    let mut input = args.repository.read(&namespace, &settings)?;
+    let mut input = request.gather(None)?;
+    if input.is_empty() && input.unread.is_empty() {
+        return Err(input.nothing_checked());
+    }
     let (mut facts, unread) = definitions(args, connection, &input, globals).await?;
     let checking = args.judge.checking_files(&globals.connection, &settings);
     facts.release_flag.clone_from(&checking.release);
@@ -188,7 +194,7 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
         fixes.extend(if args.fix { plan.write() } else { plan.diffs() });
     }
     if fixes.iter().any(|fix| fix.fixed) {
-        input = args.repository.read(&namespace, &settings)?;
+        input = request.gather(None)?;
     }
     let mut report = Report { fixes, ..ops::files::check::check(&input, facts, args.upgrade_to, &checking) };
     name_the_step(&mut report);

@@ -1,6 +1,7 @@
 //! The documents of some files as resources, with the position of every field.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, LazyLock};
 
@@ -19,6 +20,7 @@ use crate::model::claim::Claim;
 use crate::model::contents::Contents;
 use crate::model::kind::{CLAIM, CORE_GROUP, KAFKA_GROUP, SECRET, STATEFUL_SET};
 use crate::model::origin::{Location, Origin};
+use crate::model::release::Pin;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::snapshot::{Facts, Known};
 use crate::model::stored::Stored;
@@ -34,11 +36,17 @@ const EVIDENCE: &[&str] =
 pub struct Manifests {
     /// The folder that they were rendered from.
     pub overlay: Option<String>,
+    /// Its files are templates, which `--fix` cannot edit.
+    pub is_templated: bool,
+    /// It was rendered without its real values, so it gives warnings at most.
+    pub lacks_values: bool,
+    /// The operator's release, as the repository pins it for these.
+    pub pin: Option<Pin>,
     /// In the order of the files. The same resource may come twice.
     pub strimzi: Vec<Stored>,
     pub others: Vec<Resource>,
     /// Documents with no `kind`, such as Helm values.
-    kindless: Vec<Location>,
+    pub(super) kindless: Vec<Location>,
 }
 
 /// Says where a rendered resource was written.
@@ -53,7 +61,7 @@ impl Manifests {
         locate: Option<Locate>,
     ) -> Result<Self, Unreadable> {
         let (file, copied, pieces) = (Arc::from(name), AtomicUsize::new(0), split_documents(text));
-        let may_be_template = locate.is_none() && (text.contains("{{") || text.contains("${"));
+        let may_be_template = locate.is_none() && text.contains("{{");
         let read = |pieces: &[DocumentText]| {
             let mut manifests = Self::default();
             for piece in pieces {
@@ -114,7 +122,7 @@ impl Manifests {
         let kind = resource.id.kind;
         if is_strimzi {
             if may_be_template {
-                placeholders::refuse(&resource)?;
+                placeholders::refuse("{{", &resource)?;
             }
             self.strimzi.push(Stored::packed(resource));
             return Ok(!kind.is_numerous());
@@ -131,6 +139,12 @@ impl Manifests {
         self.strimzi.extend(other.strimzi);
         self.others.extend(other.others);
         self.kindless.extend(other.kindless);
+    }
+
+    /// For what is sent to a cluster, where nothing will fill a variable in.
+    pub fn refuse_variables(&self) -> Result<(), Unreadable> {
+        let mut with_variables = self.strimzi.iter().filter(|stored| stored.may_mention("${"));
+        with_variables.try_for_each(|stored| placeholders::refuse("${", &stored.parse()))
     }
 
     /// What there is beside Strimzi's resources.
@@ -194,6 +208,12 @@ pub fn defined_twice(first: &Stored, second: &Stored) -> Failure {
     let places = [first, second].into_iter().filter_map(|twin| Some(twin.origin()?.start()));
     Failure::new(format!("{} is defined twice, at {}", first.id(), words::list(places)))
         .hint("Keep one, or give one environment's files at a time.")
+}
+
+/// A file that cannot be opened may hold anything.
+pub fn holds_strimzi(file: &Path) -> bool {
+    input::read_bytes(file)
+        .map_or(file.exists(), |bytes| looks_like_strimzi(&encoding_rs::UTF_8.decode(&bytes).0))
 }
 
 /// For text that may not parse.

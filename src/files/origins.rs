@@ -1,12 +1,13 @@
 //! Where in the repository each field of a rendered resource was written.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
 use regex_lite::Regex;
 use serde_json::Value;
 
+use super::deployers::flux::substitute;
 use super::input;
 use super::kustomize::{PatchSource, Sources};
 use super::yaml::Document;
@@ -59,7 +60,12 @@ fn patched_fields(Document { value, marks, .. }: &Document) -> Vec<(PathHash, Po
 }
 
 impl<'a> Origins<'a> {
-    pub fn of(sources: &'a Sources, kustomization: &Path, name: &dyn Fn(&Path) -> String) -> Self {
+    pub fn of(
+        sources: &'a Sources,
+        kustomization: &Path,
+        name: &dyn Fn(&Path) -> String,
+        variables: Option<&BTreeMap<String, String>>,
+    ) -> Self {
         let mut origins =
             Self { sources, fallback: name(kustomization), definitions: HashMap::new(), patches: Vec::new() };
         for path in &sources.resources {
@@ -67,8 +73,11 @@ impl<'a> Origins<'a> {
             for (_, Document { value, marks, duplicates }) in
                 input::read(path).into_iter().flatten().flat_map(Document::into_items)
             {
-                let [kind, name, namespace] = ["kind", "metadata.name", "metadata.namespace"]
-                    .map(|field| value.at(field).text().to_owned());
+                let [kind, name, namespace] =
+                    ["kind", "metadata.name", "metadata.namespace"].map(|field| match variables {
+                        Some(variables) => substitute(value.at(field).text(), variables),
+                        None => value.at(field).text().to_owned(),
+                    });
                 let origin = Origin { duplicates, ..Origin::of(marks.positions(&file)) };
                 origins.definitions.entry((kind, name)).or_default().push((namespace, origin));
             }

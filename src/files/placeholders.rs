@@ -34,32 +34,29 @@ pub fn template_line(text: &str, failed_at: u32) -> Option<u32> {
 }
 
 /// The path to a placeholder that is valid YAML, innermost step first.
-fn find(field: &str, value: &Value) -> Option<Vec<Step>> {
+fn find(opening: &str, field: &str, value: &Value) -> Option<Vec<Step>> {
     let text = value.text();
     let is_helm =
         text.contains("{{") && [".Values", ".Release", ".Chart"].iter().any(|object| text.contains(object));
-    if is_helm
-        || ((text.contains("{{") || text.contains("${"))
-            && !text.contains(':')
-            && PLAIN_FIELDS.contains(&field))
-    {
+    if is_helm || (text.contains(opening) && !text.contains(':') && PLAIN_FIELDS.contains(&field)) {
         return Some(Vec::new());
     }
     let mut fields =
         value.entries().filter(|(key, _)| !["config", "annotations", "status"].contains(&key.as_str()));
-    let in_map = fields.find_map(|(key, inner)| Some((find(key, inner)?, Step::Key(key.clone()))));
+    let in_map = fields.find_map(|(key, inner)| Some((find(opening, key, inner)?, Step::Key(key.clone()))));
     let in_list = || {
         value
             .items()
             .iter()
             .enumerate()
-            .find_map(|(index, item)| Some((find(field, item)?, Step::Index(index))))
+            .find_map(|(index, item)| Some((find(opening, field, item)?, Step::Index(index))))
     };
     in_map.or_else(in_list).map(|(inner, step)| [inner, vec![step]].concat())
 }
 
-pub fn refuse(resource: &Resource) -> Result<(), Unreadable> {
-    match find("", &resource.body).zip(resource.origin.as_ref()) {
+/// `opening` is how a placeholder starts: `{{` or `${`.
+pub fn refuse(opening: &str, resource: &Resource) -> Result<(), Unreadable> {
+    match find(opening, "", &resource.body).zip(resource.origin.as_ref()) {
         Some((steps, origin)) => {
             Err(unrendered(origin.locate(&FieldPath(steps.into_iter().rev().collect()))))
         }

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{input, kustomize};
+use super::{git, input, kustomize};
 use crate::base::failure::{Failure, Result};
 
-pub struct Walk {
+pub struct Walk<'a> {
     pub is_recursive: bool,
     pub honours_gitignore: bool,
-    pub excluded: Exclusions,
+    pub excluded: &'a Exclusions,
 }
 
 /// The patterns of `--exclude`. As in .gitignore, one matches a folder's contents too.
@@ -37,13 +37,19 @@ impl Exclusions {
     }
 }
 
-impl Walk {
+impl Walk<'_> {
     /// As in kubectl, a folder gives its YAML and JSON files. A part that cannot be listed is a problem.
     pub fn files(&self, folder: &Path, name: impl Fn(&Path) -> String) -> Vec<Result<PathBuf>> {
         let mut found = self.list(folder, self.honours_gitignore);
         // A folder that is ignored whole, such as rendered output, was named on purpose.
         if found.is_empty() {
             found = self.list(folder, false);
+        } else if self.honours_gitignore && repository_top(folder).is_some() {
+            // git's rules for ignoring do not apply to what it tracks.
+            let tracked = git::tracked_although_ignored(folder).into_iter();
+            let is_in_reach =
+                |file: &PathBuf| is_manifest(file) && (self.is_recursive || file.parent() == Some(folder));
+            found.extend(tracked.filter(is_in_reach).map(Ok));
         }
         found.retain(|file| !file.as_ref().is_ok_and(|file| self.excluded.has(&name(file))));
         found
@@ -61,15 +67,17 @@ impl Walk {
             .sort_by_file_name(Ord::cmp)
             .filter_entry(|entry| entry.file_name() != ".git")
             .build();
-        let is_manifest = |file: &PathBuf| {
-            let ending = file.extension().and_then(|ending| ending.to_str()).unwrap_or_default();
-            (["yaml", "yml", "json"].contains(&ending) || kustomize::is_kustomization(file)) && file.is_file()
-        };
+
         let paths = entries.map(|entry| {
             entry.map(ignore::DirEntry::into_path).map_err(|error| input::unreadable(folder, error))
         });
-        paths.filter(|path| path.as_ref().map_or(true, is_manifest)).collect()
+        paths.filter(|path| path.as_deref().map_or(true, is_manifest)).collect()
     }
+}
+
+pub fn is_manifest(file: &Path) -> bool {
+    let ending = file.extension().and_then(|ending| ending.to_str()).unwrap_or_default();
+    (["yaml", "yml", "json"].contains(&ending) || kustomize::is_kustomization(file)) && file.is_file()
 }
 
 /// Without `.` and `..`, where that can be told from the path alone.
@@ -111,4 +119,13 @@ pub fn relative_to(folder: &Path, path: &Path) -> PathBuf {
         }
     }
     path.to_owned()
+}
+
+/// The top of the repository that a path is in. Outside one, the current folder stands in if the
+/// path is below it, and otherwise the path's own folder.
+pub fn top_of(path: &Path) -> PathBuf {
+    let path = real(path);
+    let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
+    let here = Some(real(Path::new("."))).filter(|here| folder.starts_with(here) && here.parent().is_some());
+    repository_top(folder).or(here).unwrap_or(folder.to_owned())
 }

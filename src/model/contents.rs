@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::resource::Resource;
 use crate::base::json::Json;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Contents(BTreeMap<String, Vec<u8>>);
 
 impl Contents {

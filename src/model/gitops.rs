@@ -68,5 +68,7 @@ pub fn is_kept(resource: &Resource) -> bool {
         resource.annotation("argocd.argoproj.io/sync-options").unwrap_or_default().split(',');
     argo_options.any(|option| option.trim() == "Prune=false")
         || resource.annotation(FLUX).or(resource.label(FLUX)) == Some("disabled")
+        || resource.annotation_is("kustomize.toolkit.fluxcd.io/reconcile", "disabled")
+        || resource.annotation_is("kustomize.toolkit.fluxcd.io/ssa", "Ignore")
         || resource.annotation_is("helm.sh/resource-policy", "keep")
 }

@@ -27,6 +27,7 @@ pub mod schema;
 pub mod size;
 pub mod snapshot;
 pub mod stored;
+pub mod variables;
 pub mod volume;
 pub mod workload;
 

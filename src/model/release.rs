@@ -139,6 +139,30 @@ impl std::str::FromStr for NamedRelease {
     }
 }
 
+/// The operator's release as a repository pins it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pin {
+    pub range: Releases,
+    pub spelling: String,
+}
+
+impl Pin {
+    /// For when either may be the one that counts.
+    pub fn joined(self, other: Self) -> Self {
+        if self == other {
+            return self;
+        }
+        Self::of_range(Releases::between(
+            self.range.oldest.min(other.range.oldest),
+            self.range.newest.max(other.range.newest),
+        ))
+    }
+
+    pub fn of_range(range: Releases) -> Self {
+        Self { range, spelling: range.to_string() }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,7 @@
 //! What is known beside the Strimzi resources themselves.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
@@ -9,7 +10,7 @@ use super::claim::Claim;
 use super::contents::Contents;
 use super::pod::Pod;
 use super::record::Record;
-use super::release::NamedRelease;
+use super::release::{NamedRelease, Pin};
 use super::schema::{Schema, Schemas};
 use super::workload::Workload;
 use super::{Kind, Resource, ResourceId, Resources};
@@ -42,6 +43,13 @@ pub struct Facts {
     /// When the snapshot was taken.
     pub now: Timestamp,
     pub release_flag: Option<NamedRelease>,
+    pub pin: Option<Pin>,
+    /// The facts before an edit, where the edit changes them too.
+    pub earlier: Option<Arc<Facts>>,
+    /// The Kafkas and Connect clusters that other environments define, by name.
+    pub elsewhere: Arc<BTreeSet<(Kind, String)>>,
+    /// Some files were not read, so what is not found may still exist.
+    pub has_unread_files: bool,
     pub served: Served,
     pub schemas: Option<Known<Schemas>>,
     /// Kinds that could not be listed, with the reason.

@@ -20,6 +20,7 @@ use crate::model::{Kind, Release, Releases, Resource, ResourceId, Resources, ann
 pub enum Clue {
     Flag,
     Status,
+    Repository,
     Crds,
     Manifests,
 }
@@ -41,7 +42,8 @@ impl Detected {
 
     /// Whether it may be a release that came after this plugin.
     pub fn is_open_ended(&self) -> bool {
-        self.found_from > Clue::Status && self.range.newest == Release::NEWEST
+        (self.found_from > Clue::Repository || self.range.oldest < self.range.newest)
+            && self.range.newest == Release::NEWEST
     }
 
     pub fn is_newer_than_known(&self) -> bool {
@@ -54,6 +56,7 @@ impl fmt::Display for Detected {
         let clue = match self.found_from {
             Clue::Flag => "--strimzi-version",
             Clue::Status => "the Kafka's status",
+            Clue::Repository => "the operator's version in the repository",
             Clue::Crds => "the shape of the CRDs",
             Clue::Manifests => "the content of the files",
         };
@@ -178,6 +181,10 @@ pub fn detect(id: &ResourceId, states: &[&Resources], facts: &Facts) -> Detected
     let cluster = states.iter().find_map(|state| state.stored(id)?.owner()).unwrap_or_else(|| id.clone());
     if let Some(named) = from_status(id, &cluster, states) {
         return named.detected(Clue::Status);
+    }
+
+    if let Some(pin) = &facts.pin {
+        return Detected { version: pin.spelling.clone(), range: pin.range, found_from: Clue::Repository };
     }
 
     let (mut range, found_from) =

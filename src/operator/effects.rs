@@ -5,17 +5,19 @@ use std::collections::{BTreeSet, HashSet};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::claims::{self, ClaimChange, Fate};
+use super::claims;
+use super::claims::{ClaimChange, Fate};
 use super::detect::{Detected, detect};
 use super::restarts::{Roll, has_init_container};
 use super::running::Evidence;
 use super::template::{Effective, PartChange};
 use super::topology::{Cluster, Group};
 use crate::base::parallel::map_all;
-use crate::model::authored::{self, FieldChange};
-use crate::model::snapshot::Snapshot;
+use crate::catalog::references::references_of;
+use crate::model::authored::FieldChange;
+use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::stored::Stored;
-use crate::model::{Component, Kind, NodeIds, Resource, ResourceId, Resources};
+use crate::model::{Component, Kind, NodeIds, Resource, ResourceId, Resources, authored};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -54,6 +56,20 @@ pub struct ForGroup<T> {
     pub item: T,
 }
 
+/// The repository pins another release of the operator.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct OperatorChange {
+    pub from: String,
+    pub to: String,
+}
+
+impl OperatorChange {
+    fn of(facts: &Facts) -> Option<Self> {
+        let (from, to) = facts.earlier.as_ref()?.pin.as_ref().zip(facts.pin.as_ref())?;
+        (from != to).then(|| Self { from: from.spelling.clone(), to: to.spelling.clone() })
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Basis {
     pub message: String,
@@ -70,6 +86,8 @@ pub struct Effects {
     /// What the running nodes and the accepted storage were learned from.
     pub evidence: Vec<ForGroup<Basis>>,
     pub releases: BTreeSet<Detected>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub operator: BTreeSet<OperatorChange>,
     #[serde(rename = "restarts", serialize_with = "pod_by_pod")]
     pub rolls: Vec<Roll>,
 }
@@ -107,22 +125,25 @@ impl Effects {
         effects.resources.extend(changes.into_iter().flatten());
         let changed: HashSet<ResourceId> =
             effects.resources.iter().map(|change| change.resource.clone()).collect();
+        let upgrade = OperatorChange::of(&before.facts);
+        effects.operator.extend(upgrade.clone());
+        effects.add_changed_contents(before, after, edited);
         let mut rolling = BTreeSet::new();
         for id in edited.iter().filter(|id| !id.kind.is_numerous()) {
             let [old, new] = states.map(|state| state.get(id));
             let reporters =
                 old.into_iter().chain(new).map(Resource::reconciled_with).filter(|id| id.kind == Kind::Kafka);
             clusters.extend(reporters.clone());
-            rolling.extend(reporters.filter(|_| changed.contains(id)));
+            let is_touched = changed.contains(id) || upgrade.is_some();
+            if is_touched {
+                rolling.extend(reporters);
+            }
             if matches!(id.kind, Kind::Connect | Kind::MirrorMaker2)
-                && changed.contains(id)
+                && is_touched
                 && let Some(new) = new
             {
-                effects.rolls.push(Roll::of_workers(
-                    old,
-                    new,
-                    &detect(id, &[&before.resources, after], &before.facts),
-                ));
+                let release = detect(id, &states, &before.facts);
+                effects.rolls.push(Roll::of_workers(old, new, &release, upgrade.is_some()));
             }
         }
         for id in clusters {
@@ -133,7 +154,7 @@ impl Effects {
                 effects.add_group(before, &old, &new, group);
             }
             if rolling.contains(&id) {
-                effects.rolls.push(Roll::of_kafka(&old, &new, &release));
+                effects.rolls.push(Roll::of_kafka(&old, &new, &release, upgrade.is_some()));
             }
             effects.releases.insert(release);
         }
@@ -148,6 +169,27 @@ impl Effects {
             effects.releases.insert(detect(id, &states, &before.facts));
         }
         effects
+    }
+
+    /// A Secret or a ConfigMap that a resource names is part of what gets deployed. Its values are never shown.
+    fn add_changed_contents(&mut self, before: &Snapshot, after: &Resources, edited: &BTreeSet<ResourceId>) {
+        let Some(earlier) = &before.facts.earlier else { return };
+        if earlier.contents.is_empty() {
+            return;
+        }
+        let users = edited.iter().filter(|id| id.kind != Kind::Topic).filter_map(|id| after.stored(id));
+        let named: BTreeSet<_> = users
+            .flat_map(|stored| references_of(&stored.parse()))
+            .map(|reference| reference.object)
+            .collect();
+        for id in named {
+            let action = match (earlier.contents(&id), before.facts.contents(&id)) {
+                (Ok(Some(old)), Ok(Some(new))) if old != new => Action::Update,
+                (Ok(Some(_)), Ok(None)) => Action::Delete,
+                _ => continue,
+            };
+            self.resources.push(ResourceChange { resource: id, action, fields: Vec::new() });
+        }
     }
 
     /// Every resource that these are about.
@@ -170,6 +212,7 @@ impl Effects {
         self.templates.extend(other.templates);
         self.evidence.extend(other.evidence);
         self.releases.extend(other.releases);
+        self.operator.extend(other.operator);
         self.rolls.extend(other.rolls);
     }
 

@@ -109,6 +109,8 @@ const ALLOW_LIST_IS_LIVE: Release = Release(1, 0);
 const RESIZES_IN_PLACE: Release = Release(1, 0);
 const IN_PLACE_RESIZING: &str = "strimzi.io/in-place-resizing";
 
+const NEW_IMAGES: &str = "another release of the operator brings other images";
+
 fn holds(fields: &[&str], path: &FieldPath) -> bool {
     fields.iter().any(|field| path.starts_with(&FieldPath::dotted(field)))
 }
@@ -360,10 +362,13 @@ fn cause_in_group(clusters: [&Cluster; 2], [old, new]: [&Group; 2], release: &De
 }
 
 impl Roll {
-    pub fn of_kafka(old: &Cluster, new: &Cluster, release: &Detected) -> Self {
+    pub fn of_kafka(old: &Cluster, new: &Cluster, release: &Detected, is_new_operator: bool) -> Self {
         let mut roll =
             Self { replaces_cruise_control: replaces_cruise_control(old, new), ..Self::none(&new.id) };
         let mut causes = Vec::new();
+        if is_new_operator {
+            causes.extend([certain(Everyone, NEW_IMAGES), certain(ZooKeeper, NEW_IMAGES)]);
+        }
         if let Some((was, is)) = old.kafka.zip(new.kafka) {
             let specs = [&was.body["spec"], &is.body["spec"]];
             let [from, to] = [was, is].map(|kafka| release.kafka_versions(Some(kafka)));
@@ -425,7 +430,12 @@ impl Roll {
     }
 
     /// For a KafkaConnect or a KafkaMirrorMaker2.
-    pub fn of_workers(old: Option<&Resource>, new: &Resource, release: &Detected) -> Self {
+    pub fn of_workers(
+        old: Option<&Resource>,
+        new: &Resource,
+        release: &Detected,
+        is_new_operator: bool,
+    ) -> Self {
         let mut roll = Self::none(&new.id);
         let Some(old) = old else { return roll };
         let specs = [&old.body["spec"], &new.body["spec"]];
@@ -449,7 +459,15 @@ impl Roll {
             (pod_labels(old) != pod_labels(new)).then(|| certain(Everyone, "their labels change"));
         let staying = NodeIds::first(Component::Connect.replicas(old).min(Component::Connect.replicas(new)));
         let pods = staying.iter().map(|index| format!("{}-{index}", workers_workload(&new.id)));
-        roll.add(pods, causes.chain(relabelled).min_by_key(|cause| !cause.is_certain).as_ref(), None);
+        roll.add(
+            pods,
+            causes
+                .chain(relabelled)
+                .chain(is_new_operator.then(|| certain(Everyone, NEW_IMAGES)))
+                .min_by_key(|cause| !cause.is_certain)
+                .as_ref(),
+            None,
+        );
         roll
     }
 

@@ -2,6 +2,7 @@
 
 use crate::checks::allow::Allowances;
 use crate::checks::{Findings, Judgement};
+use crate::model::kind::FILE;
 use crate::model::release::NamedRelease;
 
 #[derive(Clone, Default)]
@@ -15,11 +16,13 @@ pub struct CheckOptions {
 impl CheckOptions {
     pub fn conclude(&self, mut found: Findings) -> Judgement {
         for finding in &mut found.list {
-            if let Some(command) = &mut finding.command {
+            if let Some(command) = &mut finding.command
+                && finding.resource.kind != FILE
+            {
                 command.push_str(&self.flags);
             }
         }
-        self.allowed.note_unused_entries(&mut found);
+
         Judgement::new(found, &self.allowed)
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::files::coverage::Coverage;
 use super::files::fix::Fix;
 use super::live::fleet::Unreachable;
 use crate::base::words::list;
@@ -49,6 +50,12 @@ pub struct Report {
     pub outcomes: Vec<Ending>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub route: Vec<RouteStep>,
+    /// For files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
+    /// What was not read and may have changed, which makes a plan incomplete.
+    #[serde(skip)]
+    pub unread_changes: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fixes: Vec<Fix>,
     /// Cruise Control's `optimizationResult`.
@@ -112,7 +119,8 @@ impl Report {
     }
 
     pub fn of_edit(judgement: Judgement, effects: Effects, delivery: Delivery) -> Self {
-        let verdict = Some(judgement.verdict(!effects.resources.is_empty(), delivery));
+        let verdict =
+            Some(judgement.verdict(!effects.resources.is_empty() || !effects.operator.is_empty(), delivery));
         Self { verdict, judgement, effects, ..Self::default() }
     }
 }

@@ -8,6 +8,7 @@ use super::finding::{excuse, hint_with_command, namer};
 use super::terminal::safe;
 use crate::base::words::sentence;
 use crate::checks::{ALL_CODES, Finding, Severity};
+use crate::files::walk::{real, repository_top, tidied};
 use crate::model::origin::Position;
 use crate::ops::report::Report;
 
@@ -38,7 +39,7 @@ pub fn github(report: &Report) -> String {
         let place = finding.source.as_ref().map(|source| {
             format!(
                 "file={},line={},col={},",
-                property(&from_here(&source.file)),
+                property(&from_top(&source.file)),
                 source.position.line,
                 source.position.column
             )
@@ -59,20 +60,20 @@ pub fn github(report: &Report) -> String {
     report.judgement.findings.iter().map(annotation).chain(skipped).collect()
 }
 
-/// CI systems look for a file under the folder that the command runs in.
-fn from_here(file: &str) -> String {
-    let here = std::env::current_dir().unwrap_or_default();
-    Path::new(file)
-        .strip_prefix(here)
-        .unwrap_or(Path::new(file))
-        .to_string_lossy()
-        .trim_start_matches("./")
-        .to_owned()
+/// CI systems look for a file from the top of the repository.
+fn from_top(file: &str) -> String {
+    let here = real(Path::new("."));
+    let top = repository_top(&here).unwrap_or(here.clone());
+    let path = tidied(&here.join(file));
+    let within = path
+        .strip_prefix(&top)
+        .map(Path::to_owned)
+        .or_else(|_| real(&path).strip_prefix(&top).map(Path::to_owned));
+    within.map_or(file.to_owned(), |within| within.to_string_lossy().into_owned())
 }
 
 fn uri(file: &str) -> String {
-    let file = from_here(file);
-    let scheme = if Path::new(&file).is_absolute() { "file://" } else { "" };
+    let scheme = if Path::new(file).is_absolute() { "file://" } else { "" };
     let segments = file.split(['/', std::path::MAIN_SEPARATOR]);
     let encoded: Vec<String> =
         segments.map(|segment| form_urlencoded::byte_serialize(segment.as_bytes()).collect()).collect();
@@ -83,8 +84,8 @@ fn sarif_result(finding: &Finding) -> Value {
     let name = format!("{}/{}", finding.resource.namespace, finding.resource);
     // GitHub rejects the whole upload for one result with no file, so a live resource goes by its name.
     let (file, position) = match &finding.source {
-        Some(source) => (&*source.file, source.position),
-        None => (name.trim_start_matches('/'), Position { line: 1, column: 1 }),
+        Some(source) => (from_top(&source.file), source.position),
+        None => (name.trim_start_matches('/').to_owned(), Position { line: 1, column: 1 }),
     };
     let mut result = json!({
         "ruleId": finding.code().name,
@@ -92,7 +93,7 @@ fn sarif_result(finding: &Finding) -> Value {
         "message": {"text": safe(&full_message(finding))},
         "locations": [{
             "physicalLocation": {
-                "artifactLocation": {"uri": uri(file)},
+                "artifactLocation": {"uri": uri(&file)},
                 "region": {"startLine": position.line, "startColumn": position.column},
             },
             "logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}],

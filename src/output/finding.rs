@@ -5,8 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use super::terminal::{paragraph, safe, style_of};
 use crate::base::words;
 use crate::base::words::{sentence, shell_word, some_of};
-use crate::checks::{AllowPolicy, Finding, Severity, Standing};
+use crate::checks::{AllowPolicy, Finding, Severity, Standing, codes};
 use crate::model::ResourceId;
+use crate::model::kind::FILE;
 
 /// `2 errors, 1 warning`; empty when there is nothing.
 pub fn tally(findings: impl Iterator<Item = Severity> + Clone) -> String {
@@ -115,6 +116,7 @@ pub fn namer<'a>(ids: impl Iterator<Item = &'a ResourceId>) -> impl Fn(&Resource
 pub fn subject(row: &[&Finding], name: impl Fn(&ResourceId) -> String) -> String {
     match row {
         [only] => name(&only.resource),
+        _ if row[0].resource.kind == FILE => words::count(row.len(), "file"),
         _ => name(&ResourceId { name: "*".to_owned(), ..row[0].resource.clone() }).replacen(
             "/*",
             &format!(" x{}", row.len()),
@@ -145,6 +147,7 @@ pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allo
     let mut block = paragraph(&format!("{}{standing}", subject(row, name)), &label, "  ");
     let source = if row.len() == 1 { finding.source.as_ref() } else { None };
     let place = match source {
+        Some(_) if finding.is(&codes::NOT_CHECKED) => String::new(),
         Some(source) if finding.path.0.is_empty() => source.to_string(),
         Some(source) => format!("{} ({source})", finding.path),
         None => finding.path.to_string(),

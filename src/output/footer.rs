@@ -43,6 +43,7 @@ pub fn basis(report: &Report, is_wide: bool) -> Vec<String> {
     let describe = |release: &Detected| match release.found_from {
         _ if is_wide => release.to_string(),
         Clue::Flag | Clue::Status => format!("Strimzi {}", release.version),
+        Clue::Repository => format!("Strimzi {} (as the repository pins it)", release.version),
         Clue::Crds | Clue::Manifests => format!("Strimzi {} (a guess)", release.version),
     };
     let releases =

@@ -13,6 +13,7 @@ use crate::base::words::{count, some_of};
 use crate::checks::{AllowPolicy, Finding, Severity, Verdict};
 use crate::model::authored::FieldChange;
 use crate::model::gitops::{AUTOSCALER, Manager};
+use crate::model::kind::{CONFIG_MAP, SECRET};
 use crate::model::{Kind, ResourceId};
 use crate::observe::waiter::Ending;
 use crate::operator::claims::Fate;
@@ -36,7 +37,8 @@ pub fn report_namer(report: &Report) -> impl Fn(&ResourceId) -> String {
 }
 
 pub fn sections(report: &Report, shows_all: bool) -> Vec<Section> {
-    let (effects, name) = (&report.effects, report_namer(report));
+    let effects = &report.effects;
+    let name = report_namer(report);
     let most = if shows_all { usize::MAX } else { FIELDS_SHOWN };
     let mut by_resource: BTreeMap<&ResourceId, Section> = BTreeMap::new();
     let counted: HashSet<_> =
@@ -58,10 +60,11 @@ pub fn sections(report: &Report, shows_all: bool) -> Vec<Section> {
         let rest = (change.fields.len() > most).then(|| {
             ('~', format!("and {}; -o wide shows them", count(change.fields.len() - most, "more field")))
         });
-        by_resource.insert(
-            &change.resource,
-            Section { sign, title: name(&change.resource) + verb, lines: fields.chain(rest).collect() },
-        );
+        let mut lines: Vec<_> = fields.chain(rest).collect();
+        if change.action == Action::Update && [SECRET, CONFIG_MAP].contains(&change.resource.kind) {
+            lines.push(('~', "its data changes".to_owned()));
+        }
+        by_resource.insert(&change.resource, Section { sign, title: name(&change.resource) + verb, lines });
     }
     for (id, sign, text) in consequences(effects, if shows_all { usize::MAX } else { NAMES_SHOWN }) {
         by_resource
@@ -70,7 +73,14 @@ pub fn sections(report: &Report, shows_all: bool) -> Vec<Section> {
             .lines
             .push((sign, text));
     }
-    by_resource.into_values().filter(|section| section.sign != '~' || !section.lines.is_empty()).collect()
+    let operator = effects.operator.iter().map(|change| Section {
+        sign: '~',
+        title: "The Strimzi operator".to_owned(),
+        lines: vec![('~', format!("release: {} -> {}", change.from, change.to))],
+    });
+    operator
+        .chain(by_resource.into_values().filter(|section| section.sign != '~' || !section.lines.is_empty()))
+        .collect()
 }
 
 fn consequences(effects: &Effects, most: usize) -> Vec<(&ResourceId, char, String)> {
@@ -141,14 +151,24 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
     let with = if tally.is_empty() { tally } else { format!(", with {tally}") };
     let changed = report.effects.resources.len();
     let resources = count(if changed == 0 { report.written.len() } else { changed }, "resource");
+    let not_read = format!(
+        "Could not read {}, so no removal was looked for either.",
+        some_of(BTreeSet::from_iter(&report.unread_changes), 3)
+    );
     match report.verdict {
+        Some(Verdict::Refused) if is_plan && report.is_incomplete => {
+            format!("refused{with}, and incomplete. {not_read}")
+        }
         Some(Verdict::Refused) if is_plan => format!("refused{with}."),
+        Some(Verdict::Accepted) if changed == 0 && !report.effects.operator.is_empty() => {
+            format!("accepted{with}. The operator changes.")
+        }
         Some(Verdict::Refused) => format!("refused{with}. Nothing was written."),
         Some(Verdict::Accepted) if is_plan => format!("accepted{with}. {resources} to change."),
         Some(Verdict::Accepted) => format!("accepted{with}. Dry run: nothing was written."),
         Some(Verdict::Applied) => format!("applied{with}. {resources} changed."),
         Some(Verdict::Incomplete) if is_plan => {
-            format!("incomplete{with}. Some files could not be read, so no removal was looked for.")
+            format!("incomplete{with}. {not_read}")
         }
         Some(Verdict::Incomplete) => {
             let name = report_namer(report);

@@ -11,7 +11,7 @@ use super::table::{Table, cell, coloured, wrapped};
 use super::terminal::{paragraph, safe};
 use super::{Format, View, terminal};
 use crate::base::words::{count, sentence, some_of};
-use crate::checks::{Finding, Severity};
+use crate::checks::{Finding, Severity, codes};
 use crate::model::{Kind, ResourceId};
 use crate::ops::files::fix::Fix;
 use crate::ops::report::Report;
@@ -127,7 +127,10 @@ fn table(findings: &[&Finding], report: &Report, view: View, shows_namespace: bo
 
 fn describe(row: &[&Finding], is_wide: bool) -> Vec<String> {
     let first = row[0];
-    let mut lines = Vec::from_iter(first.source.as_ref().filter(|_| row.len() == 1).map(ToString::to_string));
+    let mut lines = Vec::new();
+    if row.len() == 1 && !first.is(&codes::NOT_CHECKED) {
+        lines.extend(first.source.as_ref().map(ToString::to_string));
+    }
     let path = if first.path.0.is_empty() { String::new() } else { format!("{}: ", first.path) };
     lines.push(format!("{path}{}", sentence(&first.message)));
     lines.extend(affected(row));
@@ -171,7 +174,11 @@ pub fn render(report: &Report, view: View, shows_namespace: bool) -> String {
         tally = format!("{tally}{separator}{}", count(allowed, "allowed finding"));
     }
     let resources = count(report.checked, "resource");
+    let unread = report.coverage.as_ref().map_or(0, |coverage| coverage.unread.len());
     let summary = match (tally.as_str(), report.is_incomplete) {
+        (_, false) if unread > 0 => {
+            format!("{tally}. Checked {resources}, and could not read {}.", count(unread, "more part"))
+        }
         ("", true) => format!("Incomplete: only {resources} could be read, and those have no findings."),
         ("", false) if report.checked == 0 => "Found no Strimzi resource to check.".to_owned(),
         ("", false) => format!("No findings in {resources}."),

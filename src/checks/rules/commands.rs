@@ -12,6 +12,7 @@ pub static RULES: &[&Rule] = &[
     &CRUISE_CONTROL_INVALID,
     &CONNECTOR_KEEPS_RUNNING,
     &TASKS_LEFT_FAILED,
+    &NOT_CHECKED,
 ];
 
 pub static SERVER_REFUSED: Rule = Rule {
@@ -77,6 +78,15 @@ pub static TASKS_LEFT_FAILED: Rule = Rule {
     reaction: Unconcerned,
     problem: "Before Strimzi 0.48, one request restarts only one of a connector's failed tasks",
     next: "Run the command again for each of the others.",
+    check: Check::Command,
+    ..Rule::DEFAULT
+};
+
+pub static NOT_CHECKED: Rule = Rule {
+    name: "not-checked",
+    code: &codes::NOT_CHECKED,
+    reaction: Unconcerned,
+    problem: "Files that may hold Strimzi resources could not be read",
     check: Check::Command,
     ..Rule::DEFAULT
 };

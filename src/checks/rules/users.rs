@@ -79,6 +79,24 @@ fn unwatched(here: &RuleContext, out: &mut Findings) {
             format!("The {role} Operator of {} watches another namespace", kafka.id),
             "Move it there.".to_owned(),
         ),
+        (Some(id), None)
+            if let [kafka] = context.kafkas_named(&id.name)
+                && !context.is_live() =>
+        {
+            if [&kafka.id, &id].iter().any(|id| id.namespace == "default") {
+                return out.skip(
+                    format!("the checks against {id}"),
+                    "the files do not say which namespace each goes to",
+                );
+            }
+            (
+                format!(
+                    "{} is in namespace {}, and its {role} Operator does not watch {}",
+                    kafka.id, kafka.id.namespace, id.namespace
+                ),
+                "Move it to the namespace that is watched.".to_owned(),
+            )
+        }
         (Some(id), None) => {
             let found = |absence: Absence| {
                 here.found_if(context.is_live(), Resource::cluster_label_path(), absence.problem)

@@ -2,42 +2,55 @@
 
 use std::collections::BTreeSet;
 
-use super::variants::{Variant, Variants};
+use super::coverage::{Coverage, soften_if_guessed};
+use super::links::{Links, soften_linked, without};
+use super::variants::Variants;
 use crate::base::failure::{Failure, Result};
 use crate::base::parallel::map_all;
-use crate::base::words::some_of;
 use crate::checks::Findings;
-use crate::checks::judge::judge_state;
+use crate::checks::judge::{judge_some, judge_state};
 use crate::checks::upgrade::blockers::Upgrade;
 use crate::cluster::Session;
 use crate::cluster::facts::FactRequest;
 use crate::files::gather::Input;
 use crate::model::resource::Within;
 use crate::model::snapshot::{Facts, Snapshot};
-use crate::model::{Kind, Release};
+use crate::model::stored::Stored;
+use crate::model::{Kind, Release, ResourceId, Resources};
 use crate::operator::detect::detect;
 use crate::ops::options::CheckOptions;
 use crate::ops::report::Report;
 
 pub fn check(input: &Input, mut crds: Facts, upgrade_to: Option<Release>, checking: &CheckOptions) -> Report {
     crds.release_flag.clone_from(&checking.release);
-    let (mut found, mut releases) = (Findings::default(), BTreeSet::new());
+    let links = Links::of(input);
+    let mut found = Findings::default();
+    let mut releases = BTreeSet::new();
     let mut upgrade = upgrade_to.map(Upgrade::to);
     for unit in &input.units {
-        let mut facts = Facts { contents: unit.contents(), ..crds.clone() };
+        let mut facts = links.facts_for(unit, &crds);
         unit.add_evidence(&mut facts);
-        let variants = Variants::of(&Vec::from_iter(&unit.strimzi));
-        let mut own: Findings =
-            map_all(&variants.sets, |set| judge_state(&set.resources, &facts, &checking.allowed))
-                .into_iter()
-                .collect();
+        let mut variants = Variants::of(&Vec::from_iter(&unit.strimzi));
+        let lent: Vec<_> = variants.sets.iter_mut().map(|set| links.lend(unit, &mut set.resources)).collect();
+        let sets: Vec<_> = variants.sets.iter().map(|set| &set.resources).zip(&lent).collect();
+        let judged = map_all(&sets, |(resources, lent)| {
+            let mut found = judge_some(resources, &own_among(resources, lent), &facts, &checking.allowed);
+            found.list.retain(|finding| !lent.contains(&finding.resource));
+            soften_linked(&mut found, lent, || {
+                judge_state(&without(resources, lent), &facts, &checking.allowed)
+            });
+            found
+        });
+        let mut own: Findings = judged.into_iter().collect();
         variants.settle(&mut own, &facts);
+        soften_if_guessed(unit, &mut own);
         found.append(own.within(unit.overlay.clone().map(Within::Overlay)));
-        for Variant { resources, .. } in &variants.sets {
-            releases
-                .extend(resources.of_kind(Kind::Kafka).map(|kafka| detect(&kafka.id, &[resources], &facts)));
+        for (resources, lent) in sets {
+            let chosen = own_among(resources, lent);
+            let kafkas = chosen.iter().filter(|stored| stored.id().kind == Kind::Kafka);
+            releases.extend(kafkas.map(|kafka| detect(kafka.id(), &[resources], &facts)));
             if let Some(upgrade) = &mut upgrade {
-                upgrade.include_all(resources.all_stored(), resources, &facts);
+                upgrade.include_all(chosen.into_iter(), resources, &facts);
             }
         }
     }
@@ -45,24 +58,19 @@ pub fn check(input: &Input, mut crds: Facts, upgrade_to: Option<Release>, checki
         unit.add_evidence(&mut crds);
     }
     let route = upgrade.map(|upgrade| upgrade.finish(&crds, &mut found)).unwrap_or_default();
-    note_unread(input, &mut found);
-    let checked = input.units.iter().map(|unit| unit.strimzi.len()).sum();
+    let coverage = Coverage::of(&[input], &mut found);
+    checking.allowed.note_unused_entries(&mut found);
     Report {
         route,
-        checked,
+        checked: coverage.checked,
+        coverage: Some(coverage),
         is_incomplete: !input.broken.is_empty(),
         ..Report::of_state(checking.conclude(found), releases)
     }
 }
 
-/// What was not read is never passed over in silence.
-pub fn note_unread(input: &Input, found: &mut Findings) {
-    for (reason, names) in &input.skipped {
-        found.skip(some_of(names, 3), reason);
-    }
-    for failure in &input.broken {
-        found.skip("a broken file", &failure.message);
-    }
+fn own_among<'a>(resources: &'a Resources, lent: &BTreeSet<ResourceId>) -> Vec<&'a Stored> {
+    resources.all_stored().filter(|stored| !lent.contains(stored.id())).collect()
 }
 
 /// What a cluster says about the kinds in these files.

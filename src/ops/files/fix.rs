@@ -1,6 +1,6 @@
 //! `--fix`: which edits each file gets, and writing them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -83,6 +83,7 @@ struct Use<'a> {
 struct Fixer<'a> {
     facts: &'a Facts,
     target: Option<Release>,
+    deployer_files: &'a HashSet<String>,
     /// By the place of the definition.
     uses: BTreeMap<Location, Vec<Use<'a>>>,
     by_name: HashMap<(Kind, String), Use<'a>>,
@@ -166,7 +167,9 @@ impl Fixer<'_> {
                 .flat_map(|patch| edits.iter().map(move |edit| (patch, edit)))
                 .filter(|(patch, edit)| patch.touches(edit.path()))
             {
-                if edit.path().last_key() != "apiVersion" || is_kustomization(Path::new(&*patch.file)) {
+                let is_inline =
+                    is_kustomization(Path::new(&*patch.file)) || self.deployer_files.contains(&*patch.file);
+                if edit.path().last_key() != "apiVersion" || is_inline {
                     return Err(in_the_way(patch));
                 }
                 followers.push((
@@ -216,11 +219,16 @@ impl Fix {
 
 impl FixPlan {
     pub fn of(input: &Input, request: &FixRequest) -> Result<Self, Failure> {
-        let variants: Vec<_> =
-            input.units.iter().map(|unit| Variants::of(&Vec::from_iter(&unit.strimzi))).collect();
+        let variants: Vec<_> = input
+            .units
+            .iter()
+            .filter(|unit| !unit.is_templated)
+            .map(|unit| Variants::of(&Vec::from_iter(&unit.strimzi)))
+            .collect();
         let mut fixer = Fixer {
             facts: request.facts,
             target: request.target,
+            deployer_files: &input.deployer_files,
             uses: BTreeMap::new(),
             by_name: HashMap::new(),
             followers: Mutex::default(),

@@ -9,9 +9,10 @@ use serde_json::Value;
 use crate::base::diff::{Pairing, differences};
 use crate::base::parallel::map_each;
 use crate::base::words::shortened;
-use crate::files::input;
-use crate::files::kustomize::{self, Sources};
-use crate::files::walk::{every_file_under, real, relative_to, repository_top};
+use crate::files::kustomize::Sources;
+use crate::files::process::RENDER_DEADLINE;
+use crate::files::walk::{every_file_under, real, relative_to, top_of};
+use crate::files::{input, kustomize};
 use crate::model::Resource;
 
 pub struct Kustomization {
@@ -21,16 +22,9 @@ pub struct Kustomization {
     pub files: BTreeSet<PathBuf>,
 }
 
-/// Those in the repository of any of these paths. Outside a repository, those under the paths and
-/// under the current folder.
+/// Those in the repository of any of these paths.
 pub fn kustomizations_around(paths: &[PathBuf]) -> Vec<Kustomization> {
-    let mut tops = BTreeSet::new();
-    for path in paths.iter().map(|path| real(path)) {
-        let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
-        let here =
-            Some(real(Path::new("."))).filter(|here| folder.starts_with(here) && here.parent().is_some());
-        tops.insert(repository_top(folder).or(here).unwrap_or(folder.to_owned()));
-    }
+    let tops: BTreeSet<_> = paths.iter().map(|path| top_of(path)).collect();
     let folders: BTreeSet<_> = tops.iter().flat_map(|top| kustomize::all_under(top)).collect();
     let read = |folder: PathBuf| {
         let sources = Sources::of(&folder);
@@ -41,7 +35,7 @@ pub fn kustomizations_around(paths: &[PathBuf]) -> Vec<Kustomization> {
 }
 
 fn rendered(folder: &Path) -> Result<Vec<Value>, String> {
-    let bytes = kustomize::render(folder)?;
+    let bytes = kustomize::render(folder, &[], RENDER_DEADLINE)?;
     let documents =
         input::parse("its output", &String::from_utf8_lossy(&bytes)).map_err(|failure| failure.message)?;
     Ok(documents.into_iter().map(|document| document.value).collect())
@@ -49,7 +43,7 @@ fn rendered(folder: &Path) -> Result<Vec<Value>, String> {
 
 impl Kustomization {
     pub fn renders(&self) -> bool {
-        kustomize::render(&self.folder).is_ok()
+        rendered(&self.folder).is_ok()
     }
 
     /// Renders a copy in which the files have their new texts.

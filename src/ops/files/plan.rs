@@ -3,13 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::check::note_unread;
+use super::coverage::{Coverage, soften_if_guessed, unread_changes};
+use super::links::{Links, soften_linked, without};
 use super::pairing::{Pair, pair_up};
 use super::variants::{Variant, Variants, file_of};
 use crate::base::failure::{Failure, Result};
 use crate::checks::allow::ALLOW_ADDED;
 use crate::checks::judge::judge_rolls;
-use crate::checks::{Delivery, Findings, judge_edit};
+use crate::checks::unknowns::set_unknowns_aside;
+use crate::checks::{Delivery, Findings, codes, judge_edit};
 use crate::cluster::Session;
 use crate::files::gather::Input;
 use crate::files::manifests::Manifests;
@@ -35,11 +37,13 @@ pub async fn against_cluster(
     crds: &Facts,
     checking: &CheckOptions,
 ) -> Result<Report> {
-    let omissions = if prunes && input.broken.is_empty() { Omissions::Removed } else { Omissions::Ignored };
+    let omissions = if prunes && input.unread.is_empty() { Omissions::Removed } else { Omissions::Ignored };
     let mut plan = Plan::default();
     for unit in input.units.iter().filter(|unit| unit.definitions().next().is_some()) {
         let edit = Apply { files: unit.to_set()?, server_side: false, force_conflicts: false, omissions };
-        let (found, effects) = try_out(session, &edit, unit, crds, checking).await?;
+        let (mut found, effects) = try_out(session, &edit, unit, crds, checking).await?;
+        set_unknowns_aside(&mut found, &[&edit.files]);
+        soften_if_guessed(unit, &mut found);
         plan.add(unit.overlay.as_ref(), found, effects);
     }
     let namespaces = input
@@ -48,7 +52,12 @@ pub async fn against_cluster(
         .flat_map(Manifests::definitions)
         .map(|stored| stored.id().namespace.as_str())
         .collect();
-    Ok(Report { place: Some(Whereabouts::among(session, namespaces)), ..plan.finish([input], checking) })
+    // With no old files, nothing shows that what was not read is unchanged.
+    let unread = input.unread.iter().map(|entry| entry.path.as_str()).collect();
+    Ok(Report {
+        place: Some(Whereabouts::among(session, namespaces)),
+        ..plan.finish(&[input], unread, checking)
+    })
 }
 
 async fn try_out(
@@ -82,29 +91,51 @@ pub fn against_files(
     crds: &Facts,
     checking: &CheckOptions,
 ) -> Result<Report> {
-    // What is in a broken file would look removed.
-    let prunes = prunes && new.broken.is_empty();
+    let unread = unread_changes(old, new);
+    // What has moved to a place that was not read would look removed.
+    let prunes = prunes && unread.is_empty();
+    let links = [Links::of(old), Links::of(new)];
+    let common = Facts {
+        source: Source::Baseline,
+        release_flag: checking.release.clone(),
+        is_partial: !prunes,
+        ..crds.clone()
+    };
     let mut plan = Plan::default();
     for pair in pair_up(old, new)? {
-        let contents = pair.new.map(Manifests::contents).unwrap_or_default();
-        let mut facts = Facts {
-            source: Source::Baseline,
-            release_flag: checking.release.clone(),
-            is_partial: !prunes,
-            contents,
-            ..crds.clone()
-        };
-        if let Some(old) = pair.old {
-            old.add_evidence(&mut facts);
-        }
+        let Some(unit) = pair.new.or(pair.old) else { continue };
         for stored in pair.definitions.iter().filter(|stored| !stored.id().kind.is_numerous()) {
             refuse_absurd_counts(stored.parse_cached())?;
         }
-        let (found, effects) = compare_variants(&pair, prunes, facts, checking);
-        plan.add(pair.new.or(pair.old).and_then(|unit| unit.overlay.as_ref()), found, effects);
+        let facts = facts_of(&pair, new, &links, &common);
+        let (mut found, effects) = compare_variants(&pair, prunes, facts, &links, checking);
+        soften_if_guessed(unit, &mut found);
+        plan.add(unit.overlay.as_ref(), found, effects);
     }
     note_added_settings(&old.settings, &new.settings, &mut plan.found);
-    Ok(plan.finish([old, new], checking))
+    Ok(plan.finish(&[old, new], unread, checking))
+}
+
+/// Those of the new side, with those of the old side as their `earlier`.
+fn facts_of(pair: &Pair, new_side: &Input, [old_links, new_links]: &[Links; 2], common: &Facts) -> Facts {
+    let mut facts = pair.new.map_or_else(|| common.clone(), |unit| new_links.facts_for(unit, common));
+    let Some(old) = pair.old else { return facts };
+    let mut earlier = old_links.facts_for(old, common);
+    old.add_evidence(&mut facts);
+    old.add_evidence(&mut earlier);
+    // A pin that comes or goes says nothing about a change of release.
+    if facts.pin.is_none() || earlier.pin.is_none() || common.release_flag.is_some() {
+        facts.pin = facts.pin.or(earlier.pin);
+        earlier.pin = facts.pin.clone();
+    }
+    for id in earlier.contents.keys() {
+        let is_anywhere = || new_side.units.iter().flat_map(|unit| &unit.others).any(|other| other.id == *id);
+        if !common.is_partial && !facts.contents.contains_key(id) && !is_anywhere() {
+            facts.contents.insert(id.clone(), Ok(None));
+        }
+    }
+    facts.earlier = Some(Arc::new(earlier));
+    facts
 }
 
 /// The author of a change can accept their own finding, so the reviewer is told.
@@ -122,7 +153,13 @@ fn note_added_settings(old: &Settings, new: &Settings, found: &mut Findings) {
     }
 }
 
-fn compare_variants(pair: &Pair, prunes: bool, facts: Facts, checking: &CheckOptions) -> (Findings, Effects) {
+fn compare_variants(
+    pair: &Pair,
+    prunes: bool,
+    facts: Facts,
+    links: &[Links; 2],
+    checking: &CheckOptions,
+) -> (Findings, Effects) {
     let removed: HashSet<_> = pair.removed.iter().map(|stored| stored.handle()).collect();
     let mut variants = Variants::of(&[&pair.definitions[..], &pair.removed].concat());
     let (mut found, mut effects, mut shown) = (Findings::default(), Effects::default(), HashSet::new());
@@ -147,7 +184,24 @@ fn compare_variants(pair: &Pair, prunes: bool, facts: Facts, checking: &CheckOpt
         for id in &gone {
             after.remove(id);
         }
-        found.append(judge_edit(&before, after, &edited, &checking.allowed));
+        let mut lent = BTreeSet::new();
+        for (unit, links, state) in [
+            (pair.old.or(pair.new), &links[0], &mut before.resources),
+            (pair.new.or(pair.old), &links[1], &mut *after),
+        ] {
+            lent.extend(unit.into_iter().flat_map(|unit| links.lend(unit, state)));
+        }
+        let mut judged = judge_edit(&before, after, &edited, &checking.allowed);
+        judged.list.retain(|finding| {
+            edited.contains(&finding.resource) || !lent.contains(&finding.resource) || !finding.preexisting
+        });
+        lent.retain(|id| !edited.contains(id));
+        soften_linked(&mut judged, &lent, || {
+            let alone =
+                Snapshot { resources: without(&before.resources, &lent), facts: before.facts.clone() };
+            judge_edit(&alone, &without(after, &lent), &edited, &checking.allowed)
+        });
+        found.append(judged);
         let mut own = Effects::of(&before, after, if has_several { &first_seen } else { &edited });
         found.append(judge_rolls(&before, after, &own.rolls, &checking.allowed));
         if has_several {
@@ -180,12 +234,21 @@ impl Plan {
         self.effects.append(effects);
     }
 
-    fn finish<const SIDES: usize>(mut self, inputs: [&Input; SIDES], checking: &CheckOptions) -> Report {
-        for input in inputs {
-            note_unread(input, &mut self.found);
+    fn finish(mut self, inputs: &[&Input], unread_changes: Vec<&str>, checking: &CheckOptions) -> Report {
+        let coverage = Coverage::of(inputs, &mut self.found);
+        for finding in self.found.list.iter_mut().filter(|finding| finding.is(&codes::NOT_CHECKED)) {
+            finding.preexisting = !unread_changes.contains(&finding.resource.name.as_str());
         }
-        let is_incomplete = inputs.iter().any(|input| !input.broken.is_empty());
+        if coverage.unchanged == 0 {
+            checking.allowed.note_unused_entries(&mut self.found);
+        }
+        let is_incomplete = !unread_changes.is_empty();
         let delivery = if is_incomplete { Delivery::PartlyRead } else { Delivery::NotSent };
-        Report { is_incomplete, ..Report::of_edit(checking.conclude(self.found), self.effects, delivery) }
+        Report {
+            is_incomplete,
+            coverage: Some(coverage),
+            unread_changes: unread_changes.into_iter().map(str::to_owned).collect(),
+            ..Report::of_edit(checking.conclude(self.found), self.effects, delivery)
+        }
     }
 }

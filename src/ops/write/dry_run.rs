@@ -95,7 +95,7 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
             Cluster::new(&reporter, &before.resources, &before.resources, &before.facts, release.behaviour());
         let rolls = proposal.roll.is_some()
             || (id.kind.has_nodes()
-                && Roll::of_kafka(&running, &cluster, &release).restarts_a_broker(&cluster));
+                && Roll::of_kafka(&running, &cluster, &release, false).restarts_a_broker(&cluster));
         if rolls || cluster.wanted_brokers().len() < cluster.running_brokers().len() {
             request.members.insert((reporter.clone(), Kind::Topic));
         }

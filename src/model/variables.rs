@@ -1,0 +1,20 @@
+//! Variables that a deployer such as Flux fills in after the files are read.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use serde_json::Value;
+
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+
+/// Kafka's own `${provider:key}` is none of these.
+pub static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\$?\$\{(?<name>[A-Za-z_][A-Za-z0-9_]*)(?::?[=-](?<default>[^}]*))?\}")
+        .expect("a valid pattern")
+});
+
+/// The fields whose value is not known yet.
+pub fn unknown_fields(body: &Value) -> Vec<FieldPath> {
+    body.paths_where(&|value| VARIABLE.find_iter(value.text()).any(|found| !found.as_str().starts_with("$$")))
+}
