@@ -226,6 +226,25 @@ fn files() {
     }
 }
 
+/// A pull request that touches one of 50 overlays.
+fn overlays() {
+    let shell = Shell::offline();
+    shell.write("base/kafka.yaml", std::fs::read(example("before.yaml")).unwrap());
+
+    shell.write("base/kustomization.yaml", "resources: [kafka.yaml]\n");
+    let overlay = |number: usize| format!("namespace: team-{number}\nresources: [../../base]\n");
+    for number in 0..50 {
+        shell.write(&format!("overlays/{number}/kustomization.yaml"), overlay(number));
+    }
+    shell
+        .sh("git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm all")
+        .exits(0);
+    shell.write("overlays/7/kustomization.yaml", overlay(7) + "commonAnnotations: {team: seven}\n");
+    let all = "sh -c 'for overlay in overlays/*; do kubectl kustomize $overlay; done'";
+    let [plan, all] = measure(&shell, 5, ["kubectl-strimzi plan -R -f . --from-ref HEAD", all]);
+    row("`plan --from-ref`, 1 of 50 overlays changed", plan, "Rendering all 50", all);
+}
+
 fn fleet(cluster: &Sandbox, topics: Range<usize>, runs: usize) {
     seed_topics(cluster, topics.clone());
     let raw_list = format!("kubectl get --raw '{}?resourceVersion=0'", cluster.url("kafkatopics"));
@@ -239,6 +258,9 @@ fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let is_chosen = |case: &str| named.is_empty() || named.iter().any(|name| name == case);
     println!("| Work | Ours | Against | Theirs | Ratio of the times |\n|---|---|---|---|---|");
+    if is_chosen("overlays") {
+        overlays();
+    }
     if is_chosen("files") {
         files();
     }

@@ -7,6 +7,7 @@ mod accepting;
 mod apply;
 mod connection;
 mod day_two;
+mod deployers;
 mod diagnosis;
 mod docs;
 mod faults;
