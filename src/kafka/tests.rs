@@ -1,0 +1,198 @@
+//! The client against recorded replies, and against a real Kafka.
+
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
+use tokio::net::TcpStream;
+use tokio_rustls::client::TlsStream;
+
+use super::connection::LARGEST_REPLY;
+use super::inquiry::{Dial, Inquiry, Port};
+use super::tls::Identity;
+use crate::checks::allow::Allowances;
+use crate::checks::judge::{judge_edit, judge_rolls, judge_state};
+use crate::checks::tests::{CLUSTER, patched, resources};
+use crate::model::partitions::KafkaState;
+use crate::model::snapshot::{Facts, Known, Snapshot, Source};
+use crate::model::{Kind, NodeId, NodeIds, ResourceId};
+use crate::operator::effects::Effects;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const METADATA: i16 = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    None,
+    CutOff,
+    Oversized,
+    Garbled,
+}
+
+/// Three brokers as they answered while broker 2 hung. The fault is in each one's metadata.
+struct Recorded([Fault; 2]);
+
+async fn serve(mut stream: DuplexStream, fault: Fault) -> std::io::Result<()> {
+    loop {
+        let mut request = vec![0; stream.read_u32().await? as usize];
+        stream.read_exact(&mut request).await?;
+        let key = i16::from_be_bytes([request[0], request[1]]);
+        let name = match key {
+            METADATA => "metadata",
+            18 => "api-versions",
+            32 => "configs",
+            35 => "log-dirs",
+            46 => "moves",
+            55 => "quorum",
+            _ => panic!("request {key} is not one that reads"),
+        };
+        let mut reply = std::fs::read(format!("{ROOT}/tests/recorded/kafka/{name}.bin"))?;
+        reply[..4].copy_from_slice(&request[4..8]);
+        let fault = if key == METADATA { fault } else { Fault::None };
+        if fault == Fault::Garbled {
+            reply.truncate(reply.len() / 2);
+        }
+        stream
+            .write_u32(if fault == Fault::Oversized { LARGEST_REPLY + 1 } else { reply.len() } as u32)
+            .await?;
+        if fault == Fault::CutOff {
+            return stream.write_all(&reply[..20]).await;
+        }
+        stream.write_all(&reply).await?;
+    }
+}
+
+impl Dial for Recorded {
+    type Stream = DuplexStream;
+
+    async fn dial(&self, node: NodeId, _: Port) -> Known<DuplexStream> {
+        let Some(fault) = self.0.get(node.0 as usize) else { return std::future::pending().await };
+        let (ours, theirs) = tokio::io::duplex(4096);
+        tokio::spawn(serve(theirs, *fault));
+        Ok(ours)
+    }
+}
+
+async fn ask(faults: [Fault; 2]) -> Known<KafkaState> {
+    let controllers = NodeIds::parse("7-9").unwrap();
+    Inquiry {
+        dialer: &Recorded(faults),
+        brokers: NodeIds::first(3),
+        controllers,
+        deadline: Duration::from_secs(1),
+    }
+    .run()
+    .await
+}
+
+#[tokio::test]
+async fn a_bad_reply_is_named_and_another_broker_is_tried() {
+    for (fault, reason) in [
+        (Fault::CutOff, "the connection broke"),
+        (Fault::Oversized, "larger than the limit"),
+        (Fault::Garbled, "not what Kafka sends"),
+    ] {
+        let state = ask([fault, Fault::None]).await.unwrap();
+        assert!(state.silent[&NodeId(0)].contains(reason), "{:?}", state.silent);
+        assert_eq!(state.partitions.len(), 18);
+        assert!(ask([fault, fault]).await.unwrap_err().starts_with("no broker answered"));
+    }
+}
+
+#[tokio::test]
+async fn a_hung_broker_shows_in_the_status_and_before_an_edit() {
+    let state = ask([Fault::None; 2]).await.unwrap();
+    assert_eq!(state.quorum.clone().unwrap().unwrap().voters.to_string(), "7-9");
+    let running = "
+        KafkaNodePool/brokers: {status: {observedGeneration: 1, nodeIds: [0, 1, 2], roles: [broker]}}
+        KafkaNodePool/quorum: {status: {observedGeneration: 1, nodeIds: [3, 4, 5], roles: [controller]}}";
+    let mut facts = Facts { source: Source::Cluster, release_flag: "1.2".parse().ok(), ..Facts::default() };
+    facts.kafka.insert(ResourceId::new(Kind::Kafka, "n", "c"), Ok(Arc::new(state)));
+    let before = Snapshot { resources: patched(&resources(CLUSTER, "1.2"), running, "1.2"), facts };
+    let nothing = Allowances::default();
+
+    let mut found = judge_state(&before.resources, &before.facts, &nothing);
+    for edit in ["KafkaNodePool/brokers: {jvmOptions: {-Xmx: 1g}}", "KafkaNodePool/brokers: {replicas: 2}"] {
+        let after = patched(&before.resources, edit, "1.2");
+        let edited = after.iter().map(|resource| resource.id.clone()).collect();
+        found.append(judge_edit(&before, &after, &edited, &nothing));
+        found.append(judge_rolls(&before, &after, &Effects::of(&before, &after, &edited).rolls, &nothing));
+    }
+    for (rule, words) in [
+        ("broker-silent", "Broker 2 (c-brokers-2) does not answer"),
+        ("partitions-short", "Under-replicated: 15 partitions"),
+        ("roll-held", "below the minimum ISR"),
+        ("drain-first", "broker 2 holds 15 replicas"),
+        ("too-few-brokers-in-kafka", "orders"),
+    ] {
+        assert!(
+            found.list.iter().any(|finding| finding.rule.name == rule && finding.message.contains(words)),
+            "{rule}"
+        );
+    }
+}
+
+struct Loopback {
+    ports: [u16; 2],
+    identity: Identity,
+}
+
+impl Dial for Loopback {
+    type Stream = TlsStream<TcpStream>;
+
+    async fn dial(&self, _: NodeId, port: Port) -> Known<Self::Stream> {
+        let port = self.ports[usize::from(matches!(port, Port::Controllers))];
+        let stream = TcpStream::connect(("127.0.0.1", port)).await.map_err(|error| error.to_string())?;
+        self.identity.secure(stream, "localhost").await
+    }
+}
+
+#[tokio::test]
+#[ignore = "it installs Java and Kafka; .ci/run runs it"]
+async fn a_real_kafka_answers_over_mutual_tls() {
+    let folder = tempfile::tempdir().unwrap();
+    let ports = [(); 2]
+        .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
+        .map(|free| free.local_addr().unwrap().port());
+    let mut start = Command::new(format!("{ROOT}/tests/support/kafka/start.sh"));
+    let mut kafka = start
+        .arg(folder.path())
+        .args(ports.map(|port| port.to_string()))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let said = BufReader::new(kafka.stdout.take().unwrap()).lines().next();
+    assert_eq!(said.unwrap().unwrap(), "ready");
+
+    let read = |name: String| std::fs::read_to_string(folder.path().join(name)).unwrap();
+    let ask = async |authority: &str, client: &str| {
+        let identity = Identity::new(
+            &read(format!("{authority}.crt")),
+            &read(format!("{client}.crt")),
+            &read(format!("{client}.key")),
+        );
+        let dialer = &Loopback { ports, identity: identity.unwrap() };
+        Inquiry {
+            dialer,
+            brokers: NodeIds::first(1),
+            controllers: NodeIds::first(1),
+            deadline: Duration::from_secs(20),
+        }
+        .run()
+        .await
+    };
+    let state = ask("ca", "operator").await.unwrap();
+    let orders = state.partitions_where(|partition| *partition.topic == *"orders");
+    assert_eq!((orders.len(), orders[0].minimum), (3, 2));
+    assert!(state.room_on(NodeId(0)) > Some(0));
+    assert_eq!(state.moving, Ok(Vec::new()));
+    assert_eq!(state.quorum.unwrap().unwrap().leader, Some(NodeId(0)));
+    assert!(ask("stranger", "operator").await.unwrap_err().contains("TLS failed"));
+    assert!(ask("ca", "stranger").await.is_err());
+    drop(kafka.stdin.take());
+    kafka.wait().unwrap();
+}

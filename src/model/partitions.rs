@@ -1,0 +1,163 @@
+//! What Kafka itself says of its brokers and partitions.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::ResourceId;
+use super::node_ids::{NodeId, NodeIds};
+use super::snapshot::{Facts, Known};
+use crate::base::words::{count, some_of};
+
+#[derive(Debug, Clone)]
+pub struct KafkaState {
+    /// The brokers that the controllers count as alive.
+    pub registered: NodeIds,
+    /// The brokers that did not answer, each with the reason.
+    pub silent: BTreeMap<NodeId, String>,
+    /// By topic, then by number.
+    pub partitions: Vec<Partition>,
+    pub disks: BTreeMap<NodeId, Vec<Disk>>,
+    /// The partitions that are being moved.
+    pub moving: Known<Vec<String>>,
+    /// None under ZooKeeper.
+    pub quorum: Option<Known<Quorum>>,
+    /// They are asked only when the quorum gives no answer.
+    pub silent_controllers: NodeIds,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Partition {
+    #[serde(skip)]
+    pub topic: Arc<str>,
+    #[serde(rename = "partition")]
+    pub index: i32,
+    pub leader: Option<NodeId>,
+    pub replicas: Vec<NodeId>,
+    #[serde(rename = "isr")]
+    pub in_sync: Vec<NodeId>,
+    #[serde(rename = "minIsr")]
+    pub minimum: usize,
+    /// Of its largest replica.
+    pub bytes: Option<u64>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Disk {
+    pub path: String,
+    pub total_bytes: Option<u64>,
+    pub usable_bytes: Option<u64>,
+    /// What the partitions on it take.
+    pub bytes: u64,
+    #[serde(rename = "failed")]
+    pub has_failed: bool,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Quorum {
+    pub leader: Option<NodeId>,
+    pub voters: NodeIds,
+    pub lagging: NodeIds,
+}
+
+impl Partition {
+    pub fn is_offline(&self) -> bool {
+        self.leader.is_none()
+    }
+
+    pub fn is_under_replicated(&self) -> bool {
+        self.in_sync.len() < self.replicas.len()
+    }
+
+    pub fn is_under_minimum(&self) -> bool {
+        self.is_under_replicated() && self.in_sync.len() < self.minimum
+    }
+
+    /// The operator looks only at partitions that have a replica to spare when all is well.
+    pub fn holds_restart_of(&self, broker: NodeId) -> bool {
+        let is_needed = self.in_sync.len() == self.minimum && self.in_sync.contains(&broker);
+        let is_short = self.in_sync.len() < self.minimum && self.replicas.contains(&broker);
+        self.replicas.len() > self.minimum && (is_needed || is_short)
+    }
+
+    pub fn stops_without(&self, broker: NodeId) -> bool {
+        self.replicas.len() <= self.minimum && self.in_sync.contains(&broker)
+    }
+}
+
+impl fmt::Display for Partition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.topic, self.index)
+    }
+}
+
+/// `3 partitions (orders-0, orders-1, clicks-4)`.
+pub fn named(partitions: &[&Partition]) -> String {
+    format!("{} ({})", count(partitions.len(), "partition"), some_of(partitions, 6))
+}
+
+impl Disk {
+    pub fn percent_used(&self) -> Option<u64> {
+        let (total, usable) = self.total_bytes.zip(self.usable_bytes)?;
+        (total.saturating_sub(usable).saturating_mul(100)).checked_div(total)
+    }
+}
+
+impl KafkaState {
+    pub fn of(registered: NodeIds) -> Self {
+        Self {
+            registered,
+            silent: BTreeMap::new(),
+            partitions: Vec::new(),
+            disks: BTreeMap::new(),
+            moving: Ok(Vec::new()),
+            quorum: None,
+            silent_controllers: NodeIds::default(),
+        }
+    }
+
+    pub fn partition_mut(&mut self, topic: &str, index: i32) -> Option<&mut Partition> {
+        let place =
+            self.partitions.binary_search_by(|one| (&*one.topic, one.index).cmp(&(topic, index))).ok()?;
+        self.partitions.get_mut(place)
+    }
+
+    pub fn partitions_where(&self, test: impl Fn(&Partition) -> bool) -> Vec<&Partition> {
+        self.partitions.iter().filter(|partition| test(partition)).collect()
+    }
+
+    pub fn replicas_on(&self, broker: NodeId) -> usize {
+        self.partitions.iter().filter(|partition| partition.replicas.contains(&broker)).count()
+    }
+
+    pub fn bytes_on(&self, broker: NodeId) -> Option<u64> {
+        Some(self.disks.get(&broker)?.iter().map(|disk| disk.bytes).sum())
+    }
+
+    pub fn room_on(&self, broker: NodeId) -> Option<u64> {
+        self.disks.get(&broker)?.iter().map(|disk| disk.usable_bytes).sum()
+    }
+
+    /// The partitions that keep the operator from restarting any of these brokers.
+    pub fn holding(&self, brokers: &NodeIds) -> Vec<&Partition> {
+        self.partitions_where(|partition| brokers.iter().any(|broker| partition.holds_restart_of(broker)))
+    }
+}
+
+/// Why the operator does not restart a pod, as a sentence or two.
+pub fn why_held(facts: &Facts, kafka: &ResourceId) -> String {
+    let state = match facts.kafka.get(kafka) {
+        None => return "The usual cause is a partition at its minimum ISR (min.insync.replicas). Add --kafka to see which.".to_owned(),
+        Some(Err(reason)) => return format!("The usual cause is a partition at its minimum ISR, but Kafka could not be asked: {reason}."),
+        Some(Ok(state)) => state,
+    };
+    let holding = state.holding(&state.registered);
+    if holding.is_empty() {
+        return "No partition is at its minimum ISR now, so look at the controllers' quorum.".to_owned();
+    }
+    format!("A restart would take {} below the minimum ISR.", named(&holding))
+}
