@@ -9,6 +9,7 @@ mod cluster;
 mod conformance;
 mod files;
 mod history;
+mod kafka;
 mod model;
 mod observe;
 mod operator;

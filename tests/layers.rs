@@ -8,7 +8,7 @@ const ROWS: [&[&str]; 9] = [
     &["catalog"],
     &["operator"],
     &["checks", "observe"],
-    &["files", "cluster", "history"],
+    &["files", "cluster", "kafka", "history"],
     &["ops"],
     &["output"],
     &["cli", "conformance"],

@@ -77,6 +77,38 @@ pub fn readable_bytes(bytes: f64) -> String {
     format!("{} {}", digits.trim_end_matches(".0"), units[0])
 }
 
+/// Such as `4 minutes` or `1.5 days`.
+pub fn readable_duration(milliseconds: f64) -> String {
+    let units = [("day", 86_400_000.0), ("hour", 3_600_000.0), ("minute", 60_000.0), ("second", 1_000.0)];
+    let (unit, length) =
+        units.into_iter().find(|(_, length)| milliseconds >= *length).unwrap_or(("millisecond", 1.0));
+    let amount = milliseconds / length;
+    // Near enough to a whole number reads better as one.
+    let digits = if (amount - amount.round()).abs() < amount / 10.0 {
+        format!("{amount:.0}")
+    } else {
+        format!("{amount:.1}")
+    };
+    format!("{digits} {unit}{}", if digits == "1" { "" } else { "s" })
+}
+
+/// A setting's value, with what it means if the key names a unit: `259200 (4 minutes)`.
+pub fn with_unit(key: &str, value: &str) -> String {
+    let Ok(number) = value.parse::<i64>() else { return value.to_owned() };
+    let amount = number as f64;
+    let meaning = match key.rsplit('.').next().unwrap_or_default() {
+        "ms" | "bytes" | "hours" if number == -1 && key.contains("retention") && !key.contains("local") => {
+            "no limit".to_owned()
+        }
+        "ms" if number >= 1000 => readable_duration(amount),
+        "minutes" if number >= 60 => readable_duration(amount * 60_000.0),
+        "hours" if number >= 24 => readable_duration(amount * 3_600_000.0),
+        "bytes" if number >= 1024 => readable_bytes(amount),
+        _ => return value.to_owned(),
+    };
+    format!("{value} ({meaning})")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -88,6 +88,11 @@ const ROWS: &[Row] = &[
 /// Each certificate authority's section, and the ending of its key's Secret.
 pub const AUTHORITIES: [(&str, &str); 2] = [("clusterCa", "cluster-ca"), ("clientsCa", "clients-ca")];
 
+/// The Secret of an authority's certificate.
+pub fn authority_secret(kafka: &Resource, ending: &str) -> ResourceId {
+    kafka.id.sibling(SECRET, &format!("{}-{ending}-cert", kafka.id.name))
+}
+
 /// The values that a resource has at these places.
 pub fn sections_at<'a>(resource: &'a Resource, places: &[(&[Kind], &str)]) -> Vec<(FieldPath, &'a Value)> {
     let own = places.iter().filter(|(kinds, _)| kinds.contains(&resource.id.kind));

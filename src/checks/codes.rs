@@ -780,6 +780,46 @@ pub static NOT_CHECKED: Code = Code {
     explanation: "A chart, a kustomization or a template could not be turned into resources, so nothing is known about what it holds. The finding says why, and what would help.\n\nIn a plan, the verdict is incomplete, with exit status 2, when such a part differs between the two sides. To leave a part out on purpose, use --exclude, or exclude in the settings file.",
 };
 
+pub static QUORUM_LOST: Code = Code {
+    name: "quorum-lost",
+    severity: Severity::Error,
+    allow_policy: AllowPolicy::Allowable,
+    summary: "Half of the controllers or more are down",
+    explanation: "The controllers need a majority to decide anything. Without one, no leader is elected, no topic changes, and a broker that restarts cannot join. Clients can keep working for a while, and the Kafka can stay Ready.\n\nBring the controllers back before you do anything else. Do not delete their volumes.",
+};
+
+pub static OPERATOR_UNFIT: Code = Code {
+    name: "operator-unfit",
+    severity: Severity::Error,
+    allow_policy: AllowPolicy::Allowable,
+    summary: "The Cluster Operator is down, does not watch this namespace, or is newer than its CRDs",
+    explanation: "While no operator serves a resource, no change is applied and no certificate is renewed. The status keeps whatever it last said, so Ready proves nothing.\n\nHelm does not upgrade CRDs. An operator that is newer than its CRDs loses fields, or cannot start. Apply the CRDs of its release.",
+};
+
+pub static PARTITIONS_AT_RISK: Code = Code {
+    name: "partitions-at-risk",
+    severity: Severity::Warning,
+    allow_policy: AllowPolicy::Allowable,
+    summary: "Kafka itself reports a broker, a partition or a disk in trouble",
+    explanation: "These findings come from Kafka, and only with --kafka. An offline partition can be neither read nor written. One below its minimum of in-sync replicas refuses writes with acks=all. One that is under-replicated still works, with less to spare.\n\nFind the broker that has fallen out, and bring it back.",
+};
+
+pub static CERTIFICATE_INVALID: Code = Code {
+    name: "certificate-invalid",
+    severity: Severity::Error,
+    allow_policy: AllowPolicy::Allowable,
+    summary: "A Secret holds a certificate or a key that cannot be used",
+    explanation: "A key must be unencrypted, and must belong to its certificate. From Strimzi 0.49 a listener's key must be in PKCS #8 form. The certificate of your own authority must be marked as a CA.\n\nReplace the content of the Secret.",
+};
+
+pub static DELETION_STUCK: Code = Code {
+    name: "deletion-stuck",
+    severity: Severity::Warning,
+    allow_policy: AllowPolicy::Allowable,
+    summary: "A resource was deleted, and a finalizer keeps it",
+    explanation: "Kubernetes keeps a deleted resource until each finalizer has been removed by whoever owns it. The Topic Operator removes its own once the topic is deleted in Kafka.\n\nMake sure that the owner runs. Removing a finalizer by hand skips its work.",
+};
+
 pub static ALL_CODES: &[&Code] = &[
     &STORAGE_REJECTED,
     &STORAGE_INVALID,
@@ -856,6 +896,11 @@ pub static ALL_CODES: &[&Code] = &[
     &ROLL_DISRUPTS,
     &CHANGE_NOT_IN_FORCE,
     &NOT_CHECKED,
+    &QUORUM_LOST,
+    &OPERATOR_UNFIT,
+    &PARTITIONS_AT_RISK,
+    &CERTIFICATE_INVALID,
+    &DELETION_STUCK,
 ];
 
 /// What a user can do about a code's findings, short of mending them.

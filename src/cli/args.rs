@@ -52,12 +52,27 @@ pub struct ReleaseArg {
 }
 
 #[derive(Debug, Args)]
+pub struct KafkaArg {
+    /// Also ask Kafka itself, through a port-forward and with the operator's key [env: KUBECTL_STRIMZI_KAFKA=true]
+    #[arg(long)]
+    kafka: bool,
+}
+
+impl KafkaArg {
+    pub fn is_on(&self) -> bool {
+        self.kafka || std::env::var("KUBECTL_STRIMZI_KAFKA").is_ok_and(|value| value == "true")
+    }
+}
+
+#[derive(Debug, Args)]
 pub struct JudgeArgs {
     /// Accept the findings of this code or rule, everywhere or on one resource; repeatable
     #[arg(long, value_name = "NAME[:KIND/NAME]", value_delimiter = ',')]
     pub allow: Vec<Allowance>,
     #[command(flatten)]
     pub release: ReleaseArg,
+    #[command(flatten)]
+    kafka: KafkaArg,
 }
 
 impl JudgeArgs {
@@ -66,6 +81,7 @@ impl JudgeArgs {
         CheckOptions {
             allowed: Allowances { entries: self.allow.clone(), reads_annotations: true },
             release: self.release.strimzi_version.clone(),
+            asks_kafka: self.kafka.is_on(),
             flags: connection.as_flags(),
         }
     }

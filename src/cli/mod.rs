@@ -8,6 +8,7 @@ mod explain;
 mod history;
 mod pause;
 mod rebalance;
+mod renew;
 mod resize;
 mod restart;
 mod wait;
@@ -109,6 +110,7 @@ enum Command {
     Rebalance(rebalance::RebalanceArgs),
     Resize(resize::ResizeArgs),
     Restart(restart::RestartArgs),
+    Renew(renew::RenewArgs),
     Pause(pause::PauseArgs),
     Resume(pause::ResumeArgs),
     Wait(wait::WaitArgs),
@@ -128,6 +130,7 @@ pub async fn run() -> Result<Exit> {
     match command {
         Command::Rebalance(args) => rebalance::run(args, &globals).await,
         Command::Resize(args) => resize::run(args, &globals).await,
+        Command::Renew(args) => renew::run(args, &globals).await,
         Command::Restart(args) => restart::run(args, &globals).await,
         Command::Pause(args) => pause::run(&args.target, &args.write, true, &globals).await,
         Command::Resume(args) => pause::run(&args.target, &args.write, false, &globals).await,

@@ -22,11 +22,12 @@ use crate::output::{Format, View, data, progress, terminal};
 
 /// Show how a cluster is, and why
 ///
-/// One screen, worst first, with the command to look further. It takes a Kafka or a pool, or a KafkaConnect, connector or MirrorMaker 2. With -A or --contexts it gives a line for each cluster.
+/// One screen, worst first, with the command to look further. It takes a Kafka or a pool, or a KafkaConnect, connector or MirrorMaker 2. For kafkauser/NAME it shows how to connect, and for kafkatopic/NAME who may use it. With -A or --contexts it gives a line for each cluster.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:
-  kubectl strimzi status my-cluster
+  kubectl strimzi status my-cluster --kafka
+  kubectl strimzi status ku/billing
   kubectl strimzi status -A --contexts 'prod-*' --fail-on error")]
 pub struct StatusArgs {
     #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP, conflicts_with_all = ["all_namespaces", "selector"])]
@@ -61,7 +62,10 @@ const WITH_STATUS: [Kind; 6] =
     [Kind::Kafka, Kind::NodePool, Kind::Connect, Kind::Connector, Kind::MirrorMaker2, Kind::Bridge];
 
 pub async fn run(args: StatusArgs, globals: &Globals) -> Result<Exit> {
-    let target = Target::optional(&args.target, &WITH_STATUS)?
+    // Users and topics are often named after what uses them, so they count only with their kind.
+    let names_a_kind = args.target.join("/").contains('/');
+    let members: &[Kind] = if names_a_kind { &[Kind::Topic, Kind::User] } else { &[] };
+    let target = Target::optional(&args.target, &[&WITH_STATUS, members].concat())?
         .map(|target| target.preferring(&[Kind::Kafka, Kind::NodePool]));
     let selection = |options: &ConnectionOptions| Selection {
         all_namespaces: args.fleet.all_namespaces,

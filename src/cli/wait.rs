@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::args::{OutputArg, ReleaseArg, TargetArg, wait_limit};
+use super::args::{KafkaArg, OutputArg, ReleaseArg, TargetArg, wait_limit};
 use super::{Exit, Globals, writing};
 use crate::base::failure::Result;
 use crate::cluster::options::parse_duration;
@@ -31,6 +31,8 @@ pub struct WaitArgs {
     #[command(flatten)]
     release: ReleaseArg,
     #[command(flatten)]
+    kafka: KafkaArg,
+    #[command(flatten)]
     output: OutputArg,
 }
 
@@ -43,6 +45,7 @@ pub async fn run(args: WaitArgs, globals: &Globals) -> Result<Exit> {
 
     let checking = CheckOptions {
         release: args.release.strimzi_version,
+        asks_kafka: args.kafka.is_on(),
         flags: globals.connection.as_flags(),
         ..CheckOptions::default()
     };

@@ -9,11 +9,13 @@ use http_body_util::BodyExt;
 use kube::Client;
 use kube::client::Body;
 use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::{ApiError, Connection, ConnectionOptions, credentials, options, transport};
 use crate::base::failure::{Failure, Result};
 use crate::base::notice::{Notice, Notify};
 use crate::base::secrets::scrubbed;
+use crate::model::snapshot::Known;
 
 pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(20);
 const MOST_RETRIES: u32 = 4;
@@ -147,6 +149,27 @@ impl Api {
             .await?;
         into.extend_from_slice(frame.as_ref().and_then(|frame| frame.data_ref()).map_or(&[], |data| data));
         Ok(frame.is_some())
+    }
+
+    /// A stream to a port of a pod, through the API server. No local port is opened.
+    pub async fn forward(
+        &self,
+        namespace: &str,
+        pod: &str,
+        port: u16,
+    ) -> Known<impl AsyncRead + AsyncWrite + Unpin + use<>> {
+        let pods: kube::Api<k8s_openapi::api::core::v1::Pod> =
+            kube::Api::namespaced(self.client.borrow().0.clone(), namespace);
+        let mut forwarder = pods.portforward(pod, &[port]).await.map_err(|error| match error {
+            kube::Error::Api(status) if status.code == 403 => {
+                "you may not forward a port of its pod".to_owned()
+            }
+            kube::Error::Api(status) if status.code == 404 => "it has no pod".to_owned(),
+            other => {
+                format!("the port-forward failed: {}", scrubbed(&causes(&other).pop().unwrap_or_default()))
+            }
+        })?;
+        forwarder.take_stream(port).ok_or_else(|| "the port-forward gave no stream".to_owned())
     }
 
     pub fn garbled(&self, cause: &dyn std::fmt::Display) -> ApiError {

@@ -38,6 +38,9 @@ pub struct FactRequest {
     /// Namespaces whose Strimzi pods to read.
     pub pods: BTreeSet<String>,
     pub platform: bool,
+    /// The namespace to look for the operator in, beside all of them.
+    pub operator: Option<String>,
+    pub events: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -121,6 +124,8 @@ impl Session {
             schemas,
             stored_versions,
             platform,
+            operators,
+            events,
         ) = futures::join!(
             claims,
             pods,
@@ -132,6 +137,8 @@ impl Session {
             self.schemas(&request.schema_versions),
             self.stored_versions(request.stored_versions),
             self.platform(request.platform),
+            join_all(request.operator.iter().map(|namespace| self.operators(namespace))),
+            join_all(request.events.iter().map(|namespace| self.events(namespace))),
         );
         let facts = Facts {
             claims: claims?.into_iter().collect(),
@@ -141,6 +148,8 @@ impl Session {
             schemas,
             stored_versions: stored_versions?,
             platform: platform?,
+            operators: operators.into_iter().next(),
+            events: request.events.iter().cloned().zip(events).collect(),
             ..Facts::default()
         };
         Ok(FetchedFacts {
@@ -178,7 +187,10 @@ impl Session {
     }
 
     async fn stored_versions(&self, is_needed: bool) -> Result<Option<Known<BTreeMap<String, Vec<String>>>>> {
-        let crds = each(self.served.kinds().filter(|_| is_needed), async |kind| {
+        if !is_needed {
+            return Ok(None);
+        }
+        let crds = each(self.served.kinds(), async |kind| {
             let path = format!(
                 "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{}",
                 kind.plural(),
@@ -188,7 +200,7 @@ impl Session {
                 .map(|crd| snapshot::stored_versions(&crd)))
         });
         let crds = crds.await?;
-        Ok(is_needed.then(|| crds.into_iter().collect()))
+        Ok(Some(crds.into_iter().collect()))
     }
 
     async fn platform(&self, is_needed: bool) -> Result<Option<Platform>> {
@@ -209,6 +221,8 @@ impl FetchedFacts {
         let (facts, read) = (&mut snapshot.facts, self.facts);
         facts.claims.extend(read.claims);
         facts.pods.extend(read.pods);
+        facts.events.extend(read.events);
+        facts.operators = read.operators.or(facts.operators.take());
         facts.contents = read.contents.into_iter().chain(std::mem::take(&mut facts.contents)).collect();
         facts.unreadable.extend(self.unreadable);
         facts.classes = read.classes.or(facts.classes.take());

@@ -11,6 +11,7 @@ mod listing;
 pub mod options;
 pub mod read;
 pub mod session;
+pub mod surroundings;
 mod transport;
 
 mod watch;

@@ -12,14 +12,17 @@ use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::notice::{Notice, Notify};
 use crate::model::kind::{
-    CLAIM, CONFIG_MAP, CORE_GROUP, KAFKA_GROUP, NAMESPACE, POD, SECRET, STATEFUL_SET, STORAGE_CLASS,
+    CLAIM, CONFIG_MAP, CORE_GROUP, DEPLOYMENT, EVENT, KAFKA_GROUP, NAMESPACE, POD, SECRET, STATEFUL_SET,
+    STORAGE_CLASS,
 };
 use crate::model::snapshot::Served;
 use crate::model::{Kind, Resource, ResourceId};
 
 pub const AUTOSCALER: Kind = Kind::Unfamiliar("HorizontalPodAutoscaler");
 
-const BUILT_IN: [(Kind, &str, &str); 8] = [
+const BUILT_IN: [(Kind, &str, &str); 10] = [
+    (DEPLOYMENT, "/apis/apps/v1", "deployments"),
+    (EVENT, "/api/v1", "events"),
     (SECRET, "/api/v1", "secrets"),
     (CONFIG_MAP, "/api/v1", "configmaps"),
     (POD, "/api/v1", "pods"),
@@ -133,7 +136,7 @@ impl Session {
 
     /// Whether the server has a path for this resource.
     pub fn serves(&self, resource: &Resource) -> bool {
-        resource.id.kind == POD
+        [POD, SECRET].contains(&resource.id.kind)
             || self.served.versions(resource.id.kind).iter().any(|served| served == resource.version())
     }
 

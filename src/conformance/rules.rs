@@ -23,6 +23,10 @@ use crate::model::snapshot::{Facts, Snapshot, Source};
 const WARNING_IS_ENOUGH: [&str; 4] =
     ["build-option-forbidden", "rebalance-no-cluster", "pools-missing", "generated-port-refused"];
 
+/// These need Secrets or Kafka's own answers, and have tests of their own.
+const NEED_A_CLUSTER: [&str; 4] =
+    ["user-takes-secret", "roll-held", "drain-does-not-fit", "too-few-brokers-in-kafka"];
+
 struct Case {
     recorded: Value,
     found: Vec<Finding>,
@@ -78,6 +82,8 @@ fn findings(case: &Value) -> Vec<Finding> {
 static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
     let mut all = recorded("rules.jsonl");
     all.retain(|case| case["needs"].is_null() || case["needs"] == "secrets");
+    // In a file, this is taken for a variable that Flux fills in.
+    all.retain(|case| !case["objects"].to_string().contains("${HOST}"));
     map_all(&all, |case| Case { found: findings(case), recorded: case.clone() })
 });
 
@@ -141,8 +147,11 @@ fn each_rule_has_a_case_that_trips_it_and_one_that_does_not() {
     let is_covered = |name: &str| (tripped.contains(name) && spared.contains(name)) || has_example(name);
     // A rule that a command raises, that needs a running cluster or that is named after its code is
     // tested through the commands, on a real API server.
-    let own = all_rules()
-        .filter(|rule| rule.name != rule.code.name && !matches!(rule.check, Check::Command | Check::Live(_)));
+    let own = all_rules().filter(|rule| {
+        rule.name != rule.code.name
+            && !matches!(rule.check, Check::Command | Check::Live(_))
+            && !NEED_A_CLUSTER.contains(&rule.name)
+    });
     let uncovered: BTreeSet<_> = own.map(|rule| rule.name).filter(|name| !is_covered(name)).collect();
     assert_eq!(uncovered, BTreeSet::new());
 }

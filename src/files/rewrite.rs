@@ -169,7 +169,8 @@ impl fmt::Display for Untouched {
 impl Rewrite {
     pub fn prepare(path: &Path, decide: Decide) -> Result<Self, Untouched> {
         let bytes = input::read_bytes(path).map_err(Untouched::Unreadable)?;
-        let old = String::from_utf8_lossy(&bytes).into_owned();
+        let old = String::from_utf8(bytes.clone())
+            .unwrap_or_else(|_| encoding_rs::UTF_8.decode(&bytes).0.into_owned());
         let new = rewritten(&old, decide).ok_or(Untouched::Entangled)?;
         if old.as_bytes() != bytes && old != new {
             return Err(Untouched::NotUtf8);

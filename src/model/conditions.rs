@@ -138,6 +138,11 @@ impl<'a> Condition<'a> {
         signs.iter().any(|sign| self.message().contains(sign) || self.reason() == *sign)
     }
 
+    /// The operator has given up on a pod that it could not restart safely.
+    pub fn holds_a_roll(self) -> bool {
+        self.is_failure() && self.message().contains("cannot be updated right now")
+    }
+
     /// How the releases that cannot revert a scale-down refuse one.
     pub fn refuses_scale_down(self) -> bool {
         self.is_failure()

@@ -11,7 +11,11 @@ use super::resource::Resource;
 use crate::base::json::Json;
 
 #[derive(Clone, Default, PartialEq)]
-pub struct Contents(BTreeMap<String, Vec<u8>>);
+pub struct Contents {
+    data: BTreeMap<String, Vec<u8>>,
+    /// Whether the User Operator made it, for the user of the same name.
+    pub is_a_users: bool,
+}
 
 impl Contents {
     pub fn of(object: &Resource) -> Self {
@@ -20,19 +24,21 @@ impl Contents {
         let decoded =
             |value: &Value| BASE64_STANDARD.decode(value.text().trim()).unwrap_or(value.text().into());
         let encoded = object.body[encoded].entries().map(|(key, value)| (key.clone(), decoded(value)));
-        Self(
-            encoded
-                .chain(object.body[plain].entries().map(|(key, value)| (key.clone(), value.text().into())))
-                .collect(),
-        )
+        let plain = object.body[plain].entries().map(|(key, value)| (key.clone(), value.text().into()));
+        let has_user_as_owner =
+            object.at("metadata.ownerReferences").items().iter().any(|owner| owner["kind"] == "KafkaUser");
+        Self {
+            data: encoded.chain(plain).collect(),
+            is_a_users: has_user_as_owner || object.label("strimzi.io/kind") == Some("KafkaUser"),
+        }
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.data.keys().map(String::as_str)
     }
 
     pub fn text(&self, key: &str) -> Option<Cow<'_, str>> {
-        self.0.get(key).map(|bytes| String::from_utf8_lossy(bytes))
+        self.data.get(key).map(|bytes| String::from_utf8_lossy(bytes))
     }
 }
 

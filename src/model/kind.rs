@@ -35,6 +35,9 @@ pub const SECRET: Kind = Kind::Unfamiliar("Secret");
 pub const CONFIG_MAP: Kind = Kind::Unfamiliar("ConfigMap");
 pub const POD: Kind = Kind::Unfamiliar("Pod");
 
+pub const DEPLOYMENT: Kind = Kind::Unfamiliar("Deployment");
+pub const EVENT: Kind = Kind::Unfamiliar("Event");
+
 /// Stands in for a resource in a finding that is about a file or a folder.
 pub const FILE: Kind = Kind::Unfamiliar("File");
 

@@ -1,5 +1,6 @@
 //! A pod, as far as a wait and a diagnosis need it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use k8s_openapi::jiff::Timestamp;
@@ -22,6 +23,15 @@ pub struct Pod {
     pub is_ready: Option<bool>,
     pub trouble: Option<Trouble>,
     pub is_marked_for_restart: bool,
+    /// When it last became ready or unready, or else when it was made.
+    pub since: Option<Timestamp>,
+    pub is_terminating: bool,
+    /// The Kubernetes node.
+    pub host: Option<String>,
+    /// The kubelet's latest restart of a container, and why.
+    pub last_crash: Option<(Timestamp, String)>,
+    /// The generations of the certificate authorities that it started with, by annotation.
+    pub generations: BTreeMap<String, i64>,
     /// It has ended for good, as after an eviction. Kubernetes keeps such a pod for its logs.
     pub has_ended: bool,
 }
@@ -39,12 +49,22 @@ impl Pod {
     pub fn of(pod: &Resource) -> Self {
         let kind = pod.label("strimzi.io/kind").map_or(Kind::Kafka, Kind::named);
         let ready = pod.conditions().find(|condition| condition.kind() == "Ready");
+        let created = pod.at("metadata.creationTimestamp").text().parse().ok();
+        let annotations =
+            pod.at("metadata.annotations").entries().filter(|(name, _)| name.ends_with("-generation"));
         Self {
             uid: pod.uid().to_owned(),
-            created: pod.at("metadata.creationTimestamp").text().parse().ok(),
+            created,
             owner: pod.id.sibling(kind, pod.label(CLUSTER_LABEL).unwrap_or_default()),
             is_ready: ready.map(|condition| condition.is("Ready")),
             trouble: trouble(pod),
+            since: ready.and_then(|condition| condition.time()).or(created),
+            is_terminating: !pod.at("metadata.deletionTimestamp").is_null(),
+            host: pod.at("spec.nodeName").as_str().map(str::to_owned),
+            last_crash: last_crash(pod),
+            generations: annotations
+                .filter_map(|(name, value)| Some((name.clone(), value.text().parse().ok()?)))
+                .collect(),
             has_ended: ["Failed", "Succeeded"].contains(&pod.at("status.phase").text()),
             is_marked_for_restart: pod.annotation_is(annotations::MANUAL_ROLL, "true"),
         }
@@ -53,6 +73,22 @@ impl Pod {
     pub fn is_down(&self) -> bool {
         self.trouble.is_some() || self.is_ready == Some(false)
     }
+}
+
+fn last_crash(pod: &Resource) -> Option<(Timestamp, String)> {
+    let endings = pod
+        .at("status.containerStatuses")
+        .items()
+        .iter()
+        .map(|container| container.at("lastState.terminated"));
+    let described = endings.filter_map(|ended| {
+        let why = match ended["reason"].text() {
+            "OOMKilled" => "it ran out of memory".to_owned(),
+            _ => format!("it exited with code {}", ended["exitCode"]),
+        };
+        Some((ended["finishedAt"].text().parse().ok()?, why))
+    });
+    described.max()
 }
 
 fn trouble(pod: &Resource) -> Option<Trouble> {
@@ -114,6 +150,13 @@ fn crash(pod: &Resource, container: &Value, ended: &Value) -> Trouble {
 
 impl fmt::Display for Trouble {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.state, self.detail.trim_end_matches('.'))
+        let state = match self.state {
+            "Pending" => "cannot be scheduled",
+            "CannotPull" => "cannot pull its image",
+            "CannotStart" => "cannot start",
+            "CrashLoop" => "keeps crashing",
+            _ => "has failed",
+        };
+        write!(f, "{state}: {}", self.detail.trim_end_matches('.'))
     }
 }

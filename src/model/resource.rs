@@ -110,6 +110,15 @@ impl Resource {
         self.at("metadata.uid").text()
     }
 
+    /// The field managers that own something under this JSON pointer into `managedFields`.
+    pub fn writers_of(&self, pointer: &str) -> Vec<&str> {
+        let entries = self.at("metadata.managedFields").items().iter();
+        entries
+            .filter(|entry| entry["fieldsV1"].pointer(pointer).is_some())
+            .map(|entry| entry["manager"].text())
+            .collect()
+    }
+
     /// When the fields under this JSON pointer into `managedFields` were last written, to the second.
     pub fn written_at(&self, pointer: &str) -> Option<Timestamp> {
         let entries = self.at("metadata.managedFields").items().iter();

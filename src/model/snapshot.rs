@@ -7,7 +7,10 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::claim::Claim;
+use super::cluster_operator::{ClusterOperator, Operators};
 use super::contents::Contents;
+use super::event::Event;
+use super::partitions::KafkaState;
 use super::pod::Pod;
 use super::record::Record;
 use super::release::{NamedRelease, Pin};
@@ -44,6 +47,11 @@ pub struct Facts {
     pub now: Timestamp,
     pub release_flag: Option<NamedRelease>,
     pub pin: Option<Pin>,
+    pub operators: Option<Operators>,
+    /// By namespace, oldest first.
+    pub events: BTreeMap<String, Known<Vec<Event>>>,
+    /// What each Kafka said of itself. Empty without `--kafka`.
+    pub kafka: BTreeMap<ResourceId, Known<Arc<KafkaState>>>,
     /// The facts before an edit, where the edit changes them too.
     pub earlier: Option<Arc<Facts>>,
     /// The Kafkas and Connect clusters that other environments define, by name.
@@ -123,6 +131,24 @@ impl Facts {
 
     pub fn pods(&self, namespace: &str) -> Known<&BTreeMap<String, Pod>> {
         read(self.pods.get(namespace))
+    }
+
+    pub fn operator_for(&self, namespace: &str) -> Option<&ClusterOperator> {
+        self.operators.as_ref()?.serving(namespace)
+    }
+
+    /// None when it was not asked, or did not answer.
+    pub fn state_of(&self, kafka: &ResourceId) -> Option<&KafkaState> {
+        self.kafka.get(kafka)?.as_deref().ok()
+    }
+
+    /// The latest first.
+    pub fn events_of<'a>(
+        &'a self,
+        namespace: &str,
+        pod: &'a str,
+    ) -> impl Iterator<Item = &'a Event> + use<'a> {
+        self.events.get(namespace).into_iter().flatten().flatten().rev().filter(move |event| event.pod == pod)
     }
 
     pub fn classes(&self) -> Known<&BTreeMap<String, bool>> {

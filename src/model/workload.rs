@@ -25,6 +25,8 @@ pub struct Workload {
     pub is_marked_for_restart: bool,
     /// When the request for a restart was written, if the server has kept that.
     pub restart_asked_at: Option<Timestamp>,
+    /// When its controller last counted the pods differently.
+    pub counted_at: Option<Timestamp>,
     pub labels: Value,
     /// Every pod exists, is ready and runs the current revision.
     pub is_settled: bool,
@@ -58,6 +60,7 @@ impl Workload {
                 "/f:metadata/f:annotations/f:{}",
                 annotations::MANUAL_ROLL.replace('/', "~1")
             )),
+            counted_at: resource.written_at("/f:status"),
             labels: resource.at("metadata.labels").clone(),
             is_settled: resource.observed_generation() >= resource.generation() && counts == [nodes.len(); 3],
             nodes,

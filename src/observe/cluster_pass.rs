@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use k8s_openapi::jiff::SignedDuration;
 
+use super::goal::Renewal;
 use super::pass::{Pass, Progress, ended, held_back_message, unproven, waiting};
 use super::proof::{Unmet, progress_on};
 use crate::base::json::Json;
@@ -113,6 +114,7 @@ impl<'a> Pass<'a> {
     fn unmet(&self, cluster: &Cluster, groups: &[&Group]) -> Vec<Unmet> {
         let facts = &self.snapshot.facts;
         let mut unmet = Vec::from_iter(self.unseen_restart());
+        unmet.extend(self.pending_renewal());
         if let Some(step) = self.pending_migration_step(cluster) {
             unmet.push(Unmet::Open(step));
         }
@@ -143,6 +145,22 @@ impl<'a> Pass<'a> {
             }
         }
         unmet
+    }
+
+    fn pending_renewal(&self) -> Option<Unmet> {
+        let Renewal { annotation, old_generation } = self.goal.renewal.as_ref()?;
+        let pods = match self.snapshot.facts.pods(&self.reporter.id.namespace) {
+            Ok(pods) => pods,
+            Err(reason) => {
+                return Some(Unmet::Unreadable(format!("{reason}, so the renewal cannot be followed")));
+            }
+        };
+        let own = pods.values().filter(|pod| pod.owner == self.reporter.id && !pod.has_ended);
+        let generations: Vec<_> = own.filter_map(|pod| pod.generations.get(annotation)).collect();
+        let renewed = generations.iter().filter(|generation| **generation > old_generation).count();
+        let is_done = renewed > 0 && renewed == generations.len();
+        (!is_done)
+            .then(|| Unmet::Open(format!("{renewed} of {} pods have the new certificate", generations.len())))
     }
 
     /// Each step of a migration takes several reconciliations, and the Kafka is Ready between them.

@@ -33,6 +33,15 @@ pub struct Goal {
     pub workloads: BTreeMap<String, Workload>,
     /// It is enough that the operator acknowledges the pause.
     pub is_to_pause: bool,
+    pub renewal: Option<Renewal>,
+}
+
+/// Every pod is to start with a later generation of a certificate authority.
+#[derive(Debug, Clone)]
+pub struct Renewal {
+    /// The pods' annotation that holds it.
+    pub annotation: String,
+    pub old_generation: i64,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -74,6 +83,7 @@ impl Goal {
             conditions: reporter.at("status.conditions").clone(),
             workloads,
             is_to_pause: false,
+            renewal: None,
         }
     }
 

@@ -7,6 +7,7 @@ use k8s_openapi::jiff::SignedDuration;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::system::{AuthorityOverview, KafkaOverview, NodeOverview, OperatorOverview};
 use crate::base::json::Json;
 use crate::model::outcome::Outcome;
 use crate::model::rebalance::is_rebalancing;
@@ -15,7 +16,8 @@ use crate::model::volume::VolumeId;
 use crate::model::{Component, Kind, NodeIds, Resource, ResourceId, record};
 use crate::operator::detect::{Detected, detect};
 use crate::operator::running::Evidence;
-use crate::operator::storage::{self, Volume};
+use crate::operator::storage;
+use crate::operator::storage::Volume;
 use crate::operator::topology::{Cluster, Group};
 
 /// Pods that are unready later than this after a scale have some other problem.
@@ -34,6 +36,13 @@ pub struct Overview {
     pub groups: Vec<GroupOverview>,
     pub kafka_version: Option<String>,
     pub listeners: Vec<Listener>,
+    pub nodes: Vec<NodeOverview>,
+    pub authorities: Vec<AuthorityOverview>,
+    /// The operator's Deployment or pod, where it was found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operator: Option<OperatorOverview>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kafka: Option<KafkaOverview>,
 }
 
 #[derive(Debug, Serialize)]
@@ -97,12 +106,9 @@ impl Overview {
         let Snapshot { resources, facts } = snapshot;
         let release = detect(&kafka.id, &[resources], facts);
         let cluster = Cluster::new(&kafka.id, resources, resources, facts, release.behaviour());
-        let groups: Vec<_> = cluster
-            .groups
-            .iter()
-            .filter(|_| kafka.id.kind == Kind::Kafka)
-            .map(|group| GroupOverview::of(group, kafka, facts))
-            .collect();
+        let is_kafka = kafka.id.kind == Kind::Kafka;
+        let own_groups = if is_kafka { &cluster.groups[..] } else { &[] };
+        let groups = own_groups.iter().map(|group| GroupOverview::of(group, kafka, facts)).collect();
         let failure = kafka.failure();
         let is_behind = |resource: &Resource| {
             resource.observed_generation() > 0 && resource.observed_generation() < resource.generation()
@@ -136,6 +142,10 @@ impl Overview {
                 .or(kafka.at("spec.kafka.version").as_str())
                 .map(str::to_owned),
             listeners: listeners(kafka),
+            nodes: if is_kafka { NodeOverview::all(&cluster, facts) } else { Vec::new() },
+            authorities: if is_kafka { AuthorityOverview::all(kafka, facts) } else { Vec::new() },
+            operator: facts.operator_for(&kafka.id.namespace).map(OperatorOverview::of),
+            kafka: facts.state_of(&kafka.id).map(KafkaOverview::of),
         }
     }
 }
@@ -218,7 +228,7 @@ fn scale_in_flight(group: &Group, kafka: &Resource, facts: &Facts) -> Option<Sca
 }
 
 /// A failing Kafka has no addresses in its status, but still has its listeners.
-fn listeners(kafka: &Resource) -> Vec<Listener> {
+pub fn listeners(kafka: &Resource) -> Vec<Listener> {
     let reported = kafka.at("status.listeners").items();
     let listener = |own: &Value| {
         let status = reported.iter().find(|status| status["name"] == own["name"]).unwrap_or(&Value::Null);

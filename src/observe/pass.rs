@@ -12,6 +12,7 @@ use super::goal::Goal;
 use super::proof::{Evidence, Unmet};
 use crate::base::words::{sentence, some_of};
 use crate::model::outcome::Outcome;
+use crate::model::partitions::{named, why_held};
 use crate::model::snapshot::Snapshot;
 use crate::model::workload::Workload;
 use crate::model::{Kind, Resource, annotations};
@@ -162,8 +163,9 @@ impl Pass<'_> {
             return None;
         }
         let message = format!(
-            "the operator dropped the request, and did not restart {}. It does that when a restart would take a partition below its minimum of in-sync replicas, or the controllers below their quorum. `kubectl strimzi status --kafka` shows which",
-            some_of(left_out, 8)
+            "the operator dropped the request, and did not restart {}. {}",
+            some_of(left_out, 8),
+            why_held(facts, &self.reporter.id)
         );
         Some(ended(Outcome::NotReady, message).after(READS_APART))
     }
@@ -186,6 +188,11 @@ impl Pass<'_> {
             (Outcome::HeldBack, held_back_message(&failure.summary()))
         } else {
             (Outcome::NotReady, failure.summary())
+        };
+        let summary = if failure.holds_a_roll() {
+            format!("{} {}", sentence(&summary), why_held(&self.snapshot.facts, &self.reporter.id))
+        } else {
+            summary
         };
         let end =
             ended(outcome, work.map_or(summary.clone(), |work| format!("{} Now {work}", sentence(&summary))));
@@ -226,6 +233,18 @@ impl Pass<'_> {
         (is_new.iter().filter(|is_new| **is_new).count(), is_new.len())
     }
 
+    /// While a pod is down in its turn, the others are held as a matter of course.
+    fn held_by(&self, workloads: &[&Workload]) -> Option<String> {
+        let state = self.snapshot.facts.state_of(&self.reporter.id)?;
+        let is_pending =
+            workloads.iter().any(|workload| workload.outdated_pods > 0 || workload.is_marked_for_restart)
+                || self.restarts().0 < self.restarts().1;
+        let are_all_up = workloads.iter().all(|workload| workload.ready_pods == workload.nodes.len());
+        let holding = state.holding(&state.registered);
+        (is_pending && are_all_up && state.silent.is_empty() && !holding.is_empty())
+            .then(|| format!("held by {} at the minimum ISR", named(&holding)))
+    }
+
     /// One line on the pods of these workloads, with the reason why one does not start.
     pub fn describe_pods(&self, workloads: &[&Workload], wanted: usize) -> String {
         let pods = self.snapshot.facts.pods(&self.reporter.id.namespace).ok();
@@ -242,10 +261,11 @@ impl Pass<'_> {
             .map(|workload| workload.ready_pods)
             .reduce(|a, b| a + b)
             .map(|ready| format!("pods ready {} of {wanted}", ready.min(wanted)));
-        let trouble = own().find_map(|(name, pod)| Some(format!("{name} is {}", pod.trouble.as_ref()?)));
+        let trouble = own().find_map(|(name, pod)| Some(format!("{name} {}", pod.trouble.as_ref()?)));
         let has_not_begun = !self.seen.asked_to_restart.is_empty() && self.restarts().0 == 0;
         let delay = has_not_begun.then(|| "a restart can take two minutes to begin".to_owned());
-        let parts: Vec<_> = [restarted, ready, trouble.or(delay)].into_iter().flatten().collect();
+        let parts: Vec<_> =
+            [restarted, ready, trouble.or(self.held_by(workloads)).or(delay)].into_iter().flatten().collect();
         if parts.is_empty() { "the change was seen".to_owned() } else { parts.join("; ") }
     }
 

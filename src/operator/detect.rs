@@ -19,6 +19,7 @@ use crate::model::{Kind, Release, Releases, Resource, ResourceId, Resources, ann
 #[serde(rename_all = "kebab-case")]
 pub enum Clue {
     Flag,
+    Operator,
     Status,
     Repository,
     Crds,
@@ -55,6 +56,7 @@ impl fmt::Display for Detected {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let clue = match self.found_from {
             Clue::Flag => "--strimzi-version",
+            Clue::Operator => "the operator's image",
             Clue::Status => "the Kafka's status",
             Clue::Repository => "the operator's version in the repository",
             Clue::Crds => "the shape of the CRDs",
@@ -88,7 +90,7 @@ const CRD_MARKERS: [(&str, Release); 10] = [
     ("spec.kafka.template.pod.hostUsers", Release(0, 50)),
 ];
 
-fn from_crds(facts: &Facts) -> Option<Releases> {
+pub fn from_crds(facts: &Facts) -> Option<Releases> {
     let versions = facts.served.versions(Kind::Kafka);
     let mut range = Releases::ALL;
     let mut bound = |present: bool, since| if present { range.at_least(since) } else { range.before(since) };
@@ -179,8 +181,15 @@ pub fn detect(id: &ResourceId, states: &[&Resources], facts: &Facts) -> Detected
         return named.clone().detected(Clue::Flag);
     }
     let cluster = states.iter().find_map(|state| state.stored(id)?.owner()).unwrap_or_else(|| id.clone());
-    if let Some(named) = from_status(id, &cluster, states) {
-        return named.detected(Clue::Status);
+    let running = facts.operator_for(&id.namespace).and_then(|operator| operator.release.clone());
+    // The status lags behind while an upgrade of the operator is under way.
+    match (from_status(id, &cluster, states), running) {
+        (Some(reported), Some(running)) if reported.spelling != running.spelling => {
+            return running.detected(Clue::Operator);
+        }
+        (Some(reported), _) => return reported.detected(Clue::Status),
+        (None, Some(running)) => return running.detected(Clue::Operator),
+        (None, None) => {}
     }
 
     if let Some(pin) = &facts.pin {

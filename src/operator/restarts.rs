@@ -17,7 +17,7 @@ use crate::catalog::forbidden::{CONNECT_KEYS, drops_broker_key};
 use crate::catalog::kafka_config::{Level, concerns_brokers, concerns_controllers};
 use crate::catalog::kafka_limits::{THREAD_COUNTS, number_in_force, thread_steps};
 use crate::model::kafka_version::KafkaVersion;
-use crate::model::{Component, Kind, NodeIds, Release, Resource, ResourceId, annotations};
+use crate::model::{Component, Kind, NodeId, NodeIds, Release, Resource, ResourceId, annotations};
 use Reach::*;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -471,25 +471,38 @@ impl Roll {
         roll
     }
 
-    pub fn asked_for(resource: &ResourceId, pods: impl Iterator<Item = String>) -> Self {
+    pub fn of_pods(resource: &ResourceId, pods: impl Iterator<Item = String>, reason: &str) -> Self {
         let mut roll = Self::none(resource);
-        roll.add(pods, Some(&certain(Everyone, "you asked for it")), None);
+        roll.add(pods, Some(&certain(Everyone, reason)), None);
+        roll
+    }
+
+    pub fn asked_for(resource: &ResourceId, pods: impl Iterator<Item = String>) -> Self {
+        let mut roll = Self::of_pods(resource, pods, "you asked for it");
         for restart in &mut roll.restarts {
             restart.is_asked_for = true;
         }
         roll
     }
 
+    /// Those that restart for certain.
+    pub fn restarted_brokers(&self, cluster: &Cluster) -> NodeIds {
+        let mut restarted = Vec::new();
+        for group in cluster.groups.iter().filter(|group| group.spec.roles.broker) {
+            let is_restarted = |node: &NodeId| {
+                self.restarts.iter().any(|restart| restart.certain && restart.pod == group.pod(*node))
+            };
+            restarted.extend(group.staying().iter().filter(is_restarted));
+        }
+        restarted.into_iter().collect()
+    }
+
     pub fn restarts_a_broker(&self, cluster: &Cluster) -> bool {
-        broker_pods(cluster).any(|pod| self.surely_restarts(&pod))
+        !self.restarted_brokers(cluster).is_empty()
     }
 
     pub fn restarts_every_broker(&self, cluster: &Cluster) -> bool {
-        broker_pods(cluster).all(|pod| self.surely_restarts(&pod))
-    }
-
-    fn surely_restarts(&self, pod: &str) -> bool {
-        self.restarts.iter().any(|restart| restart.certain && restart.pod == pod)
+        self.restarted_brokers(cluster) == cluster.running_brokers().shared_with(&cluster.wanted_brokers())
     }
 
     fn none(resource: &ResourceId) -> Self {
@@ -522,9 +535,4 @@ impl Roll {
 /// The name of the StrimziPodSet of a KafkaConnect or a KafkaMirrorMaker2.
 pub fn workers_workload(id: &ResourceId) -> String {
     format!("{}-{}", id.name, if id.kind == Kind::Connect { "connect" } else { "mirrormaker2" })
-}
-
-fn broker_pods<'a>(cluster: &'a Cluster) -> impl Iterator<Item = String> + 'a {
-    let brokers = cluster.groups.iter().filter(|group| group.spec.roles.broker);
-    brokers.flat_map(|group| Vec::from_iter(group.staying().iter().map(|node| group.pod(node))))
 }

@@ -9,6 +9,8 @@ use crate::model::release::NamedRelease;
 pub struct CheckOptions {
     pub allowed: Allowances,
     pub release: Option<NamedRelease>,
+    /// Whether Kafka itself may be asked, with the operator's key.
+    pub asks_kafka: bool,
     /// The connection flags that each suggested command needs.
     pub flags: String,
 }

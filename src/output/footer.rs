@@ -34,7 +34,12 @@ pub fn skipped_line(skipped: &[Skipped], shows_all: bool) -> Option<String> {
         .take(most)
         .map(|(reason, checks)| format!("{} ({reason})", some_of(checks, most)))
         .collect();
-    let rest = if by_reason.len() > most { "; and more, which -o wide shows" } else { "" };
+    let others: BTreeSet<_> = by_reason.values().skip(most).flatten().collect();
+    let rest = if others.is_empty() {
+        String::new()
+    } else {
+        format!("; {} (-o wide says why)", some_of(others, 6))
+    };
     (!parts.is_empty()).then(|| format!("Skipped {}{rest}.", parts.join("; ")))
 }
 
@@ -42,7 +47,7 @@ pub fn skipped_line(skipped: &[Skipped], shows_all: bool) -> Option<String> {
 pub fn basis(report: &Report, is_wide: bool) -> Vec<String> {
     let describe = |release: &Detected| match release.found_from {
         _ if is_wide => release.to_string(),
-        Clue::Flag | Clue::Status => format!("Strimzi {}", release.version),
+        Clue::Flag | Clue::Operator | Clue::Status => format!("Strimzi {}", release.version),
         Clue::Repository => format!("Strimzi {} (as the repository pins it)", release.version),
         Clue::Crds | Clue::Manifests => format!("Strimzi {} (a guess)", release.version),
     };

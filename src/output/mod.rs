@@ -1,5 +1,6 @@
 //! Rendering. Every format of a command comes from the same data.
 
+pub mod access;
 pub mod ci;
 pub mod data;
 pub mod explain;
@@ -12,6 +13,7 @@ pub mod plan;
 pub mod progress;
 pub mod restarts;
 pub mod route;
+pub mod system;
 
 pub mod status;
 pub mod table;

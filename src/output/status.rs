@@ -3,7 +3,7 @@
 use super::finding::{command_line, fold, subject};
 use super::table::{Table, cell};
 use super::terminal::{paragraph, style_of};
-use super::{Format, View};
+use super::{Format, View, access, system};
 use crate::base::words::{count, list, sentence};
 use crate::checks::{Finding, Severity, codes};
 use crate::model::{Kind, ResourceId};
@@ -29,8 +29,8 @@ pub fn lines(clusters: &[ClusterStatus], report: &Report, view: View) -> String 
     let headers = ["CONTEXT", "NAMESPACE", "NAME", "STRIMZI", "STATE", "PODS", "ERR", "WARN", "SCALING"];
     let skipped = usize::from(!report.is_fleet);
     let mut table = Table::new(&headers[skipped..], view.shows_headers);
-    for ClusterStatus { overview, context, errors, warnings, .. } in clusters {
-        let Overview { resource, release, state, groups, .. } = overview;
+    for ClusterStatus { overview, context, errors, warnings, health: state, .. } in clusters {
+        let Overview { resource, release, groups, .. } = overview;
         let name = if resource.kind == Kind::Kafka { resource.name.clone() } else { resource.to_string() };
         let cells = [
             cell(context),
@@ -63,7 +63,8 @@ fn causes(status: &ClusterStatus, is_wide: bool) -> String {
             &codes::RESIZE_STUCK,
             &codes::CERTIFICATE_EXPIRY,
         ]
-        .contains(&finding.code());
+        .contains(&finding.code())
+            || (finding.is(&codes::STATUS_STALE) && finding.resource.kind == Kind::Connector);
         is_wide
             || (!finding.allowed
                 && !finding.is(&codes::DEPRECATED_FIELD)
@@ -129,6 +130,11 @@ pub fn screen(status: &ClusterStatus, view: View) -> String {
         Some(format!("Strimzi {}", release.version)),
         metadata.map(str::to_owned),
     ];
+    let state = if status.health == *state {
+        (*state).to_owned()
+    } else {
+        format!("{}, although its status says {state}", status.health)
+    };
     let title = format!(
         "{resource} ({}, {}): {state}. {}",
         status.context,
@@ -150,7 +156,15 @@ pub fn screen(status: &ClusterStatus, view: View) -> String {
         addresses.row([cell(&listener.name), cell(list(&listener.bootstrap_servers))]);
     }
     let mut blocks = vec![top + &causes(status, view.format == Format::Wide)];
-    blocks
-        .extend(tables(groups, view).into_iter().chain((!listeners.is_empty()).then(|| addresses.render())));
+    blocks.extend(tables(groups, view));
+    if view.format == Format::Wide {
+        blocks.push(system::nodes(&status.overview.nodes, view));
+    }
+    blocks.extend(status.overview.kafka.as_ref().map(|kafka| system::kafka(kafka, view)));
+    blocks.extend((!listeners.is_empty()).then(|| addresses.render()));
+    blocks.extend(status.user.as_ref().map(|user| access::user(user, view)));
+    blocks.extend(status.topic.as_ref().map(|topic| access::topic(topic, view)));
+    blocks.push(system::surroundings(&status.overview));
+    blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
 }

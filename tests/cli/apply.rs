@@ -125,7 +125,9 @@ fn one_refusal_writes_nothing() {
         (brokers(4), "--server-side", "error server-refused"),
     ] {
         cluster.save("all.json", [topic("first", 1), bad]);
-        assert_eq!(cluster.problems(1, &format!("apply -f all.json {flags} {}", proxy.flag)), [code]);
+        let mut errors = cluster.problems(1, &format!("apply -f all.json {flags} {}", proxy.flag));
+        errors.retain(|problem| problem.starts_with("error"));
+        assert_eq!(errors, [code]);
     }
     assert_eq!(proxy.count(Request::is_write), 0);
     cluster.run("apply -f all.json --server-side --force-conflicts").exits(0);

@@ -171,7 +171,7 @@ fn completes_commands_flags_codes_and_live_names() {
         ("scale -n default ''", ":4"),
         ("scale brokers --re", "--replicas --rebalance --request-timeout :4"),
         ("scale --allow storage-r", "storage-rejected :4"),
-        ("explain quo", "quorum-change :4"),
+        ("explain quorum-c", "quorum-change :4"),
         ("warnings -n kube-s", "kube-system :4"),
         ("warnings -o=s", "sarif :4"),
         ("warnings --context ''", "local :4"),
@@ -185,7 +185,7 @@ fn completes_commands_flags_codes_and_live_names() {
 
 #[test]
 fn the_completion_program_that_cargo_installs_works_too() {
-    let run = Shell::offline().sh("kubectl __complete strimzi explain quo").exits(0);
+    let run = Shell::offline().sh("kubectl __complete strimzi explain quorum-c").exits(0);
     assert_eq!(run.stdout, "quorum-change\n:4\n");
 }
 

@@ -5,7 +5,7 @@ use crate::support::playing::ROLL;
 use crate::support::server::ROOT;
 
 /// The rules of the Roles in docs/rbac.md that have these names.
-fn documented_rights(cluster: &Sandbox, names: &[&str]) -> String {
+pub fn documented_rights(cluster: &Sandbox, names: &[&str]) -> String {
     let page = std::fs::read_to_string(format!("{ROOT}/docs/rbac.md")).unwrap();
     let roles: Vec<Value> =
         serde_saphyr::from_multiple(page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap())

@@ -61,7 +61,19 @@ fn a_disk_that_shrinks_through_helm_values_never_passes() {
     shell.sh(COMMIT).exits(0);
     shell.write("values/prod.yaml", "size: 50Gi\n");
     shell.sh(&recipe("Helm")).exits(1).says("storage-rejected").says("charts/kafka/templates/kafka.yaml");
-    assert_snapshot!(shell.run("plan -R -f . --from-ref main"), @"");
+    assert_snapshot!(shell.run("plan -R -f . --from-ref main"), @"
+    warning[not-checked] values/prod.yaml
+      Not checked: it looks like values for the chart charts/kafka, but nothing
+      names it. List it under environments in the settings file.
+
+    Verdict: incomplete, with 1 warning. Could not read values/prod.yaml, so no
+      removal was looked for either.
+    --- stderr
+    error: the plan is incomplete, since it could not read values/prod.yaml.
+    hint: Each not-checked warning says why. To leave a part out on purpose, use
+      --exclude.
+    --- exit 2
+    ");
 }
 
 #[test]
@@ -105,7 +117,12 @@ fn flux_fills_variables_in_and_an_unknown_one_hides_only_its_field() {
     );
     shell.sh(&recipe("Flux")).exits(1).says("storage-rejected").says("app/kafka.yaml:21");
     shell.write("ks.yaml", flux(json!({"postBuild": {}})));
-    assert_snapshot!(shell.run("check --local -R -f ."), @"");
+    assert_snapshot!(shell.run("check --local -R -f ."), @"
+    Checked as Strimzi 0.49 to 1.0 (a guess). Skipped spec.storage.size of
+      KafkaNodePool/nodes (a variable gives the value later).
+    No findings in 2 resources.
+    --- exit 0
+    ");
 }
 
 #[test]
@@ -115,11 +132,26 @@ fn raising_the_operator_is_a_change() {
     shell.write("operator.yaml", OPERATOR);
     shell.sh(COMMIT).exits(0);
     shell.write("operator.yaml", OPERATOR.replace("1.0.0", "1.1.0"));
-    assert_snapshot!(shell.run("plan -f . --from-ref main"), @"");
+    assert_snapshot!(shell.run("plan -f . --from-ref main"), @"
+    ~ The Strimzi operator
+        ~ release: 1.0.0 -> 1.1.0
+
+    Restarts: events-nodes-0 (another release of the operator brings other images).
+
+    error[version-unsupported] Kafka/events
+      at spec.kafka.version (./kafka.yaml:7:5)
+      Strimzi 1.1.0 does not run Kafka 4.1.1. Every reconciliation fails.
+      Next: Use one of: 4.2.0, 4.2.1, 4.3.0. Kafka 4.1.1 needs Strimzi 0.49 to 1.0.
+      To go ahead anyway: --allow version-unsupported:Kafka/events
+
+    Checked as Strimzi 1.1.0 (as the repository pins it).
+    Verdict: refused, with 1 error.
+    --- exit 1
+    ");
 }
 
 #[test]
-fn a_renamed_key_of_a_config_map_is_this_changes_error() {
+fn a_renamed_key_of_a_config_map_counts_as_a_change() {
     let shell = Shell::offline();
     let logging = "    logging: {type: external, valueFrom: {configMapKeyRef: {name: logs, key: log4j}}}\n    listeners:";
     shell.write("kafka.yaml", cluster("1Gi").replace("    listeners:", logging));
@@ -127,7 +159,11 @@ fn a_renamed_key_of_a_config_map_is_this_changes_error() {
     shell.write("logs.yaml", config_map);
     shell.sh(COMMIT).exits(0);
     shell.write("logs.yaml", config_map.replace("log4j", "other"));
-    shell.run("plan -f . --from-ref main").exits(1).says("reference-missing").says("ConfigMap/logs");
+    shell
+        .run("plan -f . --from-ref main --fail-on warning")
+        .exits(1)
+        .says("reference-missing")
+        .says("ConfigMap/logs");
 }
 
 #[test]

@@ -38,17 +38,20 @@ fn every_cause_is_named_with_where_to_look() {
     Kafka/my-cluster (local, demo): NotReady. Strimzi 1.2.0, KRaft
     error: TimeoutException: Exceeded timeout of 300000ms while waiting for a pod.
         kubectl describe kafka/my-cluster -n demo
-    error: Pod my-cluster-brokers-1 is Pending: 0/6 nodes are available: 6
+    error: Pod my-cluster-brokers-1 cannot be scheduled: 0/6 nodes are available: 6
       Insufficient memory.
         kubectl describe pod/my-cluster-brokers-1 -n demo
-    error: Pod my-cluster-brokers-2 is CrashLoop: OOMKilled 14 times, limit 8Gi.
+    error: Pod my-cluster-brokers-2 keeps crashing: OOMKilled 14 times, limit 8Gi.
         kubectl logs pod/my-cluster-brokers-2 -n demo --previous -c kafka
     error: Secret broker-tls (listener tls) is missing. Every reconciliation fails.
       Create it, or correct the name.
         kubectl get secret/broker-tls -n demo
+    warning: There is no pod my-cluster-brokers-0, my-cluster-brokers-3. A quota or
+      an admission policy may refuse it, or the operator may be down.
+        kubectl describe strimzipodset/my-cluster-brokers -n demo
     note: No node uses 1 PVC, 100Gi in all: data-0-my-cluster-brokers-9.
         kubectl describe persistentvolumeclaim/data-0-my-cluster-brokers-9 -n demo
-    4 errors, 0 warnings. For every finding in full:
+    4 errors, 1 warning. For every finding in full:
         kubectl strimzi warnings kafka/my-cluster -n demo
 
     POOL         ROLES       REPLICAS  NODE IDS  READY
@@ -61,6 +64,8 @@ fn every_cause_is_named_with_where_to_look() {
 
     LISTENER  BOOTSTRAP
     tls       my-cluster-kafka-bootstrap.demo.svc:9093
+
+    Skipped the operator (no pod has its label).
     --- exit 0
     ");
     cluster.run("status my-cluster --fail-on error").exits(1);

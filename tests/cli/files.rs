@@ -274,7 +274,6 @@ fn unusable_input_is_never_called_clean() {
         ),
         (format!("{{{{- if .Values.enabled }}}}\n{HEAD}{{{{- end }}}}\n"), "unrendered template"),
         (HEAD.replace("name: t", "name: \"{{ .Release.Name }}\""), "unrendered template"),
-        (format!("{HEAD}spec:\n  replicas: ${{REPLICAS}}\n"), "in.yaml:6:3: this is an unrendered template"),
         (format!("{HEAD}---\nspec: {{}}\n"), "in.yaml:6:1: this document has no kind"),
         (HEAD.replace("strimzi", "stimzi"), "no usable apiVersion"),
         (HEAD.replace("kind: KafkaTopic\n", ""), "has no kind"),

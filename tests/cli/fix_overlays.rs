@@ -76,6 +76,28 @@ fn a_second_run_finishes_what_a_killed_one_began() {
 #[test]
 fn v1_is_not_written_for_a_release_that_does_not_serve_it() {
     let shell = with_a_base();
-    assert_snapshot!(shell.run(&format!("{FIX} --strimzi-version 0.48")), @"");
+    assert_snapshot!(shell.run(&format!("{FIX} --strimzi-version 0.48")), @"
+    Left alone in .: Strimzi 0.48 does not serve API version v1, so nothing is
+      converted to it yet. Run this command again at step 2, on Strimzi 0.51.0.
+
+    On Strimzi 0.48.0
+      1. Upgrade the CRDs and the operator to Strimzi 0.51.0. It needs Kubernetes
+         1.30 or later. The pods roll.
+
+    On Strimzi 0.51.0
+      2. Convert the manifests to API version v1, and apply them.
+         - This manifest uses API version v1beta2, which Strimzi 1.2 does not serve.
+           KafkaTopic/t (base/topic.yaml:1)
+         Next: --fix converts it, once nothing else here stands in the way.
+      3. Move the CRDs' storage to the new version, with the crd-upgrade command of
+         Strimzi's conversion tool. Once it is finished, this cannot be undone.
+      4. Upgrade the CRDs and the operator to Strimzi 1.2.0. It needs Kubernetes
+         1.30 or later. The pods roll.
+
+    Skipped the checks against Kafka/k (it is not in the files); storedVersions (no
+      cluster was read).
+    1 error in 1 resource.
+    --- exit 1
+    ");
     assert_eq!(std::fs::read_to_string(shell.path("base/topic.yaml")).unwrap(), TOPIC);
 }

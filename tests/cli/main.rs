@@ -26,6 +26,7 @@ mod scale;
 mod scale_checks;
 mod schema;
 mod status;
+mod system;
 mod templates;
 mod undo;
 mod upgrade;

@@ -198,7 +198,10 @@ fn a_merge_patch_that_drops_a_volume() {
     Verdict: refused, with 1 error. Nothing was written.
     --- exit 1
     ");
-    cluster.run("patch brokers --patch-file grow.yaml --allow volume-removed").exits(0).says("(allowed)");
+    cluster
+        .run("patch brokers --patch-file grow.yaml --allow volume-removed")
+        .exits(0)
+        .says("Allowed: volume-removed");
 }
 
 #[test]

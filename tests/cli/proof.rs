@@ -36,7 +36,23 @@ fn a_pod_can_be_named_for_a_restart() {
     let cluster = kraft_cluster(V1_2);
     start_pods(&cluster);
     cluster.create([topic("lonely", 1)]);
-    assert_snapshot!(cluster.run("restart pod/my-cluster-brokers-1"), @"");
+    assert_snapshot!(cluster.run("restart pod/my-cluster-brokers-1"), @r#"
+    ~ Pod/my-cluster-brokers-1
+        ~ metadata.annotations["strimzi.io/manual-rolling-update"]: unset -> true
+
+    Restarts: my-cluster-brokers-1 (you asked for it).
+
+    warning[roll-disrupts] Kafka/my-cluster
+      While a broker restarts, 1 topic will go offline, for want of a second
+      replica: lonely.
+      Next: The operator does not wait for such topics. Give them more replicas
+            first, or choose a quiet time.
+      Rule: roll-stops-topics
+
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
+    Verdict: applied, with 1 warning. 1 resource changed.
+    --- exit 0
+    "#);
     assert_eq!(cluster.get("pods/my-cluster-brokers-1")["metadata"]["annotations"][ROLL], "true");
 }
 
@@ -60,6 +76,35 @@ fn what_kafka_makes_of_a_setting_is_told_before_the_write() {
     let cluster = kraft_cluster(V1_2);
     let with_config =
         |config: &str| format!("patch my-cluster --dry-run -p 'spec: {{kafka: {{config: {{{config}}}}}}}'");
-    assert_snapshot!(cluster.run(&with_config("num.io.threads: 40")), @"");
-    assert_snapshot!(cluster.run(&with_config("replica.fetch.wait.max.ms: 60000")), @"");
+    assert_snapshot!(cluster.run(&with_config("num.io.threads: 40")), @r#"
+    ~ Kafka/my-cluster
+        ~ spec.kafka.config["num.io.threads"]: unset -> 40
+
+    Restarts: my-cluster-brokers-0 to -2, one at a time (num.io.threads more than
+      doubles, from 8 to 40; edits to 16, 32, 40, one after another, would each be
+      applied live).
+
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
+    Verdict: accepted. Dry run: nothing was written.
+    --- exit 0
+    "#);
+    assert_snapshot!(cluster.run(&with_config("replica.fetch.wait.max.ms: 60000")), @r#"
+    ~ Kafka/my-cluster
+        ~ spec.kafka.config["replica.fetch.wait.max.ms"]: unset -> 60000
+
+    Restarts: my-cluster-brokers-0 to -2, one at a time (replica.fetch.wait.max.ms
+      is read-only).
+
+    error[config-invalid] Kafka/my-cluster
+      at spec.kafka.config["replica.fetch.wait.max.ms"]
+      replica.fetch.wait.max.ms (60000) must be at most replica.socket.timeout.ms
+      (30000).
+      Next: Kafka exits on this when it starts, and the operator does not check it.
+            Correct the value.
+      To go ahead anyway: --allow config-stops-broker:Kafka/my-cluster
+
+    Checked as Strimzi 1.2.0 in context local, namespace demo.
+    Verdict: refused, with 1 error. Nothing was written.
+    --- exit 1
+    "#);
 }

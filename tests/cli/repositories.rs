@@ -41,11 +41,13 @@ fn what_is_not_strimzis_never_stops_the_run() {
         shell.write(&format!("{folder}/topic.yaml"), TOPIC.replace("partitions", "partitons"));
     }
     assert_snapshot!(shell.run("check --local -R -f . --exclude vendor"), @"
-    Checked as Strimzi 0.49 to 1.2 (a guess). Skipped chart/templates/topic.yaml (an
-      unrendered template; use: helm template CHART | kubectl strimzi check -f -);
-      other/binary.yaml, other/broken.yaml (not plain YAML, and nothing of
-      Strimzi's).
-    No findings in 8 resources.
+    warning[not-checked] chart/templates/topic.yaml
+      Not checked: it is a template outside any chart. Render it, and pass the
+      result with -f -.
+
+    Checked as Strimzi 0.49 to 1.2 (a guess). Skipped other/binary.yaml,
+      other/broken.yaml (not plain YAML, and nothing of Strimzi's).
+    1 warning. Checked 8 resources, and could not read 1 more part.
     --- exit 0
     ");
     shell.run("check --local -f chart/templates/topic.yaml").exits(2).says("helm template");

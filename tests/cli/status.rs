@@ -19,7 +19,8 @@ fn one_screen_for_a_cluster() {
     Scale in flight: brokers 3 -> 2 (held back); leaving: 2
     error: KafkaNodePool/brokers: The operator discards the whole storage edit,
       because of: class on volume 0 from standard to fast (this field cannot
-      change). The spec already holds this edit. Put the accepted values back:
+      change). It was written by ureq. The spec already holds this edit. Put the
+      accepted values back:
         kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
     warning: KafkaNodePool/brokers: Reverting scale-down of KafkaNodePool brokers by
       changing number of replicas to 3. Brokers still hold partitions; the change
@@ -38,6 +39,8 @@ fn one_screen_for_a_cluster() {
 
     LISTENER  BOOTSTRAP
     tls       my-cluster-kafka-bootstrap.demo.svc:9093
+
+    Skipped the operator (no pod has its label).
     --- exit 0
     "#);
     assert_snapshot!(cluster.run("status knp/brokers -o yaml"), @r#"
@@ -111,6 +114,45 @@ fn one_screen_for_a_cluster() {
       listeners:
       - name: tls
         bootstrapServers: my-cluster-kafka-bootstrap.demo.svc:9093
+      nodes:
+      - id: 0
+        pod: my-cluster-brokers-0
+        ready: null
+        kubernetesNode: null
+        lastRestart: null
+        reason: null
+      - id: 1
+        pod: my-cluster-brokers-1
+        ready: null
+        kubernetesNode: null
+        lastRestart: null
+        reason: null
+      - id: 2
+        pod: my-cluster-brokers-2
+        ready: null
+        kubernetesNode: null
+        lastRestart: null
+        reason: null
+      - id: 3
+        pod: my-cluster-controllers-3
+        ready: null
+        kubernetesNode: null
+        lastRestart: null
+        reason: null
+      - id: 4
+        pod: my-cluster-controllers-4
+        ready: null
+        kubernetesNode: null
+        lastRestart: null
+        reason: null
+      - id: 5
+        pod: my-cluster-controllers-5
+        ready: null
+        kubernetesNode: null
+        lastRestart: null
+        reason: null
+      authorities: []
+      health: Ready
       context: local
       errors: 1
       warnings: 1
@@ -123,7 +165,7 @@ fn one_screen_for_a_cluster() {
           namespace: demo
           name: brokers
         path: spec.storage.volumes[0].class
-        message: "The operator discards the whole storage edit, because of: class on volume 0 from standard to fast (this field cannot change)."
+        message: "The operator discards the whole storage edit, because of: class on volume 0 from standard to fast (this field cannot change). It was written by ureq."
         hint: "The spec already holds this edit. Put the accepted values back: kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{\"op\":\"replace\",\"path\":\"/spec/storage/volumes/0/class\",\"value\":\"standard\"}]'"
         command: kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
         preexisting: false
@@ -162,7 +204,7 @@ fn one_screen_for_a_cluster() {
         namespace: demo
         name: brokers
       path: spec.storage.volumes[0].class
-      message: "The operator discards the whole storage edit, because of: class on volume 0 from standard to fast (this field cannot change)."
+      message: "The operator discards the whole storage edit, because of: class on volume 0 from standard to fast (this field cannot change). It was written by ureq."
       hint: "The spec already holds this edit. Put the accepted values back: kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{\"op\":\"replace\",\"path\":\"/spec/storage/volumes/0/class\",\"value\":\"standard\"}]'"
       command: kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
       preexisting: false
@@ -192,7 +234,9 @@ fn one_screen_for_a_cluster() {
       hint: Move them with kafka-reassign-partitions.sh.
       preexisting: false
       allowed: false
-    skipped: []
+    skipped:
+    - check: the operator
+      reason: no pod has its label
     context: local
     namespace: demo
     --- exit 0
@@ -229,8 +273,9 @@ fn a_ready_from_before_an_edit_is_not_shown_as_ready() {
     LISTENER  BOOTSTRAP
     tls       my-cluster-kafka-bootstrap.demo.svc:9093
 
-    Skipped claims (you may not read PersistentVolumeClaim resources); pods (you may
-      not read Pod resources); certificates (you may not read Secrets).
+    Skipped the operator (you may not list pods in every namespace); claims (you may
+      not read PersistentVolumeClaim resources); pods (you may not read Pod
+      resources); certificates (you may not read Secrets).
     --- exit 0
     ");
 }

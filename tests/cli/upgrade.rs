@@ -19,25 +19,23 @@ fn blockers(report: &Value) -> Vec<String> {
 #[test]
 fn lists_a_clusters_blockers_in_order() {
     let cluster = zookeeper_cluster(V0_45);
-    assert_snapshot!(blockers(&cluster.json(1, "warnings --upgrade-to 1.0")).join("\n"), @r#"
+    assert_snapshot!(blockers(&cluster.json(1, "warnings --upgrade-to 1.0")).join("\n"), @r"
     1 error Kafka spec.kafka.replicas
     2 error Kafka spec.zookeeper
-    8 error Kafka spec.kafka.storage.volumes[0].overrides
-    8 error Kafka spec.zookeeper.storage.overrides
-    8 error StrimziPodSet metadata.annotations[\strimzi.io/storage\]
+    7 error Kafka spec.kafka.storage.volumes[0].overrides
+    7 error Kafka spec.zookeeper.storage.overrides
+    7 error StrimziPodSet metadata.annotations[\strimzi.io/storage\]
     9 error Kafka spec.kafka.storage
     10 error CustomResourceDefinition status.storedVersions
-    "#);
+    ");
     assert_snapshot!(blockers(&cluster.json(1, "warnings --upgrade-to 0.46")).join("\n"), @"
     1 error Kafka spec.kafka.replicas
     2 error Kafka spec.zookeeper
-    4 warning Kafka spec.kafka.storage.volumes[0].overrides
-    4 warning Kafka spec.zookeeper.storage.overrides
+    3 warning Kafka spec.kafka.storage.volumes[0].overrides
+    3 warning Kafka spec.zookeeper.storage.overrides
     ");
     assert_eq!(blockers(&cluster.json(0, "warnings --upgrade-to 0.45")), NONE);
-    cluster
-        .run(&format!("warnings --upgrade-to 1.0 {}", cluster.strimzi_admin()))
-        .says("Skipped storedVersions");
+    cluster.run(&format!("warnings --upgrade-to 1.0 {}", cluster.strimzi_admin())).says("storedVersions (");
 }
 
 #[test]
@@ -62,9 +60,9 @@ fn lists_the_blockers_in_files() {
            KafkaConnect/etl (in.json:10)
          Next: --fix converts it, once nothing else here stands in the way.
       2. Move the CRDs' storage to the new version, with the crd-upgrade command of
-         Strimzi's conversion tool.
+         Strimzi's conversion tool. Once it is finished, this cannot be undone.
       3. Upgrade the CRDs and the operator to Strimzi 1.0.1. It needs Kubernetes
-         1.30 or later.
+         1.30 or later. The pods roll.
 
     Skipped storedVersions (no cluster was read).
     3 errors in 1 resource.

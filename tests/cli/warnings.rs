@@ -35,7 +35,8 @@ fn a_healthy_cluster_has_no_findings() {
         assert_eq!(kraft_cluster(release).json(0, "warnings")["findings"], json!([]));
     }
     assert_snapshot!(kraft_cluster(V1_2).run("warnings"), @"
-    Checked as Strimzi 1.2.0 in context local, namespace demo.
+    Checked as Strimzi 1.2.0 in context local, namespace demo. Skipped the operator
+      (no pod has its label).
     No findings in 3 resources.
     --- exit 0
     ");
@@ -142,7 +143,8 @@ fn one_table_worst_first() {
       Next: Create the KafkaConnect, or correct the label.
       Rule: connector-unmanaged
 
-    Checked as Strimzi 1.2.0 in context local, namespace demo.
+    Checked as Strimzi 1.2.0 in context local, namespace demo. Skipped the operator
+      (no pod has its label).
     8 errors, 6 warnings in 12 resources.
     --- exit 1
     "#);
@@ -156,6 +158,8 @@ fn one_table_worst_first() {
     warning  status-stale            KafkaNodePool/brokers  status.observedGeneration: The status describes generation 1, but the spec is at 2. If this lasts, check that the operator runs and watches this resource.
 
     [1] kubectl describe kafkarebalance/full -n demo
+    --- stderr
+    notice: Skipped the operator (no pod has its label).
     --- exit 0
     "#);
     assert_eq!(cluster.run_unwrapped("warnings -o wide").stdout.matches("KafkaTopic/topic-").count(), 5);
@@ -183,11 +187,12 @@ fn a_rejection_is_one_row_with_the_patch_that_repairs_it() {
       at spec.storage.volumes[0].class
       The operator discards the whole storage edit, because of: class on volume 0
       from standard to fast (this field cannot change). Valid edits lost with it:
-      size on volume 0 from 100Gi to 200Gi.
+      size on volume 0 from 100Gi to 200Gi. It was written by ureq.
       Next: The spec already holds this edit. Put the accepted values back:
         kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
 
-    Checked as Strimzi 1.2.0 in context local, namespace demo.
+    Checked as Strimzi 1.2.0 in context local, namespace demo. Skipped the operator
+      (no pod has its label).
     1 error in 3 resources.
     --- exit 1
     "#);
@@ -292,7 +297,8 @@ fn finds_what_the_operator_never_reports() {
       Next: Set it on each volume under volumes.
       Rule: union-foreign-field
 
-    Checked as Strimzi 1.2.0 in context local, namespace demo.
+    Checked as Strimzi 1.2.0 in context local, namespace demo. Skipped the operator
+      (no pod has its label).
     1 error, 2 warnings in 3 resources.
     --- exit 1
     ");
@@ -303,7 +309,8 @@ fn a_kind_that_may_not_be_listed_is_skipped() {
     let cluster = kraft_cluster(V1_2);
     cluster.write_kafka_status(&[condition("NotReady", "Boom", "")]);
     let user = cluster.user_with(&["list"], &["kafkas", "kafkanodepools"]);
-    cluster.run(&format!("warnings {user}")).exits(1).says("Boom").says("(you may not read them)");
+    cluster.run(&format!("warnings {user}")).exits(1).says("Boom").says("KafkaTopic");
+    cluster.run_unwrapped(&format!("warnings -o wide {user}")).says("(you may not read them)");
     cluster.run(&format!("warnings -A {user}")).exits(2).says("you may not list any Strimzi kind");
 }
 
@@ -334,10 +341,11 @@ fn control_characters_reach_neither_the_terminal_nor_ci() {
             .unwrap()
             .contains("\u{1b}[2Jred\u{9b}\u{7}\u{202e}")
     );
-    assert_snapshot!(cluster.run("warnings -o github"), @r#"
+    assert_snapshot!(cluster.run("warnings -o github"), @r"
     ::error title=not-ready::Kafka/my-cluster: \u{1b}]0;title\u{7}: \u{1b}[2Jred\u{9b}\u{7}\u{202e} ::error::forged 100%250A ## [error]x. To look further: kubectl describe kafka/my-cluster -n demo
+    ::notice title=skipped::Skipped the operator: no pod has its label
     --- exit 1
-    "#);
+    ");
 }
 
 #[test]

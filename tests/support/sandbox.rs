@@ -115,7 +115,8 @@ impl Sandbox {
         ]);
         eventually("the role", || {
             let [verb, kind] = ["verbs", "resources"].map(|key| rules[0][key][0].as_str().unwrap());
-            self.sh(&format!("kubectl auth can-i {verb} {kind} --as {name}")).status == 0
+            let only = rules[0]["resourceNames"][0].as_str().map(|one| format!("/{one}")).unwrap_or_default();
+            self.sh(&format!("kubectl auth can-i {verb} {kind}{only} --as {name}")).status == 0
         });
         format!("--as {name}")
     }

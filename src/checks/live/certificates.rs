@@ -3,7 +3,7 @@
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::count;
-use crate::catalog::references::{AUTHORITIES, references_of};
+use crate::catalog::references::{AUTHORITIES, authority_secret, references_of};
 use crate::checks::codes;
 use crate::checks::context::Context;
 use crate::checks::finding::{Findings, Severity};
@@ -11,17 +11,12 @@ use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::kubectl_on;
 use crate::model::certificate::expiry_of;
-use crate::model::kind::SECRET;
 use crate::model::{Kind, Resource, ResourceId};
 
 pub static RULES: &[&Rule] = &[&CERTIFICATE_EXPIRY];
 
 const DEFAULT_RENEWAL_DAYS: i64 = 30;
 const URGENT_DAYS: i64 = 7;
-
-pub fn authority_secret(kafka: &Resource, ending: &str) -> ResourceId {
-    kafka.id.sibling(SECRET, &format!("{}-{ending}-cert", kafka.id.name))
-}
 
 pub static CERTIFICATE_EXPIRY: Rule = Rule {
     name: "certificate-expiry",
@@ -43,8 +38,10 @@ fn expiring(context: &Context, kafka: &Resource, out: &mut Findings) {
                       within: i64,
                       (renewal, is_renewed): (&str, bool)| {
         let contents = context.facts.contents(secret).inspect_err(|reason| out.skip("certificates", reason));
-        let Some(end) = contents.ok().flatten().and_then(|contents| expiry_of(&contents.text(key)?)) else {
-            return;
+        let Some(text) = contents.ok().flatten().and_then(|contents| contents.text(key)) else { return };
+        let Some(end) = expiry_of(&text) else {
+            return out
+                .skip(format!("the expiry of {secret}"), format!("{key} is not a certificate in PEM form"));
         };
         let hours = end.duration_since(context.facts.now).as_hours();
         let (days, has_ended) = ((hours.abs() + 12) / 24, end < context.facts.now);

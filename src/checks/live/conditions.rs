@@ -14,6 +14,7 @@ use crate::checks::suggestion::{command_on, kubectl_on};
 use crate::checks::{Finding, Findings, Severity, codes};
 use crate::model::conditions::{Condition, FieldWarning};
 use crate::model::kind::POD;
+use crate::model::partitions::why_held;
 use crate::model::rebalance::describe_rebalance_failure;
 use crate::model::{Component, Kind, Release, Releases, Resource, annotations};
 
@@ -97,7 +98,7 @@ fn reported(context: &Context, resource: &Resource, _: &Versions, out: &mut Find
     for condition in resource.conditions() {
         // An edit may be about to clear a warning, but a failure is worth knowing beforehand.
         let findings = if condition.is_failure() {
-            vec![failure(resource, condition)]
+            vec![failure(context, resource, condition)]
         } else if context.is_edit {
             continue;
         } else if condition.is_creating() || condition.is("Unmanaged") {
@@ -305,7 +306,7 @@ fn explains(cause: &Finding, report: &Finding) -> bool {
         || cause.symptoms.as_ref().is_some_and(matches)
 }
 
-fn failure(resource: &Resource, condition: Condition) -> Finding {
+fn failure(context: &Context, resource: &Resource, condition: Condition) -> Finding {
     let message = match condition.message() {
         "" if resource.id.kind == Kind::Rebalance => {
             format!("NotReady: {}.", describe_rebalance_failure(condition))
@@ -313,6 +314,9 @@ fn failure(resource: &Resource, condition: Condition) -> Finding {
         _ => sentence(&condition.summary()),
     };
     let finding = NOT_READY.at(resource, FieldPath::default(), message);
+    if condition.holds_a_roll() {
+        return finding.hint(why_held(context.facts, &resource.id));
+    }
     // With no command of their own, the same failure of many topics folds into one row.
     if resource.id.kind.is_numerous() { finding } else { finding.look(kubectl_on("describe", &resource.id)) }
 }

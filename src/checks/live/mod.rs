@@ -3,17 +3,19 @@
 pub mod certificates;
 pub mod conditions;
 pub mod disks;
+pub mod operator;
+pub mod partitions;
 pub mod pods;
 pub mod work;
 
-use crate::catalog::references::AUTHORITIES;
+use crate::catalog::references::{AUTHORITIES, authority_secret};
 use crate::model::rebalance::progress_config_map;
 use crate::model::{Kind, Resource, ResourceId};
 
 /// The Secrets and ConfigMaps that a diagnosis reads, beyond those that the spec names.
 pub fn objects_to_diagnose(resource: &Resource) -> Vec<ResourceId> {
     match resource.id.kind {
-        Kind::Kafka => AUTHORITIES.map(|(_, ending)| certificates::authority_secret(resource, ending)).into(),
+        Kind::Kafka => AUTHORITIES.map(|(_, ending)| authority_secret(resource, ending)).into(),
         _ => Vec::from_iter(progress_config_map(resource)),
     }
 }

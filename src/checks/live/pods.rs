@@ -1,25 +1,40 @@
 //! Pods that do not run, and restarts that are still to come.
 
+use std::collections::BTreeMap;
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
 use crate::base::path::FieldPath;
-use crate::base::words::{count, shell_word};
+use crate::base::words::{count, sentence, shell_word, some_of};
 use crate::checks::codes;
 use crate::checks::context::Context;
-use crate::checks::finding::Findings;
+use crate::checks::finding::{Finding, Findings, Severity};
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::{command_on, kubectl_on};
 use crate::model::kind::POD;
 use crate::model::pod::Pod;
-use crate::model::{Kind, NodeId, Resource};
+use crate::model::workload::Workload;
+use crate::model::{Component, Kind, NodeId, Resource};
 use crate::operator::restarts::workers_workload;
+use crate::operator::topology::Group;
 
-pub static RULES: &[&Rule] = &[&POD_NOT_RUNNING, &RESTART_PENDING];
+pub static RULES: &[&Rule] = &[&POD_NOT_RUNNING, &RESTART_PENDING, &QUORUM_LOST];
+
+/// A pod in an ordinary roll is ready again well within this.
+const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
+/// The operator replaces a deleted pod at once.
+const REPLACED_WITHIN: SignedDuration = SignedDuration::from_mins(1);
+
+pub fn is_overdue(since: Option<Timestamp>, context: &Context) -> bool {
+    since.is_some_and(|since| context.facts.now.duration_since(since) > PATIENCE)
+}
 
 pub static POD_NOT_RUNNING: Rule = Rule {
     name: "pod-not-running",
     code: &codes::POD_NOT_RUNNING,
     reaction: Unconcerned,
-    problem: "A pod cannot be scheduled, pull its image or stay up",
+    problem: "A pod is missing, has long been unready, or cannot be scheduled, pull its image or stay up",
     check: Check::Live(check_pods),
     ..Rule::DEFAULT
 };
@@ -53,14 +68,8 @@ fn check_pods(context: &Context, resource: &Resource, out: &mut Findings) {
         .flatten()
         .filter(|(name, pod)| pod.owner == resource.id && !is_replaced(name, pod))
         .collect();
-    for (name, trouble) in own.iter().filter_map(|(name, pod)| Some((name, pod.trouble.as_ref()?))) {
-        let id = resource.id.sibling(POD, name);
-        let command = match &trouble.crashed {
-            Some(container) => format!("{} --previous -c {}", kubectl_on("logs", &id), shell_word(container)),
-            None => kubectl_on("describe", &id),
-        };
-        let finding = POD_NOT_RUNNING.at(resource, FieldPath::default(), format!("Pod {name} is {trouble}."));
-        out.add(finding.subjects([format!("{name} {}", trouble.state)]).look(command));
+    for (name, pod) in &own {
+        out.list.extend(pod_in_trouble(context, resource, name, pod));
     }
 
     let pending = |message: String, subject: &str| {
@@ -78,6 +87,9 @@ fn check_pods(context: &Context, resource: &Resource, out: &mut Findings) {
     };
     for workload in names.iter().filter_map(|name| context.facts.workload(&resource.id, name)) {
         let name = &workload.id.name;
+        if let Ok(pods) = pods {
+            out.list.extend(missing_pods(context, resource, workload, pods));
+        }
         if workload.is_marked_for_restart {
             out.add(pending(
                 format!("A rolling restart of {name} was asked for, and has not finished."),
@@ -92,5 +104,134 @@ fn check_pods(context: &Context, resource: &Resource, out: &mut Findings) {
     }
     for (name, _) in own.iter().filter(|(_, pod)| pod.is_marked_for_restart) {
         out.add(pending(format!("A restart of pod {name} was asked for, and has not happened."), name));
+    }
+}
+
+fn pod_in_trouble(context: &Context, owner: &Resource, name: &str, pod: &Pod) -> Option<Finding> {
+    let id = owner.id.sibling(POD, name);
+    let warned = |reason: &str, start: &str| {
+        let mut events = context.facts.events_of(&id.namespace, name);
+        events.find(|event| {
+            event.reason == reason
+                && event.message.starts_with(start)
+                && ["", &pod.uid].contains(&event.pod_uid.as_str())
+        })
+    };
+    let found = |state: &str, text: String| {
+        POD_NOT_RUNNING
+            .at(owner, FieldPath::default(), sentence(&format!("Pod {name} {text}")))
+            .subjects([format!("{name} {state}")])
+    };
+    if let Some(trouble) = &pod.trouble {
+        let Some(container) = &trouble.crashed else {
+            return Some(found(trouble.state, trouble.to_string()).look(kubectl_on("describe", &id)));
+        };
+        let probe = warned("Unhealthy", "Liveness").or(warned("Unhealthy", "Startup"));
+        let text = match probe {
+            Some(event) if !trouble.detail.starts_with("OOMKilled") => {
+                format!("keeps being killed because a probe fails: {}", event.message)
+            }
+            _ => trouble.to_string(),
+        };
+        let logs = format!("{} --previous -c {}", kubectl_on("logs", &id), shell_word(container));
+        return Some(found(trouble.state, text).look(logs));
+    }
+    if pod.is_ready == Some(true) && !pod.is_terminating {
+        return None;
+    }
+    let is_late = pod.is_ready == Some(false) && is_overdue(pod.since, context);
+    let since = pod.since.map(|time| time.strftime("%Y-%m-%d %H:%MZ").to_string()).unwrap_or_default();
+    let finding = match warned("FailedAttachVolume", "").or(warned("FailedMount", "")) {
+        // A volume often takes a moment to follow its pod to another node.
+        Some(event) => found("Volume", format!("cannot get its volume: {}", event.message))
+            .severity(if is_late { Severity::Error } else { Severity::Warning }),
+        None if !is_late => return None,
+        None if pod.is_terminating => found("Terminating", format!("has been stopping since {since}")),
+        None => {
+            let cause =
+                warned("Unhealthy", "").map(|event| format!(": {}", event.message)).unwrap_or_default();
+            found("Unready", format!("has not been ready since {since}{cause}"))
+        }
+    };
+    Some(finding.look(kubectl_on("describe", &id)))
+}
+
+fn missing_pods(
+    context: &Context,
+    owner: &Resource,
+    workload: &Workload,
+    pods: &BTreeMap<String, Pod>,
+) -> Option<Finding> {
+    let down = workload.nodes.len().saturating_sub(workload.ready_pods);
+    let mut missing: Vec<_> =
+        workload.nodes.iter().map(|node| format!("{}-{node}", workload.id.name)).collect();
+    missing.retain(|name| !pods.contains_key(name));
+    if missing.is_empty() || !workload.has_status || down == 0 {
+        return None;
+    }
+    let is_fresh =
+        workload.counted_at.is_some_and(|time| context.facts.now.duration_since(time) < REPLACED_WITHIN);
+    let is_rolling = workload.is_marked_for_restart || workload.outdated_pods > 0;
+    if is_fresh && is_rolling && down == 1 {
+        return None;
+    }
+    let message = format!(
+        "There is no pod {}. A quota or an admission policy may refuse it, or the operator may be down.",
+        some_of(&missing, 6)
+    );
+    let finding = POD_NOT_RUNNING.at(owner, FieldPath::default(), message).subjects(&missing);
+    Some(
+        finding
+            .severity(if is_fresh { Severity::Warning } else { Severity::Error })
+            .look(kubectl_on("describe", &workload.id)),
+    )
+}
+
+pub static QUORUM_LOST: Rule = Rule {
+    name: "quorum-lost",
+    code: &codes::QUORUM_LOST,
+    reaction: Unconcerned,
+    problem: "Half of the controllers or more are down, so the quorum is lost",
+    next: "Bring them back first, and keep their volumes.",
+    check: Check::Live(quorum_lost),
+    ..Rule::DEFAULT
+};
+
+fn quorum_lost(context: &Context, kafka: &Resource, out: &mut Findings) {
+    if kafka.id.kind != Kind::Kafka || kafka.conditions().all(|condition| condition.is_creating()) {
+        return;
+    }
+    let facts = context.facts;
+    let cluster = context.cluster(&kafka.id);
+    let silent = facts.state_of(&kafka.id).map(|state| &state.silent_controllers);
+    let is_voting = |group: &&Group| {
+        if cluster.uses_zookeeper {
+            group.spec.component == Component::ZooKeeper
+        } else {
+            group.spec.roles.controller
+        }
+    };
+    let mut voters = 0;
+    let mut down = 0;
+    let mut names = Vec::new();
+    for group in cluster.groups.iter().filter(is_voting) {
+        let Some(workload) = facts.workload(&kafka.id, &group.spec.workload) else { continue };
+        let is_down = |node: &NodeId| {
+            let pod = facts.pods(&kafka.id.namespace).ok().and_then(|pods| pods.get(&group.pod(*node)));
+            pod.is_some_and(Pod::is_down) || silent.is_some_and(|silent| silent.contains(*node))
+        };
+        let known: Vec<_> = workload.nodes.iter().filter(is_down).map(|node| group.pod(node)).collect();
+        let unready =
+            if workload.has_status { workload.nodes.len().saturating_sub(workload.ready_pods) } else { 0 };
+        voters += workload.nodes.len();
+        down += known.len().max(unready);
+        names.extend(known);
+    }
+    if voters > 0 && down * 2 >= voters {
+        let what = if cluster.uses_zookeeper { "ZooKeeper nodes" } else { "controllers" };
+        let which = if names.is_empty() { String::new() } else { format!(" ({})", some_of(&names, 5)) };
+        let message =
+            format!("The quorum is lost, with {down} of {voters} {what} down or not answering{which}.");
+        out.add(QUORUM_LOST.at(kafka, FieldPath::default(), message).hint(QUORUM_LOST.next));
     }
 }

@@ -8,7 +8,8 @@ use crate::checks::finding::WhenOld;
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::patch_command;
-use crate::checks::{Findings, Severity, codes};
+use crate::checks::{Finding, Findings, Severity, codes};
+use crate::model::Resource;
 use crate::model::claim::Claim;
 use crate::model::size::Size;
 use crate::model::snapshot::Source;
@@ -225,6 +226,23 @@ fn report_reuse(
     }
     let fails = is_certain && !differing.is_empty() && !cluster.behaviour.keeps_class_of_reused_claim;
     let finding = CLAIM_REUSED.at(group.resource(), group.spec.component.path("replicas"), message);
+    if is_certain && gets_a_new_cluster_id(cluster) {
+        // Strimzi's way to recover starts with a paused Kafka, which is then given the old ID.
+        let is_recovery = cluster.kafka.is_some_and(Resource::is_paused);
+        let message = format!(
+            "{} A new Kafka gets a new cluster ID, and its nodes will not start on data that has another.",
+            finding.message
+        );
+        let hint = "To get the data back, create the Kafka paused, set status.clusterId to the ID in the volumes' meta.properties, and resume. To start clean, delete the PVCs first.";
+        let severity = if is_recovery { Severity::Warning } else { Severity::Error };
+        return out.add(
+            Finding { message, ..finding }
+                .severity(severity)
+                .hint(hint)
+                .subjects(names())
+                .when_old(WhenOld::Drop),
+        );
+    }
     // Once a scale-up is under way, the claims that it has just made look like leftovers.
     out.add(
         finding
@@ -237,6 +255,14 @@ fn report_reuse(
             .subjects(names())
             .when_old(WhenOld::Drop),
     );
+}
+
+fn gets_a_new_cluster_id(cluster: &Cluster) -> bool {
+    let mut resources = cluster.kafka.into_iter().chain(cluster.pools().map(Group::resource));
+    !cluster.uses_zookeeper
+        && cluster.kafka.is_some()
+        && cluster.groups.iter().all(|group| group.running.nodes.is_empty())
+        && resources.all(|resource| resource.at("status.clusterId").is_null())
 }
 
 fn check_reuse(cluster: &Cluster, group: &Group, changes: &[ClaimChange], out: &mut Findings) {

@@ -13,6 +13,7 @@ pub static RULES: &[&Rule] = &[
     &CONNECTOR_KEEPS_RUNNING,
     &TASKS_LEFT_FAILED,
     &NOT_CHECKED,
+    &CLIENTS_NEED_NEW_CA,
 ];
 
 pub static SERVER_REFUSED: Rule = Rule {
@@ -87,6 +88,15 @@ pub static NOT_CHECKED: Rule = Rule {
     code: &codes::NOT_CHECKED,
     reaction: Unconcerned,
     problem: "Files that may hold Strimzi resources could not be read",
+    check: Check::Command,
+    ..Rule::DEFAULT
+};
+
+pub static CLIENTS_NEED_NEW_CA: Rule = Rule {
+    name: "clients-need-new-ca",
+    code: &codes::CLIENTS_AFFECTED,
+    reaction: Unconcerned,
+    problem: "After a renewal, clients must load new certificates",
     check: Check::Command,
     ..Rule::DEFAULT
 };

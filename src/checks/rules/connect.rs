@@ -163,11 +163,20 @@ fn forbidden_options(here: &RuleContext, out: &mut Findings) {
                 if is_for_push { BUILDAH_PUSH_OPTIONS } else { BUILDAH_BUILD_OPTIONS }.contains(&name);
             // Kaniko never reads the options for pushing.
             let kaniko_takes = |release| is_for_push || kaniko_takes(name, release);
-            let is_refused =
-                |release| if release >= BUILDAH_BY_DEFAULT { !buildah_takes } else { !kaniko_takes(release) };
+            let operator = here.context.facts.operator_for(&here.resource.id.namespace);
+            let gate =
+                |release| operator?.has_gate("UseConnectBuildWithBuildah", release >= BUILDAH_BY_DEFAULT);
+            let is_refused = |release| {
+                if gate(release).unwrap_or(release >= BUILDAH_BY_DEFAULT) {
+                    !buildah_takes
+                } else {
+                    !kaniko_takes(release)
+                }
+            };
             let newest = here.releases.newest;
-            let other_takes_it =
-                newest >= BUILDAH_ADDED && (buildah_takes || (!is_for_push && kaniko_takes(newest)));
+            let other_takes_it = newest >= BUILDAH_ADDED
+                && gate(newest).is_none()
+                && (buildah_takes || (!is_for_push && kaniko_takes(newest)));
             let shown = scrubbed(name.split(' ').next().unwrap_or(name));
             let finding = || {
                 if other_takes_it {

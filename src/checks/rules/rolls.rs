@@ -9,14 +9,16 @@ use crate::catalog::kafka_limits::{default_of, number_in_force};
 use crate::checks::codes;
 use crate::checks::context::Context;
 use crate::checks::finding::Findings;
+use crate::checks::live::partitions::state_of;
 use crate::checks::rule::Reaction::Unconcerned;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::command_on;
+use crate::model::partitions::{KafkaState, named};
 use crate::model::rebalance::RebalanceState;
-use crate::model::{Kind, Resource};
+use crate::model::{Kind, NodeIds, Resource};
 use crate::operator::restarts::Roll;
 
-pub static RULES: &[&Rule] = &[&ROLL_STOPS_TOPICS, &REBALANCE_DISTURBED, &CONFIG_REMOVAL_WAITS];
+pub static RULES: &[&Rule] = &[&ROLL_STOPS_TOPICS, &ROLL_HELD, &REBALANCE_DISTURBED, &CONFIG_REMOVAL_WAITS];
 
 pub static ROLL_STOPS_TOPICS: Rule = Rule {
     name: "roll-stops-topics",
@@ -39,6 +41,14 @@ pub static ROLL_STOPS_TOPICS: Rule = Rule {
 fn topics_without_a_spare(context: &Context, kafka: &Resource, roll: &Roll, out: &mut Findings) {
     if !roll.restarts_a_broker(&context.cluster(&kafka.id)) {
         return;
+    }
+    if let Some(state) = state_of(context, kafka, out) {
+        return partitions_without_a_spare(
+            state,
+            kafka,
+            &roll.restarted_brokers(&context.cluster(&kafka.id)),
+            out,
+        );
     }
     if let Some(reason) = context.facts.why_unlisted(&[Kind::Topic]) {
         return out.skip("the topics that a restart interrupts", reason);
@@ -74,6 +84,47 @@ fn topics_without_a_spare(context: &Context, kafka: &Resource, roll: &Roll, out:
                 .subjects(topics)
                 .hint(ROLL_STOPS_TOPICS.next),
         );
+    }
+}
+
+fn partitions_without_a_spare(state: &KafkaState, kafka: &Resource, brokers: &NodeIds, out: &mut Findings) {
+    let stopping =
+        state.partitions_where(|partition| brokers.iter().any(|broker| partition.stops_without(broker)));
+    let (offline, unwritable): (Vec<_>, Vec<_>) =
+        stopping.into_iter().partition(|partition| partition.in_sync.len() == 1);
+    for (partitions, fate) in [(offline, "go offline"), (unwritable, "refuse writes with acks=all")] {
+        if !partitions.is_empty() {
+            let message = format!("While a broker restarts, {} will {fate}", named(&partitions));
+            out.add(
+                ROLL_STOPS_TOPICS
+                    .at(kafka, FieldPath::default(), message)
+                    .subjects(partitions)
+                    .hint(ROLL_STOPS_TOPICS.next),
+            );
+        }
+    }
+}
+
+pub static ROLL_HELD: Rule = Rule {
+    name: "roll-held",
+    code: &codes::ROLL_DISRUPTS,
+    reaction: Unconcerned,
+    upstream: Some("KafkaAvailability.wouldAffectAvailability"),
+    problem: "Partitions are at their minimum of in-sync replicas, so the operator will hold the restarts",
+    next: "Let their replicas catch up first. The operator gives up after about two minutes.",
+    check: Check::Roll(held_roll),
+    ..Rule::DEFAULT
+};
+
+fn held_roll(context: &Context, kafka: &Resource, roll: &Roll, out: &mut Findings) {
+    let Some(state) = context.facts.state_of(&kafka.id) else { return };
+    let holding = state.holding(&roll.restarted_brokers(&context.cluster(&kafka.id)));
+    if !holding.is_empty() {
+        let message = format!(
+            "The operator will hold the roll, since a restart would take {} below the minimum ISR",
+            named(&holding)
+        );
+        out.add(ROLL_HELD.at(kafka, FieldPath::default(), message).subjects(holding).hint(ROLL_HELD.next));
     }
 }
 

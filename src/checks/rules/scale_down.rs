@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::drains::{holdings, needed_and_free};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{count, readable_bytes, some_of};
@@ -65,7 +66,16 @@ fn leaving_brokers(context: &Context, cluster: &Cluster, out: &mut Findings) {
     let Some(kafka) = cluster.kafka else { return };
     for group in &cluster.groups {
         let retiring = group.retiring_brokers();
-        if !retiring.is_empty() {
+        let state = context.facts.state_of(&kafka.id);
+        if !retiring.is_empty() && state.is_some_and(|state| holdings(state, &retiring).is_none()) {
+            let message = format!("Kafka says that no partition is on {}.", retiring.named("broker"));
+            out.add(
+                DRAIN_FIRST
+                    .at(group.resource(), cause(group), message)
+                    .severity(Severity::Note)
+                    .subjects(retiring.iter()),
+            );
+        } else if !retiring.is_empty() {
             out.list.extend(unchecked(cluster, kafka, group, &retiring));
             out.add(drain_advice(context, cluster, kafka, group, &retiring).subjects(retiring.iter()));
         }
@@ -284,10 +294,23 @@ fn drain_advice(
             }
         },
     };
-    let mut message = format!(
-        "Kafka was not asked whether partitions remain on {}. If any do, {if_occupied}.",
-        retiring.named("broker")
-    );
+    let state = context.facts.state_of(&kafka.id);
+    let mut message = match state.and_then(|state| holdings(state, retiring)) {
+        Some(held) => format!(
+            "Kafka says that {held}, so {}.",
+            if_occupied.replace("they lose", "those partitions lose")
+        ),
+        None => format!(
+            "Kafka was not asked whether partitions remain on {}. If any do, {if_occupied}.",
+            retiring.named("broker")
+        ),
+    };
+    if let Some((needed, free)) =
+        state.and_then(|state| needed_and_free(state, retiring, &cluster.wanted_brokers()))
+        && needed <= free
+    {
+        message += &format!(" That fits on the others, which have {} free.", readable_bytes(free as f64));
+    }
     let drops_overrides =
         group.diff.allowed().any(|change| change.node.is_some_and(|node| retiring.contains(node)));
     if drops_overrides && is_checked(cluster, kafka) {
@@ -295,11 +318,9 @@ fn drain_advice(
     }
     let is_broken = matches!(automatic, AutoRebalance::LacksMode | AutoRebalance::LacksTemplate(_))
         && is_checked(cluster, kafka);
-    let finding = DRAIN_FIRST.at(group.resource(), cause(group), message).severity(if is_broken {
-        Severity::Warning
-    } else {
-        Severity::Note
-    });
+    let finding = DRAIN_FIRST.at(group.resource(), cause(group), message).severity(
+        if is_broken || (state.is_some() && !drains_itself) { Severity::Warning } else { Severity::Note },
+    );
     if drains_itself {
         return finding.hint("Follow it with --wait.");
     }

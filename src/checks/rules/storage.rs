@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::base::json::Json;
-use crate::base::path::FieldPath;
+use crate::base::path::{FieldPath, Step};
 use crate::base::words;
 use crate::checks::context::Context;
 use crate::checks::finding::WhenOld;
@@ -166,9 +166,24 @@ pub static STORAGE_REJECTED: Rule = Rule {
 
 fn rejected_storage(context: &Context, cluster: &Cluster, out: &mut Findings) {
     for group in &cluster.groups {
-        out.list.extend(rejection(context, cluster, group));
+        out.list.extend(
+            rejection(context, cluster, group).map(|finding| with_its_writer(finding, context, group)),
+        );
         out.list.extend(rejection_after_creation(cluster.behaviour, group));
     }
+}
+
+/// Whoever wrote the discarded value may well write it again.
+fn with_its_writer(mut finding: Finding, context: &Context, group: &Group) -> Finding {
+    let keys = finding.path.0.iter().map_while(|step| match step {
+        Step::Key(key) => Some(format!("/f:{key}")),
+        Step::Index(_) => None,
+    });
+    let writers = group.resource().writers_of(&keys.collect::<String>());
+    if context.is_live() && !context.is_edit && !writers.is_empty() {
+        finding.message += &format!(" It was written by {}.", writers.join(" and "));
+    }
+    finding
 }
 
 fn why(change: &Change) -> &'static str {

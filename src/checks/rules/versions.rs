@@ -15,6 +15,7 @@ use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::kafka_version::{KafkaVersion, Series};
 use crate::model::{Kind, Release, Releases};
+use crate::operator::detect::Clue;
 use crate::operator::versions::{MESSAGE_FORMAT, PROTOCOL_VERSION};
 
 pub static RULES: &[&Rule] = &[
@@ -66,6 +67,22 @@ pub static CONNECT_VERSION_UNSUPPORTED: Rule = Rule {
 
 fn unsupported(here: &RuleContext, out: &mut Findings) {
     let (release, text) = (&here.versions.release, here.field().text());
+    let operator = here.context.facts.operator_for(&here.resource.id.namespace);
+    let offered = operator.map(|operator| &operator.kafka_versions).filter(|versions| !versions.is_empty());
+    // With an image of its own, a Kafka needs no entry in the operator's list.
+    if release.found_from != Clue::Flag
+        && let Some(offered) = offered
+        && here.field().is_string()
+    {
+        if offered.contains(text) {
+            return;
+        }
+        if here.value["image"].is_null() {
+            let problem = format!("The operator has no image for Kafka {}", shortened(text, 40));
+            return out
+                .add(here.found(here.field_path(), problem).hint(format!("Use one of: {}.", list(offered))));
+        }
+    }
     let (version, patch_releases) = (KafkaVersion::parse(text), release.patch_releases());
     let supported: BTreeSet<_> = patch_releases.iter().flat_map(|patch| &patch.supported).collect();
     // A vendor's build can run other versions, and the status shows when it does.

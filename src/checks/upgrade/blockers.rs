@@ -447,7 +447,7 @@ impl Upgrade {
     }
 
     /// Whatever the rules find at a stop is to be mended before it.
-    fn check_stops(&mut self, route: &[RouteStep]) {
+    fn check_stops(&mut self, route: &[RouteStep], facts: &Facts) {
         let step_of = |task: Task| route.iter().position(|step| is_step_for(task, step.task)).unwrap_or(0);
         let mut announced = HashMap::new();
         for (task, blocker) in &self.blockers {
@@ -457,7 +457,7 @@ impl Upgrade {
         }
         let mut found = Vec::new();
         for (all, ids) in &self.environments {
-            for Surprise { stop, finding } in surprises(all, route) {
+            for Surprise { stop, finding } in surprises(all, route, facts) {
                 let is_in_time = |path: FieldPath| {
                     announced
                         .get(&(finding.resource.clone(), path))
@@ -484,7 +484,7 @@ impl Upgrade {
         let draft = self.route(facts);
         self.check_hazards(&draft);
         self.check_formats(&draft);
-        self.check_stops(&draft);
+        self.check_stops(&draft, facts);
         let route = self.route(facts);
 
         let covered: HashSet<_> = self
@@ -554,7 +554,11 @@ fn first_stop_with(
 
 fn as_blocker(finding: Finding, stop: Release) -> Finding {
     // What a feature gate could save still fails with the defaults that an upgrade brings.
-    let severity = if finding.rule.reaction == Fails { Severity::Error } else { finding.severity };
+    let severity = if finding.rule.reaction == Fails || finding.is(&codes::CERTIFICATE_INVALID) {
+        Severity::Error
+    } else {
+        finding.severity
+    };
     let message = format!("On Strimzi {stop}: {}", finding.message);
     Finding { rule: &UPGRADE_BLOCKER, severity, message, ..finding }
 }

@@ -32,30 +32,35 @@ pub struct Surprise {
 }
 
 /// What the operator of this release would fail on, or ignore.
-pub fn objections(resources: &Resources, spelling: &str) -> Vec<Finding> {
-    let facts = Facts { release_flag: spelling.parse::<NamedRelease>().ok(), ..Facts::default() };
+pub fn objections(resources: &Resources, spelling: &str, known: &Facts) -> Vec<Finding> {
+    let facts = Facts {
+        release_flag: spelling.parse::<NamedRelease>().ok(),
+        contents: known.contents.clone(),
+        ..Facts::default()
+    };
     let mut found = judge_state(resources, &facts, &Allowances::default()).list;
     found.retain(|finding| {
         let matters = finding.severity == Severity::Error
+            || finding.is(&codes::CERTIFICATE_INVALID)
             || matches!(finding.rule.reaction, Reaction::Fails | Reaction::Ignores);
         matters && finding.severity != Severity::Note && !HAVE_THEIR_OWN_STEP.contains(&finding.code())
     });
     found
 }
 
-pub fn surprises(resources: &Resources, route: &[RouteStep]) -> Vec<Surprise> {
+pub fn surprises(resources: &Resources, route: &[RouteStep], facts: &Facts) -> Vec<Surprise> {
     let Some(first) = route.first() else { return Vec::new() };
     // The steps move fields about, so a problem is known by its rule and the field's own name.
     let key = |finding: &Finding| {
         (finding.rule.name, finding.resource.clone(), finding.path.last_key().to_owned(), finding.severity)
     };
-    let mut known: HashSet<_> = objections(resources, &first.release).iter().map(key).collect();
+    let mut known: HashSet<_> = objections(resources, &first.release, facts).iter().map(key).collect();
     let mut state = resources.clone();
     let mut surprises = Vec::new();
     for step in route {
         state = after_step(&state, step.task);
         let Task::Operator(stop) = step.task else { continue };
-        let mut found = objections(&state, &stop.to_string());
+        let mut found = objections(&state, &stop.to_string(), facts);
         found.retain(|finding| resources.has(&finding.resource) && !known.contains(&key(finding)));
         known.extend(found.iter().map(key));
         surprises.extend(found.into_iter().map(|finding| Surprise { stop, finding }));

@@ -77,6 +77,9 @@ async fn try_out(
         }
         local_history::remark_if_unread(session, local_history::add_to(session, &mut before));
         if let Some(mut dry_run) = dry_run(session, edit.propose(&before)?, before, Purpose::Plan).await? {
+            if checking.asks_kafka {
+                dry_run.ask_kafka(session).await;
+            }
             return Ok(dry_run.judge(&checking.allowed));
         }
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use futures::future::try_join_all;
 
+use super::kafka::add_kafka_states;
 use crate::base::failure::{Failure, Result};
 use crate::checks::judge::judge_some;
 use crate::checks::live::objects_to_diagnose;
@@ -70,6 +71,20 @@ fn facts_needed<'a>(resources: impl Iterator<Item = &'a Stored>) -> FactRequest 
     request
 }
 
+/// Events explain a pod that is down, so a healthy namespace costs no request.
+async fn read_events_of_troubled(session: &Session, snapshot: &mut Snapshot) -> Result<()> {
+    let mut request = FactRequest::default();
+    for (namespace, pods) in &snapshot.facts.pods {
+        if !snapshot.facts.events.contains_key(namespace)
+            && pods.iter().flatten().any(|(_, pod)| pod.is_ready != Some(true))
+        {
+            request.events.insert(namespace.clone());
+        }
+    }
+    session.read_facts(&request).await?.add_to(snapshot);
+    Ok(())
+}
+
 async fn read_root(session: &Session, selection: &Selection<'_>) -> Result<Option<(Resource, Snapshot)>> {
     let Some(target) = selection.target.clone().map(|target| target.in_namespace(session.namespace())) else {
         return Ok(None);
@@ -110,8 +125,20 @@ pub async fn check_cluster(session: &Session, selection: &Selection<'_>) -> Resu
             }
             None => session.read(&[scope], &others).await?,
         };
-        let request = facts_needed(snapshot.resources.all_stored().filter(|stored| is_in_family(stored)));
+        let mut request = facts_needed(snapshot.resources.all_stored().filter(|stored| is_in_family(stored)));
+        if selection.widens_to_cluster && !selection.all_namespaces {
+            request.events.clone_from(&request.pods);
+        }
         session.read_facts(&request).await?.add_to(&mut snapshot);
+        read_events_of_troubled(session, &mut snapshot).await?;
+        if selection.checking.asks_kafka {
+            let with_nodes = snapshot
+                .resources
+                .all_stored()
+                .filter(|stored| stored.id().kind.has_nodes() && is_in_family(stored));
+            let kafkas = with_nodes.filter_map(Stored::kafka_id).collect();
+            add_kafka_states(session, &mut snapshot, &kafkas).await;
+        }
         Ok::<_, Failure>(snapshot)
     };
     let members = try_join_all(numerous.iter().map(async |kind| {
@@ -134,6 +161,7 @@ pub async fn check_cluster(session: &Session, selection: &Selection<'_>) -> Resu
         schema_versions: session.preferred_versions(),
         stored_versions: is_upgrade,
         platform: is_upgrade,
+        operator: Some(session.namespace().to_owned()),
         ..FactRequest::default()
     };
     let (mut snapshot, members, matching, definitions) =

@@ -3,5 +3,6 @@
 pub mod check;
 pub mod fleet;
 pub mod history;
+pub mod kafka;
 pub mod status;
 pub mod wait;

@@ -1,15 +1,20 @@
 //! Each cluster's overview, with the findings that say why.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
 use super::check::{CheckedCluster, Selection, check_cluster};
+use super::kafka::add_kafka_states;
 use crate::base::failure::{Failure, Result};
-use crate::checks::{Finding, Severity, command_on};
+use crate::checks::rules::keys::secret_of;
+use crate::checks::{Code, Finding, Severity, Skipped, codes, command_on};
 use crate::cluster::Session;
+use crate::cluster::facts::FactRequest;
+use crate::model::snapshot::Snapshot;
 use crate::model::stored::Stored;
-use crate::model::{Kind, ResourceId};
+use crate::model::{Kind, Resource, ResourceId};
+use crate::observe::access::{TopicAccess, UserAccess};
 use crate::observe::overview::Overview;
 use crate::ops::report::Report;
 
@@ -17,6 +22,12 @@ use crate::ops::report::Report;
 pub struct ClusterStatus {
     #[serde(flatten)]
     pub overview: Overview,
+    /// Our own judgement, which can be worse than the operator's `state`.
+    pub health: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<UserAccess>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub topic: Option<TopicAccess>,
     pub context: String,
     pub errors: usize,
     pub warnings: usize,
@@ -31,57 +42,103 @@ pub struct Status {
     pub report: Report,
 }
 
+/// These show that something does not run as it should, whatever the status says.
+const SIGNS_OF_TROUBLE: [&Code; 4] =
+    [&codes::POD_NOT_RUNNING, &codes::QUORUM_LOST, &codes::PARTITIONS_AT_RISK, &codes::OPERATOR_UNFIT];
+
+impl ClusterStatus {
+    fn of(
+        resource: &Resource,
+        findings: Vec<Finding>,
+        snapshot: &Snapshot,
+        session: &Session,
+        selection: &Selection,
+    ) -> Self {
+        let count = |severity| {
+            findings.iter().filter(|finding| finding.severity == severity && !finding.allowed).count()
+        };
+        let overview = Overview::of(resource, snapshot);
+        let is_troubled = findings.iter().any(|finding| {
+            SIGNS_OF_TROUBLE.contains(&finding.code()) && finding.counts_at(Severity::Warning)
+        });
+        let secret = secret_of(resource, &snapshot.resources);
+        Self {
+            health: if overview.state == "Ready" && is_troubled { "Degraded" } else { overview.state },
+            user: (resource.id.kind == Kind::User).then(|| UserAccess::of(resource, &secret.name, snapshot)),
+            topic: (resource.id.kind == Kind::Topic).then(|| TopicAccess::of(resource, snapshot)),
+            overview,
+            context: session.api.connection.context.clone(),
+            errors: count(Severity::Error),
+            warnings: count(Severity::Warning),
+            more: command_on("warnings", &resource.id) + &selection.checking.flags,
+            findings,
+        }
+    }
+}
+
+/// The resource on whose screen a finding belongs.
+fn screen_of(finding: &Finding, snapshot: &Snapshot, selected: &HashSet<ResourceId>) -> ResourceId {
+    let owner = snapshot.resources.stored(&finding.resource).and_then(Stored::owner);
+    match (owner, &finding.cluster) {
+        (Some(owner), _) if selected.contains(&owner) => owner,
+        (_, Some(kafka)) if finding.resource.kind == Kind::PodSet => {
+            finding.resource.sibling(Kind::Kafka, kafka)
+        }
+        _ => finding.resource.clone(),
+    }
+}
+
 pub async fn read_status(session: &Session, selection: &Selection<'_>) -> Result<Status> {
-    let CheckedCluster { snapshot, report, selected } = check_cluster(session, selection).await?;
+    let CheckedCluster { mut snapshot, mut report, mut selected } = check_cluster(session, selection).await?;
     if selection.target.is_none()
         && let Some(reason) = snapshot.facts.unlisted.get(&Kind::Kafka)
     {
         return Err(Failure::new(reason).hint("Choose a namespace with -n, or ask for that right."));
     }
-    let mut by_cluster: HashMap<ResourceId, Vec<Finding>> = HashMap::new();
-    for finding in &report.judgement.findings {
-        let owner = snapshot
-            .resources
-            .stored(&finding.resource)
-            .and_then(Stored::owner)
-            .filter(|owner| selected.contains(owner));
-        let owner = owner.or(finding
-            .cluster
-            .as_ref()
-            .filter(|_| finding.resource.kind == Kind::PodSet)
-            .map(|name| finding.resource.sibling(Kind::Kafka, name)));
-        by_cluster.entry(owner.unwrap_or(finding.resource.clone())).or_default().push(finding.clone());
+    let target =
+        selection.target.as_ref().filter(|target| target.may_be(Kind::Topic) || target.may_be(Kind::User));
+    if let Some(member) = target.map(|target| target.find(&snapshot)).transpose()?.cloned() {
+        if member.id.kind == Kind::Topic
+            && let Some(kafka) = member.kafka_id()
+        {
+            let request = FactRequest {
+                members: BTreeSet::from([(kafka.clone(), Kind::User)]),
+                ..FactRequest::default()
+            };
+            session.read_facts(&request).await?.add_to(&mut snapshot);
+            if selection.checking.asks_kafka {
+                add_kafka_states(session, &mut snapshot, &BTreeSet::from([kafka])).await;
+            }
+            for reason in snapshot.facts.kafka.values().filter_map(|answer| answer.as_ref().err()) {
+                report.judgement.skipped.push(Skipped {
+                    check: "the partitions".to_owned(),
+                    reason: reason.clone(),
+                    within: None,
+                });
+            }
+        }
+        selected.insert(member.id);
     }
+
+    let mut by_screen: HashMap<ResourceId, Vec<Finding>> = HashMap::new();
+    for finding in &report.judgement.findings {
+        by_screen.entry(screen_of(finding, &snapshot, &selected)).or_default().push(finding.clone());
+    }
+    let has_a_kafka = selected.iter().any(|id| id.kind == Kind::Kafka);
     let mut clusters = Vec::new();
     for id in BTreeSet::from_iter(&selected) {
-        let findings = by_cluster.remove(id).unwrap_or_default();
-        let count = |severity| {
-            findings.iter().filter(|finding| finding.severity == severity && !finding.allowed).count()
-        };
-        let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
+        let findings = by_screen.remove(id).unwrap_or_default();
         // Connect and the like get a screen when they are asked for, or have an error.
-        let is_asked_for =
-            selection.target.as_ref().is_some_and(|target| target.names(id)) && id.kind != Kind::NodePool;
-        let is_in_trouble = errors > 0
-            && selection.target.is_none()
-            && matches!(id.kind, Kind::Connect | Kind::MirrorMaker2 | Kind::Connector | Kind::Bridge);
-        if let Some(resource) = snapshot.resources.get(id).filter(|_| {
-            id.kind == Kind::Kafka
-                || (is_asked_for && selected.iter().all(|other| other.kind != Kind::Kafka))
-                || is_in_trouble
-        }) {
-            let (context, more) = (
-                session.api.connection.context.clone(),
-                command_on("warnings", id) + &selection.checking.flags,
-            );
-            clusters.push(ClusterStatus {
-                overview: Overview::of(resource, &snapshot),
-                context,
-                errors,
-                warnings,
-                findings,
-                more,
-            });
+        let gets_a_screen = match &selection.target {
+            _ if id.kind == Kind::Kafka => true,
+            Some(target) => target.names(id) && id.kind != Kind::NodePool && !has_a_kafka,
+            None => {
+                matches!(id.kind, Kind::Connect | Kind::MirrorMaker2 | Kind::Connector | Kind::Bridge)
+                    && findings.iter().any(Finding::blocks)
+            }
+        };
+        if gets_a_screen && let Some(resource) = snapshot.resources.get(id) {
+            clusters.push(ClusterStatus::of(resource, findings, &snapshot, session, selection));
         }
     }
     Ok(Status { clusters, report })

@@ -1,8 +1,9 @@
 //! Follows goals until the operator has done something definite with each.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use super::kafka::add_kafka_states;
 use crate::base::failure::{Failure, Result};
 use crate::base::notice::Notice;
 use crate::checks::command_on;
@@ -13,17 +14,19 @@ use crate::model::kind::CLAIM;
 use crate::model::outcome::Outcome;
 use crate::model::rebalance::progress_config_map;
 use crate::model::record::{Record, annotation};
-use crate::model::release::NamedRelease;
 use crate::model::snapshot::Snapshot;
 use crate::model::{Kind, Resource, ResourceId};
 use crate::observe::goal::Goal;
 use crate::observe::waiter::{Ending, Waiter};
 use crate::ops::interrupt::unless_interrupted;
+use crate::ops::options::CheckOptions;
 use crate::ops::write::pipeline::WriteOptions;
 
 const SETTLE: Duration = Duration::from_millis(100);
 /// Bounds the delay for pods, which are not watched, and wherever watching is not allowed.
 const LONGEST_SILENCE: Duration = Duration::from_secs(2);
+
+const KAFKA_PERIOD: Duration = Duration::from_secs(15);
 
 pub async fn wait(
     session: &Session,
@@ -33,8 +36,7 @@ pub async fn wait(
 ) -> Vec<Ending> {
     let scales: Vec<_> = goals.iter().map(|goal| latest_scale(&goal.resource)).collect();
     let mut all: Vec<Waiter> = goals.into_iter().map(Waiter::new).collect();
-    let following =
-        tokio::time::timeout(timeout, follow_all(session, &mut all, options.checking.release.clone()));
+    let following = tokio::time::timeout(timeout, follow_all(session, &mut all, &options.checking));
     let timeout = unless_interrupted(following).await.map(|_| timeout);
     (session.api.notify)(Notice::ProgressEnded);
 
@@ -122,7 +124,7 @@ impl Reading {
     }
 }
 
-async fn follow_all(session: &Session, all: &mut [Waiter], release: Option<NamedRelease>) {
+async fn follow_all(session: &Session, all: &mut [Waiter], checking: &CheckOptions) {
     let (began, mut reading) = (Instant::now(), Reading::for_goals(all.iter().map(|waiter| &waiter.goal)));
     let show = |subject: &dyn ToString, state: &str| {
         (session.api.notify)(Notice::Progress { subject: subject.to_string(), state: state.to_owned() })
@@ -130,11 +132,30 @@ async fn follow_all(session: &Session, all: &mut [Waiter], release: Option<Named
     let mut watcher =
         Watcher::new(session, reading.namespaces.first().map(String::as_str), reading.watched(session));
     let mut is_first = true;
+    let mut answers = BTreeMap::new();
+    let mut asked_at: Option<Instant> = None;
     loop {
         let started = Instant::now();
         match reading.read(session).await {
             Ok(mut snapshot) => {
-                snapshot.facts.release_flag.clone_from(&release);
+                snapshot.facts.release_flag.clone_from(&checking.release);
+                if checking.asks_kafka {
+                    if asked_at.is_none_or(|time| time.elapsed() > KAFKA_PERIOD) {
+                        let with_nodes = all
+                            .iter()
+                            .map(|waiter| &waiter.goal.resource)
+                            .filter(|resource| resource.id.kind.has_nodes());
+                        add_kafka_states(
+                            session,
+                            &mut snapshot,
+                            &with_nodes.map(Resource::reconciled_with).collect(),
+                        )
+                        .await;
+                        answers = snapshot.facts.kafka.clone();
+                        asked_at = Some(Instant::now());
+                    }
+                    snapshot.facts.kafka.clone_from(&answers);
+                }
                 for waiter in all.iter_mut().filter(|waiter| !waiter.is_over) {
                     let (id, is_ours) = (waiter.goal.resource.id.clone(), waiter.goal.write.is_some());
                     let state = waiter.step(&snapshot, began.elapsed()).to_owned();

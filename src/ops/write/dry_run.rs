@@ -12,8 +12,9 @@ use crate::base::secrets::masked;
 use crate::checks::allow::Allowances;
 use crate::checks::judge::{affected_kinds, judge_rolls};
 use crate::checks::rules::commands::SERVER_REFUSED;
+use crate::checks::rules::keys::secret_of;
 use crate::checks::rules::rolls::REBALANCE_DISTURBED;
-use crate::checks::{AllowPolicy, Findings, codes, judge_edit};
+use crate::checks::{AllowPolicy, Findings, Severity, codes, judge_edit};
 use crate::cluster::facts::FactRequest;
 use crate::cluster::read::AT_ONCE;
 use crate::cluster::write::{Method, Write};
@@ -26,6 +27,7 @@ use crate::operator::detect::{Clue, detect};
 use crate::operator::effects::Effects;
 use crate::operator::restarts::Roll;
 use crate::operator::topology::Cluster;
+use crate::ops::live::kafka::add_kafka_states;
 use crate::ops::report::Managed;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,6 +60,13 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
         if proposal.is_free_text {
             request.schema_versions.insert(write.wanted.version().to_owned());
         }
+        if write.live.is_none() && id.kind == Kind::User {
+            request.contents.insert(secret_of(&write.wanted, &draft));
+        }
+        // Only a hand-written edit can depend on the operator's Kafka versions or feature gates.
+        if proposal.is_free_text && !id.kind.is_numerous() {
+            request.operator = Some(id.namespace.clone());
+        }
         if purpose == Purpose::Write && changes_count(write) {
             request.autoscalers.insert(id.namespace.clone());
         }
@@ -84,6 +93,7 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
         }
         let release = detect(&reporter, &[&before.resources, &draft], &before.facts);
         if release.found_from == Clue::Crds {
+            request.operator = Some(id.namespace.clone());
             request.schema_versions.extend(before.facts.served.versions(Kind::Kafka).first().cloned());
         }
         request.claims.insert(id.namespace.clone());
@@ -160,6 +170,21 @@ pub async fn dry_run(
 }
 
 impl DryRun {
+    /// Asks each Kafka whose nodes the edit is about.
+    pub async fn ask_kafka(&mut self, session: &Session) {
+        let edited = self
+            .proposal
+            .writes
+            .iter()
+            .map(|write| &write.wanted.id)
+            .chain(&self.proposal.removals)
+            .chain(&self.proposal.subject);
+        let with_nodes = edited
+            .filter(|id| id.kind.has_nodes())
+            .filter_map(|id| self.after.get(id).or(self.before.resources.get(id)));
+        let kafkas: BTreeSet<_> = with_nodes.map(Resource::reconciled_with).collect();
+        add_kafka_states(session, &mut self.before, &kafkas).await;
+    }
     /// The writes to send, each with what the server said it would store.
     pub fn needed(&self) -> impl Iterator<Item = (&Write, &Resource)> {
         let needed = self.proposal.writes.iter().filter(|write| write.is_needed());
@@ -178,9 +203,17 @@ impl DryRun {
         if self.proposal.is_rebalanced {
             // The command itself moves the partitions, and lets the move finish before it scales.
             let seen_to = [&codes::DRAIN_FIRST, &codes::BROKERS_EMPTY, &codes::PARTITION_CHECK_OFF];
-            found
-                .list
-                .retain(|finding| !seen_to.contains(&finding.code()) && *finding.rule != REBALANCE_DISTURBED);
+            let has_asked_kafka = self.before.facts.kafka.values().any(Result::is_ok);
+            found.list.retain_mut(|finding| {
+                if has_asked_kafka && finding.is(&codes::DRAIN_FIRST) {
+                    // What the brokers hold is still worth knowing.
+                    finding.severity = Severity::Note;
+                    finding.hint = "This command moves them first.".to_owned();
+                    finding.command = None;
+                    return true;
+                }
+                !seen_to.contains(&finding.code()) && *finding.rule != REBALANCE_DISTURBED
+            });
         }
         found.append(std::mem::take(&mut self.found));
         for (id, error) in &self.objections {

@@ -112,6 +112,9 @@ async fn judge_and_write(
         else {
             continue;
         };
+        if options.checking.asks_kafka {
+            unless_interrupted(dry_run.ask_kafka(session)).await.ok_or_else(interrupted)?;
+        }
         let (found, mut effects) = dry_run.judge(&options.checking.allowed);
         let judgement = options.checking.conclude(found);
         let written_earlier = writer.written();
@@ -145,7 +148,11 @@ fn goals(writer: &Writer, dry_run: &DryRun, effects: &Effects) -> Vec<Goal> {
         } else {
             Goal::of_state(resource, before)
         };
-        Goal { is_to_pause: goal.is_to_pause || proposal.is_to_pause, ..goal }
+        Goal {
+            is_to_pause: goal.is_to_pause || proposal.is_to_pause,
+            renewal: proposal.renewal.clone(),
+            ..goal
+        }
     };
     match (proposal.subject.as_ref().and_then(|id| before.resources.get(id)), &writer.sent[..]) {
         (Some(subject), _) => vec![goal(subject, true)],

@@ -1,5 +1,6 @@
 //! Drives a rebalance, and a scale around one. Every write goes through the one pipeline.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
@@ -13,17 +14,19 @@ use super::pipeline::{WriteOptions, Written, interrupted, write};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::words::list;
+use crate::checks::rules::drains::holdings;
 use crate::checks::{Delivery, Finding, command_on};
 use crate::cluster::Session;
 use crate::cluster::write::Write;
 use crate::model::outcome::Outcome;
 use crate::model::rebalance::{RebalanceState, describe_proposal};
 use crate::model::snapshot::Snapshot;
-use crate::model::{Component, Kind, Resource, ResourceId, annotations, gitops};
+use crate::model::{Component, Kind, NodeIds, Resource, ResourceId, annotations, gitops};
 use crate::observe::drain::{Movement, Next, ScalePlan};
 use crate::observe::goal::Goal;
 use crate::observe::waiter::Ending;
 use crate::ops::interrupt::unless_interrupted;
+use crate::ops::live::kafka::add_kafka_states;
 use crate::ops::live::wait::wait;
 use crate::ops::local_history;
 use crate::ops::report::{Report, Whereabouts};
@@ -35,6 +38,9 @@ const DRAINED_BY: &str = "kubectl-strimzi/drained-by";
 /// The operator asks Cruise Control how far it is only every two minutes, or when the resource changes.
 const NUDGED_AT: &str = "kubectl-strimzi/nudged-at";
 const NUDGE_PERIOD: Duration = Duration::from_secs(10);
+
+/// A topic that is made during a drain can land on a leaving broker.
+const MOST_DRAINS: usize = 3;
 
 /// Shows what is about to happen, and returns whether to go ahead.
 pub trait Approver {
@@ -290,6 +296,36 @@ impl<A: Approver> Driver<'_, A> {
         }
     }
 
+    /// Under `--kafka`, goes on until Kafka says that the brokers are empty.
+    async fn drain(&mut self, movement: &Movement, leaving: &NodeIds) -> Result<Option<Resource>, Halt> {
+        let mut movement = movement.clone();
+        let mut held = String::new();
+        for _ in 0..MOST_DRAINS {
+            let rebalance = self.move_partitions(&movement).await?;
+            if !self.options.checking.asks_kafka {
+                return Ok(rebalance);
+            }
+            let mut snapshot = self.read(&movement.kafka.namespace).await?;
+            add_kafka_states(self.session, &mut snapshot, &BTreeSet::from([movement.kafka.clone()])).await;
+            let Some(state) = snapshot.facts.state_of(&movement.kafka) else {
+                held = "Kafka could not be asked whether the brokers are empty".to_owned();
+                break;
+            };
+            let Some(holdings) = holdings(state, leaving) else { return Ok(rebalance) };
+            self.session.remark(format!("after the drain, {holdings}"));
+            held = holdings;
+            movement.is_done_once = false;
+        }
+        let message = format!("{held}, so the count stays as it is. The same command tries again");
+        self.conclude(Ending {
+            resource: movement.kafka,
+            outcome: Some(Outcome::HeldBack),
+            message,
+            cancel: None,
+        });
+        Err(Halt::Reported)
+    }
+
     async fn scale_and_move(
         &mut self,
         mut scale: Scale,
@@ -342,8 +378,7 @@ impl<A: Approver> Driver<'_, A> {
                 }
             }
             ScalePlan::DrainFirst(movement, leaving) => {
-                let rebalance = self.move_partitions(movement).await?;
-                // Exactly the drained brokers go, and only from the count that they were chosen for.
+                let rebalance = self.drain(movement, leaving).await?; // Exactly the drained brokers go, and only from the count that they were chosen for.
                 scale.current_replicas = Some(count);
                 scale.node_ids = (component == Component::Pool && !is_written).then(|| leaving.clone());
                 if is_written && let Some(rebalance) = rebalance {

@@ -4,6 +4,7 @@ pub mod annotate;
 pub mod apply;
 pub mod create;
 pub mod patch;
+pub mod renew;
 pub mod resize;
 pub mod restart;
 pub mod scale;
@@ -16,6 +17,7 @@ use crate::cluster::write::Write;
 use crate::model::node_ids::MOST_REPLICAS;
 use crate::model::snapshot::Snapshot;
 use crate::model::{Component, Resource, ResourceId, Resources};
+use crate::observe::goal::Renewal;
 use crate::operator::restarts::Roll;
 
 #[derive(Debug, Default)]
@@ -34,6 +36,7 @@ pub struct Proposal {
     /// The restarts that it asks for outright.
     pub roll: Option<Roll>,
     pub is_to_pause: bool,
+    pub renewal: Option<Renewal>,
     /// The brokers are rebalanced around this write, so the advice to do that is not needed.
     pub is_rebalanced: bool,
 }

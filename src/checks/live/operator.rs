@@ -1,0 +1,135 @@
+//! Whether an operator serves the resource at all.
+
+use super::pods::is_overdue;
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::base::words::list;
+use crate::checks::codes;
+use crate::checks::context::Context;
+use crate::checks::finding::{Findings, Severity};
+use crate::checks::rule::Reaction::Unconcerned;
+use crate::checks::rule::{Check, Rule};
+use crate::checks::suggestion::kubectl_on;
+use crate::model::kind::POD;
+use crate::model::{Kind, Release, Resource};
+use crate::operator::detect::{Clue, from_crds};
+
+pub static RULES: &[&Rule] = &[&OPERATOR_DOWN, &OPERATOR_ELSEWHERE, &CRDS_OUTDATED, &DELETION_STUCK];
+
+fn has_pods(resource: &Resource) -> bool {
+    matches!(resource.id.kind, Kind::Kafka | Kind::Connect | Kind::MirrorMaker2 | Kind::Bridge)
+}
+
+pub static OPERATOR_DOWN: Rule = Rule {
+    name: "operator-down",
+    code: &codes::OPERATOR_UNFIT,
+    reaction: Unconcerned,
+    problem: "The Cluster Operator does not run",
+    check: Check::Live(operator_down),
+    ..Rule::DEFAULT
+};
+
+fn operator_down(context: &Context, resource: &Resource, out: &mut Findings) {
+    let operator = context.facts.operator_for(&resource.id.namespace);
+    let Some(operator) = operator.filter(|operator| has_pods(resource) && !operator.is_running()) else {
+        return;
+    };
+    let (state, subject) = match operator.pods.first_key_value() {
+        Some((name, pod)) => {
+            let state = pod.trouble.as_ref().map_or("is not ready".to_owned(), ToString::to_string);
+            (format!("The operator's pod {name} {state}"), operator.id.sibling(POD, name))
+        }
+        None => (format!("The operator's {} has no pod", operator.id), operator.id.clone()),
+    };
+    // A pod that is only starting gives no cause.
+    let is_starting =
+        operator.pods.values().any(|pod| pod.trouble.is_none() && !is_overdue(pod.since, context));
+    let message = format!("{state}. Nothing is reconciled meanwhile, so the status may be out of date.");
+    let finding =
+        OPERATOR_DOWN.at(resource, FieldPath::default(), message).look(kubectl_on("describe", &subject));
+    out.add(finding.severity(if is_starting { Severity::Warning } else { Severity::Error }));
+}
+
+pub static OPERATOR_ELSEWHERE: Rule = Rule {
+    name: "operator-elsewhere",
+    code: &codes::OPERATOR_UNFIT,
+    reaction: Unconcerned,
+    problem: "No Cluster Operator watches this namespace",
+    next: "Add it to the operator's STRIMZI_NAMESPACE, and give the operator its rights there.",
+    check: Check::Live(operator_elsewhere),
+    ..Rule::DEFAULT
+};
+
+fn operator_elsewhere(context: &Context, resource: &Resource, out: &mut Findings) {
+    let namespace = &resource.id.namespace;
+    let Some(operators) = &context.facts.operators else { return };
+    if !has_pods(resource) || operators.serving(namespace).is_some() {
+        return;
+    }
+    if operators.found.is_empty() || !operators.are_all_seen {
+        let reason = if operators.are_all_seen {
+            "no pod has its label"
+        } else {
+            "you may not list pods in every namespace"
+        };
+        return out.skip("the operator", reason);
+    }
+    let places = list(operators.found.iter().map(|operator| &operator.id.namespace));
+    let message = format!(
+        "The operator in {places} does not watch namespace {namespace}, so nothing here is reconciled."
+    );
+    out.add(OPERATOR_ELSEWHERE.at(resource, FieldPath::default(), message).hint(OPERATOR_ELSEWHERE.next));
+}
+
+pub static CRDS_OUTDATED: Rule = Rule {
+    name: "crds-outdated",
+    code: &codes::OPERATOR_UNFIT,
+    reaction: Unconcerned,
+    problem: "The CRDs are older than the operator",
+    next: "Apply the CRDs of that release. Helm does not upgrade them.",
+    check: Check::Live(crds_outdated),
+    ..Rule::DEFAULT
+};
+
+fn crds_outdated(context: &Context, resource: &Resource, out: &mut Findings) {
+    if resource.id.kind != Kind::Kafka {
+        return;
+    }
+    let release = context.release(&resource.id);
+    let Some(crds) = from_crds(context.facts) else { return };
+    if release.found_from <= Clue::Status && crds.newest < release.range.oldest.min(Release::NEWEST) {
+        let message = format!(
+            "The CRDs are those of Strimzi {crds}, but the operator is {}. The API server drops the newer fields, and parts of Strimzi may not start.",
+            release.version
+        );
+        out.add(
+            CRDS_OUTDATED
+                .at(resource, FieldPath::default(), message)
+                .hint(CRDS_OUTDATED.next)
+                .severity(Severity::Warning),
+        );
+    }
+}
+
+pub static DELETION_STUCK: Rule = Rule {
+    name: "deletion-stuck",
+    code: &codes::DELETION_STUCK,
+    reaction: Unconcerned,
+    problem: "A resource was deleted, and a finalizer keeps it",
+    check: Check::Live(deletion_stuck),
+    ..Rule::DEFAULT
+};
+
+fn deletion_stuck(_: &Context, resource: &Resource, out: &mut Findings) {
+    let Some(time) = resource.at("metadata.deletionTimestamp").as_str() else { return };
+    let finalizers: Vec<_> = resource.at("metadata.finalizers").items().iter().map(Json::text).collect();
+    let hint = if finalizers.contains(&"strimzi.io/topic-operator") {
+        "The Topic Operator removes it once the topic is deleted in Kafka. Check that it runs, and that delete.topic.enable is not false."
+    } else {
+        "Whatever added the finalizer must remove it. Check that it runs."
+    };
+    let message = format!("It was deleted at {time}, and is held by the finalizer {}.", list(&finalizers));
+    if !finalizers.is_empty() {
+        out.add(DELETION_STUCK.at(resource, FieldPath::dotted("metadata.finalizers"), message).hint(hint));
+    }
+}

@@ -1,0 +1,140 @@
+//! What lies around a Kafka, for its overview: its pods, its authorities, its operator and its data.
+
+use k8s_openapi::jiff::Timestamp;
+use serde::Serialize;
+
+use crate::catalog::references::{AUTHORITIES, authority_secret};
+use crate::model::certificate::expiry_of;
+use crate::model::cluster_operator::ClusterOperator;
+use crate::model::partitions::{Disk, KafkaState, Partition, Quorum};
+use crate::model::pod::Pod;
+use crate::model::snapshot::Facts;
+use crate::model::{NodeId, NodeIds, Resource, ResourceId};
+use crate::operator::topology::Cluster;
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeOverview {
+    pub id: NodeId,
+    pub pod: String,
+    /// None when the pod is missing, or the kubelet has not said.
+    pub ready: Option<bool>,
+    pub kubernetes_node: Option<String>,
+    pub last_restart: Option<Timestamp>,
+    pub reason: Option<String>,
+}
+
+impl NodeOverview {
+    pub fn all(cluster: &Cluster, facts: &Facts) -> Vec<Self> {
+        let Ok(pods) = facts.pods(&cluster.id.namespace) else { return Vec::new() };
+        let mut nodes = Vec::new();
+        for group in &cluster.groups {
+            for id in group.running.nodes.iter() {
+                let name = group.pod(id);
+                let pod = pods.get(&name);
+                let (last_restart, reason) =
+                    pod.map(|pod| last_restart(pod, &name, facts)).unwrap_or_default();
+                nodes.push(Self {
+                    id,
+                    ready: pod.and_then(|pod| pod.is_ready),
+                    kubernetes_node: pod.and_then(|pod| pod.host.clone()),
+                    last_restart,
+                    reason,
+                    pod: name,
+                });
+            }
+        }
+        nodes
+    }
+}
+
+/// The operator writes its Event as it deletes the old pod. Kubernetes keeps Events for about an hour.
+fn last_restart(pod: &Pod, name: &str, facts: &Facts) -> (Option<Timestamp>, Option<String>) {
+    if let Some((time, why)) = &pod.last_crash {
+        return (Some(*time), Some(why.clone()));
+    }
+    let is_its_cause = |time: Option<Timestamp>| {
+        time.zip(pod.created).is_some_and(|(time, created)| created.duration_since(time).as_mins().abs() <= 5)
+    };
+    let event = facts
+        .events_of(&pod.owner.namespace, name)
+        .find(|event| event.is_from_operator && is_its_cause(event.time));
+    (pod.created, event.map(|event| format!("{}: {}", event.reason, event.message)))
+}
+
+#[derive(Debug, Serialize)]
+pub struct AuthorityOverview {
+    pub name: &'static str,
+    pub expires: Timestamp,
+}
+
+impl AuthorityOverview {
+    pub fn all(kafka: &Resource, facts: &Facts) -> Vec<Self> {
+        let read = |(_, name): &(&str, &'static str)| {
+            let contents = facts.contents(&authority_secret(kafka, name)).ok()??;
+            Some(Self { name, expires: expiry_of(&contents.text("ca.crt")?)? })
+        };
+        AUTHORITIES.iter().filter_map(read).collect()
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct OperatorOverview {
+    pub resource: ResourceId,
+    pub running: bool,
+}
+
+impl OperatorOverview {
+    pub fn of(operator: &ClusterOperator) -> Self {
+        Self { resource: operator.id.clone(), running: operator.is_running() }
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct KafkaOverview {
+    pub brokers: Vec<BrokerOverview>,
+    pub partitions: usize,
+    pub under_replicated: usize,
+    pub under_min_isr: usize,
+    pub offline: usize,
+    pub moving: Option<usize>,
+    pub quorum: Option<Quorum>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct BrokerOverview {
+    pub id: NodeId,
+    pub replicas: usize,
+    pub leaders: usize,
+    /// None when the broker did not answer.
+    pub bytes: Option<u64>,
+    pub volumes: Vec<Disk>,
+}
+
+impl KafkaOverview {
+    pub fn of(state: &KafkaState) -> Self {
+        let ids: NodeIds = state
+            .registered
+            .iter()
+            .chain(state.silent.keys().copied())
+            .chain(state.disks.keys().copied())
+            .collect();
+        let broker = |id: NodeId| BrokerOverview {
+            id,
+            replicas: state.replicas_on(id),
+            leaders: state.partitions_where(|partition| partition.leader == Some(id)).len(),
+            bytes: state.bytes_on(id),
+            volumes: state.disks.get(&id).cloned().unwrap_or_default(),
+        };
+        Self {
+            brokers: ids.iter().map(broker).collect(),
+            partitions: state.partitions.len(),
+            under_replicated: state.partitions_where(Partition::is_under_replicated).len(),
+            under_min_isr: state.partitions_where(Partition::is_under_minimum).len(),
+            offline: state.partitions_where(Partition::is_offline).len(),
+            moving: state.moving.as_ref().ok().map(Vec::len),
+            quorum: state.quorum.clone().and_then(Result::ok),
+        }
+    }
+}

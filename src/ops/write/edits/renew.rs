@@ -1,0 +1,140 @@
+//! Asks the operator to renew a certificate authority, or to replace its key.
+
+use super::{Edit, Proposal};
+use crate::base::failure::{Failure, Result};
+use crate::base::json::Json;
+use crate::base::path::FieldPath;
+use crate::catalog::references::authority_secret;
+use crate::checks::rules::commands::CLIENTS_NEED_NEW_CA;
+use crate::checks::{Finding, Severity};
+use crate::cluster::Session;
+use crate::cluster::write::Write;
+use crate::model::kind::SECRET;
+use crate::model::snapshot::Snapshot;
+use crate::model::{Component, Resource, ResourceId};
+use crate::observe::goal::Renewal;
+use crate::operator::detect::detect;
+use crate::operator::restarts::Roll;
+use crate::operator::topology::Cluster;
+use crate::ops::target::Target;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Authority {
+    Cluster,
+    Clients,
+}
+
+pub struct Renew {
+    pub target: Target,
+    pub authority: Authority,
+    pub replaces_key: bool,
+}
+
+impl Renew {
+    /// Its section of the spec, and the ending of its Secrets' names.
+    fn names(&self) -> (&'static str, &'static str) {
+        match self.authority {
+            Authority::Cluster => ("clusterCa", "cluster-ca"),
+            Authority::Clients => ("clientsCa", "clients-ca"),
+        }
+    }
+
+    fn certificate_secret(&self, kafka: &Resource) -> ResourceId {
+        authority_secret(kafka, self.names().1)
+    }
+
+    /// The Secret that takes the request, and the annotation for it.
+    fn request(&self, kafka: &Resource) -> (ResourceId, &'static str) {
+        if self.replaces_key {
+            (
+                kafka.id.sibling(SECRET, &format!("{}-{}", kafka.id.name, self.names().1)),
+                "strimzi.io/force-replace",
+            )
+        } else {
+            (self.certificate_secret(kafka), "strimzi.io/force-renew")
+        }
+    }
+
+    fn advice(&self, kafka: &Resource) -> Finding {
+        let secret = self.certificate_secret(kafka);
+        let (mut message, severity) = match (self.authority, self.replaces_key) {
+            (Authority::Cluster, false) => (format!("The key stays, so clients keep working. They must load the new ca.crt from {secret} before the old one expires."), Severity::Note),
+            (Authority::Cluster, true) => (format!("Clients must trust the new ca.crt from {secret} as soon as it is there, or they cannot connect once the brokers use it. The pods roll up to three times, the last after this command has ended."), Severity::Warning),
+            (Authority::Clients, false) => ("The User Operator issues each TLS user a new certificate. Clients must load it from their Secret before the old one expires.".to_owned(), Severity::Note),
+            (Authority::Clients, true) => ("The User Operator issues each TLS user a new certificate, and clients must load it from their Secret. Certificates that you issued yourself must be issued again.".to_owned(), Severity::Warning),
+        };
+        if !kafka.at("spec.maintenanceTimeWindows").is_blank() {
+            message += " The operator begins only in the next maintenance window.";
+        }
+        CLIENTS_NEED_NEW_CA
+            .at(kafka, FieldPath::dotted("spec").key(self.names().0), message)
+            .severity(severity)
+    }
+}
+
+impl Edit for Renew {
+    fn command(&self) -> &'static str {
+        "renew"
+    }
+
+    async fn read(&self, session: &Session) -> Result<Snapshot> {
+        let mut snapshot = self.target.read(session).await?;
+        let kafka = self.target.find(&snapshot)?;
+        if kafka.body["spec"][self.names().0]["generateCertificateAuthority"] == false {
+            return Err(Failure::new(format!("the operator does not manage spec.{} of {}, so it cannot renew it", self.names().0, kafka.id))
+                .hint("Put the new certificate into the Secret yourself, and raise its strimzi.io/ca-cert-generation."));
+        }
+        for id in [self.certificate_secret(kafka), self.request(kafka).0] {
+            let secret = session
+                .get(&id)
+                .await
+                .map_err(|error| Failure::from(error).during(format!("reading {id}")))?;
+            snapshot.resources.extend(secret);
+        }
+        Ok(snapshot)
+    }
+
+    fn propose(&self, snapshot: &Snapshot) -> Result<Proposal> {
+        let Snapshot { resources, facts } = snapshot;
+        let kafka = self.target.find(snapshot)?;
+        let existing = |id: &ResourceId| {
+            resources.get(id).ok_or_else(|| {
+                Failure::new(format!("found no {id}"))
+                    .hint("The operator makes it when it first reconciles the Kafka.")
+            })
+        };
+        let (holder, annotation) = self.request(kafka);
+        let generation =
+            existing(&self.certificate_secret(kafka))?.annotation("strimzi.io/ca-cert-generation");
+        let cluster = Cluster::new(
+            &kafka.id,
+            resources,
+            resources,
+            facts,
+            detect(&kafka.id, &[resources], facts).behaviour(),
+        );
+        let mut pods = Vec::new();
+        for group in &cluster.groups {
+            if self.authority == Authority::Cluster || group.spec.component != Component::ZooKeeper {
+                pods.extend(group.running.nodes.iter().map(|node| group.pod(node)));
+            }
+        }
+        let reason = match self.authority {
+            Authority::Cluster => {
+                "the cluster CA changes; the entity operator, Cruise Control and the exporter restart too"
+            }
+            Authority::Clients => "the clients CA changes",
+        };
+        Ok(Proposal {
+            writes: vec![Write::annotate(existing(&holder)?, annotation, Some("true"))],
+            findings: vec![self.advice(kafka)],
+            subject: Some(kafka.id.clone()),
+            roll: Some(Roll::of_pods(&kafka.id, pods.into_iter(), reason)),
+            renewal: Some(Renewal {
+                annotation: format!("strimzi.io/{}-cert-generation", self.names().1),
+                old_generation: generation.and_then(|number| number.parse().ok()).unwrap_or(0),
+            }),
+            ..Proposal::default()
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! What `status` sees around the Strimzi resources, and `renew`.
+
+use super::day_two::documented_rights;
+use crate::prelude::*;
+
+const CA: &str = "secrets/my-cluster-cluster-ca-cert";
+const GENERATION: &str = "strimzi.io/cluster-ca-cert-generation";
+
+fn secret(name: &str, data: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data})
+}
+
+fn pod_of(name: &str, generation: &str) -> Value {
+    with(broker_pod(0), json!({"metadata": {"name": name, "annotations": {GENERATION: generation}}}))
+}
+
+fn pod_names() -> Vec<String> {
+    (0..6)
+        .map(|node| format!("my-cluster-{}-{node}", if node < 3 { "brokers" } else { "controllers" }))
+        .collect()
+}
+
+fn set_ready(cluster: &Sandbox, pod: &str, is_ready: bool, since: &str) {
+    let ready = json!({"type": "Ready", "status": if is_ready { "True" } else { "False" }, "lastTransitionTime": since});
+    cluster.set_status(&format!("pods/{pod}"), json!({"phase": "Running", "conditions": [ready]}));
+}
+
+#[test]
+fn a_lost_quorum_outranks_the_operators_ready() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.create(pod_names().iter().map(|name| pod_of(name, "0")));
+    set_ready(&cluster, "my-cluster-controllers-3", false, "2026-01-05T10:00:00Z");
+    cluster.run("status my-cluster").says("Degraded").never_says("quorum is lost");
+    set_ready(&cluster, "my-cluster-controllers-4", false, "2026-01-05T10:00:00Z");
+    cluster
+        .run_unwrapped("status my-cluster --fail-on error")
+        .exits(1)
+        .says("The quorum is lost, with 2 of 3");
+}
+
+#[test]
+fn a_user_is_shown_how_to_connect_and_a_topic_who_may_use_it() {
+    let cluster = kraft_cluster(V1_2);
+    let listener = json!({"name": "tls", "port": 9093, "type": "internal", "tls": true, "authentication": {"type": "scram-sha-512"}});
+    let authorization = json!({"type": "simple", "superUsers": ["admin"]});
+    cluster.edit(
+        "kafkas/my-cluster",
+        json!({"spec": {"kafka": {"listeners": [listener], "authorization": authorization}}}),
+    );
+    let acls = json!([{"resource": {"type": "topic", "name": "ord", "patternType": "prefix"}, "operations": ["Read"]}]);
+    let spec = json!({"authentication": {"type": "scram-sha-512"}, "authorization": {"type": "simple", "acls": acls}});
+    cluster.create([member("KafkaUser", "billing", spec), secret("billing", json!({"password": "hunter2"}))]);
+    cluster.create([with(topic("orders", 3), json!({"spec": {"config": {"retention.ms": 259_200_000}}}))]);
+    assert_snapshot!(cluster.run("status ku/billing"), @"
+    KafkaUser/billing (local, demo): Unknown. Strimzi 1.2.0
+    0 errors, 0 warnings.
+
+    It signs in as billing, with scram-sha-512.
+    Its credentials are in Secret billing (password, sasl.jaas.config).
+    Listener tls: my-cluster-kafka-bootstrap.demo.svc:9093, with SASL_SSL. Trust
+      Secret my-cluster-cluster-ca-cert (ca.crt).
+
+    RULE   RESOURCE  NAME  OPERATIONS
+    allow  topic     ord*  Read
+    --- exit 0
+    ");
+    assert_snapshot!(cluster.run("status kt/orders"), @"
+    KafkaTopic/orders (local, demo): Unknown. Strimzi 1.2.0
+    0 errors, 0 warnings.
+
+    SETTING        VALUE
+    name in Kafka  orders
+    partitions     1
+    replicas       3
+    retention.ms   259200000 (3 days)
+
+    USER     READ  WRITE  BECAUSE
+    admin    yes   yes    super user
+    billing  yes   no     allow ord*
+    ACLs that were made outside a KafkaUser are not shown.
+    --- exit 0
+    ");
+}
+
+#[test]
+fn a_new_user_may_not_take_a_secret_that_is_not_its_own() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.create([secret("ledger", json!({"note": "x"}))]);
+    cluster.save("user.json", [member("KafkaUser", "ledger", json!({}))]);
+    assert_eq!(cluster.problems(1, "apply -f user.json"), ["error user-invalid"]);
+}
+
+#[test]
+fn renew_waits_for_every_pod_with_exactly_its_documented_rights() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.create([secret("my-cluster-cluster-ca-cert", json!({"ca.crt": "never shown"}))]);
+    cluster.create(pod_names().iter().map(|name| pod_of(name, "0")));
+    let renewer = documented_rights(&cluster, &["renew", "read"]);
+    let mut renewal = cluster.spawn(&format!("renew my-cluster --ca cluster --wait --timeout 60s {renewer}"));
+    renewal.sees("0 of 6 pods have the new certificate");
+    assert_eq!(cluster.get(CA)["metadata"]["annotations"]["strimzi.io/force-renew"], "true");
+    for name in pod_names() {
+        cluster.delete(&format!("pods/{name}"));
+        cluster.create([pod_of(&name, "1")]);
+    }
+    renewal.finish().exits(0).says("Outcome: done").never_says("never shown");
+
+    cluster
+        .edit("kafkas/my-cluster", json!({"spec": {"clusterCa": {"generateCertificateAuthority": false}}}));
+    cluster.run("renew my-cluster --ca cluster").exits(2).says("does not manage");
+}
+
+#[test]
+fn kafka_that_cannot_be_asked_is_skipped_and_never_passed() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.sh("openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out crt -subj /CN=ca").exits(0);
+    let [key, certificate] = ["key", "crt"].map(|name| std::fs::read_to_string(cluster.path(name)).unwrap());
+    cluster.create([
+        secret("my-cluster-cluster-ca-cert", json!({"ca.crt": certificate})),
+        secret(
+            "my-cluster-cluster-operator-certs",
+            json!({"cluster-operator.crt": certificate, "cluster-operator.key": key}),
+        ),
+    ]);
+    let status = |roles: &[&str]| {
+        cluster.run_unwrapped(&format!(
+            "status my-cluster --kafka -o wide {}",
+            documented_rights(&cluster, roles)
+        ))
+    };
+    status(&["read"]).says("itself reports (you may not read Secret/");
+    // With the rights, the request gets as far as the pod, which is not there.
+    status(&["inspect", "read"])
+        .says("broker 0: it has no pod")
+        .says("The cluster CA expires on")
+        .never_says("PRIVATE KEY");
+}
