@@ -1,5 +1,6 @@
 //! Resources, releases, snapshots and records. No I/O.
 
+pub mod acl;
 pub mod annotations;
 pub mod authored;
 pub mod certificate;

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::Value;
 
 use super::overview::listeners;
 use crate::base::json::{Json, scalar_text};
 use crate::base::secrets::masked;
 use crate::base::words::list;
 use crate::catalog::references::authority_secret;
+use crate::model::acl::Acl;
 use crate::model::partitions::Partition;
 use crate::model::snapshot::Snapshot;
 use crate::model::{Kind, Resource};
@@ -56,18 +56,6 @@ pub enum Authorizer {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Acl {
-    #[serde(rename = "type")]
-    pub verdict: String,
-    pub operations: Vec<String>,
-    pub resource_type: String,
-    pub name: String,
-    pub prefix: bool,
-    pub host: String,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct TopicAccess {
     pub name: String,
     /// Partitions, replicas and config, as the spec has them.
@@ -108,46 +96,6 @@ fn super_users(kafka: Option<&Resource>) -> Vec<&str> {
         .flat_map(|kafka| kafka.at("spec.kafka.authorization.superUsers").items())
         .map(Json::text)
         .collect()
-}
-
-impl Acl {
-    fn all_of(user: &Resource) -> Vec<Self> {
-        let read = |rule: &Value| Self {
-            verdict: rule["type"].as_str().unwrap_or("allow").to_owned(),
-            operations: rule["operations"]
-                .items()
-                .iter()
-                .chain([&rule["operation"]])
-                .filter_map(Value::as_str)
-                .map(str::to_owned)
-                .collect(),
-            resource_type: rule.at("resource.type").text().to_owned(),
-            name: rule.at("resource.name").text().to_owned(),
-            prefix: rule.at("resource.patternType") == "prefix",
-            host: rule["host"].as_str().unwrap_or("*").to_owned(),
-        };
-        user.at("spec.authorization.acls").items().iter().map(read).collect()
-    }
-
-    /// A star is a wildcard only as a whole, literal name.
-    fn covers(&self, topic: &str) -> bool {
-        self.resource_type == "topic"
-            && if self.prefix {
-                topic.starts_with(&self.name)
-            } else {
-                self.name == topic || self.name == "*"
-            }
-    }
-
-    fn has(&self, operation: &str) -> bool {
-        self.operations.iter().any(|own| own == operation || own == "All")
-    }
-
-    /// Such as `orders*`, or `orders from 10.0.0.1`.
-    pub fn pattern(&self) -> String {
-        let host = if self.host == "*" { String::new() } else { format!(" from {}", self.host) };
-        format!("{}{}{host}", self.name, if self.prefix { "*" } else { "" })
-    }
 }
 
 impl Grant {
