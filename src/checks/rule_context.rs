@@ -101,9 +101,12 @@ impl<'a, 's> RuleContext<'a, 's> {
 
     /// The resource as it was, when this is an edit of it.
     pub fn earlier(&self) -> Option<Cow<'a, Resource>> {
+        if !self.context.is_edit {
+            return None;
+        }
         let (old, new) =
             (self.context.before.stored(&self.resource.id)?, self.context.after.stored(&self.resource.id)?);
-        (self.context.is_edit && old.handle() != new.handle()).then(|| old.parse())
+        (old.handle() != new.handle()).then(|| old.parse())
     }
 
     /// The rule's finding in the rule's own words, at its field.

@@ -40,14 +40,33 @@ impl Acl {
         user.at("spec.authorization.acls").items().iter().map(Self::read).collect()
     }
 
-    /// A star is a wildcard only as a whole, literal name.
     pub fn covers(&self, topic: &str) -> bool {
-        self.resource_type == "topic"
-            && if self.prefix {
-                topic.starts_with(&self.name)
-            } else {
-                self.name == topic || self.name == "*"
-            }
+        self.resource_type == "topic" && self.matches(topic)
+    }
+
+    /// A star is a wildcard only as a whole, literal name.
+    pub fn is_wildcard(&self) -> bool {
+        !self.prefix && self.name == "*"
+    }
+
+    fn matches(&self, name: &str) -> bool {
+        self.is_wildcard() || if self.prefix { name.starts_with(&self.name) } else { self.name == name }
+    }
+
+    /// Whether this allows `operation` on everything that `other` names.
+    pub fn allows_on(&self, other: &Self, operation: &str) -> bool {
+        let is_narrower = (other.is_wildcard() && !self.is_wildcard())
+            || (other.prefix && !self.prefix && !self.is_wildcard());
+        self.verdict == "allow"
+            && self.resource_type == other.resource_type
+            && self.matches(&other.name)
+            && !is_narrower
+            && self.has(operation)
+    }
+
+    /// Such as `topic orders*`.
+    pub fn target(&self) -> String {
+        format!("{} {}", self.resource_type, self.pattern()).trim_end().to_owned()
     }
 
     pub fn has(&self, operation: &str) -> bool {

@@ -50,7 +50,7 @@ fn storage_rules_hold_in_every_release_with_pools() {
     for release in [V0_45, V0_48, V0_51, V1_2] {
         let cluster = kraft_cluster(release);
         for (field, value, expected) in [
-            ("size", json!("1Ti"), &NONE[..]),
+            ("size", json!("0.5Ti"), &NONE[..]),
             ("deleteClaim", json!(true), &NONE),
             ("size", json!("100G"), &["error storage-rejected"]),
             ("class", json!("fast"), &["error storage-rejected"]),

@@ -235,7 +235,7 @@ pub static ZOOKEEPER_REMOVAL: Rule = Rule {
     releases: Releases::between(Release(0, 45), Release(0, 45)),
     reasons: &["ZooKeeperRemoval"],
     problem: "Strimzi 0.45 is the last release that runs ZooKeeper",
-    next: "`kubectl strimzi check --upgrade-to 1.0` prints the route.",
+    next: "`kubectl strimzi warnings --upgrade-to 1.0` prints the route.",
     check: Check::Section { places: sections::ZOOKEEPER, field: "", when: &[], run: still_on_zookeeper },
     ..Rule::DEFAULT
 };
@@ -304,7 +304,7 @@ fn kraft_metadata(here: &RuleContext, out: &mut Findings) {
 }
 
 /// The mode before the edit: from the status, or else from old files that leave no doubt.
-fn state(here: &RuleContext) -> Option<MetadataMode> {
+pub fn state(here: &RuleContext) -> Option<MetadataMode> {
     let old = here.context.before.get(&here.resource.id)?;
     if let Some(reported) = MetadataMode::reported(old) {
         return Some(reported);

@@ -75,7 +75,7 @@ pub static RESOURCE_REMOVED: Rule = Rule {
     name: "resource-removed",
     code: &codes::RESOURCE_REMOVED,
     reaction: Accepts,
-    problem: "A Kafka or a topic is no longer in the files",
+    problem: "A Kafka, a topic or a user is no longer in the files",
     next: "Put it back, unless that is meant.",
     check: Check::Removal(removed_resource),
     ..Rule::DEFAULT
@@ -85,6 +85,7 @@ fn removed_resource(removed: &Resource, out: &mut Findings) {
     let (severity, loss) = match removed.id.kind {
         Kind::Kafka => (Severity::Error, "the whole cluster"),
         Kind::Topic if removed.is_managed() => (Severity::Warning, "the topic and its data"),
+        Kind::User => (Severity::Warning, "the user's Secret and ACLs, which cuts its clients off"),
         _ => return,
     };
     let message = format!("It is not in the new files. Deleting it deletes {loss}.");

@@ -360,7 +360,7 @@ fn protocol_behind(here: &RuleContext, out: &mut Findings) {
 }
 
 /// The Kafka's series, under KRaft only.
-fn kraft_series(here: &RuleContext) -> Option<Series> {
+pub fn kraft_series(here: &RuleContext) -> Option<Series> {
     if here.cluster().uses_zookeeper { None } else { here.versions.release.wanted_series(here.resource) }
 }
 
