@@ -1,6 +1,6 @@
 //! Where two documents differ.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use serde_json::Value;
 
@@ -9,9 +9,11 @@ use super::path::{FieldPath, NAMING_FIELDS, Step};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pairing {
-    ByPosition,
+    Position,
     /// By a naming field where a list has one, so that dropping volume 0 does not read as renaming it.
-    ByName,
+    Name,
+    /// By name too, and in any other list by what an item holds, as a reader would.
+    Content,
 }
 
 #[derive(Debug)]
@@ -49,12 +51,26 @@ fn by_name<'a>(items: &'a [Value], key: &str) -> Option<HashMap<&'a Value, &'a V
     (named.len() == items.len()).then_some(named)
 }
 
+fn is_shuffled(before: &[Value], after: &[Value]) -> bool {
+    before.len() == after.len() && before.iter().collect::<HashSet<_>>() == after.iter().collect()
+}
+
 impl<'a> Differ<'a> {
     fn compare(&mut self, old: &'a Value, new: &'a Value) {
         match (old, new) {
             _ if old == new => {}
             (Value::Object(before), Value::Object(after)) => {
                 for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
+                    self.descend(Step::Key(key.clone()), &old[key], &new[key]);
+                }
+            }
+            // Settings are read one by one, even where their whole map comes or goes.
+            (Value::Null, Value::Object(map)) | (Value::Object(map), Value::Null)
+                if self.pairing == Pairing::Content
+                    && self.path.last_key() == "config"
+                    && !map.is_empty() =>
+            {
+                for key in map.keys() {
                     self.descend(Step::Key(key.clone()), &old[key], &new[key]);
                 }
             }
@@ -71,12 +87,17 @@ impl<'a> Differ<'a> {
 
     fn compare_lists(&mut self, old: &'a Value, new: &'a Value) {
         let (before, after) = (old.items(), new.items());
-        let mut keys = NAMING_FIELDS.into_iter().filter(|_| self.pairing == Pairing::ByName);
+        let mut keys = NAMING_FIELDS.into_iter().filter(|_| self.pairing != Pairing::Position);
+        if self.pairing == Pairing::Content && is_shuffled(before, after) {
+            return self.found.push(Difference { path: self.path.clone(), old, new, named_by: None });
+        }
         let Some((key, earlier, later)) =
             keys.find_map(|key| Some((key, by_name(before, key)?, by_name(after, key)?)))
         else {
-            for index in 0..before.len().max(after.len()) {
-                self.descend(Step::Index(index), &old[index], &new[index]);
+            if self.pairing != Pairing::Content || !self.compare_by_content(before, after) {
+                for index in 0..before.len().max(after.len()) {
+                    self.descend(Step::Index(index), &old[index], &new[index]);
+                }
             }
             return;
         };
@@ -95,6 +116,25 @@ impl<'a> Differ<'a> {
             self.found.push(Difference { path: self.path.clone(), old, new, named_by: None });
         }
     }
+
+    /// Sets the equal items aside and pairs the rest in order, an ACL only with one for the same
+    /// resource. False if that leaves nothing, as when an item is merely repeated.
+    fn compare_by_content(&mut self, before: &'a [Value], after: &'a [Value]) -> bool {
+        let found_before = self.found.len();
+        let (earlier, later): (HashSet<_>, HashSet<_>) = (before.iter().collect(), after.iter().collect());
+        let mut gone: HashMap<&Value, VecDeque<usize>> = HashMap::new();
+        for (index, item) in before.iter().enumerate().filter(|(_, item)| !later.contains(item)) {
+            gone.entry(&item["resource"]).or_default().push_back(index);
+        }
+        for (index, item) in after.iter().enumerate().filter(|(_, item)| !earlier.contains(item)) {
+            let partner = gone.get_mut(&item["resource"]).and_then(VecDeque::pop_front);
+            self.descend(Step::Index(index), partner.map_or(&Value::Null, |index| &before[index]), item);
+        }
+        for index in gone.into_values().flatten().collect::<BTreeSet<_>>() {
+            self.descend(Step::Index(index), &before[index], &Value::Null);
+        }
+        self.found.len() > found_before
+    }
 }
 
 #[cfg(test)]
@@ -108,7 +148,7 @@ mod tests {
         let paths = |pairing| {
             crate::base::words::list(differences(&old, &new, pairing).iter().map(|found| &found.path))
         };
-        assert_eq!(paths(Pairing::ByName), "[0], [0].size");
-        assert_eq!(paths(Pairing::ByPosition), "[0].id, [0].size, [1]");
+        assert_eq!(paths(Pairing::Name), "[0], [0].size");
+        assert_eq!(paths(Pairing::Position), "[0].id, [0].size, [1]");
     }
 }

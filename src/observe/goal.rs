@@ -58,7 +58,7 @@ pub struct OwnWrite {
 
 fn changed_fields(old: &Value, new: &Value) -> Vec<String> {
     let (old, new) = (authored(old), authored(new));
-    let found = differences(&old, &new, Pairing::ByName).into_iter();
+    let found = differences(&old, &new, Pairing::Name).into_iter();
     let own = found.filter(|found| {
         !REQUESTS.contains(&found.path.last_key()) && !found.path.keys().any(|key| key == "finalizers")
     });

@@ -126,7 +126,7 @@ fn changed_fields(old: &Value, new: &Value) -> Vec<FieldPath> {
             None => vec![found.path],
         }
     };
-    differences(old, new, Pairing::ByName).into_iter().flat_map(inside).collect()
+    differences(old, new, Pairing::Name).into_iter().flat_map(inside).collect()
 }
 
 /// Only levels change without a restart, and going to inline logging sets only levels.

@@ -90,7 +90,7 @@ fn what_kafka_makes_of_a_setting_is_told_before_the_write() {
     "#);
     assert_snapshot!(cluster.run(&with_config("replica.fetch.wait.max.ms: 60000")), @r#"
     ~ Kafka/my-cluster
-        ~ spec.kafka.config["replica.fetch.wait.max.ms"]: unset -> 60000
+        ~ spec.kafka.config["replica.fetch.wait.max.ms"]: unset -> 60000 (1 minute)
 
     Restarts: my-cluster-brokers-0 to -2, one at a time (replica.fetch.wait.max.ms
       is read-only).

@@ -205,7 +205,7 @@ fn check_ignored_fields(context: &Context, cluster: &Cluster, out: &mut Findings
         ("spec.zookeeper.storage", !cluster.uses_zookeeper, "uses KRaft"),
     ] {
         let (was, is) = (old.at(field), kafka.at(field));
-        let only_removes = || differences(was, is, Pairing::ByName).iter().all(|found| found.new.is_null());
+        let only_removes = || differences(was, is, Pairing::Name).iter().all(|found| found.new.is_null());
         if is_ignored && !only_removes() {
             let finding = IGNORED_FIELD.at(
                 kafka,

@@ -100,7 +100,7 @@ impl Kustomization {
                 continue;
             }
             let (expected, actual) = (converted(old), converted(new));
-            if let Some(difference) = differences(&expected, &actual, Pairing::ByName).first() {
+            if let Some(difference) = differences(&expected, &actual, Pairing::Name).first() {
                 return Err(format!("{name} would then give {id} another {}", difference.path));
             }
         }
