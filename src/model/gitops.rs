@@ -1,10 +1,10 @@
 //! Other tools that own what a write changes, and will change it back.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Resource;
-use crate::base::json::Json;
+use crate::base::json::{Json, merged};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Manager {
@@ -23,6 +23,31 @@ const FIELD_MANAGERS: [(&str, &str); 5] = [
     ("helm-controller", "Flux"),
     ("helm", "Helm"),
 ];
+
+/// The labels and annotations that deployment tools put on what they deploy, to find it again.
+const MARKS: [(&str, &str); 11] = [
+    ("annotations", "argocd.argoproj.io/tracking-id"),
+    ("annotations", "argocd.argoproj.io/installation-id"),
+    ("annotations", "meta.helm.sh/release-name"),
+    ("annotations", "meta.helm.sh/release-namespace"),
+    ("labels", "app.kubernetes.io/instance"),
+    ("labels", "app.kubernetes.io/managed-by"),
+    ("labels", "argocd.argoproj.io/instance"),
+    ("labels", "helm.toolkit.fluxcd.io/name"),
+    ("labels", "helm.toolkit.fluxcd.io/namespace"),
+    ("labels", "kustomize.toolkit.fluxcd.io/name"),
+    ("labels", "kustomize.toolkit.fluxcd.io/namespace"),
+];
+
+/// Gives `body` the marks of the deployed resource that it lacks, as the tool's next sync would.
+pub fn keep_marks(deployed: &Resource, body: &mut Value) {
+    for (map, name) in MARKS {
+        let mark = &deployed.body["metadata"][map][name];
+        if !mark.is_null() && body["metadata"][map][name].is_null() {
+            *body = merged(body, &json!({"metadata": {map: {name: mark}}}));
+        }
+    }
+}
 
 /// The deployment tool behind an entry of `managedFields`.
 pub fn tool_of(entry: &Value) -> Option<&'static str> {

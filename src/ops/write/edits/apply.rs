@@ -108,6 +108,9 @@ impl Apply {
         };
         // Whoever applies what a plan shows may do so server-side, with no limit on that annotation.
         let is_plan = self.omissions != Omissions::Mentioned;
+        if is_plan && let Some(live) = live {
+            gitops::keep_marks(live, &mut body);
+        }
         if is_plan
             && live.is_none_or(|live| live.annotation(LAST_APPLIED).is_none())
             && body.at("metadata.annotations").is_object()
