@@ -7,15 +7,35 @@ use std::fmt;
 pub struct Failure {
     pub message: String,
     pub hint: Option<String>,
-    /// There is no Strimzi cluster to ask, as opposed to one that answers badly.
-    pub is_absence: bool,
+    pub cause: Cause,
+}
+
+/// The causes that callers tell apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    NoConnection,
+    NoAnswer,
+    SignIn,
+    Forbidden,
+    NoStrimzi,
+    NoTarget,
+    Other,
 }
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None, is_absence: false }
+        Self { message: message.into(), hint: None, cause: Cause::Other }
+    }
+
+    pub fn caused_by(self, cause: Cause) -> Self {
+        Self { cause, ..self }
+    }
+
+    /// There is no Strimzi cluster to ask, as opposed to one that answers badly.
+    pub fn is_absence(&self) -> bool {
+        matches!(self.cause, Cause::NoConnection | Cause::NoStrimzi)
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {

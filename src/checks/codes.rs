@@ -709,7 +709,7 @@ pub static UPGRADE_BLOCKER: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "Something must change before upgrading to the given release",
-    explanation: "`check --upgrade-to RELEASE` lists these under the steps of a route: node pools, the \
+    explanation: "`warnings --upgrade-to RELEASE` lists these under the steps of a route: node pools, the \
                   KRaft migration, Kafka versions, storage overrides, API version v1 and the CRDs' stored \
                   versions.\n\nEach must be done on a release that still supports both sides: the KRaft \
                   migration on 0.45 at the latest, and the move to API version v1 on 0.49 to 0.51. With \

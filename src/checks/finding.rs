@@ -169,10 +169,7 @@ impl Finding {
 
     /// Ends the hint with a command that shows more.
     pub fn look(self, command: String) -> Self {
-        Self {
-            hint: format!("{} To look further:", self.hint).trim_start().to_owned(),
-            ..self.command(command)
-        }
+        Self { hint: format!("{} {LOOK_CLOSER}", self.hint).trim_start().to_owned(), ..self.command(command) }
     }
 
     pub fn edits(self, edits: Vec<FieldEdit>) -> Self {
@@ -244,6 +241,9 @@ pub struct Skipped {
     #[serde(flatten)]
     pub within: Option<Arc<Within>>,
 }
+
+/// Leads from a hint to the command that shows more.
+pub const LOOK_CLOSER: &str = "Look closer:";
 
 #[derive(Debug, Default)]
 pub struct Findings {

@@ -74,8 +74,7 @@ pub async fn run(args: HistoryArgs, globals: &Globals) -> Result<Exit> {
         let (histories, mut unreachable) = in_contexts(&globals.connection, &contexts, read).await?;
         let mut all = Vec::new();
         for (context, History { records, place, unread }) in histories {
-            unreachable
-                .extend(unread.map(|failure| Unreachable { context: place.context, error: failure.message }));
+            unreachable.extend(unread.map(|failure| Unreachable::new(place.context, failure)));
             all.extend(records.into_iter().map(|record| Record {
                 resource: ResourceId { within: Some(context.clone()), ..record.resource },
                 ..record

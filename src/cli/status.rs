@@ -124,7 +124,7 @@ impl StatusArgs {
         let (text, whereabouts) = match clusters.is_empty() && report.unreachable.is_empty() {
             true => (String::new(), Some(format!("No Kafka in {place}."))),
             false if is_one_line_each => (
-                output::status::lines(clusters, report, view),
+                output::fleet::lines(clusters, report, view),
                 (!report.is_fleet).then(|| format!("Read in {place}.")),
             ),
             false => (

@@ -28,16 +28,16 @@ use crate::{ops, output};
 /// Checking files should not hang on a cluster that is only the source of their schemas.
 const SCHEMA_DEADLINE: Duration = Duration::from_secs(5);
 
-/// List every Strimzi problem, in the cluster or in files
+/// List the Strimzi problems in a cluster or in files
 ///
-/// Shows what the operator reports, and what it never does. A Kafka brings its pools, topics, users and rebalances. Files are checked against the CRDs in --crds, those of the current cluster, or the built-in ones. A folder that holds a kustomization is rendered.
+/// Shows what the operator reports, and what it never does. A Kafka brings its pools, topics, users and rebalances. Files are checked against the CRDs in --crds, those of the current cluster, or the built-in ones. A folder that holds a kustomization is rendered. `check` is another name for this command.
 #[derive(Debug, Args)]
 #[command(mut_group("input", |input| input.conflicts_with_all(["target", "all_namespaces", "contexts", "selector", "watch"])), after_help = "\
 Examples:
   kubectl strimzi warnings -A
   kubectl strimzi warnings kafka/my-cluster --watch
-  kubectl strimzi check --local -R -f .
-  kubectl strimzi check --local -f cluster.yaml --upgrade-to 1.2 --diff")]
+  kubectl strimzi warnings --local -R -f .
+  kubectl strimzi warnings --local -f cluster.yaml --upgrade-to 1.2 --diff")]
 pub struct WarningsArgs {
     #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP, conflicts_with_all = ["selector", "all_namespaces"])]
     target: Vec<String>,
@@ -217,7 +217,7 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
     let exit = if is_left_unsafe { Exit::flagged_if(true) } else { exit };
 
     // A cluster that is there but cannot be read may have other CRDs, so a clean result proves too little.
-    let doubt = unread.filter(|failure| exit == Exit::Clean && !failure.is_absence);
+    let doubt = unread.filter(|failure| exit == Exit::Clean && !failure.is_absence());
     let doubt = doubt.map(|failure| {
         failure
             .during("cannot read the cluster's schemas")

@@ -9,7 +9,7 @@ use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use crate::base::failure::{Failure, Result};
+use crate::base::failure::{Cause, Failure, Result};
 use crate::base::json::Json;
 
 pub async fn resolve(user: &mut AuthInfo) -> Result<()> {
@@ -53,6 +53,7 @@ async fn run(plugin: &ExecConfig) -> Result<Value> {
     let failed = |cause: &dyn std::fmt::Display| {
         Failure::new(format!("the credential plugin {program} {cause}"))
             .hint("Check that kubectl itself can sign in.")
+            .caused_by(Cause::SignIn)
     };
     let interactive =
         plugin.interactive_mode != Some(ExecInteractiveMode::Never) && std::io::stdin().is_terminal();

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::base::failure::Failure;
+use crate::base::failure::{Cause, Failure};
 use crate::base::json::Json;
 use crate::base::secrets::without_quoted_objects;
 
@@ -114,9 +114,13 @@ impl From<ApiError> for Failure {
             }
             Some(_) => (format!("the API server refused it: {message}"), "Correct the input and try again."),
         };
-        Failure {
-            is_absence: matches!(error, ApiError::Silence { may_have_arrived: false, .. }),
-            ..Failure::new(problem).hint(hint)
-        }
+        let cause = match error.code() {
+            None if matches!(error, ApiError::Silence { may_have_arrived: false, .. }) => Cause::NoConnection,
+            None => Cause::NoAnswer,
+            Some(401) => Cause::SignIn,
+            Some(403) => Cause::Forbidden,
+            Some(_) => Cause::Other,
+        };
+        Failure::new(problem).hint(hint).caused_by(cause)
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Call};
 use super::{ApiError, Connection, ConnectionOptions};
-use crate::base::failure::{Failure, Result};
+use crate::base::failure::{Cause, Failure, Result};
 use crate::base::json::Json;
 use crate::base::notice::{Notice, Notify};
 use crate::model::kind::{
@@ -89,10 +89,9 @@ impl Session {
         if served.kinds().next().is_none() {
             let problem =
                 format!("{} has no Strimzi CRDs: it does not serve {KAFKA_GROUP}", api.connection.server);
-            return Err(Failure {
-                is_absence: true,
-                ..Failure::new(problem).hint("Check the context, or install Strimzi.")
-            });
+            return Err(Failure::new(problem)
+                .hint("Check the context, or install Strimzi.")
+                .caused_by(Cause::NoStrimzi));
         }
         Ok(Self { api, served, plurals, unreadable: RefCell::default() })
     }

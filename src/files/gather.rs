@@ -17,7 +17,7 @@ use super::manifests::{Manifests, holds_strimzi};
 use super::process::RENDER_DEADLINE;
 use super::settings::Settings;
 use super::walk::{real, tidied};
-use crate::base::failure::{Failure, Result};
+use crate::base::failure::{Cause, Failure, Result};
 use crate::base::parallel::{map_all, map_each};
 use crate::base::words::{list, some_of};
 use crate::model::release::Pin;
@@ -368,7 +368,7 @@ impl Input {
         Some(Failure {
             message: broken.into_iter().map(|failure| failure.message).collect::<Vec<_>>().join("; "),
             hint,
-            is_absence: false,
+            cause: Cause::Other,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 
-use crate::base::failure::{Failure, Result};
+use crate::base::failure::{Cause, Failure, Result};
 use crate::base::words;
 use crate::cluster::Session;
 use crate::model::snapshot::Snapshot;
@@ -123,7 +123,9 @@ impl Target {
                 } else {
                     format!("There is: {known}.")
                 };
-                Err(Failure::new(format!("found no {what} named \"{}\" in {place}", self.name)).hint(hint))
+                Err(Failure::new(format!("found no {what} named \"{}\" in {place}", self.name))
+                    .hint(hint)
+                    .caused_by(Cause::NoTarget))
             }
             _ => Err(Failure::new(format!("several resources are named \"{}\"", self.name))
                 .hint(format!("Name one of: {}.", words::list(matches.iter().map(|found| &found.id))))),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::overlays;
 use super::terminal::{paragraph, safe, style_of};
 use crate::base::words;
 use crate::base::words::{sentence, shell_word, some_of};
@@ -53,7 +54,7 @@ pub fn accepted_lines(findings: &[Finding], name: impl Fn(&ResourceId) -> String
 /// Fewer alike than this stay apart.
 const FOLDED_FROM: usize = 4;
 
-/// Findings that differ only in which topic, user or connector they are about.
+/// Findings that differ only in their overlay, or in which topic, user or connector they are about.
 pub fn fold<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_wide: bool) -> Vec<Vec<&'a Finding>> {
     let mut rows: Vec<Vec<&Finding>> = Vec::new();
     let mut row_of = HashMap::new();
@@ -91,7 +92,38 @@ pub fn fold<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_wide: bool) 
             row.into_iter().map(|finding| vec![finding]).collect()
         }
     };
-    rows.into_iter().flat_map(unfold).collect()
+    let rows = rows.into_iter().flat_map(unfold);
+    if is_wide {
+        return rows.collect();
+    }
+    let content = |row: &Vec<&'a Finding>| {
+        let said = row.iter().map(|one| (&one.resource.name, &one.message, &one.hint, &one.command));
+        (row[0].rule.name, row[0].severity, excuse(row[0]), row[0].path.to_string(), said.collect::<Vec<_>>())
+    };
+    overlays::group_alike(rows, |row| &row[0].resource, content).iter().map(|rows| rows.concat()).collect()
+}
+
+/// The part of a row that is in its first overlay. Every other overlay has the same.
+fn in_one_overlay<'a, 'b>(row: &'a [&'b Finding]) -> &'a [&'b Finding] {
+    &row[..row.partition_point(|finding| finding.resource.within == row[0].resource.within)]
+}
+
+/// The row's first resource, in all of the row's overlays.
+pub fn resource_of(row: &[&Finding]) -> ResourceId {
+    overlays::in_all(&row[0].resource, row.iter().map(|finding| &finding.resource))
+}
+
+/// Where in the files a row about one resource comes from.
+pub fn sources(row: &[&Finding]) -> Option<String> {
+    let all = row.iter().filter_map(|finding| finding.source.as_ref().map(ToString::to_string));
+    let all: BTreeSet<_> = all.collect();
+    (in_one_overlay(row).len() == 1 && !all.is_empty()).then(|| words::list(all))
+}
+
+/// The names of the resources in a row about several.
+pub fn several_names<'a>(row: &[&'a Finding]) -> Option<Vec<&'a String>> {
+    let names: Vec<_> = in_one_overlay(row).iter().map(|finding| &finding.resource.name).collect();
+    (names.len() > 1).then_some(names)
 }
 
 /// The resource with its overlay or context, and with its namespace where a report spans several.
@@ -114,24 +146,18 @@ pub fn namer<'a>(ids: impl Iterator<Item = &'a ResourceId>) -> impl Fn(&Resource
 
 /// What a row of alike findings is about.
 pub fn subject(row: &[&Finding], name: impl Fn(&ResourceId) -> String) -> String {
-    match row {
-        [only] => name(&only.resource),
-        _ if row[0].resource.kind == FILE => words::count(row.len(), "file"),
-        _ => name(&ResourceId { name: "*".to_owned(), ..row[0].resource.clone() }).replacen(
-            "/*",
-            &format!(" x{}", row.len()),
-            1,
-        ),
+    let resource = resource_of(row);
+    match in_one_overlay(row).len() {
+        1 => name(&resource),
+        many if resource.kind == FILE => words::count(many, "file"),
+        many => {
+            name(&ResourceId { name: "*".to_owned(), ..resource }).replacen("/*", &format!(" x{many}"), 1)
+        }
     }
 }
 
 pub fn affected(row: &[&Finding]) -> Option<String> {
-    (row.len() > 1).then(|| {
-        format!(
-            "Affects {}; -o wide lists each.",
-            some_of(row.iter().map(|finding| &finding.resource.name), 3)
-        )
-    })
+    several_names(row).map(|names| format!("Affects {}; -o wide lists each.", some_of(names, 3)))
 }
 
 /// Never wrapped, so that it can be copied.
@@ -145,10 +171,9 @@ pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allo
     let standing = excuse(finding).map(|why| format!(" ({why})")).unwrap_or_default();
     let label = format!("{style}{}[{}]{style:#} ", finding.severity, finding.rule.code.name);
     let mut block = paragraph(&format!("{}{standing}", subject(row, name)), &label, "  ");
-    let source = if row.len() == 1 { finding.source.as_ref() } else { None };
-    let place = match source {
+    let place = match sources(row) {
         Some(_) if finding.is(&codes::NOT_CHECKED) => String::new(),
-        Some(source) if finding.path.0.is_empty() => source.to_string(),
+        Some(source) if finding.path.0.is_empty() => source,
         Some(source) => format!("{} ({source})", finding.path),
         None => finding.path.to_string(),
     };
@@ -159,12 +184,13 @@ pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allo
         block += &paragraph(&text, "  ", "  ");
     }
     if !finding.hint.is_empty() {
-        block += &paragraph(&finding.hint, "  Next: ", "        ");
+        let is_label = finding.hint.starts_with("To ") && finding.hint.ends_with(':');
+        block += &paragraph(&finding.hint, if is_label { "  " } else { "  Next: " }, "        ");
     }
     block.extend(finding.command.as_deref().map(command_line));
     if offers_allow && finding.blocks() && finding.code().allow_policy == AllowPolicy::Allowable {
         // The narrowest form, so that the next such problem is still refused.
-        let flag = match row {
+        let flag = match in_one_overlay(row) {
             [only] => shell_word(&format!("{}:{}", only.rule.name, only.resource)),
             _ => finding.rule.name.to_owned(),
         };

@@ -6,7 +6,7 @@ use super::plan;
 use crate::base::words::some_of;
 use crate::checks::{Severity, Skipped};
 use crate::model::Kind;
-use crate::operator::detect::{Clue, Detected};
+use crate::operator::detect::Clue;
 use crate::operator::effects::{Basis, ForGroup};
 use crate::ops::report::{Report, Whereabouts};
 
@@ -43,16 +43,30 @@ pub fn skipped_line(skipped: &[Skipped], shows_all: bool) -> Option<String> {
     (!parts.is_empty()).then(|| format!("Skipped {}{rest}.", parts.join("; ")))
 }
 
+/// Several guesses are given as one span, since each resource narrows the release in its own way.
+fn releases(report: &Report, is_wide: bool) -> String {
+    let (mut known, mut guesses) = (BTreeSet::new(), BTreeMap::new());
+    for release in &report.effects.releases {
+        let version = &release.version;
+        match release.found_from {
+            _ if is_wide => known.insert(release.to_string()),
+            Clue::Flag | Clue::Operator | Clue::Status => known.insert(format!("Strimzi {version}")),
+            Clue::Repository => known.insert(format!("Strimzi {version} (as the repository pins it)")),
+            Clue::Crds | Clue::Manifests => guesses.insert(version, release.range).is_none(),
+        };
+    }
+    let oldest = guesses.values().map(|range| range.oldest).min();
+    let newest = guesses.values().map(|range| range.newest).max();
+    let guess = match oldest.zip(newest) {
+        Some((oldest, newest)) if guesses.len() > 1 => Some(format!("{oldest} to {newest}")),
+        _ => guesses.keys().next().map(ToString::to_string),
+    };
+    some_of(known.into_iter().chain(guess.map(|span| format!("Strimzi {span} (a guess)"))), 3)
+}
+
 /// One line, and a further one for each guess that a new finding may rest on.
 pub fn basis(report: &Report, is_wide: bool) -> Vec<String> {
-    let describe = |release: &Detected| match release.found_from {
-        _ if is_wide => release.to_string(),
-        Clue::Flag | Clue::Operator | Clue::Status => format!("Strimzi {}", release.version),
-        Clue::Repository => format!("Strimzi {} (as the repository pins it)", release.version),
-        Clue::Crds | Clue::Manifests => format!("Strimzi {} (a guess)", release.version),
-    };
-    let releases =
-        Some(some_of(report.effects.releases.iter().map(describe), 3)).filter(|list| !list.is_empty());
+    let releases = Some(releases(report, is_wide)).filter(|list| !list.is_empty());
     let parts = [
         releases.map(|list| format!(" as {list}")),
         report.place.as_ref().map(|place| format!(" in {}", describe_place(place))),

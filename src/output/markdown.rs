@@ -1,6 +1,6 @@
 //! A plan as a pull-request comment.
 
-use super::finding::{excuse, fold, subject};
+use super::finding::{excuse, fold, several_names, sources, subject};
 use super::footer::basis;
 use super::plan;
 use super::restarts::restart_lines;
@@ -57,17 +57,13 @@ fn fitting(items: Vec<String>, room: &mut usize, rest: impl Fn(usize) -> String)
 fn finding_item(row: &[&Finding], name: impl Fn(&ResourceId) -> String) -> String {
     let finding = row[0];
     let standing = excuse(finding).map(|why| format!(" ({why})")).unwrap_or_default();
-    let source = finding.source.as_ref().filter(|_| row.len() == 1).map(ToString::to_string);
-    let place = [Some(subject(row, name)), Some(finding.path.to_string()), source];
+    let place = [Some(subject(row, name)), Some(finding.path.to_string()), sources(row)];
     let place = text(&shortened(
         &words::list(place.into_iter().flatten().filter(|part| !part.is_empty())),
         LONGEST_ITEM,
     ));
-    let others = if row.len() > 1 {
-        format!(" Affects {}.", some_of(row.iter().map(|finding| &finding.resource.name), 20))
-    } else {
-        String::new()
-    };
+    let others =
+        several_names(row).map(|names| format!(" Affects {}.", some_of(names, 20))).unwrap_or_default();
     let body =
         text(&shortened(&format!("{} {}{others}", sentence(&finding.message), finding.hint), LONGEST_ITEM));
     let command = finding

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::finding::{accepted_lines, block, command_line, excuse, fold, tally};
 use super::footer::basis;
 use super::restarts::restart_lines;
-use super::table::{Table, cell};
+use super::table::{Table, cell, wrapped};
 use super::terminal::paragraph;
-use super::{Format, View, data, finding};
+use super::{Format, View, data, finding, overlays};
 use crate::base::words;
 use crate::base::words::{count, some_of};
 use crate::checks::{AllowPolicy, Finding, Severity, Verdict};
@@ -17,13 +17,14 @@ use crate::model::kind::{CONFIG_MAP, SECRET};
 use crate::model::{Kind, ResourceId};
 use crate::observe::waiter::Ending;
 use crate::operator::claims::Fate;
-use crate::operator::effects::{Action, Effects, ReplicaChange};
+use crate::operator::effects::{Action, Effects};
 use crate::ops::report::Report;
 
 const FIELDS_SHOWN: usize = 12;
 const NAMES_SHOWN: usize = 6;
 
 /// One resource's changes. Each line has a sign: `+`, `-`, `~` or `=`.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Section {
     pub sign: char,
     pub title: String,
@@ -61,15 +62,18 @@ pub fn sections(report: &Report, shows_all: bool) -> Vec<Section> {
             ('~', format!("and {}; -o wide shows them", count(change.fields.len() - most, "more field")))
         });
         let mut lines: Vec<_> = fields.chain(rest).collect();
-        if change.action == Action::Update && [SECRET, CONFIG_MAP].contains(&change.resource.kind) {
+        if change.action == Action::Update
+            && [SECRET, CONFIG_MAP].contains(&change.resource.kind)
+            && lines.is_empty()
+        {
             lines.push(('~', "its data changes".to_owned()));
         }
-        by_resource.insert(&change.resource, Section { sign, title: name(&change.resource) + verb, lines });
+        by_resource.insert(&change.resource, Section { sign, title: verb.to_owned(), lines });
     }
     for (id, sign, text) in consequences(effects, if shows_all { usize::MAX } else { NAMES_SHOWN }) {
         by_resource
             .entry(id)
-            .or_insert_with(|| Section { sign: '~', title: name(id), lines: Vec::new() })
+            .or_insert_with(|| Section { sign: '~', title: String::new(), lines: Vec::new() })
             .lines
             .push((sign, text));
     }
@@ -78,9 +82,11 @@ pub fn sections(report: &Report, shows_all: bool) -> Vec<Section> {
         title: "The Strimzi operator".to_owned(),
         lines: vec![('~', format!("release: {} -> {}", change.from, change.to))],
     });
-    operator
-        .chain(by_resource.into_values().filter(|section| section.sign != '~' || !section.lines.is_empty()))
-        .collect()
+    by_resource.retain(|_, section| section.sign != '~' || !section.lines.is_empty());
+    let titled = overlays::once(by_resource)
+        .into_iter()
+        .map(|(id, section)| Section { title: name(&id) + &section.title, ..section });
+    operator.chain(titled).collect()
 }
 
 fn consequences(effects: &Effects, most: usize) -> Vec<(&ResourceId, char, String)> {
@@ -127,18 +133,31 @@ pub const NODE_HEADERS: [&str; 6] = ["RESOURCE", "COMPONENT", "PREVIOUS", "NEW",
 
 pub fn node_rows(report: &Report) -> Vec<[String; 6]> {
     let name = report_namer(report);
-    let row = |change: &ReplicaChange| {
-        let cells: [&dyn ToString; 6] = [
-            &name(&change.resource),
+    let counts = report.effects.changes.iter().map(|change| {
+        let cells: [&dyn ToString; 5] = [
             &change.component,
             &change.previous_replicas,
             &change.replicas,
             &change.added_node_ids,
             &change.removed_node_ids,
         ];
-        cells.map(ToString::to_string)
+        (&change.resource, cells.map(ToString::to_string))
+    });
+    let row = |(id, [component, previous, new, joining, leaving]): (ResourceId, [String; 5])| {
+        [name(&id), component, previous, new, joining, leaving]
     };
-    report.effects.changes.iter().map(row).collect()
+    overlays::once(counts).into_iter().map(row).collect()
+}
+
+/// A resource's namespace and overlays go on further lines when the table would be too wide.
+fn node_table(report: &Report, view: View) -> String {
+    let rows = node_rows(report);
+    let room = Table::room_after(&NODE_HEADERS[1..], rows.iter().map(|row| &row[1..]));
+    let mut table = Table::new(NODE_HEADERS, view.shows_headers);
+    for row in &rows {
+        table.row([wrapped(&row[..1], room)].into_iter().chain(row[1..].iter().map(cell)));
+    }
+    table.render()
 }
 
 pub fn verdict_line(report: &Report, is_plan: bool) -> String {
@@ -229,11 +248,7 @@ pub fn preview(report: &Report, view: View) -> String {
     let (is_wide, name) = (view.format == Format::Wide, report_namer(report));
     let mut blocks = Vec::new();
     if !report.effects.changes.is_empty() {
-        let mut table = Table::new(NODE_HEADERS, view.shows_headers);
-        for row in node_rows(report) {
-            table.row(row.map(cell));
-        }
-        blocks.push(table.render());
+        blocks.push(node_table(report, view));
     }
     let section = |section: Section| {
         let lines =

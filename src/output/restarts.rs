@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::plan;
+use super::{overlays, plan};
 use crate::base::words::some_of;
 use crate::operator::restarts::{Restart, Roll};
 use crate::ops::report::Report;
@@ -54,9 +54,9 @@ pub fn restart_lines(report: &Report) -> Vec<String> {
     let name = plan::report_namer(report);
     match &report.effects.rolls[..] {
         [only] => vec![format!("Restarts: {}", describe(only))],
-        several => several
+        several => overlays::once(several.iter().map(|roll| (&roll.resource, describe(roll))))
             .iter()
-            .map(|roll| format!("Restarts: in {}, {}", name(&roll.resource), describe(roll)))
+            .map(|(resource, restarts)| format!("Restarts: in {}, {restarts}", name(resource)))
             .collect(),
     }
 }

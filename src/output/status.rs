@@ -1,54 +1,28 @@
-//! A cluster's overview: one screen, or one line.
+//! A cluster's overview on one screen.
 
 use super::finding::{command_line, fold, subject};
 use super::table::{Table, cell};
 use super::terminal::{paragraph, style_of};
 use super::{Format, View, access, system};
 use crate::base::words::{count, list, sentence};
+use crate::checks::finding::LOOK_CLOSER;
 use crate::checks::{Finding, Severity, codes};
 use crate::model::{Kind, ResourceId};
 use crate::observe::overview::{GroupOverview, Overview, ScaleInFlight, VolumeState};
 use crate::ops::live::status::ClusterStatus;
-use crate::ops::report::Report;
 
-fn scale(group: &GroupOverview) -> Option<String> {
+pub fn scale(group: &GroupOverview) -> Option<String> {
     let ScaleInFlight { previous_replicas, replicas, stage, .. } = group.scale.as_ref()?;
     Some(format!("{} {previous_replicas} -> {replicas} ({stage})", group.name))
 }
 
 /// Out of the nodes that are wanted or, in a scale-down, of those that still run.
-fn pods(groups: &[GroupOverview]) -> String {
+pub fn pods(groups: &[GroupOverview]) -> String {
     let ready: Option<usize> = groups.iter().map(|group| group.ready_pods).sum();
     let all = groups
         .iter()
         .map(|group| (group.replicas as usize).max(group.node_ids.len()).max(group.ready_pods.unwrap_or(0)));
     format!("{}/{}", ready.map_or("?".to_owned(), |ready| ready.to_string()), all.sum::<usize>())
-}
-
-pub fn lines(clusters: &[ClusterStatus], report: &Report, view: View) -> String {
-    let headers = ["CONTEXT", "NAMESPACE", "NAME", "STRIMZI", "STATE", "PODS", "ERR", "WARN", "SCALING"];
-    let skipped = usize::from(!report.is_fleet);
-    let mut table = Table::new(&headers[skipped..], view.shows_headers);
-    for ClusterStatus { overview, context, errors, warnings, health: state, .. } in clusters {
-        let Overview { resource, release, groups, .. } = overview;
-        let name = if resource.kind == Kind::Kafka { resource.name.clone() } else { resource.to_string() };
-        let cells = [
-            cell(context),
-            cell(&resource.namespace),
-            cell(name),
-            cell(release.version.replace(" to ", "-")),
-            cell(state),
-            cell(if groups.is_empty() { String::new() } else { pods(groups) }),
-            cell(errors),
-            cell(warnings),
-            cell(list(groups.iter().filter_map(scale))),
-        ];
-        table.row(cells.into_iter().skip(skipped));
-    }
-    for one in &report.unreachable {
-        table.row([&one.context, "", "", "", "Unreachable", "", "", "", ""].map(cell));
-    }
-    table.render()
 }
 
 /// More causes than this would push the worst off the screen.
@@ -80,7 +54,7 @@ fn causes(status: &ClusterStatus, is_wide: bool) -> String {
         } else {
             format!("{}: ", subject(row, ResourceId::to_string))
         };
-        let next = finding.hint.trim_end_matches("To look further:");
+        let next = finding.hint.trim_end_matches(LOOK_CLOSER);
         let line = format!("{about}{} {next}", sentence(&finding.message));
         text += &paragraph(line.trim_end(), &format!("{style}{}:{style:#} ", finding.severity), "  ");
         text.extend(finding.command.as_deref().map(command_line));

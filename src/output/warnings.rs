@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::finding::{accepted_lines, affected, block, excuse, fold, namer, subject, tally};
+use super::finding::{
+    accepted_lines, affected, block, excuse, fold, namer, resource_of, sources, subject, tally,
+};
 use super::footer::{basis, skipped_line};
 use super::route::render_route;
 use super::table::{Table, cell, coloured, wrapped};
@@ -80,7 +82,7 @@ fn table(findings: &[&Finding], report: &Report, view: View, shows_namespace: bo
         let first = row[0];
         let namespaces: BTreeSet<_> = row.iter().map(|finding| finding.resource.namespace.as_str()).collect();
         let cells = shown([
-            first.resource.within.as_ref().map(|within| within.name().to_owned()).unwrap_or_default(),
+            resource_of(row).within.map(|within| within.name().replace(", ", ",")).unwrap_or_default(),
             excuse(first).map_or(first.severity.to_string(), |why| format!("{}({why})", first.severity)),
             first.code().name.to_owned(),
             if namespaces.len() > 1 {
@@ -128,8 +130,8 @@ fn table(findings: &[&Finding], report: &Report, view: View, shows_namespace: bo
 fn describe(row: &[&Finding], is_wide: bool) -> Vec<String> {
     let first = row[0];
     let mut lines = Vec::new();
-    if row.len() == 1 && !first.is(&codes::NOT_CHECKED) {
-        lines.extend(first.source.as_ref().map(ToString::to_string));
+    if !first.is(&codes::NOT_CHECKED) {
+        lines.extend(sources(row));
     }
     let path = if first.path.0.is_empty() { String::new() } else { format!("{}: ", first.path) };
     lines.push(format!("{path}{}", sentence(&first.message)));

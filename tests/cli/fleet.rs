@@ -64,3 +64,28 @@ fn a_suggested_command_keeps_the_connection_flags() {
         "{command}"
     );
 }
+
+#[test]
+fn the_table_says_why_a_context_was_not_read_within_80_columns() {
+    let [shell, _us] = fleet();
+    shell.set_status(KAFKA, json!({"kafkaVersion": "4.3.1"}));
+    let words_of = |arguments: &str| {
+        let table = shell.run(&format!("status {arguments}")).exits(2).stdout;
+        table.split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    shell.sh("kubectl config set-credentials stranger --token wrong").exits(0);
+    shell.sh("kubectl config set-context expired --cluster prod-eu --user stranger").exits(0);
+    for (arguments, state) in [
+        ("--contexts prod-down", "Unreachable"),
+        ("--contexts expired", "SignInFailed"),
+        ("kafka/absent --contexts prod-eu", "NotFound"),
+    ] {
+        let words = words_of(arguments);
+        assert!(words.contains(&format!("- {state} -")), "{arguments}: {words}");
+    }
+
+    let long = "arn:aws:eks:eu-west-1:000000000000:cluster/production";
+    shell.sh(&format!("kubectl config rename-context prod-eu {long}")).exits(0);
+    let table = shell.run("status --contexts 'arn*,prod-us'").exits(0).says(long).says("4.3.1").stdout;
+    assert!(table.lines().all(|line| line.len() <= 80), "{table}");
+}

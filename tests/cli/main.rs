@@ -19,6 +19,7 @@ mod history;
 mod patch;
 mod plan;
 mod proof;
+mod reading;
 mod rebalance;
 mod recipes;
 mod repositories;

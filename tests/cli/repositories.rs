@@ -61,19 +61,10 @@ fn a_change_to_the_base_shows_in_each_overlay_at_its_own_line() {
     let shell = committed();
     shell.write("base/topic.yaml", TOPIC.replace("12", "6"));
     assert_snapshot!(shell.run("plan -k overlays/prod -k overlays/staging --from-ref main"), @"
-    ~ KafkaTopic/orders in prod (overlays/prod)
-        ~ spec.partitions: 12 -> 6
-    ~ KafkaTopic/orders in staging (overlays/staging)
+    ~ KafkaTopic/orders (overlays/prod, overlays/staging)
         ~ spec.partitions: 12 -> 6
 
-    error[topic-change-refused] KafkaTopic/orders in prod (overlays/prod)
-      at spec.partitions (base/topic.yaml:7:3)
-      A topic cannot go from 12 partitions to 6. The Topic Operator fails the topic,
-      and leaves it as it is.
-      Next: Keep the count, or copy the data to a new topic.
-      Rule: topic-fewer-partitions
-
-    error[topic-change-refused] KafkaTopic/orders in staging (overlays/staging)
+    error[topic-change-refused] KafkaTopic/orders (overlays/prod, overlays/staging)
       at spec.partitions (base/topic.yaml:7:3)
       A topic cannot go from 12 partitions to 6. The Topic Operator fails the topic,
       and leaves it as it is.

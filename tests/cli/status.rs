@@ -244,7 +244,7 @@ fn one_screen_for_a_cluster() {
     cluster
         .run_unwrapped("status -A")
         .exits(0)
-        .says("demo my-cluster 1.2.0 Ready 6/6 1 1 brokers 3 -> 2 (held back)");
+        .says("demo my-cluster 1.2.0 - Ready 6/6 1 1 brokers 3 -> 2 (held back)");
 }
 
 #[test]
@@ -255,8 +255,8 @@ fn a_ready_from_before_an_edit_is_not_shown_as_ready() {
     Kafka/my-cluster (local, demo): Reconciling. Strimzi 0.45.2, ZooKeeper
     Scale in flight: zookeeper 5 -> 3 (requested); leaving: 3,4
     warning: Strimzi 0.45 is the last release that runs ZooKeeper. The operator
-      warns of this, and carries on. `kubectl strimzi check --upgrade-to 1.0` prints
-      the route.
+      warns of this, and carries on. `kubectl strimzi warnings --upgrade-to 1.0`
+      prints the route.
     warning: The status describes generation 1, but the spec is at 2. If this lasts,
       check that the operator runs and watches this resource.
     0 errors, 4 warnings. For every finding in full:

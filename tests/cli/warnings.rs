@@ -94,7 +94,7 @@ fn one_table_worst_first() {
 
     error[not-ready] KafkaRebalance/full
       CruiseControlRestException: No proposal.
-      Next: To look further:
+      Next: Look closer:
         kubectl describe kafkarebalance/full -n demo
 
     error[not-ready] KafkaTopic x5
@@ -133,7 +133,7 @@ fn one_table_worst_first() {
     warning[paused] KafkaConnector/sink
       at metadata.annotations["strimzi.io/pause-reconciliation"]
       Reconciliation is paused, so the operator applies no change.
-      Next: To go on:
+      To go on:
         kubectl strimzi resume kafkaconnector/sink -n demo
 
     warning[unwatched] KafkaConnector/sink
@@ -150,7 +150,7 @@ fn one_table_worst_first() {
     "#);
     assert_snapshot!(cluster.run_unwrapped("warnings kafka/my-cluster --fail-on never --no-headers"), @r#"
     error    cruise-control-invalid  KafkaRebalance/full    metadata.labels["strimzi.io/cluster"]: Kafka/my-cluster has no Cruise Control, so the rebalance cannot run. Rule: rebalance-no-cluster Add spec.cruiseControl: {} to the Kafka.
-    error    not-ready               KafkaRebalance/full    CruiseControlRestException: No proposal. To look further: see [1] below.
+    error    not-ready               KafkaRebalance/full    CruiseControlRestException: No proposal. Look closer: see [1] below.
     error    not-ready               KafkaTopic x5          KafkaError: Cannot create topic-0. Affects topic-0, topic-1, topic-2 and 2 more; -o wide lists each.
     error    acls-not-enforced       KafkaUser/app          spec.authorization.acls: Kafka/my-cluster has no authorizer, so these ACLs are not enforced: any client may do anything. The User Operator fails the whole user, and makes no Secret for it. Rule: user-acls-unsupported Set spec.kafka.authorization.type: simple on the Kafka, or remove the user's authorization.
     warning  operator-warning        Kafka/my-cluster       BrandNewReason: Something unfamiliar.
@@ -342,7 +342,7 @@ fn control_characters_reach_neither_the_terminal_nor_ci() {
             .contains("\u{1b}[2Jred\u{9b}\u{7}\u{202e}")
     );
     assert_snapshot!(cluster.run("warnings -o github"), @r"
-    ::error title=not-ready::Kafka/my-cluster: \u{1b}]0;title\u{7}: \u{1b}[2Jred\u{9b}\u{7}\u{202e} ::error::forged 100%250A ## [error]x. To look further: kubectl describe kafka/my-cluster -n demo
+    ::error title=not-ready::Kafka/my-cluster: \u{1b}]0;title\u{7}: \u{1b}[2Jred\u{9b}\u{7}\u{202e} ::error::forged 100%250A ## [error]x. Look closer: kubectl describe kafka/my-cluster -n demo
     ::notice title=skipped::Skipped the operator: no pod has its label
     --- exit 1
     ");

@@ -157,7 +157,7 @@ fn check_authored(
         let is_dropped =
             |path: &FieldPath| path.find(&resource.body).is_null() && !path.find(written).is_blank();
         pruned.extend(
-            differences(written, &resource.body, Pairing::ByPosition)
+            differences(written, &resource.body, Pairing::Position)
                 .into_iter()
                 .map(|found| found.path)
                 .filter(is_dropped)

@@ -80,22 +80,18 @@ fn check_zero(context: &Context, cluster: &Cluster, out: &mut Findings) {
             || (roles.controller
                 && !cluster.uses_zookeeper
                 && cluster.wanted_with(|roles| roles.controller).is_empty());
-        let (severity, result) = if is_last && cluster.kafka.is_some() {
+        let (severity, message) = if is_last && cluster.kafka.is_some() {
             (
                 Severity::Error,
                 format!(
-                    "with no {} left, every reconciliation fails and the pods keep running",
+                    "Scaling to zero is no way to stop a cluster: with no {} left, every reconciliation fails and the pods keep running.",
                     roles.names().join(" or ")
                 ),
             )
         } else {
-            (Severity::Warning, "this removes the pool's nodes for good, as any scale-down does".to_owned())
+            (Severity::Warning, "This empties the pool. Its nodes leave the cluster for good.".to_owned())
         };
-        let finding = SCALE_TO_ZERO.at(
-            group.resource(),
-            group.spec.component.path("replicas"),
-            format!("Scaling to zero is no way to stop a cluster: {result}."),
-        );
+        let finding = SCALE_TO_ZERO.at(group.resource(), group.spec.component.path("replicas"), message);
         let hint = if severity == Severity::Error || !roles.broker {
             "To stop the cluster, pause the Kafka's reconciliation and delete its StrimziPodSets."
         } else {

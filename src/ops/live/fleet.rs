@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 use serde::Serialize;
 
-use crate::base::failure::{Failure, Result};
+use crate::base::failure::{Cause, Failure, Result};
 use crate::base::words::{count, some_of};
 use crate::checks::Skipped;
 use crate::cluster::kubeconfig_files::load_kubeconfig;
@@ -19,6 +19,8 @@ const CONTEXTS_AT_ONCE: usize = 8;
 #[derive(Debug, Serialize)]
 pub struct Unreachable {
     pub context: String,
+    /// One word for the kind of failure.
+    pub state: &'static str,
     pub error: String,
 }
 
@@ -63,7 +65,7 @@ pub async fn in_contexts<T>(
     for (context, answer) in answers {
         match answer {
             Ok(result) => results.push((Arc::new(Within::Context(context)), result)),
-            Err(failure) => unreachable.push(Unreachable { context, error: failure.message }),
+            Err(failure) => unreachable.push(Unreachable::new(context, failure)),
         }
     }
     Ok((results, unreachable))
@@ -88,6 +90,17 @@ impl Report {
 }
 
 impl Unreachable {
+    pub fn new(context: String, failure: Failure) -> Self {
+        let state = match failure.cause {
+            Cause::NoConnection | Cause::NoAnswer => "Unreachable",
+            Cause::SignIn => "SignInFailed",
+            Cause::Forbidden => "Forbidden",
+            Cause::NoStrimzi => "NoStrimzi",
+            Cause::NoTarget => "NotFound",
+            Cause::Other => "Unreadable",
+        };
+        Self { context, state, error: failure.message }
+    }
     pub fn as_skipped(&self) -> Skipped {
         Skipped {
             check: "everything".to_owned(),

@@ -43,8 +43,13 @@ pub struct Status {
 }
 
 /// These show that something does not run as it should, whatever the status says.
-const SIGNS_OF_TROUBLE: [&Code; 4] =
-    [&codes::POD_NOT_RUNNING, &codes::QUORUM_LOST, &codes::PARTITIONS_AT_RISK, &codes::OPERATOR_UNFIT];
+const SIGNS_OF_TROUBLE: [&Code; 5] = [
+    &codes::POD_NOT_RUNNING,
+    &codes::QUORUM_LOST,
+    &codes::PARTITIONS_AT_RISK,
+    &codes::OPERATOR_UNFIT,
+    &codes::TASK_FAILED,
+];
 
 impl ClusterStatus {
     fn of(
@@ -62,6 +67,7 @@ impl ClusterStatus {
             SIGNS_OF_TROUBLE.contains(&finding.code()) && finding.counts_at(Severity::Warning)
         });
         let secret = secret_of(resource, &snapshot.resources);
+        let kafka_flag = if selection.checking.asks_kafka { " --kafka" } else { "" };
         Self {
             health: if overview.state == "Ready" && is_troubled { "Degraded" } else { overview.state },
             user: (resource.id.kind == Kind::User).then(|| UserAccess::of(resource, &secret.name, snapshot)),
@@ -70,7 +76,7 @@ impl ClusterStatus {
             context: session.api.connection.context.clone(),
             errors: count(Severity::Error),
             warnings: count(Severity::Warning),
-            more: command_on("warnings", &resource.id) + &selection.checking.flags,
+            more: command_on("warnings", &resource.id) + kafka_flag + &selection.checking.flags,
             findings,
         }
     }

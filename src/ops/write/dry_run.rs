@@ -11,6 +11,7 @@ use crate::base::path::FieldPath;
 use crate::base::secrets::masked;
 use crate::checks::allow::Allowances;
 use crate::checks::judge::{affected_kinds, judge_rolls};
+use crate::checks::live::conditions;
 use crate::checks::rules::commands::SERVER_REFUSED;
 use crate::checks::rules::keys::secret_of;
 use crate::checks::rules::rolls::REBALANCE_DISTURBED;
@@ -200,7 +201,14 @@ impl DryRun {
         let mut effects = Effects::of(&self.before, &self.after, &edited.union(&judged).cloned().collect());
         effects.rolls.extend(self.proposal.roll.clone());
         found.append(judge_rolls(&self.before, &self.after, &effects.rolls, allowed));
+        if self.proposal.is_to_pause {
+            found.list.retain(|finding| finding.rule != &conditions::PAUSED);
+        }
         if self.proposal.is_rebalanced {
+            // Whoever drains a pool to empty it is retiring it, and not trying to stop the cluster.
+            found
+                .list
+                .retain(|finding| !finding.is(&codes::SCALE_TO_ZERO) || finding.severity == Severity::Error);
             // The command itself moves the partitions, and lets the move finish before it scales.
             let seen_to = [&codes::DRAIN_FIRST, &codes::BROKERS_EMPTY, &codes::PARTITION_CHECK_OFF];
             let has_asked_kafka = self.before.facts.kafka.values().any(Result::is_ok);
