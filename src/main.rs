@@ -20,7 +20,8 @@ use std::process::ExitCode;
 
 use cli::Exit;
 
-// Checking files is mostly small allocations on several threads.
+// Checking files is mostly small allocations on several threads. The gain was measured only on Linux.
+#[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
