@@ -46,6 +46,7 @@ kubectl krew uninstall strimzi
 
 echo "== krew, from a custom index"
 archive=$(krew/package.sh)
+tests/smoke.sh "$archive"
 kubectl proxy --port=0 --www="$(dirname "$archive")" --www-prefix=/dist/ >"$work/address" &
 helpers+=($!)
 for _ in $(seq 100); do [[ -s $work/address ]] || sleep 0.1; done

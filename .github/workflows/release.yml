@@ -1,5 +1,5 @@
-# On a tag such as v0.1.0: builds the archives, publishes them, and updates the krew index,
-# which is the plugins folder of this repository.
+# On a tag such as v0.1.0: tests, builds and runs the archives, publishes them, and updates the
+# krew index, which is the plugins folder of this repository.
 name: Release
 
 on:
@@ -14,13 +14,16 @@ defaults:
     shell: bash
 
 jobs:
+  test:
+    uses: ./.github/workflows/ci.yml
+
   build:
     strategy:
       matrix:
         include:
           - {runner: ubuntu-24.04, target: x86_64-unknown-linux-musl}
           - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl}
-          - {runner: macos-latest, target: x86_64-apple-darwin}
+          - {runner: macos-15-intel, target: x86_64-apple-darwin}
           - {runner: macos-latest, target: aarch64-apple-darwin}
           - {runner: windows-latest, target: x86_64-pc-windows-msvc}
     runs-on: ${{ matrix.runner }}
@@ -40,6 +43,8 @@ jobs:
         run: |
           rustup toolchain install stable --profile minimal --target "$TARGET" --no-self-update
           RUSTUP_TOOLCHAIN=stable krew/package.sh "$TARGET"
+      - name: Run the binary on its own platform
+        run: tests/smoke.sh target/dist/*.tar.gz
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
@@ -47,7 +52,7 @@ jobs:
           if-no-files-found: error
 
   publish:
-    needs: build
+    needs: [test, build]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
