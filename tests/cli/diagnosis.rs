@@ -87,15 +87,25 @@ fn without_the_right_to_pods_and_secrets_it_says_so_and_carries_on() {
         .never_says("OOMKilled");
 }
 
-#[test]
-fn a_failed_task_shows_its_root_cause_and_no_password() {
-    let cluster = Sandbox::on(V1_2);
-    cluster
-        .create([json!({"kind": "KafkaConnector", "metadata": {"name": "sink"}, "spec": {"class": "Sink"}})]);
+pub fn stage_a_failed_task(cluster: &Sandbox) {
+    let spec = json!({
+        "replicas": 1, "bootstrapServers": "my-cluster-kafka-bootstrap:9093", "groupId": "connect",
+        "configStorageTopic": "configs", "offsetStorageTopic": "offsets", "statusStorageTopic": "states",
+    });
+    let metadata = json!({"name": "connect", "annotations": {"strimzi.io/use-connector-resources": "true"}});
+    cluster.create([json!({"kind": "KafkaConnect", "metadata": metadata, "spec": spec})]);
+    let metadata = json!({"name": "sink", "labels": {"strimzi.io/cluster": "connect"}});
+    cluster.create([json!({"kind": "KafkaConnector", "metadata": metadata, "spec": {"class": "Sink"}})]);
     let trace = "org.example.ConnectException: task died\n\tat Task.run\nCaused by: java.sql.SQLException: no login at jdbc:db://h?password=hunter2\n\tat Db.open";
     let tasks =
         json!({"connector": {"state": "RUNNING"}, "tasks": [{"id": 0, "state": "FAILED", "trace": trace}]});
     cluster.set_status("kafkaconnectors/sink", json!({"observedGeneration": 1, "conditions": [condition("Ready", "", "")], "connectorStatus": tasks}));
+}
+
+#[test]
+fn a_failed_task_shows_its_root_cause_and_no_password() {
+    let cluster = Sandbox::on(V1_2);
+    stage_a_failed_task(&cluster);
     cluster.run("status kafkaconnector/sink").says("SQLException: no login").never_says("hunter2");
 }
 

@@ -147,15 +147,18 @@ fn the_manual_lists_every_rule() {
             causes.push(when);
         }
     }
-    let table: String = rows
-        .iter()
-        .map(|((name, code, operator, releases), causes)| {
-            format!(
-                "| `{name}` | `{code}` | {} | {operator} | {releases} |\n",
-                causes.join(". ").replace('|', "\\|")
-            )
-        })
-        .collect();
+    // Rules that differ only in their name share a row.
+    let mut alike: Vec<(Vec<String>, String)> = Vec::new();
+    for ((name, code, operator, releases), causes) in rows {
+        let name = format!("`{name}`");
+        let rest = format!("`{code}` | {} | {operator} | {releases}", causes.join(". ").replace('|', "\\|"));
+        match alike.last_mut() {
+            Some((names, same)) if *same == rest => names.push(name),
+            _ => alike.push((vec![name], rest)),
+        }
+    }
+    let table: String =
+        alike.iter().map(|(names, rest)| format!("| {} | {rest} |\n", names.join(", "))).collect();
     assert_current(
         "docs/rules.md",
         &format!("{}{HEAD}{table}", read("docs/rules.md").split(HEAD).next().unwrap()),
