@@ -43,7 +43,16 @@ const MARKS: [(&str, &str); 11] = [
 pub fn keep_marks(deployed: &Resource, body: &mut Value) {
     for (map, name) in MARKS {
         let mark = &deployed.body["metadata"][map][name];
-        if !mark.is_null() && body["metadata"][map][name].is_null() {
+        if mark.is_null() || !body["metadata"][map][name].is_null() {
+            continue;
+        }
+        // People write these two by hand as well.
+        let is_a_tools = match name {
+            "app.kubernetes.io/instance" => managers(deployed).iter().any(|one| one.tool == "Argo CD"),
+            "app.kubernetes.io/managed-by" => mark == "Helm",
+            _ => true,
+        };
+        if is_a_tools {
             *body = merged(body, &json!({"metadata": {map: {name: mark}}}));
         }
     }

@@ -55,7 +55,10 @@ fn a_deployers_own_marks_are_no_change() {
     cluster.sh("kubectl apply -f synced.json").exits(0);
     cluster.reconcile();
     cluster.save("git.json", files);
-    cluster.run("plan -f git.json").exits(0).says("Verdict: no change");
+    cluster.sh("kubectl get kafkas,kafkanodepools -o yaml > dump.yaml").exits(0);
+    for plan in ["plan -f git.json", "plan --from dump.yaml -f git.json"] {
+        cluster.run(plan).exits(0).says("Verdict: no change");
+    }
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn report(here: &RuleContext, key: &Key, [old, new]: &[Settings; 2], problem: &s
     } else if old.topic[key.topic] == new.topic[key.topic] {
         return;
     } else if here.kafka().is_none() && (old.topic[key.topic].is_null() || new.topic[key.topic].is_null()) {
-        (key.topic, " Its Kafka was not read, so this assumes Kafka's default.")
+        (key.topic, " Its Kafka was not read, so this assumes that the brokers have the default.")
     } else {
         (key.topic, "")
     };

@@ -187,6 +187,7 @@ fn compare_variants(
         for id in &gone {
             after.remove(id);
         }
+        keep_deployers_marks(&before.resources, after);
         let mut lent = BTreeSet::new();
         for (unit, links, state) in [
             (pair.old.or(pair.new), &links[0], &mut before.resources),
@@ -217,6 +218,21 @@ fn compare_variants(
     }
     variants.settle(&mut found, &before.facts);
     (found, effects)
+}
+
+/// The old side may be a dump of the cluster, which holds what the deployment tool has added.
+fn keep_deployers_marks(before: &Resources, after: &mut Resources) {
+    for old in before.all_stored() {
+        let Some(new) = after.stored(old.id()).filter(|new| !old.has_same_body(new)) else { continue };
+        let new = new.parse();
+        let mut body = new.body.clone();
+        gitops::keep_marks(&old.parse(), &mut body);
+        if body != new.body {
+            let mut marked = new.into_owned();
+            marked.body = body;
+            after.insert(marked);
+        }
+    }
 }
 
 /// The results of several overlays as one.
