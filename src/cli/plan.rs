@@ -9,7 +9,7 @@ use crate::base::failure::{Failure, Result};
 use crate::base::words::some_of;
 use crate::files::both_sides::gather_both;
 use crate::files::discovery::Discovery;
-use crate::files::gather::{Input, Request};
+use crate::files::gather::{Gatherer, Input, Request};
 use crate::files::git::Export;
 use crate::files::input;
 use crate::files::settings::Settings;
@@ -95,7 +95,8 @@ fn read_both_sides(args: &PlanArgs, globals: &Globals, settings: &Settings) -> R
                 }
             }
             let request = Request { tolerates_absence: true, ..request.clone() };
-            gather_both(Discovery::of(&request, Some(&export))?, Discovery::of(&request, None)?)?
+            let old = Gatherer::new(Discovery::of(&request, Some(&export))?);
+            gather_both(old, Gatherer::new(Discovery::of(&request, None)?))?
         }
         None => {
             let old = Request {
@@ -104,7 +105,14 @@ fn read_both_sides(args: &PlanArgs, globals: &Globals, settings: &Settings) -> R
                 chart: None,
                 ..request.clone()
             };
-            gather_both(Discovery::of(&old, None)?, Discovery::of(&request, None)?)?
+            let old = Gatherer::new(Discovery::of(&old, None)?);
+            let mut request = request.clone();
+            if globals.connection.namespace.is_none()
+                && let Some(namespace) = old.input.dumped_namespace()
+            {
+                request.namespace = namespace.to_owned();
+            }
+            gather_both(old, Gatherer::new(Discovery::of(&request, None)?))?
         }
     };
     // One empty side is a first install or a removal, and is judged as such.

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::deployers::environment::{Environment, Recipe};
-use super::discovery::Discovery;
 use super::gather::{Gatherer, Input};
 use super::input;
 use super::manifests::Manifests;
@@ -14,9 +13,9 @@ use crate::base::failure::Result;
 use crate::base::parallel::map_all;
 use crate::model::Kind;
 
-pub fn gather_both(old: Discovery, new: Discovery) -> Result<(Input, Input)> {
-    let has_same_pins = old.pins.are_the_same_as(&new.pins);
-    let mut sides = [Gatherer::new(old), Gatherer::new(new)];
+pub fn gather_both(old: Gatherer, new: Gatherer) -> Result<(Input, Input)> {
+    let has_same_pins = old.found.pins.are_the_same_as(&new.found.pins);
+    let mut sides = [old, new];
     let prints = sides.each_ref().map(|side| map_all(&side.waiting, Environment::fingerprint));
 
     for (index, side) in sides.iter_mut().enumerate() {

@@ -351,6 +351,19 @@ impl Input {
         self.unchanged == 0 && self.units.iter().all(|unit| unit.strimzi.is_empty())
     }
 
+    /// The namespace of a dump: every resource comes from a server, and all from one namespace.
+    pub fn dumped_namespace(&self) -> Option<&str> {
+        let mut namespace = None;
+        for stored in self.units.iter().flat_map(|unit| &unit.strimzi) {
+            let own = stored.id().namespace.as_str();
+            if stored.parse().at("metadata.uid").is_null() || namespace.is_some_and(|other| other != own) {
+                return None;
+            }
+            namespace = Some(own);
+        }
+        namespace
+    }
+
     pub fn merged(self) -> Manifests {
         let mut all = Manifests::default();
         for unit in self.units {
