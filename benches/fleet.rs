@@ -15,7 +15,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use support::fixtures::{condition, example, kraft_cluster, pool, topic, with};
-use support::server::ROOT;
+use support::kafka::RealKafka;
+use support::server::{ROOT, eventually};
 use support::{Sandbox, Shell, Strimzi};
 use wait4::Wait4;
 
@@ -208,21 +209,24 @@ fn files() {
     let shell = Shell::offline();
     let theirs = kubeconform(&shell);
     let compare = |work: &str, file: &str, runs| {
-        let lines = [format!("kubectl-strimzi check --local -f {file}"), format!("{theirs} {file}")];
+        let lines = [format!("kubectl-strimzi warnings --local -f {file}"), format!("{theirs} {file}")];
         let [ours, theirs] = measure(&shell, runs, [&lines[0], &lines[1]]);
         row(work, ours, "kubeconform", theirs);
     };
-    compare("`check`, one small file", &example("before.yaml"), 25);
+    compare("`warnings`, one small file", &example("before.yaml"), 25);
     for megabytes in [1, 10] {
         write_topics(&shell, "old.yaml", megabytes, 12);
         write_topics(&shell, "new.yaml", megabytes, 24);
-        compare(&format!("`check`, {megabytes} MB of topics"), "old.yaml", 5);
-        let [plan, check] = measure(
+        compare(&format!("`warnings`, {megabytes} MB of topics"), "old.yaml", 5);
+        let [plan, warnings] = measure(
             &shell,
             5,
-            ["kubectl-strimzi plan --from old.yaml -f new.yaml", "kubectl-strimzi check --local -f old.yaml"],
+            [
+                "kubectl-strimzi plan --from old.yaml -f new.yaml",
+                "kubectl-strimzi warnings --local -f old.yaml",
+            ],
         );
-        row(&format!("`plan --from`, two files of {megabytes} MB"), plan, "`check` of one", check);
+        row(&format!("`plan --from`, two files of {megabytes} MB"), plan, "`warnings` of one", warnings);
     }
 }
 
@@ -230,7 +234,6 @@ fn files() {
 fn overlays() {
     let shell = Shell::offline();
     shell.write("base/kafka.yaml", std::fs::read(example("before.yaml")).unwrap());
-
     shell.write("base/kustomization.yaml", "resources: [kafka.yaml]\n");
     let overlay = |number: usize| format!("namespace: team-{number}\nresources: [../../base]\n");
     for number in 0..50 {
@@ -254,6 +257,19 @@ fn fleet(cluster: &Sandbox, topics: Range<usize>, runs: usize) {
     row("A scale-down beside them", scale, "The raw list", raw_list);
 }
 
+/// 300 topics of ten partitions, on one real broker.
+fn kafka() {
+    let kafka = RealKafka::start(300);
+    let status = format!("status my-cluster --kafka {}", kafka.proxy.flag);
+    // A run that had skipped Kafka would be fast too.
+    eventually("the broker to have every replica", || {
+        kafka.cluster.json(0, &status)["items"][0]["kafka"]["brokers"][0]["replicas"] == 3003
+    });
+    let describe = format!("{} --describe", kafka.topics_tool());
+    let [ours, theirs] = measure(&kafka.cluster, 9, [&format!("kubectl-strimzi {status}"), &describe]);
+    row("`status --kafka`, 3,000 partitions", ours, "`kafka-topics.sh --describe`", theirs);
+}
+
 fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let is_chosen = |case: &str| named.is_empty() || named.iter().any(|name| name == case);
@@ -274,5 +290,8 @@ fn main() {
     }
     if is_chosen("history") {
         history();
+    }
+    if is_chosen("kafka") {
+        kafka();
     }
 }

@@ -161,6 +161,7 @@ async fn a_real_kafka_answers_over_mutual_tls() {
     let mut kafka = start
         .arg(folder.path())
         .args(ports.map(|port| port.to_string()))
+        .args(["localhost", "0"])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()

@@ -20,6 +20,7 @@ mod patch;
 mod plan;
 mod proof;
 mod reading;
+mod real_kafka;
 mod rebalance;
 mod recipes;
 mod repositories;

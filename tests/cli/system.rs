@@ -6,10 +6,6 @@ use crate::prelude::*;
 const CA: &str = "secrets/my-cluster-cluster-ca-cert";
 const GENERATION: &str = "strimzi.io/cluster-ca-cert-generation";
 
-fn secret(name: &str, data: Value) -> Value {
-    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data})
-}
-
 fn pod_of(name: &str, generation: &str) -> Value {
     with(broker_pod(0), json!({"metadata": {"name": name, "annotations": {GENERATION: generation}}}))
 }

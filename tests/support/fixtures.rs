@@ -73,6 +73,10 @@ pub fn claim(name: &str, size: &str, class: &str, is_deleted_with_node: bool) ->
     })
 }
 
+pub fn secret(name: &str, data: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data})
+}
+
 pub fn condition(kind: &str, reason: &str, message: &str) -> Value {
     json!({"type": kind, "status": "True", "reason": reason, "message": message})
 }

@@ -2,8 +2,10 @@
 
 pub mod crds;
 pub mod fixtures;
+pub mod kafka;
 pub mod operator;
 pub mod playing;
+pub mod port_forward;
 pub mod proxy;
 pub mod sandbox;
 pub mod server;

@@ -22,6 +22,16 @@ impl Request {
         self.is_write() && !self.line.contains("/status")
     }
 
+    /// The pod's port, if this asks for a port-forward.
+    pub fn forwarded_port(&self) -> Option<u16> {
+        let (_, query) = self.line.split_once("/portforward?")?;
+        query.split_once("ports=")?.1.split(' ').next()?.parse().ok()
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    }
+
     pub fn is_watch(&self) -> bool {
         self.line.contains("watch=true")
     }
@@ -36,6 +46,8 @@ pub enum Fault {
     LoseReply,
     /// Forwarded, and never answered.
     HoldReply,
+    /// Answered as a port-forward to this port on loopback.
+    ForwardTo(u16),
 }
 
 type Script = dyn Fn(&Request) -> Fault + Send + Sync;
@@ -111,6 +123,7 @@ fn serve(mut client: TcpStream, upstream: &str, script: &Script, log: &Mutex<Log
             );
         }
         Fault::Hang => return wait_for_hang_up(reader),
+        Fault::ForwardTo(port) => return super::port_forward::serve(client, &request, port),
         _ => {}
     }
     let mut server = TcpStream::connect(upstream)?;

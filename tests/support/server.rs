@@ -30,7 +30,8 @@ pub struct Server {
     _processes: [Child; 2],
 }
 
-fn start(command: &mut Command) -> (Child, String) {
+/// Returns once the program has printed its first line.
+pub fn start(command: &mut Command) -> (Child, String) {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut line = String::new();
     BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();

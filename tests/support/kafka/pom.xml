@@ -1,4 +1,4 @@
-<!-- The jars of the broker that start.sh runs. -->
+<!-- The jars of the broker that start.sh runs, and of the tool that the benchmark runs. -->
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>local</groupId>
@@ -8,6 +8,11 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
+      <version>4.3.1</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-tools</artifactId>
       <version>4.3.1</version>
     </dependency>
   </dependencies>

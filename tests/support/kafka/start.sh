@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: start.sh FOLDER BROKER_PORT CONTROLLER_PORT
+# Usage: start.sh FOLDER BROKER_PORT CONTROLLER_PORT HOST_NAME MORE_TOPICS
 # Starts one Kafka node on loopback, with mutual TLS, and prints "ready". It stops when standard input closes.
 set -euo pipefail
 
@@ -22,7 +22,7 @@ new_key ca -x509 -out ca.crt
 new_key stranger -x509 -out stranger.crt
 for name in node operator; do
   new_key "$name" -x509 -CA ca.crt -CAkey ca.key -out "$name.crt" \
-    -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost,IP:127.0.0.1
+    -addext basicConstraints=CA:FALSE -addext "subjectAltName=DNS:$4,IP:127.0.0.1"
 done
 cat node.key node.crt >node.pem
 
@@ -50,6 +50,6 @@ java=(java -Xmx512m -cp "$tools/jars/*")
 "${java[@]}" kafka.Kafka node.properties >kafka.log 2>&1 </dev/null &
 broker=$!
 trap 'kill -KILL $broker' EXIT
-"${java[@]}" "$here/MakeTopic.java" client.properties >&2
+"${java[@]}" "$here/MakeTopics.java" client.properties "$5" >&2
 echo ready
 cat >/dev/null
