@@ -87,12 +87,12 @@ impl<'a> Differ<'a> {
 
     fn compare_lists(&mut self, old: &'a Value, new: &'a Value) {
         let (before, after) = (old.items(), new.items());
-        let mut keys = NAMING_FIELDS.into_iter().filter(|_| self.pairing != Pairing::Position);
+        let keys: &[&str] = if self.pairing == Pairing::Position { &[] } else { &NAMING_FIELDS };
         if self.pairing == Pairing::Content && is_shuffled(before, after) {
             return self.found.push(Difference { path: self.path.clone(), old, new, named_by: None });
         }
         let Some((key, earlier, later)) =
-            keys.find_map(|key| Some((key, by_name(before, key)?, by_name(after, key)?)))
+            keys.iter().find_map(|&key| Some((key, by_name(before, key)?, by_name(after, key)?)))
         else {
             if self.pairing != Pairing::Content || !self.compare_by_content(before, after) {
                 for index in 0..before.len().max(after.len()) {

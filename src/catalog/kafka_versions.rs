@@ -46,7 +46,8 @@ pub fn releases_that_run(version: KafkaVersion) -> Option<Releases> {
     Some(Releases { oldest, newest: running.next_back().map_or(oldest, |last| last.release) })
 }
 
-/// The highest `-IV` of the series that have more than `-IV0`, and of the newest. A later series may have any.
+/// The highest `-IV` of the series that have more than `-IV0`, and of the newest. A later series may have
+/// any.
 const LAST_REVISIONS: [(Series, u8); 11] = [
     (Series(2, 7), 2),
     (Series(2, 8), 1),

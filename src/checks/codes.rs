@@ -761,7 +761,12 @@ pub static ROLL_DISRUPTS: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "The restarts that an edit causes will interrupt something",
-    explanation: "The operator holds a broker's restart while it would take a partition below its minimum of in-sync replicas. It makes no such check for a partition that has no replica to spare, so a topic with one replica goes offline, and one with as many replicas as its minimum refuses writes with acks=all.\n\nA restart of a broker or of Cruise Control also cuts a running rebalance short. Give the topics more replicas, let the rebalance finish, or choose a quiet time.",
+    explanation: "The operator holds a broker's restart while it would take a partition below its \
+        minimum of in-sync replicas. It makes no such check for a partition that has no replica to \
+        spare, so a topic with one replica goes offline, and one with as many replicas as its minimum \
+        refuses writes with acks=all.\n\nA restart of a broker or of Cruise Control also cuts a running \
+        rebalance short. Give the topics more replicas, let the rebalance finish, or choose a quiet \
+        time.",
 };
 
 pub static CHANGE_NOT_IN_FORCE: Code = Code {
@@ -769,7 +774,10 @@ pub static CHANGE_NOT_IN_FORCE: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "The change does not have the effect that it seems to have",
-    explanation: "A broker that started with a setting keeps it when the key is removed, until its next restart. Set the default value instead, which is applied at once.\n\nPausing a KafkaConnector only stops the operator from looking at it. The connector keeps running until its spec.state says otherwise.",
+    explanation: "A broker that started with a setting keeps it when the key is removed, until its next \
+        restart. Set the default value instead, which is applied at once.\n\nPausing a KafkaConnector \
+        only stops the operator from looking at it. The connector keeps running until its spec.state \
+        says otherwise.",
 };
 
 pub static NOT_CHECKED: Code = Code {
@@ -777,7 +785,10 @@ pub static NOT_CHECKED: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "Files that may hold Strimzi resources could not be read",
-    explanation: "A chart, a kustomization or a template could not be turned into resources, so nothing is known about what it holds. The finding says why, and what would help.\n\nIn a plan, the verdict is incomplete, with exit status 2, when such a part differs between the two sides. To leave a part out on purpose, use --exclude, or exclude in the settings file.",
+    explanation: "A chart, a kustomization or a template could not be turned into resources, so nothing \
+        is known about what it holds. The finding says why, and what would help.\n\nIn a plan, the \
+        verdict is incomplete, with exit status 2, when such a part differs between the two sides. To \
+        leave a part out on purpose, use --exclude, or exclude in the settings file.",
 };
 
 pub static QUORUM_LOST: Code = Code {
@@ -785,7 +796,10 @@ pub static QUORUM_LOST: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "Half of the controllers or more are down",
-    explanation: "The controllers need a majority to decide anything. Without one, no leader is elected, no topic changes, and a broker that restarts cannot join. Clients can keep working for a while, and the Kafka can stay Ready.\n\nBring the controllers back before you do anything else. Do not delete their volumes.",
+    explanation: "The controllers need a majority to decide anything. Without one, no leader is elected, \
+        no topic changes, and a broker that restarts cannot join. Clients can keep working for a while, \
+        and the Kafka can stay Ready.\n\nBring the controllers back before you do anything else. Do not \
+        delete their volumes.",
 };
 
 pub static OPERATOR_UNFIT: Code = Code {
@@ -793,7 +807,10 @@ pub static OPERATOR_UNFIT: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "The Cluster Operator is down, does not watch this namespace, or is newer than its CRDs",
-    explanation: "While no operator serves a resource, no change is applied and no certificate is renewed. The status keeps whatever it last said, so Ready proves nothing.\n\nHelm does not upgrade CRDs. An operator that is newer than its CRDs loses fields, or cannot start. Apply the CRDs of its release.",
+    explanation: "While no operator serves a resource, no change is applied and no certificate is \
+        renewed. The status keeps whatever it last said, so Ready proves nothing.\n\nHelm does not \
+        upgrade CRDs. An operator that is newer than its CRDs loses fields, or cannot start. Apply the \
+        CRDs of its release.",
 };
 
 pub static PARTITIONS_AT_RISK: Code = Code {
@@ -801,7 +818,10 @@ pub static PARTITIONS_AT_RISK: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "Kafka itself reports a broker, a partition or a disk in trouble",
-    explanation: "These findings come from Kafka, and only with --kafka. An offline partition can be neither read nor written. One below its minimum of in-sync replicas refuses writes with acks=all. One that is under-replicated still works, with less to spare.\n\nFind the broker that has fallen out, and bring it back.",
+    explanation: "These findings come from Kafka, and only with --kafka. An offline partition can be \
+        neither read nor written. One below its minimum of in-sync replicas refuses writes with \
+        acks=all. One that is under-replicated still works, with less to spare.\n\nFind the broker that \
+        has fallen out, and bring it back.",
 };
 
 pub static CERTIFICATE_INVALID: Code = Code {
@@ -809,7 +829,9 @@ pub static CERTIFICATE_INVALID: Code = Code {
     severity: Severity::Error,
     allow_policy: AllowPolicy::Allowable,
     summary: "A Secret holds a certificate or a key that cannot be used",
-    explanation: "A key must be unencrypted, and must belong to its certificate. From Strimzi 0.49 a listener's key must be in PKCS #8 form. The certificate of your own authority must be marked as a CA.\n\nReplace the content of the Secret.",
+    explanation: "A key must be unencrypted, and must belong to its certificate. From Strimzi 0.49 a \
+        listener's key must be in PKCS #8 form. The certificate of your own authority must be marked as \
+        a CA.\n\nReplace the content of the Secret.",
 };
 
 pub static DELETION_STUCK: Code = Code {
@@ -817,7 +839,9 @@ pub static DELETION_STUCK: Code = Code {
     severity: Severity::Warning,
     allow_policy: AllowPolicy::Allowable,
     summary: "A resource was deleted, and a finalizer keeps it",
-    explanation: "Kubernetes keeps a deleted resource until each finalizer has been removed by whoever owns it. The Topic Operator removes its own once the topic is deleted in Kafka.\n\nMake sure that the owner runs. Removing a finalizer by hand skips its work.",
+    explanation: "Kubernetes keeps a deleted resource until each finalizer has been removed by whoever \
+        owns it. The Topic Operator removes its own once the topic is deleted in Kafka.\n\nMake sure \
+        that the owner runs. Removing a finalizer by hand skips its work.",
 };
 
 pub static ALL_CODES: &[&Code] = &[

@@ -105,7 +105,8 @@ pub enum Test {
     Above(i64),
 }
 
-/// Changes to `checks::tests::CLUSTER`: an earlier one, then an edit that trips the rule and one that does not.
+/// Changes to `checks::tests::CLUSTER`: an earlier one, then an edit that trips the rule and one that does
+/// not.
 #[cfg(test)]
 #[derive(Debug)]
 pub struct Example {

@@ -53,7 +53,8 @@ pub struct ReleaseArg {
 
 #[derive(Debug, Args)]
 pub struct KafkaArg {
-    /// Also ask Kafka itself, through a port-forward and with the operator's key [env: KUBECTL_STRIMZI_KAFKA=true]
+    /// Also ask Kafka itself, through a port-forward and with the operator's key [env:
+    /// KUBECTL_STRIMZI_KAFKA=true]
     #[arg(long)]
     kafka: bool,
 }
@@ -108,8 +109,9 @@ pub fn notice_unknown_releases<'a>(releases: impl IntoIterator<Item = &'a Detect
 #[derive(Debug, Args)]
 pub struct WriteArgs {
     /// Check the edit, and write nothing
-    #[arg(long, value_name = "MODE", num_args = 0..=1, require_equals = true, default_missing_value = "server",
-        value_parser = ["server", "client", "true", "none", "false"], hide_possible_values = true)]
+    #[arg(long, value_name = "MODE", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "server", value_parser = ["server", "client", "true", "none", "false"])]
+    #[arg(hide_possible_values = true)]
     dry_run: Option<String>,
     /// Follow the operator until it has finished, or failed
     #[arg(long)]
@@ -197,7 +199,8 @@ pub struct FleetArgs {
     #[arg(short = 'A', long)]
     pub all_namespaces: bool,
     /// Read these kubeconfig contexts side by side, such as 'prod-*,staging'
-    #[arg(long, value_name = "GLOBS", value_delimiter = ',', conflicts_with_all = ["context", "cluster", "server", "token"])]
+    #[arg(long, value_name = "GLOBS")]
+    #[arg(value_delimiter = ',', conflicts_with_all = ["context", "cluster", "server", "token"])]
     pub contexts: Vec<String>,
 }
 

@@ -26,7 +26,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Print the script that gives kubectl tab completion for this plugin
 ///
-/// Save it as an executable named kubectl_complete-strimzi on your PATH. It needs kubectl 1.26 or later, with kubectl's own completion set up.
+/// Save it as an executable named kubectl_complete-strimzi on your PATH. It needs kubectl 1.26 or later, with
+/// kubectl's own completion set up.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:
@@ -164,9 +165,13 @@ async fn positionals(
             // Topics and users would drown the rest, so they come once their kind is typed.
             let (numerous, few): (Vec<Kind>, Vec<Kind>) = kinds.iter().partition(|kind| kind.is_numerous());
             let live = live_names(options, &few).await;
-            let qualified = live.iter().map(|(kind, name)| format!("{}/{name}", kind.singular()));
-            let bare = live.iter().filter(|_| !partial.is_empty()).map(|(_, name)| name.clone());
-            qualified.chain(bare).chain(numerous.iter().map(|kind| format!("{}/", kind.singular()))).collect()
+            let mut words: Vec<String> =
+                live.iter().map(|(kind, name)| format!("{}/{name}", kind.singular())).collect();
+            if !partial.is_empty() {
+                words.extend(live.into_iter().map(|(_, name)| name));
+            }
+            words.extend(numerous.iter().map(|kind| format!("{}/", kind.singular())));
+            words
         }
         _ => Vec::new(),
     }

@@ -20,7 +20,10 @@ use crate::{ops, output};
 ///
 /// Compares the files with the cluster or, with --from or --from-ref, with older files and no cluster at all.
 #[derive(Debug, Args)]
-#[command(group = ArgGroup::new("old"), mut_group("input", |input| input.required(true)), mut_arg("local", |local| local.requires("old")), after_help = "\
+#[command(group = ArgGroup::new("old"))]
+#[command(mut_group("input", |input| input.required(true)))]
+#[command(mut_arg("local", |local| local.requires("old")))]
+#[command(after_help = "\
 Examples:
   kubectl strimzi plan -f cluster.yaml
   kubectl strimzi plan --from old.yaml -f new.yaml
@@ -42,7 +45,8 @@ pub struct PlanArgs {
     #[command(flatten)]
     judge: JudgeArgs,
     /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = formats(&[Format::Markdown, Format::Sarif, Format::Github]))]
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    #[arg(value_parser = formats(&[Format::Markdown, Format::Sarif, Format::Github]))]
     output: Format,
 }
 

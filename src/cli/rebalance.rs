@@ -15,7 +15,8 @@ use crate::output::{Format, data, terminal};
 
 /// Move partitions with Cruise Control, or approve, stop or refresh a rebalance
 ///
-/// With a Kafka, it makes a KafkaRebalance, shows the proposal, asks, and follows the move. If it is cut short, the same command carries on. With --dry-run -o yaml it prints the KafkaRebalance, for Git.
+/// With a Kafka, it makes a KafkaRebalance, shows the proposal, asks, and follows the move. If it is cut
+/// short, the same command carries on. With --dry-run -o yaml it prints the KafkaRebalance, for Git.
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("what"), after_help = "\
 Examples:
@@ -32,7 +33,8 @@ pub struct RebalanceArgs {
     #[arg(long, value_name = "IDS", value_parser = parse_ids, group = "what")]
     remove: Option<NodeIds>,
     /// Drain this JBOD volume of this broker; repeatable
-    #[arg(long, value_name = "NODE:VOLUME", value_parser = parse_volume, value_delimiter = ',', group = "what")]
+    #[arg(long, value_name = "NODE:VOLUME", value_parser = parse_volume)]
+    #[arg(value_delimiter = ',', group = "what")]
     remove_volume: Vec<(NodeId, u32)>,
     /// Approve an existing rebalance's proposal
     #[arg(long, group = "what")]

@@ -9,7 +9,8 @@ use crate::ops::write::edits::renew::{Authority, Renew};
 
 /// Ask the operator to renew a certificate authority
 ///
-/// It says what restarts and what clients must do. With --wait, it ends once every pod has the new certificate. It refuses an authority of your own.
+/// It says what restarts and what clients must do. With --wait, it ends once every pod has the new
+/// certificate. It refuses an authority of your own.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:
@@ -19,7 +20,8 @@ pub struct RenewArgs {
     #[command(flatten)]
     target: TargetArg,
     /// Which of the two authorities
-    #[arg(long, value_name = "CA", value_parser = PossibleValuesParser::new(["cluster", "clients"]).map(authority_named))]
+    #[arg(long, value_name = "CA")]
+    #[arg(value_parser = PossibleValuesParser::new(["cluster", "clients"]).map(authority_named))]
     ca: Authority,
     /// Make a new key too, as after a leak
     #[arg(long)]

@@ -8,7 +8,9 @@ use crate::ops::write::edits::restart::{RESTARTABLE, RestartRequest, Scope};
 
 /// Ask the operator to restart a cluster, a pool, some nodes, a pod or a connector
 ///
-/// The operator begins within two minutes, and restarts one pod at a time. The plugin never deletes a pod. It refuses while another node is down, and names the topics that a restart will interrupt. A connector's failed tasks restart with it.
+/// The operator begins within two minutes, and restarts one pod at a time. The plugin never deletes a pod. It
+/// refuses while another node is down, and names the topics that a restart will interrupt. A connector's
+/// failed tasks restart with it.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:

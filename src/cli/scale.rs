@@ -10,7 +10,8 @@ use crate::ops::write::edits::scale::Scale;
 
 /// Change a replica count, and record the previous one
 ///
-/// Takes a KafkaNodePool, Kafka, KafkaConnect, KafkaMirrorMaker2 or KafkaBridge. A Kafka that uses node pools stands for its only broker-only pool. The count, the overrides and the node IDs go into one write.
+/// Takes a KafkaNodePool, Kafka, KafkaConnect, KafkaMirrorMaker2 or KafkaBridge. A Kafka that uses node pools
+/// stands for its only broker-only pool. The count, the overrides and the node IDs go into one write.
 #[derive(Debug, Args)]
 #[command(mut_arg("yes", |yes| yes.requires("rebalance")), after_help = "\
 Examples:

@@ -22,7 +22,9 @@ use crate::output::{Format, View, data, progress, terminal};
 
 /// Show how a cluster is, and why
 ///
-/// One screen, worst first, with the command to look further. It takes a Kafka or a pool, or a KafkaConnect, connector or MirrorMaker 2. For kafkauser/NAME it shows how to connect, and for kafkatopic/NAME who may use it. With -A or --contexts it gives a line for each cluster.
+/// One screen, worst first, with the command to look further. It takes a Kafka or a pool, or a KafkaConnect,
+/// connector or MirrorMaker 2. For kafkauser/NAME it shows how to connect, and for kafkatopic/NAME who may
+/// use it. With -A or --contexts it gives a line for each cluster.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:
@@ -30,7 +32,8 @@ Examples:
   kubectl strimzi status ku/billing
   kubectl strimzi status -A --contexts 'prod-*' --fail-on error")]
 pub struct StatusArgs {
-    #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP, conflicts_with_all = ["all_namespaces", "selector"])]
+    #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP)]
+    #[arg(conflicts_with_all = ["all_namespaces", "selector"])]
     target: Vec<String>,
     #[command(flatten)]
     fleet: FleetArgs,

@@ -24,7 +24,8 @@ use crate::output::{data, terminal};
 
 /// Show the template that each node pool really gets
 ///
-/// A pool's template and its Kafka's are never merged field by field, and how they combine changed in Strimzi 0.49. Values that look like credentials are masked, except in -o json and -o yaml.
+/// A pool's template and its Kafka's are never merged field by field, and how they combine changed in Strimzi
+/// 0.49. Values that look like credentials are masked, except in -o json and -o yaml.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:

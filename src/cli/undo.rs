@@ -8,7 +8,8 @@ use crate::ops::write::edits::undo::Undo;
 
 /// Return to the previous replica count
 ///
-/// Takes back the latest record, with the same node IDs and the overrides that it removed. It is checked and recorded like any scale, so a second undo takes back the first. Deleted data does not come back.
+/// Takes back the latest record, with the same node IDs and the overrides that it removed. It is checked and
+/// recorded like any scale, so a second undo takes back the first. Deleted data does not come back.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:

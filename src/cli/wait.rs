@@ -17,7 +17,8 @@ use crate::output::terminal;
 
 /// Wait until the operator has finished with a resource, whoever changed it
 ///
-/// For a change that Git, Helm or kubectl made. It writes nothing, and needs only read rights. A Kafka stands for its pools too.
+/// For a change that Git, Helm or kubectl made. It writes nothing, and needs only read rights. A Kafka stands
+/// for its pools too.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:

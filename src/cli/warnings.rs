@@ -30,16 +30,22 @@ const SCHEMA_DEADLINE: Duration = Duration::from_secs(5);
 
 /// List the Strimzi problems in a cluster or in files
 ///
-/// Shows what the operator reports, and what it never does. A Kafka brings its pools, topics, users and rebalances. Files are checked against the CRDs in --crds, those of the current cluster, or the built-in ones. A folder that holds a kustomization is rendered. `check` is another name for this command.
+/// Shows what the operator reports, and what it never does. A Kafka brings its pools, topics, users and
+/// rebalances. Files are checked against the CRDs in --crds, those of the current cluster, or the built-in
+/// ones. A folder that holds a kustomization is rendered. `check` is another name for this command.
 #[derive(Debug, Args)]
-#[command(mut_group("input", |input| input.conflicts_with_all(["target", "all_namespaces", "contexts", "selector", "watch"])), after_help = "\
+#[command(mut_group("input", |input| {
+    input.conflicts_with_all(["target", "all_namespaces", "contexts", "selector", "watch"])
+}))]
+#[command(after_help = "\
 Examples:
   kubectl strimzi warnings -A
   kubectl strimzi warnings kafka/my-cluster --watch
   kubectl strimzi warnings --local -R -f .
   kubectl strimzi warnings --local -f cluster.yaml --upgrade-to 1.2 --diff")]
 pub struct WarningsArgs {
-    #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP, conflicts_with_all = ["selector", "all_namespaces"])]
+    #[arg(num_args = 1..=2, value_name = "TARGET", help = target::HELP)]
+    #[arg(conflicts_with_all = ["selector", "all_namespaces"])]
     target: Vec<String>,
     #[command(flatten)]
     fleet: FleetArgs,
@@ -65,7 +71,8 @@ pub struct WarningsArgs {
     #[command(flatten)]
     judge: JudgeArgs,
     /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = formats(&[Format::Sarif, Format::Github]))]
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    #[arg(value_parser = formats(&[Format::Sarif, Format::Github]))]
     output: Format,
 }
 

@@ -60,7 +60,11 @@ async fn run(plugin: &ExecConfig) -> Result<Value> {
     if plugin.interactive_mode == Some(ExecInteractiveMode::Always) && !interactive {
         return Err(failed(&"needs a terminal"));
     }
-    let mut request = json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": {"interactive": interactive}});
+    let mut request = json!({
+        "apiVersion": plugin.api_version,
+        "kind": "ExecCredential",
+        "spec": {"interactive": interactive},
+    });
     if plugin.provide_cluster_info {
         request["spec"]["cluster"] = json!(plugin.cluster);
     }

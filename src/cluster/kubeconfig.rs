@@ -46,8 +46,9 @@ impl Connection {
             let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
                 .await
                 .map_err(broken_kubeconfig)?;
-            config.proxy_url =
-                config.proxy_url.filter(|_| has_own_proxy || !is_loopback(&config.cluster_url));
+            if !has_own_proxy && is_loopback(&config.cluster_url) {
+                config.proxy_url = None;
+            }
             (config, user_name)
         };
         override_user(&mut config, options)?;
@@ -58,7 +59,10 @@ impl Connection {
         }
         let server = without_credentials(config.cluster_url.to_string().trim_end_matches('/'));
         // With another server, the context no longer says where the requests go.
-        let context = context.filter(|_| options.server.is_none()).unwrap_or(server.clone());
+        let context = match context {
+            Some(name) if options.server.is_none() => name,
+            _ => server.clone(),
+        };
         Ok(Some(Self { config, server, context, user_name: options.as_user.clone().unwrap_or(user_name) }))
     }
 

@@ -49,13 +49,16 @@ pub struct ConnectionOptions {
     #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
     pub tls_server_name: Option<String>,
     /// Do not verify the server's certificate
-    #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_short_help = true, hide_possible_values = true)]
+    #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", hide_short_help = true, hide_possible_values = true)]
     pub insecure_skip_tls_verify: Option<bool>,
     /// How long one request may take, retries included; 0 for no limit [default: 20s]
-    #[arg(long, global = true, value_name = "DURATION", value_parser = parse_duration, hide_short_help = true)]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = parse_duration)]
+    #[arg(hide_short_help = true)]
     pub request_timeout: Option<Duration>,
     /// Show each request on stderr, without credentials
-    #[arg(short, long, visible_alias = "v", global = true, value_name = "LEVEL", num_args = 0..=1, require_equals = true, default_missing_value = "6")]
+    #[arg(short, long, visible_alias = "v", global = true, value_name = "LEVEL", num_args = 0..=1)]
+    #[arg(require_equals = true, default_missing_value = "6")]
     pub verbose: Option<u8>,
     /// How long a credential plugin may take at the start.
     #[arg(skip)]

@@ -82,7 +82,9 @@ impl Session {
                             snapshot.facts.add_workload(workload.parse_cached());
                         }
                     }
-                    snapshot.resources.extend(resources.into_iter().filter(|_| kind != STATEFUL_SET));
+                    if kind != STATEFUL_SET {
+                        snapshot.resources.extend(resources);
+                    }
                 }
                 Err(reason) => {
                     snapshot.facts.unlisted.insert(if is_workload { Kind::PodSet } else { kind }, reason);

@@ -167,8 +167,8 @@ impl Write {
             )
             .await?;
         }
-        let answer =
-            session.api.json(&self.call(session, Some(&*latest).filter(|_| can_guard), inside)).await?;
+        let guard = can_guard.then_some(&*latest);
+        let answer = session.api.json(&self.call(session, guard, inside)).await?;
         session.recognise(&self.wanted.id, answer)
     }
 
@@ -198,11 +198,11 @@ impl Write {
         records: &[Record],
     ) -> Option<Resource> {
         let now = session.get(&self.wanted.id).await.ok()??;
-        let has_arrived = match records.first().filter(|_| self.carries_receipt()) {
-            Some(record) => {
+        let has_arrived = match records.first() {
+            Some(record) if self.carries_receipt() => {
                 annotation::records(&now).iter().any(|receipt| receipt.entry.id == record.entry.id)
             }
-            None => authored(&now.body) == authored(&expected.body),
+            _ => authored(&now.body) == authored(&expected.body),
         };
         has_arrived.then_some(now)
     }

@@ -29,7 +29,9 @@ fn no_stop_has_an_error_that_the_route_did_not_announce() {
             state = after_step(&state, step.task);
             let Task::Operator(stop) = step.task else { continue };
             for error in objections(&state, &stop.to_string(), &facts) {
-                let is_announced = announced.list.iter().any(|blocker| blocker.resource == error.resource && blocker.step < Some(step.step));
+                let is_announced = announced.list.iter().any(|blocker| {
+                    blocker.resource == error.resource && blocker.step < Some(step.step)
+                });
                 let is_ours = error.severity == Severity::Error && original.has(&error.resource);
                 prop_assert!(!is_ours || is_announced, "{} on {stop}: {}", case["id"], error.message);
             }

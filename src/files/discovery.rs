@@ -248,7 +248,8 @@ impl<'a> Discovery<'a> {
                 takers.find(|(folder, _)| beside.is_some() || Chart::could_take(folder, &file))
             {
                 let reason = format!(
-                    "it looks like values for the chart {}, but nothing names it. List it under environments in the settings file",
+                    "it looks like values for the chart {}, but nothing names it. List it under \
+                     environments in the settings file",
                     self.name(folder)
                 );
                 // A change of the chart is a change of what these values would give.

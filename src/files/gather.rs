@@ -194,7 +194,11 @@ impl<'a> Gatherer<'a> {
                 Unread::of_file(&environment.folder, "it is a kustomize component that nothing here uses");
             self.note_unread(Unread { fingerprint: Some(environment.fingerprint()), ..unread });
         } else if !has_strimzi && sources.has_remote_parts && environment.declared_in.is_none() {
-            self.skip(&environment.folder, "a kustomization with remote parts and nothing of Strimzi's here; name it with -k to render it");
+            self.skip(
+                &environment.folder,
+                "a kustomization with remote parts and nothing of Strimzi's here; \
+                 name it with -k to render it",
+            );
         }
         has_strimzi && !sources.is_component
     }

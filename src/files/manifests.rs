@@ -88,12 +88,14 @@ impl Manifests {
             all.append(part?);
         }
         // Beside manifests, such a document is likely the second half of one.
-        match all.kindless.first().filter(|_| !all.strimzi.is_empty()) {
-            Some(place) => Err(Failure::new(format!("{place}: this document has no kind"))
+        if let Some(place) = all.kindless.first()
+            && !all.strimzi.is_empty()
+        {
+            return Err(Failure::new(format!("{place}: this document has no kind"))
                 .hint("Add one, or remove a stray --- above it.")
-                .into()),
-            None => Ok(all),
+                .into());
         }
+        Ok(all)
     }
 
     /// Returns whether the document is kept whole.

@@ -262,7 +262,11 @@ mod tests {
 
         #[test]
         fn a_fix_loses_no_comment_and_changes_no_other_value(
-            spec in maps(), noise in prop::collection::vec(0..8u8, 60), pick: prop::sample::Index, action in 0..4, is_windows: bool,
+            spec in maps(),
+            noise in prop::collection::vec(0..8u8, 60),
+            pick: prop::sample::Index,
+            action in 0..4,
+            is_windows: bool,
         ) {
             let (mut document, mut text) = (json!({"kind": "K", "spec": spec}), String::new());
             write(&document, "", &mut noise.into_iter().enumerate(), &mut text);
@@ -281,8 +285,11 @@ mod tests {
             let fixed = fixed.unwrap();
             edit.apply(&mut document);
             prop_assert_eq!(serde_saphyr::from_str::<Value>(&fixed).unwrap(), document);
-            for comment in text.lines().filter_map(|line| line.find("# above").or(line.find("# beside")).map(|at| &line[at..])) {
-                prop_assert!(fixed.lines().any(|line| line.ends_with(comment)), "lost {comment} in\n{fixed}");
+            for line in text.lines() {
+                let Some(start) = line.find("# above").or(line.find("# beside")) else { continue };
+                let comment = &line[start..];
+                let is_kept = fixed.lines().any(|line| line.ends_with(comment));
+                prop_assert!(is_kept, "lost {comment} in\n{fixed}");
             }
             prop_assert!(!is_windows || !fixed.replace("\r\n", "").contains('\n'));
         }

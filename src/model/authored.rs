@@ -26,9 +26,12 @@ pub fn authored(body: &Value) -> Value {
         let kept = map.entries().filter(|(key, _)| !left_out.contains(&key.as_str()));
         kept.map(|(key, value)| (key.clone(), value.clone())).collect()
     };
-    let (mut kept, metadata) =
-        (except(body, &["apiVersion", "kind", "metadata", "status"]), &body["metadata"]);
-    kept["metadata"] = json!({"labels": except(&metadata["labels"], &[]), "annotations": except(&metadata["annotations"], &[LAST_APPLIED, HISTORY])});
+    let metadata = &body["metadata"];
+    let mut kept = except(body, &["apiVersion", "kind", "metadata", "status"]);
+    kept["metadata"] = json!({
+        "labels": except(&metadata["labels"], &[]),
+        "annotations": except(&metadata["annotations"], &[LAST_APPLIED, HISTORY]),
+    });
     for list in ["finalizers", "ownerReferences"].into_iter().filter(|list| !metadata[list].is_blank()) {
         kept["metadata"][list] = metadata[list].clone();
     }
@@ -108,7 +111,10 @@ mod tests {
 
     #[test]
     fn an_acl_is_told_by_its_resource() {
-        let acl = |name: &str, operations: &[&str]| json!({"resource": {"type": "topic", "name": name}, "operations": operations});
+        let acl = |name: &str, operations: &[&str]| {
+            let resource = json!({"type": "topic", "name": name});
+            json!({"resource": resource, "operations": operations})
+        };
         let user = |acls: &[&Value]| json!({"authorization": {"acls": acls}});
         let (orders, audit) = (acl("orders", &["Write"]), acl("audit", &["Read"]));
         for (new, expected) in [

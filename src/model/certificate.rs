@@ -20,8 +20,12 @@ pub fn expiry_of(pem: &str) -> Option<Timestamp> {
 
 /// Only a certificate that says so itself. The oldest format says nothing.
 pub fn is_marked_as_no_authority(pem: &str) -> bool {
-    let says_so = |certificate: &Certificate| matches!(certificate.tbs_certificate().get_extension::<BasicConstraints>(), Ok(Some((_, constraints))) if !constraints.ca);
-    chain(pem).first().is_some_and(says_so)
+    let chain = chain(pem);
+    let Some(first) = chain.first() else { return false };
+    match first.tbs_certificate().get_extension::<BasicConstraints>() {
+        Ok(Some((_, constraints))) => !constraints.ca,
+        _ => false,
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

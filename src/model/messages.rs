@@ -37,7 +37,10 @@ pub fn root_cause(trace: &str) -> String {
     let innermost = trace.lines().rev().find_map(|line| line.strip_prefix("Caused by: "));
     let line = innermost.or(trace.lines().next()).unwrap_or_default();
     let (class, message) = line.split_once(": ").unwrap_or((line, ""));
-    let class = class.rsplit('.').next().filter(|_| !class.contains(' ')).unwrap_or(class);
+    let class = match class.rsplit_once('.') {
+        Some((package, name)) if !package.contains(' ') && !name.contains(' ') => name,
+        _ => class,
+    };
     condensed(format!("{class}: {message}").trim_end_matches([':', ' ']))
 }
 
@@ -47,8 +50,9 @@ mod tests {
 
     #[test]
     fn says_a_refusal_once() {
-        let message = "io.example.client.ClientException: Failure executing: PATCH at: https://host/api/v1/x?force=true. \
-            Message: The claim is invalid. The claim is invalid. Received status: Status(code=422, message=The claim is invalid).";
+        let message = "io.example.client.ClientException: Failure executing: PATCH at: \
+            https://host/api/v1/x?force=true. Message: The claim is invalid. The claim is invalid. \
+            Received status: Status(code=422, message=The claim is invalid).";
         assert_eq!(condensed(message), "The claim is invalid.");
     }
 

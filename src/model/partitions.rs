@@ -151,8 +151,16 @@ impl KafkaState {
 /// Why the operator does not restart a pod, as a sentence or two.
 pub fn why_held(facts: &Facts, kafka: &ResourceId) -> String {
     let state = match facts.kafka.get(kafka) {
-        None => return "The usual cause is a partition at its minimum ISR (min.insync.replicas). Add --kafka to see which.".to_owned(),
-        Some(Err(reason)) => return format!("The usual cause is a partition at its minimum ISR, but Kafka could not be asked: {reason}."),
+        None => {
+            return "The usual cause is a partition at its minimum ISR (min.insync.replicas). \
+                    Add --kafka to see which."
+                .to_owned();
+        }
+        Some(Err(reason)) => {
+            return format!(
+                "The usual cause is a partition at its minimum ISR, but Kafka could not be asked: {reason}."
+            );
+        }
         Some(Ok(state)) => state,
     };
     let holding = state.holding(&state.registered);

@@ -229,7 +229,10 @@ mod tests {
 
     #[test]
     fn prefixes_wildcards_and_denials_count() {
-        let acl = |verdict: &str, name: &str, pattern: &str, operation: &str| json!({"type": verdict, "resource": {"type": "topic", "name": name, "patternType": pattern}, "operations": [operation]});
+        let acl = |verdict: &str, name: &str, pattern: &str, operation: &str| {
+            let resource = json!({"type": "topic", "name": name, "patternType": pattern});
+            json!({"type": verdict, "resource": resource, "operations": [operation]})
+        };
         for (acls, expected) in [
             (json!([acl("allow", "orders", "literal", "Read")]), Some((true, false))),
             (json!([acl("allow", "ord", "prefix", "All")]), Some((true, true))),

@@ -79,10 +79,16 @@ impl Movement {
     }
 
     pub fn manifest(&self, api_version: &str) -> Resource {
-        let metadata = json!({"name": self.name, "namespace": self.kafka.namespace, "labels": {CLUSTER_LABEL: self.kafka.name}});
-        Resource::new(
-            json!({"apiVersion": format!("{KAFKA_GROUP}/{api_version}"), "kind": "KafkaRebalance", "metadata": metadata, "spec": self.spec}),
-        )
+        Resource::new(json!({
+            "apiVersion": format!("{KAFKA_GROUP}/{api_version}"),
+            "kind": "KafkaRebalance",
+            "metadata": {
+                "name": self.name,
+                "namespace": self.kafka.namespace,
+                "labels": {CLUSTER_LABEL: self.kafka.name},
+            },
+            "spec": self.spec,
+        }))
     }
 
     /// Other goals or excluded topics make it someone else's rebalance, which is never taken over.
@@ -169,7 +175,8 @@ impl ScalePlan {
             if is_checked && is_automatic(REMOVE_BROKERS) {
                 return Self::Automatic;
             }
-            // A finished drain counts only where the operator will check it, and has not found partitions since.
+            // A finished drain counts only where the operator will check it, and has not found partitions
+            // since.
             let is_held = |condition: Condition| {
                 condition.held_back() == Some(group.spec.name) || condition.refuses_scale_down()
             };

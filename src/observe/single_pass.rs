@@ -113,7 +113,8 @@ impl Pass<'_> {
         let approves_itself = rebalance.annotation_is(annotations::AUTO_APPROVAL, "true");
         let is_back = ended(
             Outcome::NotApproved,
-            "the move was cut short, as happens when Cruise Control restarts. There is a new proposal, which needs a new approval",
+            "the move was cut short, as happens when Cruise Control restarts. There is a new proposal, \
+             which needs a new approval",
         );
         let progress = match (state, rebalance.failure()) {
             _ if rebalance.annotation_is(annotations::REBALANCE_TEMPLATE, "true") => {

@@ -58,14 +58,15 @@ pub fn changes(
     }
     let change = |name: &str, node_id, volume: &Volume, action, previous_size: Option<&str>| {
         let existing = real.and_then(|claims| claims.get(name));
+        let size = match existing {
+            Some(claim) if action != Fate::Grown => claim.actual(),
+            _ => volume.size_text(),
+        };
         ClaimChange {
             name: name.to_owned(),
             node_id,
             action,
-            size: existing
-                .filter(|_| action != Fate::Grown)
-                .map_or(volume.size_text(), Claim::actual)
-                .to_owned(),
+            size: size.to_owned(),
             previous_size: previous_size.map(str::to_owned),
             class: existing.map_or_else(
                 || volume.class_for(node_id, behaviour).map(str::to_owned),

@@ -171,7 +171,8 @@ impl Effects {
         effects
     }
 
-    /// A Secret or a ConfigMap that a resource names is part of what gets deployed. Its values are never shown.
+    /// A Secret or a ConfigMap that a resource names is part of what gets deployed. Its values are never
+    /// shown.
     fn add_changed_contents(&mut self, before: &Snapshot, after: &Resources, edited: &BTreeSet<ResourceId>) {
         let Some(earlier) = &before.facts.earlier else { return };
         if earlier.contents.is_empty() {

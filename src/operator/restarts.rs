@@ -121,9 +121,11 @@ fn changed_fields(old: &Value, new: &Value) -> Vec<FieldPath> {
         let whole = if found.old.is_null() { found.new } else { found.old };
         let is_container = ["logging", "template", "clusterCa", "clientsCa", "configuration", "bootstrap"]
             .contains(&found.path.last_key());
-        match whole.as_object().filter(|_| is_container && (found.old.is_null() || found.new.is_null())) {
-            Some(_) => changed_fields(&json!({}), whole).iter().map(|rest| found.path.join(rest)).collect(),
-            None => vec![found.path],
+        let comes_or_goes = found.old.is_null() || found.new.is_null();
+        if is_container && comes_or_goes && whole.is_object() {
+            changed_fields(&json!({}), whole).iter().map(|rest| found.path.join(rest)).collect()
+        } else {
+            vec![found.path]
         }
     };
     differences(old, new, Pairing::Name).into_iter().flat_map(inside).collect()
@@ -267,7 +269,11 @@ fn refused_thread_count(kafkas: [&Value; 2], key: &str, version: KafkaVersion) -
     let steps = thread_steps(from, to);
     let change = if to > from { "doubles" } else { "halves" };
     (steps.len() > 1).then(|| {
-        format!("{key} more than {change}, from {from} to {to}; edits to {}, one after another, would each be applied live", list(steps))
+        format!(
+            "{key} more than {change}, from {from} to {to}; edits to {}, one after another, would \
+             each be applied live",
+            list(steps)
+        )
     })
 }
 

@@ -47,7 +47,10 @@ impl Group<'_> {
     /// The storage that the operator will use.
     pub fn effective_storage(&self) -> &Value {
         let is_rejected = self.diff.is_rejected() && !self.running.storage_is_doubtful;
-        self.running.storage.as_ref().filter(|_| is_rejected).unwrap_or(self.spec.storage)
+        match &self.running.storage {
+            Some(accepted) if is_rejected => accepted,
+            _ => self.spec.storage,
+        }
     }
 
     pub fn pod(&self, node: NodeId) -> String {
@@ -106,7 +109,7 @@ impl<'a> Cluster<'a> {
             let wanted = assigned.next().unwrap_or_else(|| NodeIds::first(spec.replicas));
             let surviving = running.counted.shared_with(&wanted);
             let compare = |accepted| match spec.component {
-                // The operator copies plain brokers into a pool of its own, and the copy has no foreign fields.
+                // The operator copies plain brokers into a pool of its own, without foreign fields.
                 Component::Kafka => StorageDiff::between(
                     &without_foreign_fields(accepted),
                     &without_foreign_fields(spec.storage),
@@ -115,12 +118,10 @@ impl<'a> Cluster<'a> {
                 ),
                 _ => StorageDiff::between(accepted, spec.storage, &surviving, behaviour),
             };
-            let diff = running
-                .storage
-                .as_ref()
-                .filter(|_| spec.storage.is_object())
-                .map(compare)
-                .unwrap_or_default();
+            let diff = match &running.storage {
+                Some(accepted) if spec.storage.is_object() => compare(accepted),
+                _ => StorageDiff::default(),
+            };
             Group { spec, running, wanted, diff }
         });
         let dropped = unclaimed.into_iter().filter(|(_, running)| !running.nodes.is_empty());

@@ -129,7 +129,9 @@ pub fn sarif(report: &Report) -> Value {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "kubectl-strimzi", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "tool": {
+                "driver": {"name": "kubectl-strimzi", "version": env!("CARGO_PKG_VERSION"), "rules": rules},
+            },
             "invocations": [{
                 "executionSuccessful": !report.is_incomplete,
                 "toolExecutionNotifications": notifications,

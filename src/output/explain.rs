@@ -21,7 +21,14 @@ fn releases(rule: &Rule) -> String {
 }
 
 pub fn as_data(codes: &[&Code], rules: &[&Rule]) -> Value {
-    let item = |code: &&Code| json!({"code": code.name, "severity": code.severity, "summary": code.summary, "explanation": code.explanation});
+    let item = |code: &&Code| {
+        json!({
+            "code": code.name,
+            "severity": code.severity,
+            "summary": code.summary,
+            "explanation": code.explanation,
+        })
+    };
     let rule = |rule: &&Rule| {
         let fields: Value =
             rule.fields().iter().map(|(kind, field)| json!({"kind": kind, "field": field})).collect();
@@ -38,7 +45,9 @@ pub fn as_data(codes: &[&Code], rules: &[&Rule]) -> Value {
         }
         data
     };
-    json!({"items": codes.iter().map(item).collect::<Value>(), "rules": rules.iter().map(rule).collect::<Value>()})
+    let items: Value = codes.iter().map(item).collect();
+    let rules: Value = rules.iter().map(rule).collect();
+    json!({"items": items, "rules": rules})
 }
 
 fn page(paragraphs: impl Iterator<Item = impl AsRef<str>>) -> String {

@@ -139,7 +139,9 @@ fn describe(row: &[&Finding], is_wide: bool) -> Vec<String> {
     if first.rule.name != first.code().name {
         lines.push(format!("Rule: {}", first.rule.name));
     }
-    lines.extend(first.reported_at.filter(|_| is_wide).map(|time| format!("In the status of {time}.")));
+    if is_wide && let Some(time) = first.reported_at {
+        lines.push(format!("In the status of {time}."));
+    }
     if !first.hint.is_empty() {
         lines.push(first.hint.clone());
     }

@@ -99,7 +99,8 @@ fn crds_outdated(context: &Context, resource: &Resource, out: &mut Findings) {
     let Some(crds) = from_crds(context.facts) else { return };
     if release.found_from <= Clue::Status && crds.newest < release.range.oldest.min(Release::NEWEST) {
         let message = format!(
-            "The CRDs are those of Strimzi {crds}, but the operator is {}. The API server drops the newer fields, and parts of Strimzi may not start.",
+            "The CRDs are those of Strimzi {crds}, but the operator is {}. The API server drops the \
+             newer fields, and parts of Strimzi may not start.",
             release.version
         );
         out.add(
@@ -124,7 +125,8 @@ fn deletion_stuck(_: &Context, resource: &Resource, out: &mut Findings) {
     let Some(time) = resource.at("metadata.deletionTimestamp").as_str() else { return };
     let finalizers: Vec<_> = resource.at("metadata.finalizers").items().iter().map(Json::text).collect();
     let hint = if finalizers.contains(&"strimzi.io/topic-operator") {
-        "The Topic Operator removes it once the topic is deleted in Kafka. Check that it runs, and that delete.topic.enable is not false."
+        "The Topic Operator removes it once the topic is deleted in Kafka. Check that it runs, and that \
+         delete.topic.enable is not false."
     } else {
         "Whatever added the finalizer must remove it. Check that it runs."
     };

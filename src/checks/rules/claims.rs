@@ -233,7 +233,8 @@ fn report_reuse(
             "{} A new Kafka gets a new cluster ID, and its nodes will not start on data that has another.",
             finding.message
         );
-        let hint = "To get the data back, create the Kafka paused, set status.clusterId to the ID in the volumes' meta.properties, and resume. To start clean, delete the PVCs first.";
+        let hint = "To get the data back, create the Kafka paused, set status.clusterId to the ID in the \
+            volumes' meta.properties, and resume. To start clean, delete the PVCs first.";
         let severity = if is_recovery { Severity::Warning } else { Severity::Error };
         return out.add(
             Finding { message, ..finding }

@@ -28,8 +28,10 @@ pub static ACL_WIDENED: Rule = Rule {
         release: "1.2",
         before: "KafkaUser/u: {authorization: {type: simple, acls: [{resource: {type: topic, name: a}, \
                  operations: [Read]}]}}",
-        trips: "KafkaUser/u: {authorization: {acls: [{resource: {type: topic, name: '*'}, operations: [Read]}]}}",
-        spares: "KafkaUser/u: {authorization: {acls: [{resource: {type: topic, name: b}, operations: [Read]}]}}",
+        trips: "KafkaUser/u: {authorization: {acls: [{resource: {type: topic, name: '*'}, operations: \
+            [Read]}]}}",
+        spares: "KafkaUser/u: {authorization: {acls: [{resource: {type: topic, name: b}, operations: \
+            [Read]}]}}",
     }),
     ..Rule::DEFAULT
 };
@@ -98,7 +100,8 @@ mod tests {
     fn only_a_gain_is_a_widening() {
         let user = |(resource, operation): (&str, &str)| {
             format!(
-                "KafkaUser/u: {{authorization: {{type: simple, acls: [{{resource: {{type: topic, {resource}}}, \
+                "KafkaUser/u: {{authorization: {{type: simple, acls: [{{resource: \
+                 {{type: topic, {resource}}}, \
                  operations: [{operation}]}}]}}}}"
             )
         };

@@ -22,7 +22,8 @@ pub static CERTIFICATE_INVALID: Rule = Rule {
     name: "certificate-invalid",
     code: &codes::CERTIFICATE_INVALID,
     reaction: Unconcerned,
-    problem: "A key is encrypted, is another certificate's or has a form that cannot be loaded, or a CA is no CA",
+    problem: "A key is encrypted, is another certificate's or has a form that cannot be loaded, or a CA \
+        is no CA",
     check: Check::Section { places: sections::KAFKA_SPEC, field: "", when: &[], run: unusable_keys },
     ..Rule::DEFAULT
 };
@@ -49,12 +50,14 @@ fn unusable_keys(here: &RuleContext, out: &mut Findings) {
             report(&path, format!("In Secret {secret}, {problem}"), hint);
         } else if form_of(&key) == KeyForm::Traditional && here.releases.oldest >= KEYS_READ_BY_KAFKA {
             let problem = format!(
-                "In Secret {secret}, the key is not in PKCS #8 form, so from Strimzi {KEYS_READ_BY_KAFKA} the brokers cannot load it"
+                "In Secret {secret}, the key is not in PKCS #8 form, so from Strimzi \
+                 {KEYS_READ_BY_KAFKA} the brokers cannot load it"
             );
             report(
                 &path,
                 problem,
-                "Convert it with openssl pkcs8 -topk8 -nocrypt. In cert-manager, set privateKey.encoding: PKCS8.",
+                "Convert it with openssl pkcs8 -topk8 -nocrypt. In cert-manager, set \
+                 privateKey.encoding: PKCS8.",
             );
         }
     }
@@ -69,7 +72,8 @@ fn unusable_keys(here: &RuleContext, out: &mut Findings) {
             report(
                 &path,
                 format!(
-                    "The certificate in Secret {secret}-cert is marked CA:FALSE, so nothing that it signs is trusted"
+                    "The certificate in Secret {secret}-cert is marked CA:FALSE, so nothing that it \
+                     signs is trusted"
                 ),
                 "Use a certificate with CA:TRUE.",
             );
@@ -117,7 +121,8 @@ pub static USER_TAKES_SECRET: Rule = Rule {
         match context.facts.contents(&secret) {
             Ok(Some(contents)) if !contents.is_a_users => {
                 let message = format!(
-                    "{secret} exists, and is not a user's. The User Operator would replace or delete it, and what it holds would be lost."
+                    "{secret} exists, and is not a user's. The User Operator would replace or delete it, \
+                     and what it holds would be lost."
                 );
                 out.add(
                     USER_TAKES_SECRET

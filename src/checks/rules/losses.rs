@@ -45,7 +45,10 @@ struct Settings {
 impl Settings {
     /// Before and after the edit. None unless it changes the resource's own config.
     fn around_edit(here: &RuleContext) -> Option<[Self; 2]> {
-        let old = here.earlier().filter(|_| here.resource.is_managed())?;
+        if !here.resource.is_managed() {
+            return None;
+        }
+        let old = here.earlier()?;
         let old_config = here.field_path().find(&old.body);
         if old_config == here.field() {
             return None;
@@ -257,7 +260,10 @@ pub static FEWER_REPLICAS: Rule = Rule {
 };
 
 fn fewer_replicas(here: &RuleContext, out: &mut Findings) {
-    let Some(old) = here.earlier().filter(|_| here.resource.is_managed()) else { return };
+    if !here.resource.is_managed() {
+        return;
+    }
+    let Some(old) = here.earlier() else { return };
     let (path, holder) = if here.resource.id.kind == Kind::Kafka {
         (here.path_to("config").key("default.replication.factor"), "Each new topic that sets no count")
     } else if here.kafka().is_some_and(|kafka| kafka.at("spec.cruiseControl").is_null()) {

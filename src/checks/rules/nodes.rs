@@ -84,7 +84,8 @@ fn check_zero(context: &Context, cluster: &Cluster, out: &mut Findings) {
             (
                 Severity::Error,
                 format!(
-                    "Scaling to zero is no way to stop a cluster: with no {} left, every reconciliation fails and the pods keep running.",
+                    "Scaling to zero is no way to stop a cluster: with no {} left, every reconciliation \
+                     fails and the pods keep running.",
                     roles.names().join(" or ")
                 ),
             )

@@ -26,7 +26,8 @@ pub static ROLL_STOPS_TOPICS: Rule = Rule {
     reaction: Unconcerned,
     upstream: Some("KafkaAvailability.wouldAffectAvailability"),
     problem: "Brokers restart, and some topics have no replica to spare",
-    next: "The operator does not wait for such topics. Give them more replicas first, or choose a quiet time.",
+    next: "The operator does not wait for such topics. Give them more replicas first, or choose a quiet \
+        time.",
     check: Check::Roll(topics_without_a_spare),
     #[cfg(test)]
     example: Some(crate::checks::rule::Example {
@@ -137,7 +138,8 @@ pub static REBALANCE_DISTURBED: Rule = Rule {
     #[cfg(test)]
     example: Some(crate::checks::rule::Example {
         release: "1.2",
-        before: "{Kafka/c: {cruiseControl: {}}, KafkaRebalance/r: {status: {conditions: [{type: Rebalancing, status: 'True'}]}}}",
+        before: "{Kafka/c: {cruiseControl: {}}, KafkaRebalance/r: {status: {conditions: [{type: \
+            Rebalancing, status: 'True'}]}}}",
         trips: "KafkaNodePool/brokers: {storage: {size: 2Gi}}",
         spares: "KafkaNodePool/quorum: {storage: {size: 2Gi}}",
     }),
@@ -201,7 +203,8 @@ fn removed_settings(context: &Context, kafka: &Resource, roll: &Roll, out: &mut 
             None => "Set the value that you want instead, or restart the brokers.".to_owned(),
         };
         let message = format!(
-            "Removing {key} changes nothing on a broker that started with it. Its value stays in force until that broker restarts"
+            "Removing {key} changes nothing on a broker that started with it. Its value stays in force \
+             until that broker restarts"
         );
         out.add(
             CONFIG_REMOVAL_WAITS

@@ -92,7 +92,8 @@ pub static LITTLE_DISK_REMAINS: Rule = Rule {
     #[cfg(test)]
     example: Some(crate::checks::rule::Example {
         release: "1.2",
-        before: "KafkaNodePool/big: {replicas: 1, roles: [broker], storage: {type: persistent-claim, size: 9Gi}, status: {observedGeneration: 1, nodeIds: [9], roles: [broker]}}",
+        before: "KafkaNodePool/big: {replicas: 1, roles: [broker], storage: {type: persistent-claim, \
+            size: 9Gi}, status: {observedGeneration: 1, nodeIds: [9], roles: [broker]}}",
         trips: "KafkaNodePool/big: {replicas: 0}",
         spares: "KafkaNodePool/brokers: {replicas: 1}",
     }),

@@ -35,7 +35,8 @@ pub static CONFIG_STOPS_BROKER: Rule = Rule {
         release: "1.2",
         before: "",
         trips: "Kafka/c: {kafka: {config: {replica.fetch.wait.max.ms: 30001}}}",
-        spares: "Kafka/c: {kafka: {config: {replica.fetch.wait.max.ms: 30000, queued.max.request.bytes: -1}}}",
+        spares: "Kafka/c: {kafka: {config: {replica.fetch.wait.max.ms: 30000, queued.max.request.bytes: \
+            -1}}}",
     }),
     ..Rule::DEFAULT
 };

@@ -23,7 +23,8 @@ fn the_same_mistake_in_a_second_place_is_new() {
 
 #[test]
 fn a_pool_that_keeps_one_of_two_tolerations_hides_the_other() {
-    let kafka = "Kafka/c: {kafka: {template: {pod: {tolerations: [{key: k, effect: NoSchedule}, {key: k, effect: NoExecute}]}}}}";
+    let kafka = "Kafka/c: {kafka: {template: {pod: {tolerations: [{key: k, effect: NoSchedule}, {key: k, \
+        effect: NoExecute}]}}}}";
     let pool =
         |effects| format!("KafkaNodePool/brokers: {{template: {{pod: {{tolerations: [{effects}]}}}}}}");
     assert_edits(

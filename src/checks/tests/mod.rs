@@ -31,7 +31,8 @@ pub fn resources(text: &str, release: &str) -> Resources {
         let mut take = |key| spec.as_object_mut().unwrap().remove(key).unwrap_or_default();
         let (labels, annotations, status) = (take("labels"), take("annotations"), take("status"));
         let metadata = json!({"name": name, "namespace": "n", "labels": labels, "annotations": annotations});
-        let body = json!({"apiVersion": format!("kafka.strimzi.io/{version}"), "kind": kind, "metadata": metadata, "status": status});
+        let api_version = format!("kafka.strimzi.io/{version}");
+        let body = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "status": status});
         let mut body = merged(&json!({"metadata": {"labels": {}}}), &body);
         if kind != "Kafka" && labels.is_null() {
             body["metadata"]["labels"][CLUSTER_LABEL] = json!("c");

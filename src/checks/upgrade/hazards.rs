@@ -87,7 +87,8 @@ pub static HAZARDS: &[Hazard] = &[
             let has_acls = resource.at("spec.kafka.authorization.type") == "simple";
             fields(resource, "spec.entityOperator.userOperator", |_| has_acls)
         },
-        problem: "From Strimzi 0.48, the User Operator no longer leaves the ACLs of the users * and ANONYMOUS alone.",
+        problem: "From Strimzi 0.48, the User Operator no longer leaves the ACLs of the users * and \
+            ANONYMOUS alone.",
         next: "If you made such ACLs by hand, set STRIMZI_IGNORED_USERS_PATTERN in its container.",
     },
     Hazard {
@@ -105,7 +106,8 @@ pub static HAZARDS: &[Hazard] = &[
             let has_own = pools.iter().any(|pool| !pool.at("spec.template").is_blank());
             fields(resource, "spec.kafka.template", |template| has_own && !template.is_blank())
         },
-        problem: "From Strimzi 0.49, a pool gets those sections of its Kafka's template that it does not have itself.",
+        problem: "From Strimzi 0.49, a pool gets those sections of its Kafka's template that it does not \
+            have itself.",
         next: "`kubectl strimzi templates --compare-to 0.49` shows what changes.",
     },
     Hazard {
@@ -114,7 +116,8 @@ pub static HAZARDS: &[Hazard] = &[
         find: |resource, _| {
             fields(resource, "spec.clusterCa", |ca| ca["generateCertificateAuthority"] == false)
         },
-        problem: "From Strimzi 0.49.0 to 0.50.0, brokers do not send the chain of your own CA, so a client that trusts only its root cannot connect.",
+        problem: "From Strimzi 0.49.0 to 0.50.0, brokers do not send the chain of your own CA, so a \
+            client that trusts only its root cannot connect.",
         next: "Go to 0.50.1 or later instead.",
     },
     Hazard {

@@ -139,7 +139,11 @@ fn missing_pools(kafka: &Resource, pools: &[&Resource]) -> Vec<Resource> {
         Resource::new(json!({
             "apiVersion": kafka.body["apiVersion"],
             "kind": Kind::NodePool.name(),
-            "metadata": {"name": name, "namespace": kafka.id.namespace, "labels": {CLUSTER_LABEL: kafka.id.name}},
+            "metadata": {
+                "name": name,
+                "namespace": kafka.id.namespace,
+                "labels": {CLUSTER_LABEL: kafka.id.name},
+            },
             "spec": {"roles": [role], "replicas": section["replicas"], "storage": section["storage"]},
         }))
     };

@@ -52,7 +52,10 @@ fn add_kustomization(declaration: &Declaration, all: &[Declaration], deployed: &
         "nameSuffix": spec["nameSuffix"],
         "components": spec["components"],
         "patches": spec["patches"],
-        "labels": Vec::from_iter(spec.at("commonMetadata.labels").as_object().map(|pairs| json!({"pairs": pairs}))),
+        "labels": match spec.at("commonMetadata.labels") {
+            Value::Object(pairs) => json!([{"pairs": pairs}]),
+            _ => json!([]),
+        },
         "commonAnnotations": spec.at("commonMetadata.annotations"),
     });
     let marks = declaration.marks.child(PathHash::of_key("spec")).unwrap_or(&declaration.marks);

@@ -20,7 +20,13 @@ pub fn of(record: &Record) -> Value {
         "previousReplicas={previous_replicas} replicas={replicas} component={component} name={name} \
          generation={generation} previousNodeIds={previous_node_ids} uid={uid} id={id}"
     );
-    json!({"type": TYPE, "status": "True", "reason": "KubectlStrimzi", "message": message, "lastTransitionTime": time})
+    json!({
+        "type": TYPE,
+        "status": "True",
+        "reason": "KubectlStrimzi",
+        "message": message,
+        "lastTransitionTime": time,
+    })
 }
 
 /// The records about `resource` in the status of `reporter`, which is its Kafka or itself.

@@ -107,8 +107,8 @@ impl<'a> Volume<'a> {
 
     /// The class of a new claim: the node's first override that has one, else the volume's.
     pub fn class_for(&self, node: NodeId, behaviour: Behaviour) -> Option<&'a str> {
-        let honoured = self.overrides().iter().filter(|_| behaviour.overrides.are_honoured());
-        let mut own = honoured.filter(|entry| overrides::node_of(entry) == Some(node));
+        let honoured = if behaviour.overrides.are_honoured() { self.overrides() } else { &[] };
+        let mut own = honoured.iter().filter(|entry| overrides::node_of(entry) == Some(node));
         own.find_map(|entry| entry["class"].as_str()).or(self.json["class"].as_str())
     }
 

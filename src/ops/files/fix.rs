@@ -142,7 +142,8 @@ impl Fixer<'_> {
         result
     }
 
-    /// A base is fixed only if every overlay comes out right with no change to its patches but their API version.
+    /// A base is fixed only if every overlay comes out right with no change to its patches but their API
+    /// version.
     fn decide(&self, place: &Location, written: Value) -> Result<Vec<FieldEdit>, Held> {
         let uses = self.uses.get(place).map_or(&[][..], Vec::as_slice);
         let Some(first) = uses.first() else { return Ok(Vec::new()) };

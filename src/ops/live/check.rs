@@ -150,12 +150,9 @@ pub async fn check_cluster(session: &Session, selection: &Selection<'_>) -> Resu
         Ok((*kind, listed, passwords))
     }));
     // The server evaluates the selector, so it means exactly what it means to kubectl.
-    let matching = try_join_all(
-        others
-            .iter()
-            .filter(|_| selector.is_some())
-            .map(|kind| session.list_if_allowed(*kind, scope, selector)),
-    );
+    let selected_kinds = if selector.is_some() { &others[..] } else { &[] };
+    let matching =
+        try_join_all(selected_kinds.iter().map(|kind| session.list_if_allowed(*kind, scope, selector)));
     let is_upgrade = selection.upgrade_to.is_some();
     let request = FactRequest {
         schema_versions: session.preferred_versions(),

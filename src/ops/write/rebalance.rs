@@ -119,15 +119,22 @@ impl<A: Approver> Driver<'_, A> {
             }
             return Err(failure);
         }
-        let (judgement, is_written) = (&self.report.judgement, !self.report.written.is_empty());
-        let delivery = match unwritten.is_some() || judgement.refuses() {
-            true if is_written || !self.report.outcomes.is_empty() => Delivery::Partial,
-            false if !self.options.is_dry_run => Delivery::Whole,
-            _ => Delivery::NotSent,
+        let judgement = &self.report.judgement;
+        let is_written = !self.report.written.is_empty();
+        let is_cut_short = unwritten.is_some() || judgement.refuses();
+        let has_begun = is_written || !self.report.outcomes.is_empty();
+        let delivery = if is_cut_short && has_begun {
+            Delivery::Partial
+        } else if is_cut_short || self.options.is_dry_run {
+            Delivery::NotSent
+        } else {
+            Delivery::Whole
         };
         let changes_something = is_written || !self.report.effects.resources.is_empty();
         self.report.verdict = Some(judgement.verdict(changes_something, delivery));
-        self.report.not_written.extend(unwritten.filter(|_| delivery == Delivery::Partial));
+        if delivery == Delivery::Partial {
+            self.report.not_written.extend(unwritten);
+        }
         Ok(self.report)
     }
 
@@ -378,7 +385,8 @@ impl<A: Approver> Driver<'_, A> {
                 }
             }
             ScalePlan::DrainFirst(movement, leaving) => {
-                let rebalance = self.drain(movement, leaving).await?; // Exactly the drained brokers go, and only from the count that they were chosen for.
+                let rebalance = self.drain(movement, leaving).await?;
+                // Exactly the drained brokers go, and only from the count that they were chosen for.
                 scale.current_replicas = Some(count);
                 scale.node_ids = (component == Component::Pool && !is_written).then(|| leaving.clone());
                 if is_written && let Some(rebalance) = rebalance {

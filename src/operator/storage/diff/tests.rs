@@ -143,7 +143,8 @@ proptest! {
     fn a_repair_keeps_every_allowed_change(accepted in storage(), wanted in storage()) {
         let allowed = |diff: &StorageDiff| crate::base::words::list(diff.allowed());
         let first = diff(CLASSIC, &accepted, &wanted);
-        prop_assert_eq!(allowed(&diff(CLASSIC, &accepted, &first.repair(&accepted, &wanted))), allowed(&first));
+        let repaired = first.repair(&accepted, &wanted);
+        prop_assert_eq!(allowed(&diff(CLASSIC, &accepted, &repaired)), allowed(&first));
     }
 
     #[test]

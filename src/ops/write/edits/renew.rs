@@ -57,11 +57,25 @@ impl Renew {
 
     fn advice(&self, kafka: &Resource) -> Finding {
         let secret = self.certificate_secret(kafka);
-        let (mut message, severity) = match (self.authority, self.replaces_key) {
-            (Authority::Cluster, false) => (format!("The key stays, so clients keep working. They must load the new ca.crt from {secret} before the old one expires."), Severity::Note),
-            (Authority::Cluster, true) => (format!("Clients must trust the new ca.crt from {secret} as soon as it is there, or they cannot connect once the brokers use it. The pods roll up to three times, the last after this command has ended."), Severity::Warning),
-            (Authority::Clients, false) => ("The User Operator issues each TLS user a new certificate. Clients must load it from their Secret before the old one expires.".to_owned(), Severity::Note),
-            (Authority::Clients, true) => ("The User Operator issues each TLS user a new certificate, and clients must load it from their Secret. Certificates that you issued yourself must be issued again.".to_owned(), Severity::Warning),
+        let severity = if self.replaces_key { Severity::Warning } else { Severity::Note };
+        let mut message = match (self.authority, self.replaces_key) {
+            (Authority::Cluster, false) => format!(
+                "The key stays, so clients keep working. They must load the new ca.crt from {secret} \
+                 before the old one expires."
+            ),
+            (Authority::Cluster, true) => format!(
+                "Clients must trust the new ca.crt from {secret} as soon as it is there, or they cannot \
+                 connect once the brokers use it. The pods roll up to three times, the last after this \
+                 command has ended."
+            ),
+            (Authority::Clients, false) => String::from(
+                "The User Operator issues each TLS user a new certificate. Clients must load it from \
+                 their Secret before the old one expires.",
+            ),
+            (Authority::Clients, true) => String::from(
+                "The User Operator issues each TLS user a new certificate, and clients must load it from \
+                 their Secret. Certificates that you issued yourself must be issued again.",
+            ),
         };
         if !kafka.at("spec.maintenanceTimeWindows").is_blank() {
             message += " The operator begins only in the next maintenance window.";
@@ -81,8 +95,15 @@ impl Edit for Renew {
         let mut snapshot = self.target.read(session).await?;
         let kafka = self.target.find(&snapshot)?;
         if kafka.body["spec"][self.names().0]["generateCertificateAuthority"] == false {
-            return Err(Failure::new(format!("the operator does not manage spec.{} of {}, so it cannot renew it", self.names().0, kafka.id))
-                .hint("Put the new certificate into the Secret yourself, and raise its strimzi.io/ca-cert-generation."));
+            return Err(Failure::new(format!(
+                "the operator does not manage spec.{} of {}, so it cannot renew it",
+                self.names().0,
+                kafka.id
+            ))
+            .hint(
+                "Put the new certificate into the Secret yourself, and raise its \
+                 strimzi.io/ca-cert-generation.",
+            ));
         }
         for id in [self.certificate_secret(kafka), self.request(kafka).0] {
             let secret = session
