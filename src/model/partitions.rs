@@ -165,7 +165,8 @@ pub fn why_held(facts: &Facts, kafka: &ResourceId) -> String {
     };
     let holding = state.holding(&state.registered);
     if holding.is_empty() {
-        return "No partition is at its minimum ISR now, so look at the controllers' quorum.".to_owned();
+        return "No partition is at its minimum ISR now. If the controllers are all up, try again."
+            .to_owned();
     }
     format!("A restart would take {} below the minimum ISR.", named(&holding))
 }

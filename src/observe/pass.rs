@@ -233,11 +233,35 @@ impl Pass<'_> {
         (is_new.iter().filter(|is_new| **is_new).count(), is_new.len())
     }
 
+    /// The pods that carry a request for a restart themselves. The operator never drops such a request.
+    pub fn marked_pods(&self, workloads: &[&Workload]) -> Vec<&str> {
+        let mut marked = Vec::new();
+        for (name, pod) in self.snapshot.facts.pods(&self.reporter.id.namespace).into_iter().flatten() {
+            if pod.is_marked_for_restart && workloads.iter().any(|workload| workload.runs(name)) {
+                marked.push(name.as_str());
+            }
+        }
+        marked
+    }
+
+    /// A restart that was asked for, when no pod shows that it has begun.
+    fn requested_restart(&self, workloads: &[&Workload], replaced: usize) -> Option<String> {
+        let marked = self.marked_pods(workloads);
+        if !self.seen.asked_to_restart.is_empty() && replaced == 0 {
+            Some("a restart can take two minutes to begin".to_owned())
+        } else if !marked.is_empty() {
+            Some(format!("a restart of {} is pending", some_of(marked, 3)))
+        } else {
+            None
+        }
+    }
+
     /// While a pod is down in its turn, the others are held as a matter of course.
     fn held_by(&self, workloads: &[&Workload]) -> Option<String> {
         let state = self.snapshot.facts.state_of(&self.reporter.id)?;
         let is_pending =
             workloads.iter().any(|workload| workload.outdated_pods > 0 || workload.is_marked_for_restart)
+                || !self.marked_pods(workloads).is_empty()
                 || self.restarts().0 < self.restarts().1;
         let are_all_up = workloads.iter().all(|workload| workload.ready_pods == workload.nodes.len());
         let holding = state.holding(&state.registered);
@@ -252,7 +276,8 @@ impl Pass<'_> {
         let replaced = own().filter(|(name, pod)| {
             self.seen.pods.as_ref().and_then(|before| before.get(*name)).is_some_and(|uid| *uid != pod.uid)
         });
-        let restarted = match (self.restarts(), replaced.count()) {
+        let replaced = replaced.count();
+        let restarted = match (self.restarts(), replaced) {
             ((done, all @ 1..), _) => Some(format!("pods restarted {done} of {all}")),
             (_, unforeseen) => (unforeseen > 0).then(|| format!("pods restarted {unforeseen}")),
         };
@@ -262,8 +287,7 @@ impl Pass<'_> {
             .reduce(|a, b| a + b)
             .map(|ready| format!("pods ready {} of {wanted}", ready.min(wanted)));
         let trouble = own().find_map(|(name, pod)| Some(format!("{name} {}", pod.trouble.as_ref()?)));
-        let has_not_begun = !self.seen.asked_to_restart.is_empty() && self.restarts().0 == 0;
-        let delay = has_not_begun.then(|| "a restart can take two minutes to begin".to_owned());
+        let delay = self.requested_restart(workloads, replaced);
         let parts: Vec<_> =
             [restarted, ready, trouble.or(self.held_by(workloads)).or(delay)].into_iter().flatten().collect();
         if parts.is_empty() { "the change was seen".to_owned() } else { parts.join("; ") }

@@ -81,9 +81,7 @@ impl Pass<'_> {
     /// A request for a restart stays on the workload until the operator has seen to it.
     pub fn awaits_restart(&self, workload: &Workload) -> bool {
         let (restarted, predicted) = self.restarts();
-        let pods = self.snapshot.facts.pods(&self.reporter.id.namespace).into_iter().flatten();
-        let has_marked_pod =
-            pods.filter(|(name, _)| workload.runs(name)).any(|(_, pod)| pod.is_marked_for_restart);
+        let has_marked_pod = !self.marked_pods(&[workload]).is_empty();
         has_marked_pod || (workload.is_marked_for_restart && (predicted == 0 || restarted < predicted))
     }
 

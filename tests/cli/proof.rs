@@ -32,6 +32,18 @@ fn a_dropped_restart_names_the_pods_that_were_left_out() {
 }
 
 #[test]
+fn a_timeout_names_a_pod_that_someone_else_has_asked_to_restart() {
+    let cluster = kraft_cluster(V1_2);
+    start_pods(&cluster);
+    cluster.edit("pods/my-cluster-brokers-1", json!({"metadata": {"annotations": {ROLL: "true"}}}));
+    cluster
+        .run("wait kafka/my-cluster --timeout 3s")
+        .exits(1)
+        .says("Outcome: timed out")
+        .says("a restart of my-cluster-brokers-1 is pending");
+}
+
+#[test]
 fn a_pod_can_be_named_for_a_restart() {
     let cluster = kraft_cluster(V1_2);
     start_pods(&cluster);

@@ -112,7 +112,8 @@ pub static ROLL_HELD: Rule = Rule {
     reaction: Unconcerned,
     upstream: Some("KafkaAvailability.wouldAffectAvailability"),
     problem: "Partitions are at their minimum of in-sync replicas, so the operator will hold the restarts",
-    next: "Let their replicas catch up first. The operator gives up after about two minutes.",
+    next: "Let their replicas catch up first. After about two minutes, the operator drops a request to \
+        restart a pool. An edit, or a request for single pods, stays pending until it is safe.",
     check: Check::Roll(held_roll),
     ..Rule::DEFAULT
 };
