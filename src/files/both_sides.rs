@@ -13,8 +13,11 @@ use crate::base::failure::Result;
 use crate::base::parallel::map_all;
 use crate::model::Kind;
 
-pub fn gather_both(old: Gatherer, new: Gatherer) -> Result<(Input, Input)> {
+pub fn gather_both(old: Gatherer, mut new: Gatherer) -> Result<(Input, Input)> {
     let has_same_pins = old.found.pins.are_the_same_as(&new.found.pins);
+    for file in new.found.pins.with_new_settings(&old.found.pins) {
+        new.skip(&file, "it changes the operator's own settings, and only the operator's release is read");
+    }
     let mut sides = [old, new];
     let prints = sides.each_ref().map(|side| map_all(&side.waiting, Environment::fingerprint));
 

@@ -160,7 +160,7 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    fn skip(&mut self, path: &Path, reason: impl Into<String>) {
+    pub fn skip(&mut self, path: &Path, reason: impl Into<String>) {
         let name = self.found.name(&tidied(path));
         self.input.skipped.entry(reason.into()).or_default().push(name);
     }
@@ -218,7 +218,7 @@ impl<'a> Gatherer<'a> {
             {
                 return Err(Unrendered {
                     cause: unreadable.failure.message,
-                    command: "kubectl strimzi check --local -R -f .".to_owned(),
+                    command: "kubectl strimzi warnings --local -R -f .".to_owned(),
                 });
             }
             Ok(manifests)

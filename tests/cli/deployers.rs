@@ -151,6 +151,23 @@ fn raising_the_operator_is_a_change() {
 }
 
 #[test]
+fn a_change_to_the_operators_other_settings_is_listed_as_skipped() {
+    let shell = Shell::offline();
+    shell.write("kafka.yaml", cluster("1Gi"));
+    shell.write("operator.yaml", OPERATOR);
+    shell.sh(COMMIT).exits(0);
+    shell.run("plan -f . --from-ref main").exits(0).never_says("operator's own settings");
+    shell.write(
+        "operator.yaml",
+        OPERATOR.replace("spec: {chart: {", "spec: {values: {watchNamespaces: [a]}, chart: {"),
+    );
+    shell
+        .run("plan -f . --from-ref main")
+        .exits(0)
+        .says("operator.yaml (it changes the operator's own settings");
+}
+
+#[test]
 fn a_renamed_key_of_a_config_map_counts_as_a_change() {
     let shell = Shell::offline();
     let logging = "    logging: {type: external, valueFrom: {configMapKeyRef: {name: logs, key: log4j}}}\n    listeners:";

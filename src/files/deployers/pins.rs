@@ -21,7 +21,11 @@ static IN_AN_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Debug, Default)]
-pub struct Pins(Vec<(PathBuf, Pin)>);
+pub struct Pins {
+    all: Vec<(PathBuf, Pin)>,
+    /// What else each file that installs the operator tells it. Nothing judges this.
+    settings: Vec<(PathBuf, Value)>,
+}
 
 impl Pins {
     pub fn among(declarations: &[Declaration]) -> Self {
@@ -31,21 +35,23 @@ impl Pins {
             .filter(is_release)
             .filter(|one| is_the_chart(one.body.at("spec.chart.spec.chart")));
         let release_names: HashSet<_> = releases.map(Declaration::name).collect();
-        let mut pins = Vec::new();
+        let mut pins = Self::default();
         for declaration in declarations {
             let mut versions = versions_in(&declaration.body);
             // An overlay's patch of a HelmRelease has the version, and not the chart.
             if is_release(&declaration) && release_names.contains(declaration.name()) {
                 versions.extend(text_of(declaration.body.at("spec.chart.spec.version")));
             }
-            pins.extend(
-                versions
-                    .iter()
-                    .filter_map(|version| parse(version))
-                    .map(|pin| (declaration.file.clone(), pin)),
-            );
+            for pin in versions.iter().filter_map(|version| parse(version)) {
+                pins.all.push((declaration.file.clone(), pin));
+            }
+            if !versions.is_empty()
+                || (is_release(&declaration) && release_names.contains(declaration.name()))
+            {
+                pins.settings.push((declaration.file.clone(), settings_in(&declaration.body)));
+            }
         }
-        Self(pins)
+        pins
     }
 
     /// The pins whose paths have the most folder names in common with these places, as one range.
@@ -55,14 +61,44 @@ impl Pins {
             let folders = file.parent().unwrap_or(file).components();
             folders.filter(|part| matches!(part, Component::Normal(_)) && own.contains(part)).count()
         };
-        let best = self.0.iter().map(|(file, _)| nearness(file)).max()?;
-        let nearest = self.0.iter().filter(|(file, _)| nearness(file) == best);
+        let best = self.all.iter().map(|(file, _)| nearness(file)).max()?;
+        let nearest = self.all.iter().filter(|(file, _)| nearness(file) == best);
         nearest.map(|(_, pin)| pin.clone()).reduce(Pin::joined)
     }
 
     pub fn are_the_same_as(&self, other: &Self) -> bool {
-        self.0.iter().map(|(_, pin)| pin).eq(other.0.iter().map(|(_, pin)| pin))
+        self.all.iter().map(|(_, pin)| pin).eq(other.all.iter().map(|(_, pin)| pin))
     }
+
+    /// The files that give the operator other settings than any file did before.
+    pub fn with_new_settings(&self, earlier: &Self) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for (file, settings) in &self.settings {
+            if earlier.settings.iter().all(|(_, old)| old != settings) && !files.contains(file) {
+                files.push(file.clone());
+            }
+        }
+        files
+    }
+}
+
+/// Such as the namespaces that it watches, and its feature gates.
+fn settings_in(body: &Value) -> Value {
+    let spec = &body["spec"];
+    let mut settings = Vec::new();
+    match body["kind"].text() {
+        "HelmRelease" => settings.extend([&spec["values"], &spec["valuesFrom"]]),
+        "Application" => settings.extend(sources_of(spec).map(|source| &source["helm"])),
+        "Subscription" => settings.push(&spec["config"]),
+        "Deployment" => {
+            let containers = spec.at("template.spec.containers").items();
+            let variables = containers.iter().flat_map(|container| container["env"].items());
+            // The images change with the release, which is judged.
+            settings.extend(variables.filter(|variable| !variable["name"].text().contains("_IMAGE")));
+        }
+        _ => settings.extend(body["helmCharts"].items().iter().map(|chart| &chart["valuesInline"])),
+    }
+    settings.into_iter().filter(|setting| !setting.is_null()).cloned().collect()
 }
 
 fn is_the_chart(name: &Value) -> bool {
