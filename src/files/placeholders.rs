@@ -17,7 +17,7 @@ const PLAIN_FIELDS: [&str; 8] =
 
 pub fn unrendered(place: impl fmt::Display) -> Unreadable {
     let failure = Failure::new(format!("{place}: this is an unrendered template, not a manifest"))
-        .hint("Render it first, for example: helm template . | kubectl strimzi check -f -");
+        .hint("Render it first, for example: helm template . | kubectl strimzi warnings -f -");
     Unreadable { failure, is_template: true }
 }
 

@@ -115,6 +115,10 @@ pub fn resource_of(row: &[&Finding]) -> ResourceId {
 
 /// Where in the files a row about one resource comes from.
 pub fn sources(row: &[&Finding]) -> Option<String> {
+    // Its subject is the file already.
+    if row[0].is(&codes::NOT_CHECKED) {
+        return None;
+    }
     let all = row.iter().filter_map(|finding| finding.source.as_ref().map(ToString::to_string));
     let all: BTreeSet<_> = all.collect();
     (in_one_overlay(row).len() == 1 && !all.is_empty()).then(|| words::list(all))
@@ -172,7 +176,6 @@ pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allo
     let label = format!("{style}{}[{}]{style:#} ", finding.severity, finding.rule.code.name);
     let mut block = paragraph(&format!("{}{standing}", subject(row, name)), &label, "  ");
     let place = match sources(row) {
-        Some(_) if finding.is(&codes::NOT_CHECKED) => String::new(),
         Some(source) if finding.path.0.is_empty() => source,
         Some(source) => format!("{} ({source})", finding.path),
         None => finding.path.to_string(),

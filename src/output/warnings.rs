@@ -13,7 +13,7 @@ use super::table::{Table, cell, coloured, wrapped};
 use super::terminal::{paragraph, safe};
 use super::{Format, View, terminal};
 use crate::base::words::{count, sentence, some_of};
-use crate::checks::{Finding, Severity, codes};
+use crate::checks::{Finding, Severity};
 use crate::model::{Kind, ResourceId};
 use crate::ops::files::fix::Fix;
 use crate::ops::report::Report;
@@ -130,9 +130,7 @@ fn table(findings: &[&Finding], report: &Report, view: View, shows_namespace: bo
 fn describe(row: &[&Finding], is_wide: bool) -> Vec<String> {
     let first = row[0];
     let mut lines = Vec::new();
-    if !first.is(&codes::NOT_CHECKED) {
-        lines.extend(sources(row));
-    }
+    lines.extend(sources(row));
     let path = if first.path.0.is_empty() { String::new() } else { format!("{}: ", first.path) };
     lines.push(format!("{path}{}", sentence(&first.message)));
     lines.extend(affected(row));

@@ -218,7 +218,7 @@ impl Upgrade {
             if is_for_v1 { Conversion::to_v1(resource, pools, target).obstacles } else { Vec::new() };
         let by_fix = match (is_for_v1, resource.origin.is_some()) {
             (true, true) => "--fix converts it, once nothing else here stands in the way.",
-            (true, false) => "Convert its manifest; check -f FILE with --fix does that.",
+            (true, false) => "Convert its manifest; warnings -f FILE with --fix does that.",
             (false, _) => "Convert the manifest on Strimzi 0.22.",
         };
         let is_covered = |blockers: &[(Task, Finding)], path: &FieldPath| {

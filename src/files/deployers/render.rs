@@ -46,12 +46,14 @@ impl Renderer<'_> {
                 (self.render_overlay(environment, overlay, namespace), format!("kubectl kustomize {folder}"))
             }
             Recipe::Helm(chart) => {
-                let verb = if chart.lacks_a_dependency(&environment.folder) {
-                    "dependency build"
-                } else {
-                    "template"
-                };
-                (self.render_chart(environment, chart, namespace), format!("helm {verb} {folder}"))
+                let mut command = format!("helm template {folder}");
+                for file in &chart.value_files {
+                    command += &format!(" --values {}", shell_word(&(self.name)(&tidied(file))));
+                }
+                if chart.lacks_a_dependency(&environment.folder) {
+                    command = format!("helm dependency build {folder}");
+                }
+                (self.render_chart(environment, chart, namespace), command)
             }
         };
         let top = format!("{}/", top_of(&environment.folder).display());
