@@ -86,7 +86,8 @@ impl<'a> Differ<'a> {
     }
 
     fn compare_lists(&mut self, old: &'a Value, new: &'a Value) {
-        let (before, after) = (old.items(), new.items());
+        let before = old.items();
+        let after = new.items();
         let keys: &[&str] = if self.pairing == Pairing::Position { &[] } else { &NAMING_FIELDS };
         if self.pairing == Pairing::Content && is_shuffled(before, after) {
             return self.found.push(Difference { path: self.path.clone(), old, new, named_by: None });
@@ -144,7 +145,8 @@ mod tests {
 
     #[test]
     fn pairs_list_items_by_name_or_by_position() {
-        let (old, new) = (json!([{"id": 0, "size": 1}, {"id": 1, "size": 2}]), json!([{"id": 1, "size": 3}]));
+        let old = json!([{"id": 0, "size": 1}, {"id": 1, "size": 2}]);
+        let new = json!([{"id": 1, "size": 3}]);
         let paths = |pairing| {
             crate::base::words::list(differences(&old, &new, pairing).iter().map(|found| &found.path))
         };

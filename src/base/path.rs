@@ -80,7 +80,8 @@ impl FieldPath {
     /// The path with each list item given by its name, or else by its content, so that it stays
     /// the same when the items move.
     pub fn by_names(&self, root: &Value) -> String {
-        let (mut value, mut named) = (root, String::new());
+        let mut value = root;
+        let mut named = String::new();
         for step in &self.0 {
             named += &match step {
                 Step::Key(key) => {

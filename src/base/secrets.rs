@@ -43,7 +43,8 @@ pub fn scrubbed(text: &str) -> String {
         let kept = found.iter().skip(1).flatten().next().map_or("", |kept| kept.as_str());
         format!("{kept}{MASK}{}", if found[0].ends_with('@') { "@" } else { "" })
     });
-    let (mut result, mut copied) = (String::new(), 0);
+    let mut result = String::new();
+    let mut copied = 0;
     for found in ASSIGNED.captures_iter(&text).filter(|found| sounds_secret(&found[1])) {
         let start = found.get(0).map_or(0, |whole| whole.end());
         if start >= copied

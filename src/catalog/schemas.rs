@@ -28,7 +28,8 @@ struct Root {
 /// By kind, newest release first.
 static ROOTS: LazyLock<BTreeMap<Kind, Vec<Root>>> = LazyLock::new(|| {
     let root = |[release, kind, version, line]: [&'static str; 4]| {
-        let (release, line) = (release.parse().ok()?, line.parse().ok()?);
+        let release = release.parse().ok()?;
+        let line = line.parse().ok()?;
         Some(Root { release, kind: Kind::named(kind), version, line, schema: OnceLock::new() })
     };
     let mut all: Vec<_> = rows(include_str!("data/schemas.tsv")).filter_map(root).collect();

@@ -75,7 +75,8 @@ pub fn judge_edit(
     allowed: &Allowances,
 ) -> Findings {
     let [old, new] = Context::around_edit(&before.resources, after, &before.facts);
-    let (mut clusters, mut dependants) = (BTreeSet::new(), Vec::new());
+    let mut clusters = BTreeSet::new();
+    let mut dependants = Vec::new();
     for id in edited.iter().filter(|id| !id.kind.is_numerous()) {
         let [was, is] = [new.before.get(id), after.get(id)];
         let reporters = was.into_iter().chain(is).map(Resource::reconciled_with);
@@ -210,7 +211,8 @@ fn across_releases(range: Releases, judge: impl Fn(Behaviour) -> Findings) -> Fi
         holds_throughout(finding) || eras.iter().all(|(_, found)| found.list.iter().any(stands_in))
     };
 
-    let (mut merged, mut spans) = (Findings::default(), BTreeMap::new());
+    let mut merged = Findings::default();
+    let mut spans = BTreeMap::new();
     for (era, found) in &eras {
         merged.skipped.extend(found.skipped.iter().cloned());
         for finding in &found.list {

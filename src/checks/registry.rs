@@ -129,7 +129,8 @@ fn check_sections(context: &Context, resource: &Resource, versions: &Versions, o
             for rule in rules {
                 let Some(releases) = rule.releases.shared_with(versions.release.range) else { continue };
                 for field in rule.sections().1 {
-                    let (path, shared) = (&path, &shared);
+                    let path = &path;
+                    let shared = &shared;
                     RuleContext { context, resource, versions, rule, field, releases, path, value, shared }
                         .check(out);
                 }

@@ -104,8 +104,8 @@ impl<'a, 's> RuleContext<'a, 's> {
         if !self.context.is_edit {
             return None;
         }
-        let (old, new) =
-            (self.context.before.stored(&self.resource.id)?, self.context.after.stored(&self.resource.id)?);
+        let old = self.context.before.stored(&self.resource.id)?;
+        let new = self.context.after.stored(&self.resource.id)?;
         (old.handle() != new.handle()).then(|| old.parse())
     }
 
@@ -138,7 +138,8 @@ impl<'a, 's> RuleContext<'a, 's> {
     }
 
     fn finding(&self, path: FieldPath, problem: &dyn fmt::Display, is_certain: bool) -> Finding {
-        let (rule, likely) = (self.rule, if is_certain { "" } else { "likely " });
+        let rule = self.rule;
+        let likely = if is_certain { "" } else { "likely " };
         let consequence = match (rule.reaction, self.resource.id.kind) {
             (Reaction::Fails, Kind::Topic) => {
                 format!("The Topic Operator {likely}fails the topic, and leaves it as it is.")

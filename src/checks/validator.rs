@@ -24,7 +24,9 @@ pub enum Validator<'a> {
 impl<'a> Validator<'a> {
     /// Reports a kind or an API version that is not served.
     pub fn of(context: &Context<'a>, resource: &Resource, release: &Detected, out: &mut Findings) -> Self {
-        let (kind, version, facts) = (resource.id.kind, resource.version(), context.facts);
+        let kind = resource.id.kind;
+        let version = resource.version();
+        let facts = context.facts;
         if let Some(schema) = facts.schema(kind, version) {
             return Self::Given(schema);
         }
@@ -91,7 +93,8 @@ impl<'a> Validator<'a> {
                 break;
             }
             let theirs = older.violations(value);
-            let (only_theirs, is_shared) = (covered_by(&found), covered_by(&theirs));
+            let only_theirs = covered_by(&found);
+            let is_shared = covered_by(&theirs);
             let deeper: Vec<_> =
                 theirs.iter().filter(|violation| only_theirs(violation) == Some(false)).cloned().collect();
             found = found

@@ -69,7 +69,8 @@ fn content(args: &PatchArgs) -> Result<Content> {
 }
 
 pub async fn run(args: PatchArgs, globals: &Globals) -> Result<Exit> {
-    let (target, content) = (args.target.parse(&Target::any_kind())?, content(&args)?);
+    let target = args.target.parse(&Target::any_kind())?;
+    let content = content(&args)?;
     let session = writing::connect(args.write.timeout, globals).await?;
     let edit = Patch { target: target.in_namespace(session.namespace()), content };
     writing::run(&session, &edit, &args.write, globals).await

@@ -99,7 +99,8 @@ pub async fn run(args: RebalanceArgs, globals: &Globals) -> Result<Exit> {
         return writing::run(&session, &edit, &args.write, globals).await;
     }
     let movement = args.movement(&target.find(&target.read(&session).await?)?.reconciled_with());
-    let (options, view) = (args.write.options(globals), globals.view(args.write.output.output));
+    let options = args.write.options(globals);
+    let view = globals.view(args.write.output.output);
     let report = args.approval.driver(&session, &options, &args.write, view).rebalance(&movement).await?;
     if !options.is_dry_run || view.format != Format::Yaml || report.judgement.refuses() {
         return approval::conclude(&report, view);

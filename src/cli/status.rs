@@ -78,7 +78,8 @@ pub async fn run(args: StatusArgs, globals: &Globals) -> Result<Exit> {
         checking: args.judge.checking(options),
         upgrade_to: None,
     };
-    let (view, mut session) = (globals.view(args.output.output), None);
+    let view = globals.view(args.output.output);
+    let mut session = None;
     let status = if args.fleet.contexts.is_empty() {
         read_status(session.insert(globals.connect().await?), &selection(&globals.connection)).await?
     } else {
@@ -124,20 +125,15 @@ impl StatusArgs {
         }
         let place = report.place.as_ref().map_or("these contexts".to_owned(), describe_place);
         let is_one_line_each = self.fleet.all_namespaces || report.is_fleet;
-        let (text, whereabouts) = match clusters.is_empty() && report.unreachable.is_empty() {
-            true => (String::new(), Some(format!("No Kafka in {place}."))),
-            false if is_one_line_each => (
-                output::fleet::lines(clusters, report, view),
-                (!report.is_fleet).then(|| format!("Read in {place}.")),
-            ),
-            false => (
-                clusters
-                    .iter()
-                    .map(|cluster| output::status::screen(cluster, view))
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-                None,
-            ),
+        let (text, whereabouts) = if clusters.is_empty() && report.unreachable.is_empty() {
+            (String::new(), Some(format!("No Kafka in {place}.")))
+        } else if is_one_line_each {
+            let whereabouts = (!report.is_fleet).then(|| format!("Read in {place}."));
+            (output::fleet::lines(clusters, report, view), whereabouts)
+        } else {
+            let screens: Vec<_> =
+                clusters.iter().map(|cluster| output::status::screen(cluster, view)).collect();
+            (screens.join("\n"), None)
         };
         let closing = whereabouts
             .into_iter()

@@ -50,7 +50,8 @@ pub struct TemplatesArgs {
 
 pub async fn run(mut args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
     let target = Target::optional(&args.target, &[Kind::Kafka, Kind::NodePool])?;
-    let (mut results, mut unread) = (Vec::new(), None);
+    let mut results = Vec::new();
+    let mut unread = None;
     if args.repository.is_given() {
         let settings = args.repository.settings()?;
         args.release.strimzi_version = args.release.strimzi_version.or(settings.release.clone());
@@ -81,17 +82,13 @@ pub async fn run(mut args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
         unread = input.take_failure();
     } else {
         let session = globals.connect().await?;
-        let (scope, request) = (
-            [Some(session.namespace())],
-            FactRequest { schema_versions: session.preferred_versions(), ..FactRequest::default() },
-        );
+        let scope = [Some(session.namespace())];
+        let request = FactRequest { schema_versions: session.preferred_versions(), ..FactRequest::default() };
         let (mut snapshot, schemas) =
             futures::try_join!(session.read(&scope, &[]), session.read_facts(&request))?;
         schemas.add_to(&mut snapshot);
-        let (target, context) = (
-            target.map(|target| target.in_namespace(session.namespace())),
-            session.api.connection.context.clone(),
-        );
+        let target = target.map(|target| target.in_namespace(session.namespace()));
+        let context = session.api.connection.context.clone();
         results.push(pools_in(snapshot, target.as_ref(), Some(Within::Context(context)), &args));
     }
     // A target need not be in every overlay.

@@ -51,8 +51,8 @@ pub async fn run(args: WaitArgs, globals: &Globals) -> Result<Exit> {
         ..CheckOptions::default()
     };
     let options = WriteOptions { checking, is_dry_run: false, keeps_history: false };
-    let (view, place) =
-        (globals.view(args.output.output), Whereabouts::of(&session, Some(session.namespace())));
+    let view = globals.view(args.output.output);
+    let place = Whereabouts::of(&session, Some(session.namespace()));
     if view.is_table() {
         terminal::print(&terminal::paragraph(&format!("Waiting in {}.", describe_place(&place)), "", "  "))?;
     }

@@ -103,7 +103,8 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
         let exit = args.show(&report, globals, &Settings::default())?;
         return Unreachable::as_failure(&report.unreachable).map(|()| exit);
     }
-    let (session, selection) = (globals.connect().await?, selection(&globals.connection));
+    let session = globals.connect().await?;
+    let selection = selection(&globals.connection);
     let CheckedCluster { report: mut shown, snapshot, .. } = check_cluster(&session, &selection).await?;
     let exit = args.show(&shown, globals, &Settings::default())?;
     if args.watch {

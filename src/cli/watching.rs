@@ -20,7 +20,8 @@ pub async fn watch(
 ) -> Result<()> {
     let mut watcher =
         Watcher::new(session, (!all_namespaces).then(|| session.namespace()), session.served.kinds());
-    let (mut settle, mut is_in_trouble) = (SETTLE, false);
+    let mut settle = SETTLE;
+    let mut is_in_trouble = false;
     while !terminal::reader_has_left() {
         watcher.wait_for_change(settle, REFRESH.max(settle * 4)).await;
         let started = Instant::now();

@@ -201,7 +201,8 @@ impl Api {
     }
 
     async fn answer(&self, call: &Call) -> Result<Body, ApiError> {
-        let (started, mut retries) = (Instant::now(), 0);
+        let started = Instant::now();
+        let mut retries = 0;
         loop {
             let (head, body) = match self.send(call).await {
                 // As in kubectl, a read is repeated when its connection closes under it.
@@ -268,7 +269,8 @@ impl Api {
                 cause: format!("cannot form the request: {error}"),
                 may_have_arrived: false,
             })?;
-        let (client, started) = (self.client.borrow().0.clone(), Instant::now());
+        let client = self.client.borrow().0.clone();
+        let started = Instant::now();
         let response = client.send(request).await;
         if self.is_verbose {
             let status =

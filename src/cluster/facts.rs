@@ -218,7 +218,8 @@ impl Session {
 impl FetchedFacts {
     /// Returns the autoscalers, which no check reads. What the snapshot already has, it keeps.
     pub fn add_to(self, snapshot: &mut Snapshot) -> Vec<Resource> {
-        let (facts, read) = (&mut snapshot.facts, self.facts);
+        let facts = &mut snapshot.facts;
+        let read = self.facts;
         facts.claims.extend(read.claims);
         facts.pods.extend(read.pods);
         facts.events.extend(read.events);

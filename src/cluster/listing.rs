@@ -44,14 +44,16 @@ const PAGE: &str = "5000";
 impl Session {
     /// One answer's resources, and the token for the next page if there is one.
     async fn fetch(&self, kind: Kind, call: Call) -> Result<(Vec<Stored>, Option<String>), ApiError> {
-        let (mut body, mut text) = (self.api.stream(&call).await?, Vec::new());
+        let mut body = self.api.stream(&call).await?;
+        let mut text = Vec::new();
         while self.api.next_chunk(&mut body, &mut text).await? {}
         let garbled = |error: serde_json::Error| self.api.garbled(&error);
         let List { items, kind: list_kind, metadata } = serde_json::from_slice(&text).map_err(garbled)?;
         if !list_kind.ends_with("List") {
             return Err(self.api.garbled(&"it is no list"));
         }
-        let (items, mut resources) = (items.unwrap_or_default(), Vec::new());
+        let items = items.unwrap_or_default();
+        let mut resources = Vec::new();
         // The items of a built-in list do not say their kind.
         for (item, parsed) in items.iter().zip(map_all(&items, |item| Stored::from_json(kind, item.get()))) {
             match parsed {
@@ -89,7 +91,8 @@ impl Session {
     ) -> Result<Vec<Stored>, ApiError> {
         let whole = Call::get(self.collection(kind, None, scope)).selecting(selector);
         let first = whole.clone().with("limit", PAGE);
-        let (mut resources, mut next) = (Vec::new(), Some(first.clone()));
+        let mut resources = Vec::new();
+        let mut next = Some(first.clone());
         while let Some(call) = next {
             let (page, token) = match self.fetch(kind, call).await {
                 // The token for the next page has expired. An unpaged list needs none.

@@ -67,7 +67,8 @@ impl Session {
             candidates.iter().map(|(group, version)| Call::get(format!("/apis/{group}/{version}"))).collect();
         let answers = join_all(calls.iter().map(|call| api.json(call))).await;
 
-        let (mut served, mut plurals) = (Served::default(), HashMap::new());
+        let mut served = Served::default();
+        let mut plurals = HashMap::new();
         for ((group, version), answer) in candidates.into_iter().zip(answers) {
             let answer = match answer {
                 Err(error) if error.is_not_found() => continue,

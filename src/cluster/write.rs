@@ -67,7 +67,8 @@ impl Write {
     }
 
     fn request(&self, session: &Session, guard: Option<&Resource>, records: &[Record]) -> Call {
-        let (id, version) = (&self.wanted.id, Some(self.wanted.version()));
+        let id = &self.wanted.id;
+        let version = Some(self.wanted.version());
         let guard = guard.map_or(json!({}), precondition);
         let manager = if matches!(self.method, Method::Patch) {
             OUR_MANAGER

@@ -19,10 +19,8 @@ fn exactly_the_predicted_pods_restart() {
             release_flag: edit["release"].text().parse().ok(),
             ..Facts::default()
         };
-        let (before, after) = (
-            Snapshot { resources: strimzi_resources(&edit["before"]), facts },
-            strimzi_resources(&edit["after"]),
-        );
+        let before = Snapshot { resources: strimzi_resources(&edit["before"]), facts };
+        let after = strimzi_resources(&edit["after"]);
         let edited =
             before.resources.iter().chain(after.iter()).map(|resource| resource.id.clone()).collect();
         let effects = Effects::of(&before, &after, &edited);

@@ -142,7 +142,8 @@ fn what_the_operator_accepts_gets_no_error_and_little_advice() {
 fn each_rule_has_a_case_that_trips_it_and_one_that_does_not() {
     let with =
         |trips| CASES.iter().filter(|case| case.trips() == trips).map(Case::rule).collect::<BTreeSet<_>>();
-    let (tripped, spared) = (with(true), with(false));
+    let tripped = with(true);
+    let spared = with(false);
     let has_example = |name: &str| all_rules().any(|rule| rule.name == name && rule.example.is_some());
     let is_covered = |name: &str| (tripped.contains(name) && spared.contains(name)) || has_example(name);
     // A rule that a command raises, that needs a running cluster or that is named after its code is

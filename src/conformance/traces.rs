@@ -62,7 +62,8 @@ impl World {
             all.extend(value.map(|value| (name.to_owned(), value)));
         }
         let Some(object) = object_of(event) else { return };
-        let (Snapshot { resources, facts }, stays) = (&mut self.0, event["verb"] != "DELETED");
+        let Snapshot { resources, facts } = &mut self.0;
+        let stays = event["verb"] != "DELETED";
         match object.id.kind {
             POD => keep(&mut facts.pods, &object.id.name, stays.then(|| Pod::of(&object))),
             CLAIM => keep(&mut facts.claims, &object.id.name, stays.then(|| Claim::of(&object))),
@@ -129,8 +130,8 @@ fn replay(events: &[Value]) -> (Vec<Ending>, u64) {
     let mut world = World::new();
     let (goals, rest) = start(&mut world, events);
     let mut waiters: Vec<_> = goals.into_iter().map(Waiter::new).collect();
-    let (mut now, end) =
-        (time_of(&events[events.len() - rest.len() - 1]), time_of(events.last().unwrap()) + GRACE);
+    let mut now = time_of(&events[events.len() - rest.len() - 1]);
+    let end = time_of(events.last().unwrap()) + GRACE;
     for event in rest.iter().chain([&json!({"ms": end})]) {
         // The state holds from one event to the next.
         for time in [now, time_of(event)] {

@@ -9,7 +9,8 @@ pub struct DocumentText<'a> {
 
 pub fn split_documents(text: &str) -> Vec<DocumentText<'_>> {
     let starts = json_starts(text).unwrap_or_else(|| yaml_starts(text));
-    let (mut pieces, mut lines_before) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut lines_before = 0;
     for (start, end) in starts.iter().zip(starts[1..].iter().chain([&text.len()])) {
         // Files that were joined can each bring their own byte order mark.
         let piece = text[*start..*end].trim_start_matches('\u{feff}');
@@ -21,7 +22,9 @@ pub fn split_documents(text: &str) -> Vec<DocumentText<'_>> {
 
 /// A piece ends with its `---` line.
 fn yaml_starts(text: &str) -> Vec<usize> {
-    let (mut starts, mut end, mut follows_directive) = (vec![0], 0, false);
+    let mut starts = vec![0];
+    let mut end = 0;
+    let mut follows_directive = false;
     for line in text.split_inclusive('\n') {
         end += line.len();
         let rest = line.strip_prefix("---").map(str::trim_start);

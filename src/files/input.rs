@@ -53,7 +53,8 @@ pub fn read(path: &Path) -> Result<Vec<Document>> {
 }
 
 pub fn parse(name: &str, text: &str) -> Result<Vec<Document>> {
-    let (mut documents, copied) = (Vec::new(), AtomicUsize::new(0));
+    let mut documents = Vec::new();
+    let copied = AtomicUsize::new(0);
     let mut shares = Vec::new();
     for piece in split_documents(text) {
         let (parsed, held) =

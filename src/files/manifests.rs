@@ -60,7 +60,9 @@ impl Manifests {
         namespace: &str,
         locate: Option<Locate>,
     ) -> Result<Self, Unreadable> {
-        let (file, copied, pieces) = (Arc::from(name), AtomicUsize::new(0), split_documents(text));
+        let file = Arc::from(name);
+        let copied = AtomicUsize::new(0);
+        let pieces = split_documents(text);
         let may_be_template = locate.is_none() && text.contains("{{");
         let read = |pieces: &[DocumentText]| {
             let mut manifests = Self::default();
@@ -234,7 +236,8 @@ pub fn looks_like_strimzi(text: &str) -> bool {
 /// Other projects have kinds named `Kafka` too, so the group decides. A near miss is an error,
 /// since skipping it would pass a broken manifest.
 fn is_strimzi(document: &Value) -> Result<bool> {
-    let (api_version, kind) = (document["apiVersion"].text(), document["kind"].text());
+    let api_version = document["apiVersion"].text();
+    let kind = document["kind"].text();
     let (group, version) = api_version.split_once('/').unwrap_or((api_version, ""));
     let is_ours = [KAFKA_GROUP, CORE_GROUP].contains(&group) && !version.is_empty();
     let is_familiar = || Kind::familiar().any(|familiar| familiar.name() == kind);

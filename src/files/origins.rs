@@ -130,7 +130,8 @@ impl<'a> Origins<'a> {
     }
 
     pub fn locate(&self, rendered: &Value) -> Origin {
-        let (kind, name) = (rendered["kind"].text(), rendered.at("metadata.name").text());
+        let kind = rendered["kind"].text();
+        let name = rendered.at("metadata.name").text();
         // Outer kustomizations come first, and their prefixes and suffixes are outermost.
         let mut names = vec![name];
         for prefix in &self.sources.prefixes {

@@ -27,7 +27,8 @@ type Ended = (bool, Vec<u8>, Vec<u8>);
 
 fn run_until(command: &mut Command, deadline: Duration) -> io::Result<Option<Ended>> {
     // Files, since a pipe stays open for as long as anything that the program has started.
-    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let stdout = tempfile::tempfile()?;
+    let stderr = tempfile::tempfile()?;
     let mut child =
         command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
     let started = Instant::now();

@@ -46,7 +46,8 @@ fn comments(text: &str) -> Option<Vec<&str>> {
 
 fn spliced(text: &str, mut splices: Vec<Splice>) -> Option<String> {
     splices.sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut result, mut copied) = (String::new(), 0);
+    let mut result = String::new();
+    let mut copied = 0;
     for (range, replacement) in splices {
         result.extend([text.get(copied..range.start)?, &replacement]);
         copied = range.end;
@@ -128,7 +129,8 @@ fn rewrite_piece(piece: &DocumentText, newline: &'static str, decide: Decide) ->
 
 /// None when the result would not be exactly the intended values with every comment.
 pub fn rewritten(text: &str, decide: Decide) -> Option<String> {
-    let (newline, pieces) = (if text.contains("\r\n") { "\r\n" } else { "\n" }, split_documents(text));
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let pieces = split_documents(text);
     let splice = |piece: &DocumentText| {
         Some((piece.offset..piece.offset + piece.text.len(), rewrite_piece(piece, newline, decide)?))
     };
@@ -268,7 +270,8 @@ mod tests {
             action in 0..4,
             is_windows: bool,
         ) {
-            let (mut document, mut text) = (json!({"kind": "K", "spec": spec}), String::new());
+            let mut document = json!({"kind": "K", "spec": spec});
+            let mut text = String::new();
             write(&document, "", &mut noise.into_iter().enumerate(), &mut text);
             let text = if is_windows { text.replace('\n', "\r\n") } else { text };
             let mut keys = document.paths_where(&|_| true);

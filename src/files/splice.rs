@@ -71,7 +71,8 @@ impl Splicer<'_> {
 
     /// A value as it was written, comments included.
     fn carry(&self, range: Range<usize>, is_block: bool) -> Text {
-        let (indent, text) = (self.outline.indent_at(range.start), &self.outline.text[range]);
+        let indent = self.outline.indent_at(range.start);
+        let text = &self.outline.text[range];
         let lines =
             text.lines().map(|line| line.strip_prefix(&indent).unwrap_or(line.trim_start()).to_owned());
         if is_block { Text::Block(lines.collect()) } else { Text::Inline(text.to_owned()) }
@@ -101,7 +102,8 @@ impl Splicer<'_> {
         value: &Value,
         text: Option<Text>,
     ) -> Option<Splice> {
-        let (outline, key) = (&self.outline, path.last_key());
+        let outline = &self.outline;
+        let key = path.last_key();
         let node = outline.root.at(&path.parent())?;
         let map = node.collection.as_ref().filter(|collection| collection.is_map)?;
         let source = from
@@ -115,15 +117,19 @@ impl Splicer<'_> {
         else {
             return Some((node.range.start + 1..node.range.start + 1, format!("{}: {value}", json!(key))));
         };
-        let (indent, end) = (outline.indent_at(neighbour.key.start), neighbour.value.range.end);
+        let indent = outline.indent_at(neighbour.key.start);
+        let end = neighbour.value.range.end;
         let line_break = format!("{}{indent}", self.newline);
         if map.is_flow {
             let is_on_own_line =
                 outline.text[outline.line_start(neighbour.key.start)..neighbour.key.start].trim().is_empty();
-            let entry = match outline.text[neighbour.key.clone()].starts_with('"') {
-                true if is_on_own_line => format!("{}: {value:#}", json!(key)).replace('\n', &line_break),
-                true => format!("{}: {value}", json!(key)),
-                false => format!("{key}: {}", plain(value)),
+            let quotes_its_keys = outline.text[neighbour.key.clone()].starts_with('"');
+            let entry = if !quotes_its_keys {
+                format!("{key}: {}", plain(value))
+            } else if is_on_own_line {
+                format!("{}: {value:#}", json!(key)).replace('\n', &line_break)
+            } else {
+                format!("{}: {value}", json!(key))
             };
             return Some((end..end, format!(",{}{entry}", if is_on_own_line { &line_break } else { " " })));
         }
@@ -156,10 +162,11 @@ impl Splicer<'_> {
 
     /// The comments of what is removed stay, each on a line of its own, unless they were `carried` off.
     fn remove(&self, path: &FieldPath, carried: Range<usize>) -> Option<Vec<Splice>> {
-        let (outline, (parent, entry)) = (&self.outline, self.entry(path)?);
+        let outline = &self.outline;
+        let (parent, entry) = self.entry(path)?;
         let position = parent.position(path.0.last()?)?;
-        let (previous, next) =
-            (position.checked_sub(1).map(|index| &parent.entries[index]), parent.entries.get(position + 1));
+        let previous = position.checked_sub(1).map(|index| &parent.entries[index]);
+        let next = parent.entries.get(position + 1);
         let end = entry.value.range.end;
         if parent.is_flow {
             let range = match previous {
@@ -185,19 +192,17 @@ impl Splicer<'_> {
         Some(match next {
             None if previous.is_none() => {
                 let empty = if parent.is_map { "{}" } else { "[]" };
-                let (comments, after_colon) =
-                    (as_lines(kept(start..line_end)), outline.text[..start].trim_end().len());
+                let comments = as_lines(kept(start..line_end));
+                let after_colon = outline.text[..start].trim_end().len();
                 let follows_its_key = outline.text[..after_colon].ends_with(':')
                     && outline.comments_in(outline.line_start(after_colon)..start).is_empty();
-                match follows_its_key {
-                    true => vec![(
-                        after_colon..line_end,
-                        format!(" {empty}{}{comments}", self.newline).trim_end().to_owned(),
-                    )],
-                    false if parent.is_map => {
-                        vec![(line_start..line_end, format!("{comments}{before}{empty}"))]
-                    }
-                    false => vec![(line_start..line_end, format!("{comments}{before}  {empty}"))],
+                if follows_its_key {
+                    let text = format!(" {empty}{}{comments}", self.newline);
+                    vec![(after_colon..line_end, text.trim_end().to_owned())]
+                } else if parent.is_map {
+                    vec![(line_start..line_end, format!("{comments}{before}{empty}"))]
+                } else {
+                    vec![(line_start..line_end, format!("{comments}{before}  {empty}"))]
                 }
             }
             // The first key of a list's item hands its dash on to the second.

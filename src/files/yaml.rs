@@ -289,7 +289,8 @@ impl Open {
         // Overriding a merged key is what merging is for.
         let earlier = if !self.merged_keys.remove(&name) { self.node.value.get(&name) } else { None };
         let duplicate = earlier.map(|earlier| {
-            let ((positions, covered), entries) = (&mut self.key_positions, &self.node.marks.children);
+            let (positions, covered) = &mut self.key_positions;
+            let entries = &self.node.marks.children;
             positions.extend(entries[*covered..].iter().map(|(key, marks)| (*key, marks.position)));
             *covered = entries.len();
             let first = positions.get(&step).copied().unwrap_or(position);

@@ -39,7 +39,8 @@ pub fn authored(body: &Value) -> Value {
 }
 
 pub fn changes(old: &Value, new: &Value) -> Vec<FieldChange> {
-    let (old, new) = (authored(old), authored(new));
+    let old = authored(old);
+    let new = authored(new);
     let change = |found: Difference| {
         let document = if found.new.is_null() { &old } else { &new };
         FieldChange { summary: describe_change(&found, document), path: found.path }
@@ -116,7 +117,8 @@ mod tests {
             json!({"resource": resource, "operations": operations})
         };
         let user = |acls: &[&Value]| json!({"authorization": {"acls": acls}});
-        let (orders, audit) = (acl("orders", &["Write"]), acl("audit", &["Read"]));
+        let orders = acl("orders", &["Write"]);
+        let audit = acl("audit", &["Read"]);
         for (new, expected) in [
             (user(&[&audit]), "spec.authorization.acls[0]: removed (allow Write on topic orders)"),
             (user(&[&audit, &orders]), "spec.authorization.acls: reordered"),

@@ -24,7 +24,8 @@ pub fn condensed(message: &str) -> String {
         Regex::new(&parts.join("|")).expect("a valid pattern")
     });
     let text = without_quoted_objects(&NOISE.replace_all(message, ""));
-    let (text, mut seen) = (text.split_whitespace().collect::<Vec<_>>().join(" "), HashSet::new());
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut seen = HashSet::new();
     let once: String = text
         .split_inclusive(". ")
         .filter(|sentence| seen.insert(sentence.trim_end_matches(['.', ' '])))

@@ -75,7 +75,8 @@ impl Positions {
 
     /// How many steps of the path the file has, and where the last of them stands.
     fn deepest(&self, path: &FieldPath) -> (usize, Position) {
-        let (mut hash, mut found) = (PathHash::default(), (0, self.start));
+        let mut hash = PathHash::default();
+        let mut found = (0, self.start);
         for (step, depth) in path.0.iter().zip(1..) {
             hash = hash.then(PathHash::of_step(step));
             let up_to = &self.fields[..self.fields.partition_point(|(other, _)| *other <= hash)];
@@ -124,7 +125,8 @@ impl Origin {
     /// The place of a field, or of its nearest ancestor when it is in no file. A patch counts
     /// only for a field that it sets itself.
     pub fn locate(&self, path: &FieldPath) -> Location {
-        let (mut file, mut best) = (&self.definition.file, self.definition.deepest(path));
+        let mut file = &self.definition.file;
+        let mut best = self.definition.deepest(path);
         for patch in &self.patches {
             let found = patch.deepest(path);
             if found.0 > best.0 || (found.0 == path.0.len() && found.0 > 1) {

@@ -106,7 +106,8 @@ fn trouble(pod: &Resource) -> Option<Trouble> {
         .into_iter()
         .flat_map(|list| pod.at(list).items());
     let of_container = containers.find_map(|container| {
-        let (waiting, ended) = (container.at("state.waiting"), container.at("state.terminated"));
+        let waiting = container.at("state.waiting");
+        let ended = container.at("state.terminated");
         match waiting["reason"].text() {
             "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull" => {
                 Some(found("CannotPull", waiting["message"].as_str().unwrap_or(container["image"].text())))

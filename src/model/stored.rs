@@ -79,7 +79,9 @@ fn is_shallow(json: &str) -> bool {
 impl Stored {
     pub fn packed(resource: Resource) -> Self {
         let json = resource.id.kind.is_numerous().then(|| resource.body.to_string());
-        let (id, summary, origin) = (resource.id.clone(), Summary::of(&resource), resource.origin.clone());
+        let id = resource.id.clone();
+        let summary = Summary::of(&resource);
+        let origin = resource.origin.clone();
         match json.filter(|json| is_shallow(json)) {
             Some(json) => Self(Arc::new(Form {
                 id,
@@ -176,7 +178,9 @@ impl Summary {
 
 impl From<Resource> for Stored {
     fn from(resource: Resource) -> Self {
-        let (id, summary, origin) = (resource.id.clone(), Summary::of(&resource), resource.origin.clone());
+        let id = resource.id.clone();
+        let summary = Summary::of(&resource);
+        let origin = resource.origin.clone();
         Self(Arc::new(Form { id, summary, origin, json: Box::default(), whole: Box::new(resource).into() }))
     }
 }

@@ -36,7 +36,8 @@ const RECENT: SignedDuration = SignedDuration::from_mins(2);
 
 impl<'a> Pass<'a> {
     pub fn of_cluster(&mut self) -> Progress {
-        let (Snapshot { resources, facts }, kafka) = (self.snapshot, self.reporter);
+        let Snapshot { resources, facts } = self.snapshot;
+        let kafka = self.reporter;
         let cluster = Cluster::new(
             &kafka.id,
             resources,
@@ -279,7 +280,8 @@ impl<'a> Pass<'a> {
         if !self.evidence.is_seen {
             return None;
         }
-        let (name, retiring) = (Some(group.spec.name), group.retiring_brokers());
+        let name = Some(group.spec.name);
+        let retiring = group.retiring_brokers();
         let is_unfinished = !group.spec.is_pool() || !retiring.is_empty();
         // While nodes are held, dropping their overrides is rejected too; the hold is the cause.
         let held =

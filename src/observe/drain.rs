@@ -138,7 +138,8 @@ impl Movement {
 impl ScalePlan {
     /// `wanted` is the resource as the scale would leave it, which it may already be.
     pub fn of(snapshot: &Snapshot, wanted: &Resource, component: Component) -> Self {
-        let (Snapshot { resources, facts }, kafka) = (snapshot, wanted.reconciled_with());
+        let Snapshot { resources, facts } = snapshot;
+        let kafka = wanted.reconciled_with();
         let mut after = resources.clone();
         after.insert(wanted.clone());
         let cluster =

@@ -57,7 +57,8 @@ pub struct OwnWrite {
 }
 
 fn changed_fields(old: &Value, new: &Value) -> Vec<String> {
-    let (old, new) = (authored(old), authored(new));
+    let old = authored(old);
+    let new = authored(new);
     let found = differences(&old, &new, Pairing::Name).into_iter();
     let own = found.filter(|found| {
         !REQUESTS.contains(&found.path.last_key()) && !found.path.keys().any(|key| key == "finalizers")
@@ -94,7 +95,8 @@ impl Goal {
         reporter: Option<&Resource>,
         effects: &Effects,
     ) -> Self {
-        let (previous, reporter_id) = (before.resources.get(&written.id), written.reconciled_with());
+        let previous = before.resources.get(&written.id);
+        let reporter_id = written.reconciled_with();
         let rolls = effects.rolls.iter().filter(|roll| roll.resource == reporter_id);
         let write = OwnWrite {
             raised_generation: previous.is_none_or(|previous| previous.generation() < written.generation()),

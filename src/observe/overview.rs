@@ -204,10 +204,12 @@ fn scale_in_flight(group: &Group, kafka: &Resource, facts: &Facts) -> Option<Sca
         let is_held = kafka.conditions().any(|condition| {
             condition.held_back() == Some(group.spec.name) || condition.refuses_scale_down()
         });
-        let stage = match is_held {
-            _ if is_rebalancing(kafka) => "rebalancing",
-            true => "held back",
-            false => "requested",
+        let stage = if is_rebalancing(kafka) {
+            "rebalancing"
+        } else if is_held {
+            "held back"
+        } else {
+            "requested"
         };
         return Some(scale(&group.running.nodes, stage));
     }

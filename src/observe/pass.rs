@@ -196,23 +196,19 @@ impl Pass<'_> {
         };
         let end =
             ended(outcome, work.map_or(summary.clone(), |work| format!("{} Now {work}", sentence(&summary))));
-        Some(match self.evidence.is_answered {
-            _ if failure.is_passing() => end.at_timeout(),
+        if failure.is_passing() {
+            return Some(end.at_timeout());
+        }
+        if self.evidence.is_answered {
             // Pods that are still moving may be the repair.
-            true if work.is_some() && self.goal.write.is_none() && !self.evidence.is_status_new => {
-                end.after(NEXT_PASS)
-            }
-            true => end,
-            false
-                if self.evidence.is_status_new
-                    && !self.evidence.is_seen
-                    && self.resource.id != self.reporter.id =>
-            {
-                end.after(NEXT_PASS)
-            }
-            // A pass that fails as the last one did writes no status.
-            false => end.at_timeout(),
-        })
+            let may_be_mending = work.is_some() && self.goal.write.is_none() && !self.evidence.is_status_new;
+            return Some(if may_be_mending { end.after(NEXT_PASS) } else { end });
+        }
+        if self.evidence.is_status_new && !self.evidence.is_seen && self.resource.id != self.reporter.id {
+            return Some(end.after(NEXT_PASS));
+        }
+        // A pass that fails as the last one did writes no status.
+        Some(end.at_timeout())
     }
 
     /// How many of the certain restarts have happened, of those that can be followed pod by pod.

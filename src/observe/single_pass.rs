@@ -86,7 +86,8 @@ impl Pass<'_> {
     }
 
     pub fn of_rebalance(&mut self) -> Progress {
-        let (rebalance, state) = (self.resource, self.resource.rebalance_state());
+        let rebalance = self.resource;
+        let state = self.resource.rebalance_state();
         let pending = rebalance.annotation(annotations::REBALANCE);
         if let Some(action) = pending {
             self.seen.action = Some(action.to_owned());

@@ -256,7 +256,8 @@ impl Effects {
     }
 
     fn add_group(&mut self, before: &Snapshot, old: &Cluster, new: &Cluster, group: &Group) {
-        let (resource, component) = (&group.resource().id, group.spec.component);
+        let resource = &group.resource().id;
+        let component = group.spec.component;
         let earlier = old.groups.iter().find(|earlier| earlier.spec.workload == group.spec.workload);
         let is_dropped = new.dropped.iter().any(|dropped| dropped.spec.workload == group.spec.workload);
         let previous_node_ids = earlier.map(|earlier| earlier.wanted.clone()).unwrap_or_default();

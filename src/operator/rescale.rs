@@ -37,7 +37,8 @@ impl<'a> Rescale<'a> {
 
     /// The nodes that the operator takes as current, and those it would end up with.
     fn nodes(&self) -> (NodeIds, NodeIds) {
-        let (before, mut after) = (&self.snapshot.resources, self.snapshot.resources.clone());
+        let before = &self.snapshot.resources;
+        let mut after = self.snapshot.resources.clone();
         after.insert(self.live.with_body(self.body.clone()));
         let cluster =
             Cluster::new(&self.live.reconciled_with(), before, &after, &self.snapshot.facts, self.behaviour);
@@ -57,7 +58,8 @@ impl<'a> Rescale<'a> {
             return Err("only a node pool can choose its IDs".to_owned());
         }
         let (current, wanted) = self.nodes();
-        let (expected, grows) = (current.len().abs_diff(wanted.len()), wanted.len() > current.len());
+        let expected = current.len().abs_diff(wanted.len());
+        let grows = wanted.len() > current.len();
         // Repeating a command that has already taken effect is no error.
         if expected == 0 && self.body == self.live.body {
             return Ok(());

@@ -265,7 +265,8 @@ fn refused_thread_count(kafkas: [&Value; 2], key: &str, version: KafkaVersion) -
         return None;
     }
     let [from, to] = kafkas.map(|kafka| number_in_force(&kafka["config"], key, version));
-    let (from, to) = (from?, to?);
+    let from = from?;
+    let to = to?;
     let steps = thread_steps(from, to);
     let change = if to > from { "doubles" } else { "halves" };
     (steps.len() > 1).then(|| {

@@ -108,7 +108,8 @@ impl<'a> Effective<'a> {
 
     pub fn changes_to(&self, later: &Effective) -> Vec<PartChange> {
         let compare = |(old, new): (&Part, &Part)| {
-            let (from, to) = (settings(old.name, old.value), settings(new.name, new.value));
+            let from = settings(old.name, old.value);
+            let to = settings(new.name, new.value);
             let only_in = |a: &Settings, b: &Settings| {
                 a.keys().filter(|name| !b.contains_key(*name)).cloned().collect()
             };
@@ -160,7 +161,8 @@ impl<'a> Part<'a> {
             _ => (Provider::Pool, pool),
         };
         let effective = settings(name, value);
-        let (mut hidden, mut overridden) = (Vec::new(), Vec::new());
+        let mut hidden = Vec::new();
+        let mut overridden = Vec::new();
         for (setting, inherited) in settings(name, kafka) {
             let own = effective.get(&setting).map_or(&[][..], Vec::as_slice);
             if own.len() < inherited.len() {
@@ -240,7 +242,8 @@ mod tests {
             (49, json!({"pod": {}}), Reset, Kafka, "pod.priorityClassName"),
             (49, own_env, Kafka, Pool, "kafkaContainer.env[B]"),
         ] {
-            let (kafka, pool) = (kafka(), json!({"template": template}));
+            let kafka = kafka();
+            let pool = json!({"template": template});
             let effective = Effective::of(&kafka, &pool, Behaviour::of(Release(0, minor)));
             assert_eq!(
                 (effective.sections[1].provider, effective.sections[6].provider),
@@ -256,7 +259,8 @@ mod tests {
 
     #[test]
     fn the_suggested_patch_keeps_todays_result_across_an_upgrade() {
-        let (kafka, pool) = (kafka(), json!({"template": {"podSet": {"metadata": {"labels": {"a": "b"}}}}}));
+        let kafka = kafka();
+        let pool = json!({"template": {"podSet": {"metadata": {"labels": {"a": "b"}}}}});
         let today = Effective::of(&kafka, &pool, Behaviour::of(Release(0, 48)));
         let later = Behaviour::of(Release(1, 0));
         let patch = today.patch_to_keep(&Effective::of(&kafka, &pool, later));

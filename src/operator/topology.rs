@@ -81,7 +81,8 @@ impl<'a> Cluster<'a> {
         facts: &Facts,
         behaviour: Behaviour,
     ) -> Self {
-        let (old, new) = (Layout::of(id, before, behaviour), Layout::of(id, after, behaviour));
+        let old = Layout::of(id, before, behaviour);
+        let new = Layout::of(id, after, behaviour);
         let observed = running::observe(&old, facts, behaviour);
         let mut unclaimed: Vec<_> = old.groups.into_iter().zip(observed).collect();
 

@@ -30,7 +30,8 @@ pub fn pinned_version(resource: &Resource) -> Option<KafkaVersion> {
 impl Detected {
     /// The patch releases that this may be. None for a release that the table does not have.
     pub fn patch_releases(&self) -> Vec<&'static PatchRelease> {
-        let (all, spelling) = (patch_releases(self.range), self.version.trim_start_matches('v'));
+        let all = patch_releases(self.range);
+        let spelling = self.version.trim_start_matches('v');
         match KafkaVersion::parse(spelling) {
             Some(_) => all.filter(|patch| patch.spelling == spelling).collect(),
             None => all.collect(),
@@ -81,7 +82,8 @@ impl Detected {
 
     /// The version of what is on the disks: KRaft's metadata, or ZooKeeper's protocol and messages.
     pub fn running_format(&self, kafka: &Resource, uses_zookeeper: bool) -> Option<Series> {
-        let (running, config) = (self.running_series(kafka)?, kafka.at("spec.kafka.config"));
+        let running = self.running_series(kafka)?;
+        let config = kafka.at("spec.kafka.config");
         if uses_zookeeper {
             let protocol = Series::from_json(&config[PROTOCOL_VERSION]).unwrap_or(running);
             return Some(protocol.max(Series::from_json(&config[MESSAGE_FORMAT]).unwrap_or(protocol)));

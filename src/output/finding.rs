@@ -171,7 +171,8 @@ pub fn command_line(command: &str) -> String {
 
 /// One finding, or a row of alike ones, as a few lines.
 pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allow: bool) -> String {
-    let (finding, style) = (row[0], style_of(row[0].severity));
+    let finding = row[0];
+    let style = style_of(row[0].severity);
     let standing = excuse(finding).map(|why| format!(" ({why})")).unwrap_or_default();
     let label = format!("{style}{}[{}]{style:#} ", finding.severity, finding.rule.code.name);
     let mut block = paragraph(&format!("{}{standing}", subject(row, name)), &label, "  ");

@@ -45,7 +45,8 @@ pub fn skipped_line(skipped: &[Skipped], shows_all: bool) -> Option<String> {
 
 /// Several guesses are given as one span, since each resource narrows the release in its own way.
 fn releases(report: &Report, is_wide: bool) -> String {
-    let (mut known, mut guesses) = (BTreeSet::new(), BTreeMap::new());
+    let mut known = BTreeSet::new();
+    let mut guesses = BTreeMap::new();
     for release in &report.effects.releases {
         let version = &release.version;
         match release.found_from {

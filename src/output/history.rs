@@ -56,7 +56,8 @@ pub fn render(records: &[Record], unreachable: &[Unreachable], view: View, shows
 }
 
 fn node_change(record: &Record) -> String {
-    let (before, after) = (&record.entry.previous_node_ids, &record.entry.node_ids);
+    let before = &record.entry.previous_node_ids;
+    let after = &record.entry.node_ids;
     let changes = [('+', after.without(before)), ('-', before.without(after))];
     changes.iter().filter(|(_, ids)| !ids.is_empty()).map(|(sign, ids)| format!("{sign}[{ids}]")).collect()
 }

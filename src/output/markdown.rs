@@ -44,7 +44,8 @@ const LONGEST_ITEM: usize = 2_000;
 
 /// Takes items while they fit, and says how many did not.
 fn fitting(items: Vec<String>, room: &mut usize, rest: impl Fn(usize) -> String) -> Vec<String> {
-    let (total, mut kept) = (items.len(), Vec::new());
+    let total = items.len();
+    let mut kept = Vec::new();
     for item in items {
         let Some(left) = room.checked_sub(item.len() + 2) else { break };
         *room = left;
@@ -85,8 +86,10 @@ fn finding_item(row: &[&Finding], name: impl Fn(&ResourceId) -> String) -> Strin
 
 /// The worst findings come first, and get the room first.
 pub fn render(report: &Report) -> String {
-    let ((shown, background), name) = (plan::split_findings(report, false), plan::report_namer(report));
-    let (mut room, short) = (LONGEST_COMMENT, |line: String| text(&shortened(&line, LONGEST_ITEM)));
+    let (shown, background) = plan::split_findings(report, false);
+    let name = plan::report_namer(report);
+    let mut room = LONGEST_COMMENT;
+    let short = |line: String| text(&shortened(&line, LONGEST_ITEM));
     let more = |number| format!("and {number} more; the command's own output has them all\n");
     let closing: Vec<_> = basis(report, false).into_iter().take(4).map(short).collect();
     let closing = fitting(vec![format!("<sub>{}</sub>\n", closing.join("<br>"))], &mut room, more);

@@ -33,7 +33,8 @@ pub fn group_alike<T, Content: Hash + Eq>(
 
 /// The first resource, placed in the overlays of all. It has no namespace if theirs differ.
 pub fn in_all<'a>(first: &ResourceId, all: impl IntoIterator<Item = &'a ResourceId>) -> ResourceId {
-    let (mut overlays, mut shared) = (BTreeSet::new(), first.clone());
+    let mut overlays = BTreeSet::new();
+    let mut shared = first.clone();
     let mut is_one_namespace = true;
     for id in all {
         overlays.extend(id.within.as_ref().map(|within| within.name()));

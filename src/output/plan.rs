@@ -245,7 +245,8 @@ pub fn render(report: &Report, view: View, is_plan: bool) -> String {
 
 /// Everything but the verdict.
 pub fn preview(report: &Report, view: View) -> String {
-    let (is_wide, name) = (view.format == Format::Wide, report_namer(report));
+    let is_wide = view.format == Format::Wide;
+    let name = report_namer(report);
     let mut blocks = Vec::new();
     if !report.effects.changes.is_empty() {
         blocks.push(node_table(report, view));

@@ -48,7 +48,8 @@ fn causes(status: &ClusterStatus, is_wide: bool) -> String {
     let shown = &rows[..if is_wide { rows.len() } else { rows.len().min(CAUSES_SHOWN) }];
     let mut text = String::new();
     for row in shown {
-        let (finding, style) = (row[0], style_of(row[0].severity));
+        let finding = row[0];
+        let style = style_of(row[0].severity);
         let about = if finding.resource == status.overview.resource {
             String::new()
         } else {

@@ -33,7 +33,8 @@ pub fn coloured(cell: Cell, severity: Severity) -> Cell {
 impl Table {
     pub fn new(headers: impl IntoIterator<Item = impl AsRef<str>>, shows_headers: bool) -> Self {
         let headers: Vec<Cell> = headers.into_iter().map(|header| lines([header])).collect();
-        let (mut inner, columns) = (comfy_table::Table::new(), headers.len());
+        let mut inner = comfy_table::Table::new();
+        let columns = headers.len();
         inner.load_style(presets::NOTHING);
         if !terminal::has_colour() {
             inner.force_no_tty();

@@ -29,7 +29,8 @@ pub fn update(earlier: &Report, later: &Report, view: View, shows_namespace: boo
             .cloned()
             .collect()
     };
-    let (new, resolved) = (only_in(later, earlier), only_in(earlier, later));
+    let new = only_in(later, earlier);
+    let resolved = only_in(earlier, later);
     let time = Timestamp::now().strftime("%H:%M:%SZ");
     let resolved_line = |row: Vec<&Finding>| {
         let names = some_of(
@@ -69,7 +70,8 @@ fn table(findings: &[&Finding], report: &Report, view: View, shows_namespace: bo
             .map(str::to_owned),
     );
 
-    let (folded, mut commands) = (fold(findings.iter().copied(), is_wide), Vec::new());
+    let folded = fold(findings.iter().copied(), is_wide);
+    let mut commands = Vec::new();
     let unreachable = report.unreachable.iter().map(|one| {
         (
             shown([&one.context, "error", "unreachable", "", ""].map(str::to_owned)),

@@ -44,7 +44,8 @@ fn expiring(context: &Context, kafka: &Resource, out: &mut Findings) {
                 .skip(format!("the expiry of {secret}"), format!("{key} is not a certificate in PEM form"));
         };
         let hours = end.duration_since(context.facts.now).as_hours();
-        let (days, has_ended) = ((hours.abs() + 12) / 24, end < context.facts.now);
+        let days = (hours.abs() + 12) / 24;
+        let has_ended = end < context.facts.now;
         let when = match days {
             _ if has_ended => format!("expired on {}", end.strftime("%Y-%m-%d")),
             _ if days > within => return,
@@ -75,10 +76,8 @@ fn expiring(context: &Context, kafka: &Resource, out: &mut Findings) {
             }
             _ => ("The operator will renew it, and restart the pods.", true),
         };
-        let (what, within) = (
-            format!("The {}", ending.replace("-ca", " CA")),
-            settings["renewalDays"].as_i64().unwrap_or(DEFAULT_RENEWAL_DAYS),
-        );
+        let what = format!("The {}", ending.replace("-ca", " CA"));
+        let within = settings["renewalDays"].as_i64().unwrap_or(DEFAULT_RENEWAL_DAYS);
         report(
             &what,
             FieldPath::dotted("spec").key(section),

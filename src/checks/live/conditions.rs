@@ -141,7 +141,8 @@ fn stale_status(context: &Context, resource: &Resource, out: &mut Findings) {
 }
 
 fn staleness(context: &Context, resource: &Resource) -> Option<Finding> {
-    let (observed, generation) = (resource.observed_generation(), resource.generation());
+    let observed = resource.observed_generation();
+    let generation = resource.generation();
     let path = FieldPath::dotted("status.observedGeneration");
     let hint = "If this lasts, check that the operator runs and watches this resource.";
     if observed > 0 && observed < generation {

@@ -46,7 +46,8 @@ fn check_claims(context: &Context, kafka: &Resource, out: &mut Findings) {
         return;
     }
     let Ok(real) = context.facts.claims(&kafka.id.namespace) else { return };
-    let (cluster, mut used) = (context.cluster(&kafka.id), HashSet::new());
+    let cluster = context.cluster(&kafka.id);
+    let mut used = HashSet::new();
     for group in cluster.all_groups() {
         let storages = [Some(group.spec.storage), group.running.storage.as_ref()];
         for volume in storages.into_iter().flatten().flat_map(storage::persistent_volumes) {

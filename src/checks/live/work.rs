@@ -38,8 +38,8 @@ fn unfinished_work(context: &Context, resource: &Resource, out: &mut Findings) {
 }
 
 fn rebalance(context: &Context, rebalance: &Resource) -> Option<Finding> {
-    let (state, with) =
-        (rebalance.rebalance_state(), |flag| format!("{} {flag}", command_on("rebalance", &rebalance.id)));
+    let state = rebalance.rebalance_state();
+    let with = |flag| format!("{} {flag}", command_on("rebalance", &rebalance.id));
     let (what, hint, command) = match state {
         RebalanceState::Rebalancing => (
             format!("is {}", describe_move(rebalance, context.facts)),
@@ -72,8 +72,8 @@ fn rebalance(context: &Context, rebalance: &Resource) -> Option<Finding> {
 
 fn replicas_change(topic: &Resource) -> Option<Finding> {
     let change = topic.body["status"].get("replicasChange")?;
-    let (path, start) =
-        (FieldPath::dotted("spec.replicas"), format!("The change to {} replicas", change["targetReplicas"]));
+    let path = FieldPath::dotted("spec.replicas");
+    let start = format!("The change to {} replicas", change["targetReplicas"]);
     Some(match change["message"].as_str() {
         Some(message) => NOT_READY.at(
             topic,

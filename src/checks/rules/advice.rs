@@ -344,7 +344,8 @@ pub static JVM_HEAP_ABOVE_MEMORY: Rule = Rule {
 };
 
 fn heap_too_large(here: &RuleContext, out: &mut Findings) {
-    let (mut options, mut resources) = (here.field(), &here.value["resources"]);
+    let mut options = here.field();
+    let mut resources = &here.value["resources"];
     if here.resource.id.kind == Kind::NodePool && !(options.is_null() && resources.is_null()) {
         let effective =
             Effective::of(here.cluster().kafka_field("spec.kafka"), here.value, here.cluster().behaviour);
@@ -432,7 +433,8 @@ pub static SECURITY_MISPLACED: Rule = Rule {
 };
 
 fn misplaced_security(here: &RuleContext, out: &mut Findings) {
-    let (kind, written) = (here.resource.id.kind, here.resource.as_written());
+    let kind = here.resource.id.kind;
+    let written = here.resource.as_written();
     if here.context.facts.schema(kind, here.resource.version()).is_none()
         && !["v1beta2", "v1"].contains(&here.resource.version())
     {

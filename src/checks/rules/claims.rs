@@ -168,7 +168,8 @@ fn check_sizes(
                  included",
             ),
         };
-        let (path, size) = (group.spec.storage_path().join(&volume.path).key("size"), &largest.requested);
+        let path = group.spec.storage_path().join(&volume.path).key("size");
+        let size = &largest.requested;
         let message =
             format!("Claim {name} is {size}, but the spec says {}. {consequence}.", volume.size_text());
         let claim_names = || larger.iter().map(|(name, _)| name);
@@ -288,8 +289,8 @@ fn check_class_drift(cluster: &Cluster, group: &Group, real: &BTreeMap<String, C
     let in_use = claims::wanted(group).into_iter().filter(|(_, node, _)| group.running.nodes.contains(*node));
     let drifted: Vec<_> = in_use
         .filter_map(|(name, node, volume)| {
-            let (actual, wanted) =
-                (real.get(&name)?.class.as_ref()?, volume.class_for(node, cluster.behaviour)?);
+            let actual = real.get(&name)?.class.as_ref()?;
+            let wanted = volume.class_for(node, cluster.behaviour)?;
             (actual != wanted).then(|| format!("{name} has class {actual}, not {wanted}"))
         })
         .collect();

@@ -548,7 +548,8 @@ pub fn for_kafka_versions(
     let versions = &here.versions.kafka_versions;
     let failing: Vec<_> =
         versions.iter().filter_map(|version| Some((*version, problem(*version)?))).collect();
-    let ((first, _), (last, problem)) = (failing.first()?, failing.last()?);
+    let (first, _) = failing.first()?;
+    let (last, problem) = failing.last()?;
     let path = here.field_path().key(key);
     if failing.len() < versions.len() {
         return Some(

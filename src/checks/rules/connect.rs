@@ -379,7 +379,8 @@ pub static CONNECTOR_OFFSETS_REQUEST: Rule = Rule {
 };
 
 fn incomplete_request(here: &RuleContext, out: &mut Findings) {
-    let (spec, request) = (&here.value["spec"], here.resource.annotation(OFFSETS).unwrap_or_default());
+    let spec = &here.value["spec"];
+    let request = here.resource.annotation(OFFSETS).unwrap_or_default();
     let needed = match request {
         "list" if spec["listOffsets"].is_null() => "spec.listOffsets",
         "alter" if spec["alterOffsets"].is_null() => "spec.alterOffsets",

@@ -71,7 +71,8 @@ pub static CRUISE_CONTROL_METRICS_TOPIC: Rule = Rule {
 };
 
 fn metrics_topic(here: &RuleContext, out: &mut Findings) {
-    let (path, config) = (FieldPath::dotted("spec.kafka.config"), here.resource.at("spec.kafka.config"));
+    let path = FieldPath::dotted("spec.kafka.config");
+    let config = here.resource.at("spec.kafka.config");
     let keys = ["num.partitions", "replication.factor", "min.insync.replicas"]
         .map(|name| format!("cruise.control.metrics.topic.{name}"));
     for key in keys.iter().filter(|key| !config[key].is_null() && config[key].number().is_none()) {
@@ -111,7 +112,8 @@ pub static CRUISE_CONTROL_CAPACITY_OVERRIDE: Rule = Rule {
 };
 
 fn unused_capacities(here: &RuleContext, out: &mut Findings) {
-    let (brokers, mut seen) = (here.cluster().wanted_brokers(), HashSet::new());
+    let brokers = here.cluster().wanted_brokers();
+    let mut seen = HashSet::new();
     for (path, id) in here.select("brokerCapacity.overrides[].brokers[]") {
         if !seen.insert(id) {
             out.add(here.found(path, format!("An earlier override already names broker {id}")));

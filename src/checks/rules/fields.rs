@@ -122,7 +122,9 @@ pub static DUPLICATE_KEY: Rule = Rule {
 fn duplicate_keys(_: &Context, resource: &Resource, _: &Versions, out: &mut Findings) {
     let Some(origin) = &resource.origin else { return };
     for duplicate in &origin.duplicates {
-        let (key, first, last) = (duplicate.path.last_key(), duplicate.first.line, duplicate.last.line);
+        let key = duplicate.path.last_key();
+        let first = duplicate.first.line;
+        let last = duplicate.last.line;
         let message = format!(
             "{key} is set on line {first} and again on line {last}. kubectl silently keeps only the last."
         );
@@ -140,8 +142,10 @@ fn check_authored(
     validator: &Validator,
     out: &mut Findings,
 ) -> BTreeMap<FieldPath, Finding> {
-    let (kind, written) = (resource.id.kind, resource.as_written());
-    let (schema, mut violations) = (validator.newest(), validator.violations(written));
+    let kind = resource.id.kind;
+    let written = resource.as_written();
+    let schema = validator.newest();
+    let mut violations = validator.violations(written);
     // The server ignores a status that comes with a spec.
     violations.retain(|violation| violation.path.keys().next() != Some("status"));
     // Where it has taken the resource in a dry run, it is the authority on what is valid.

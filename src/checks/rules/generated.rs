@@ -62,11 +62,14 @@ fn bad_name(here: &RuleContext, out: &mut Findings) {
             last
         }
     };
-    let flaw = match *kind == Kind::NodePool {
-        _ if built.len() > LONGEST_LABEL => "is longer than 63 characters",
-        _ if name.contains('.') => "has a dot",
-        false if name.starts_with(|first: char| first.is_ascii_digit()) => "starts with a digit",
-        _ => return,
+    let flaw = if built.len() > LONGEST_LABEL {
+        "is longer than 63 characters"
+    } else if name.contains('.') {
+        "has a dot"
+    } else if *kind != Kind::NodePool && name.starts_with(|first: char| first.is_ascii_digit()) {
+        "starts with a digit"
+    } else {
+        return;
     };
     out.add(
         here.found(here.field_path(), format!("The operator builds the name {built} from it, which {flaw}")),
@@ -124,7 +127,8 @@ pub static GENERATED_FIELD_REFUSED: Rule = Rule {
 fn bad_pod_fields(here: &RuleContext, out: &mut Findings) {
     bad_labels(here, in_sections(here, "", "metadata.labels"), out);
     for (path, toleration) in in_sections(here, "pod", "tolerations[]") {
-        let (operator, effect) = (toleration["operator"].text(), toleration["effect"].text());
+        let operator = toleration["operator"].text();
+        let effect = toleration["effect"].text();
         let flaw = match operator {
             "Exists" if !toleration["value"].is_blank() => "has the operator Exists and a value",
             "" | "Equal" if toleration["key"].is_blank() => "has no key, but not the operator Exists",

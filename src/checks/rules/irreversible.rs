@@ -120,7 +120,8 @@ fn disks_grown(context: &Context, cluster: &Cluster, out: &mut Findings) {
         let earlier = persistent_volumes(accepted);
         for volume in persistent_volumes(group.effective_storage()) {
             let Some(old) = earlier.iter().find(|old| old.id == volume.id) else { continue };
-            let (was, is) = (old.size_text(), volume.size_text());
+            let was = old.size_text();
+            let is = volume.size_text();
             let sizes = Quantity::parse(was).zip(Quantity::parse(is));
             if sizes.is_some_and(|(was, is)| is.0 > was.0 * LARGEST_USUAL_GROWTH) {
                 let path = group.spec.component.path("storage").join(&volume.path).key("size");

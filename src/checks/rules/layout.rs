@@ -220,7 +220,8 @@ fn hides_the_kafkas(here: &RuleContext, out: &mut Findings) {
 
 /// What is absent from files may be elsewhere, and the pools of a new Kafka may come next.
 fn absent(here: &RuleContext, what: &str, out: &mut Findings) {
-    let (context, cluster) = (here.context, here.cluster());
+    let context = here.context;
+    let cluster = here.cluster();
     if let Some(reason) = context.facts.why_incomplete(&cluster.id) {
         return out.skip(here.rule.name, reason);
     }

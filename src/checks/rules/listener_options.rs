@@ -65,7 +65,9 @@ pub static RULES: &[&Rule] = &[
 
 fn misplaced_option(here: &RuleContext, test: Test, types: &[&str], out: &mut Findings) {
     for (path, _) in here.select(here.field).into_iter().filter(|(_, value)| test.passes(value)) {
-        let (option, name, own) = (path.last_key(), here.value["name"].text(), here.value["type"].text());
+        let option = path.last_key();
+        let name = here.value["name"].text();
+        let own = here.value["type"].text();
         let problem = format!(
             "Listener {name} is of type {own}, but {option} is only for type {}",
             alternatives(types)

@@ -162,7 +162,8 @@ pub static LISTENER_INGRESS_HOSTS: Rule = Rule {
 };
 
 fn missing_hosts(here: &RuleContext, out: &mut Findings) {
-    let (configuration, name) = (here.field(), here.value["name"].text());
+    let configuration = here.field();
+    let name = here.value["name"].text();
     let lacks =
         |field: &str, what: &str| here.found(here.path_to(field), format!("Listener {name} has no {what}"));
     if configuration.at("bootstrap.host").is_null() {

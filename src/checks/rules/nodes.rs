@@ -28,8 +28,8 @@ pub static QUORUM_CHANGE: Rule = Rule {
 };
 
 fn check_quorum(_: &Context, cluster: &Cluster, out: &mut Findings) {
-    let (running, wanted) =
-        (cluster.running_with(|roles| roles.controller), cluster.wanted_with(|roles| roles.controller));
+    let running = cluster.running_with(|roles| roles.controller);
+    let wanted = cluster.wanted_with(|roles| roles.controller);
     let is_migrating = cluster.kafka.map(KraftRequest::of) == Some(KraftRequest::Migration);
     let is_rolled_back = cluster.uses_zookeeper && wanted.is_empty() && !is_migrating;
     let is_deleted = cluster.kafka.is_none() && cluster.groups.is_empty();

@@ -96,7 +96,8 @@ fn listener_entries(context: &Context, cluster: &Cluster, out: &mut Findings) {
 }
 
 fn check_listener(cluster: &Cluster, kafka: &Resource, path: FieldPath, entries: &Value, out: &mut Findings) {
-    let (running, wanted) = (cluster.running_brokers(), cluster.wanted_brokers());
+    let running = cluster.running_brokers();
+    let wanted = cluster.wanted_brokers();
     let listener = path.parent().parent().find(&kafka.body)["name"].text();
     // There, a missing entry is no oversight but a failure, which another rule reports.
     let section = path.parent().parent().find(&kafka.body);

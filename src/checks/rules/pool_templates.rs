@@ -27,7 +27,8 @@ fn hidden_sections(_: &Context, cluster: &Cluster, out: &mut Findings) {
         let effective =
             Effective::of(cluster.kafka_field("spec.kafka"), pool.resource().at("spec"), cluster.behaviour);
         for part in effective.sections.iter().filter(|part| !part.hidden.is_empty()) {
-            let (section, lost) = (part.name, words::some_of(&part.hidden, 8));
+            let section = part.name;
+            let lost = words::some_of(&part.hidden, 8);
             let template = FieldPath::dotted("spec.template");
             let (severity, path, cause) = match part.provider {
                 Provider::Reset => {

@@ -204,7 +204,8 @@ fn check_ignored_fields(context: &Context, cluster: &Cluster, out: &mut Findings
         ("spec.zookeeper.replicas", !cluster.uses_zookeeper, "uses KRaft"),
         ("spec.zookeeper.storage", !cluster.uses_zookeeper, "uses KRaft"),
     ] {
-        let (was, is) = (old.at(field), kafka.at(field));
+        let was = old.at(field);
+        let is = kafka.at(field);
         let only_removes = || differences(was, is, Pairing::Name).iter().all(|found| found.new.is_null());
         if is_ignored && !only_removes() {
             let finding = IGNORED_FIELD.at(

@@ -367,8 +367,8 @@ fn joining_brokers(context: &Context, cluster: &Cluster, out: &mut Findings) {
 }
 
 fn empty_brokers(context: &Context, cluster: &Cluster, kafka: &Resource) -> Option<Finding> {
-    let (running, automatic) =
-        (cluster.running_brokers(), cluster.auto_rebalance(ADD_BROKERS, context.whole(Kind::Rebalance)));
+    let running = cluster.running_brokers();
+    let automatic = cluster.auto_rebalance(ADD_BROKERS, context.whole(Kind::Rebalance));
     let joining = cluster.wanted_brokers().without(&running);
     let grows = |group: &&Group| group.spec.roles.broker && !group.joining().is_empty();
     if running.is_empty() || automatic == AutoRebalance::Runs {

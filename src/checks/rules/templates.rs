@@ -221,7 +221,8 @@ pub struct Section<'a> {
 
 /// Leaves out a Kafka's section that every pool hides, since the operator never reads it.
 pub fn sections<'a>(here: &RuleContext<'_, 'a>) -> Vec<Section<'a>> {
-    let (kind, owner) = (here.resource.id.kind, here.path.parent().find(&here.resource.body));
+    let kind = here.resource.id.kind;
+    let owner = here.path.parent().find(&here.resource.body);
     let is_for_nodes = kind == Kind::NodePool || *here.path == FieldPath::dotted("spec.kafka.template");
     let section = |(name, value): (&'a String, &'a Value)| {
         let mut beside = vec![[&here.value["pod"], &owner["jvmOptions"], &owner["resources"]]];

@@ -98,7 +98,8 @@ pub static TOPIC_RENAMED: Rule = Rule {
 };
 
 fn renamed(here: &RuleContext, out: &mut Findings) {
-    let (earlier, is) = (here.earlier(), here.resource.topic_name());
+    let earlier = here.earlier();
+    let is = here.resource.topic_name();
     let old = earlier.as_deref().unwrap_or(here.resource);
     let in_status =
         if here.context.facts.source != Source::Files { old.at("status.topicName").as_str() } else { None };
@@ -127,7 +128,8 @@ pub static TOPIC_MANAGED_TWICE: Rule = Rule {
 
 /// Of two topics with one name, at least one has `topicName`.
 fn managed_twice(here: &RuleContext, out: &mut Findings) {
-    let (topic, name) = (here.resource, here.field().text());
+    let topic = here.resource;
+    let name = here.field().text();
     let Some(kafka) = topic.kafka_id() else { return };
     let is_rival = |other: &&Stored| *other.id() != topic.id && other.parse().is_managed();
     if let Some(other) = here.context.topics_named(&kafka, name).into_iter().find(is_rival) {

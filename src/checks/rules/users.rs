@@ -46,7 +46,8 @@ pub static ENTITY_UNWATCHED: Rule = Rule {
 };
 
 fn unwatched(here: &RuleContext, out: &mut Findings) {
-    let (context, resource) = (here.context, here.resource);
+    let context = here.context;
+    let resource = here.resource;
     let (section, role) =
         if resource.id.kind == Kind::Topic { ("topicOperator", "Topic") } else { ("userOperator", "User") };
 

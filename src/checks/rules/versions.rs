@@ -66,7 +66,8 @@ pub static CONNECT_VERSION_UNSUPPORTED: Rule = Rule {
 };
 
 fn unsupported(here: &RuleContext, out: &mut Findings) {
-    let (release, text) = (&here.versions.release, here.field().text());
+    let release = &here.versions.release;
+    let text = here.field().text();
     let operator = here.context.facts.operator_for(&here.resource.id.namespace);
     let offered = operator.map(|operator| &operator.kafka_versions).filter(|versions| !versions.is_empty());
     // With an image of its own, a Kafka needs no entry in the operator's list.
@@ -83,7 +84,8 @@ fn unsupported(here: &RuleContext, out: &mut Findings) {
                 .add(here.found(here.field_path(), problem).hint(format!("Use one of: {}.", list(offered))));
         }
     }
-    let (version, patch_releases) = (KafkaVersion::parse(text), release.patch_releases());
+    let version = KafkaVersion::parse(text);
+    let patch_releases = release.patch_releases();
     let supported: BTreeSet<_> = patch_releases.iter().flat_map(|patch| &patch.supported).collect();
     // A vendor's build can run other versions, and the status shows when it does.
     let live = here.context.live(&here.resource.id);

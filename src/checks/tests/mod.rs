@@ -29,7 +29,9 @@ pub fn resources(text: &str, release: &str) -> Resources {
     let resource = |(id, mut spec): (String, Value)| {
         let (kind, name) = id.split_once('/').unwrap();
         let mut take = |key| spec.as_object_mut().unwrap().remove(key).unwrap_or_default();
-        let (labels, annotations, status) = (take("labels"), take("annotations"), take("status"));
+        let labels = take("labels");
+        let annotations = take("annotations");
+        let status = take("status");
         let metadata = json!({"name": name, "namespace": "n", "labels": labels, "annotations": annotations});
         let api_version = format!("kafka.strimzi.io/{version}");
         let body = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "status": status});

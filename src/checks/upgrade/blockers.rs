@@ -96,7 +96,8 @@ impl Upgrade {
 
     fn include(&mut self, stored: &Stored, all: &Resources, facts: &Facts) {
         let resource = &*stored.parse();
-        let (kind, pools) = (resource.id.kind, all.members(&resource.id, Kind::NodePool));
+        let kind = resource.id.kind;
+        let pools = all.members(&resource.id, Kind::NodePool);
         if !kind.is_numerous() || self.start.is_none() {
             self.note_start(resource, &detect(&resource.id, &[all], facts));
         }
@@ -199,7 +200,8 @@ impl Upgrade {
             }
             (None, None, None) => return,
         };
-        let (version, target) = (written.text().rsplit('/').next().unwrap_or_default(), self.target);
+        let version = written.text().rsplit('/').next().unwrap_or_default();
+        let target = self.target;
         let is_gone = match version {
             "v1" | "" => false,
             _ if version == "v1beta2" || resource.id.kind.is_numerous() => target >= V1BETA2_REMOVED,
@@ -213,7 +215,8 @@ impl Upgrade {
 
     /// `already` is where this resource's blockers start.
     fn check_fields(&mut self, resource: &Resource, pools: &[&Resource], already: usize) {
-        let (target, is_for_v1) = (self.target, self.target >= V1BETA2_REMOVED);
+        let target = self.target;
+        let is_for_v1 = self.target >= V1BETA2_REMOVED;
         let obstacles =
             if is_for_v1 { Conversion::to_v1(resource, pools, target).obstacles } else { Vec::new() };
         let by_fix = match (is_for_v1, resource.origin.is_some()) {

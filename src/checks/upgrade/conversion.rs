@@ -78,7 +78,9 @@ impl Conversion {
     }
 
     pub fn to_v1(resource: &Resource, pools: &[&Resource], target: Release) -> Self {
-        let (kind, version, mut conversion) = (resource.id.kind, resource.version(), Self::of(resource));
+        let kind = resource.id.kind;
+        let version = resource.version();
+        let mut conversion = Self::of(resource);
         let spec = FieldPath::dotted("spec");
         if version == "v1" {
             return conversion;
@@ -170,8 +172,9 @@ impl Conversion {
 
     /// For the fields that have a plain successor, or no effect. Returns whether this is one.
     fn replace_field(&mut self, path: &FieldPath) -> bool {
-        let (key, value, sibling) =
-            (path.last_key(), self.at(path).clone(), |name: &str| path.parent().key(name));
+        let key = path.last_key();
+        let value = self.at(path).clone();
+        let sibling = |name: &str| path.parent().key(name);
         match key {
             _ if value.is_null() => {}
             _ if DEAD.contains(&key) => self.remove(path),
@@ -214,7 +217,8 @@ impl Conversion {
         pools: &[&Resource],
         target: Release,
     ) {
-        let (value, holder) = (self.at(path).clone(), self.at(&path.parent()).clone());
+        let value = self.at(path).clone();
+        let holder = self.at(&path.parent()).clone();
         let is_nested = |outer: &str| path.keys().rev().skip(1).any(|key| key == outer);
         let (problem, next) = match path.last_key() {
             "clusters" | "connectCluster" | "sourceCluster" | "targetCluster" => return,
@@ -273,7 +277,8 @@ impl Conversion {
     /// Moves the group ID and the storage topics out of `config`, or spells out their defaults.
     fn lift_identity(&mut self, section: &FieldPath, stem: &str) {
         for (key, field, ending) in WORKER_IDENTITY {
-            let (from, to) = (section.key("config").key(key), section.key(field));
+            let from = section.key("config").key(key);
+            let to = section.key(field);
             match scalar_text(self.at(&from)).map(Cow::into_owned) {
                 Some(text) => self.move_to(&from, to, text.into()),
                 None if self.has(&from) => {

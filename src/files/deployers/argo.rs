@@ -104,7 +104,8 @@ fn overlay_of(source: &Value, folder: &Path, declaration: &Declaration) -> Overl
     }
     let directory = &source["directory"];
     let glob = |name: &str| Some(globset::Glob::new(directory[name].as_str()?).ok()?.compile_matcher());
-    let (included, excluded) = (glob("include"), glob("exclude"));
+    let included = glob("include");
+    let excluded = glob("exclude");
     let is_included = |file: &Path| {
         (directory["recurse"] == true || file.components().count() == 1)
             && included.as_ref().is_none_or(|glob| glob.is_match(file))

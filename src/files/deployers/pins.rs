@@ -166,7 +166,9 @@ fn parse(text: &str) -> Option<Pin> {
     let mut range = Releases::since(Release::OLDEST);
     for bound in BOUND.captures_iter(text) {
         let number = |group| bound.get(group).and_then(|digits| digits.as_str().parse::<u16>().ok());
-        let (major, minor, patch) = (number(2)?, number(3), number(4));
+        let major = number(2)?;
+        let minor = number(3);
+        let patch = number(4);
         let first = Release(major, minor.unwrap_or(0));
         let end_of_major = if major == 0 { Release::LAST_BEFORE_ONE } else { Release::NEWEST.max(first) };
         let last = if minor.is_some() { first } else { end_of_major };

@@ -63,7 +63,8 @@ pub fn without(resource: &Resource, unwanted: &[Record]) -> Option<Value> {
 /// What the resource shows about a write whose answer never came. That the annotation lacks the
 /// record proves nothing, since a tool may have put an older annotation back.
 pub fn fate(record: &Record, resource: &Resource) -> State {
-    let (entry, mut receipts) = (&record.entry, records(resource));
+    let entry = &record.entry;
+    let mut receipts = records(resource);
     receipts.retain(|receipt| receipt.state == State::Applied);
     let has_another_taken_it =
         receipts.iter().any(|receipt| receipt.entry.generation == entry.generation && !receipt.entry.ahead);

@@ -136,10 +136,8 @@ impl Schema {
         let (home, _) = homes
             .into_iter()
             .min_by_key(|(home, _)| (distance(home), home.keys().nth(1) != Some("kafka")))?;
-        let (kept, rest) = (
-            FieldPath(found.0[..shared(&home)].to_vec()),
-            FieldPath(home.0[shared(&home)..].to_vec()).pattern(),
-        );
+        let kept = FieldPath(found.0[..shared(&home)].to_vec());
+        let rest = FieldPath(home.0[shared(&home)..].to_vec()).pattern();
         let dot = if kept.0.is_empty() || rest.starts_with('[') { "" } else { "." };
         Some(format!("{kept}{dot}{rest}"))
     }

@@ -73,7 +73,8 @@ impl Change {
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let volume = volume_name(self.volume);
-        let (accepted, wanted) = (describe(&self.accepted), describe(&self.wanted));
+        let accepted = describe(&self.accepted);
+        let wanted = describe(&self.wanted);
         let on_volume = self.volume.map(|_| format!(" on {volume}")).unwrap_or_default();
         match (self.ruling, self.node) {
             (Ruling::VolumeAdded, _) => write!(f, "add {volume}"),

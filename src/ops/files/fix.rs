@@ -185,8 +185,8 @@ impl Fixer<'_> {
 
     fn prepare(&self, file: &Arc<str>) -> Result<Rewrite, Untouched> {
         Rewrite::prepare(Path::new(&**file), &|position, written| {
-            let (place, name) =
-                (Location { file: file.clone(), position }, Resource::new(written.clone()).id);
+            let place = Location { file: file.clone(), position };
+            let name = Resource::new(written.clone()).id;
             if let Some((_, edit)) = locked(&self.followers).get(&place) {
                 return vec![edit.clone()];
             }
@@ -438,6 +438,7 @@ pub fn finish_interrupted(named: &Request) -> Result<Vec<Fix>, Failure> {
 fn diff(Rewrite { path, old, new }: &Rewrite) -> String {
     let name = relative_to(&real(Path::new(".")), &real(path));
     let diff = similar::TextDiff::configure().algorithm(similar::Algorithm::Patience).diff_lines(old, new);
-    let (from, to) = (format!("a/{}", name.display()), format!("b/{}", name.display()));
+    let from = format!("a/{}", name.display());
+    let to = format!("b/{}", name.display());
     diff.unified_diff().context_radius(1).header(&from, &to).to_string()
 }

@@ -91,7 +91,8 @@ impl Kustomization {
         let by_id = |all: Vec<Value>| {
             all.into_iter().map(|body| (Resource::new(body.clone()).id, body)).collect::<BTreeMap<_, _>>()
         };
-        let (before, after) = (by_id(before), by_id(after));
+        let before = by_id(before);
+        let after = by_id(after);
         if !before.keys().eq(after.keys()) {
             return Err(format!("{name} would render other resources than it does now"));
         }
@@ -99,7 +100,8 @@ impl Kustomization {
             if old == new {
                 continue;
             }
-            let (expected, actual) = (converted(old), converted(new));
+            let expected = converted(old);
+            let actual = converted(new);
             if let Some(difference) = differences(&expected, &actual, Pairing::Name).first() {
                 return Err(format!("{name} would then give {id} another {}", difference.path));
             }

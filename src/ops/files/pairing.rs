@@ -44,7 +44,8 @@ fn best_pairs<S: Ord>(lengths: [usize; 2], score: impl Fn(usize, usize) -> Optio
 
 /// Within one file, a second definition is a mistake and not a variant.
 fn without_repeats(unit: &Manifests) -> Result<Vec<&Stored>> {
-    let (mut first, mut kept) = (HashMap::new(), Vec::new());
+    let mut first = HashMap::new();
+    let mut kept = Vec::new();
     for stored in unit.definitions() {
         match first.insert((stored.id(), file_of(stored)), stored) {
             Some(earlier) if !earlier.has_same_body(stored) => return Err(defined_twice(earlier, stored)),
@@ -101,7 +102,8 @@ pub fn pair_up<'a>(old: &'a Input, new: &'a Input) -> Result<Vec<Pair<'a>>> {
         .collect();
     for [olds, news] in by_id.into_values() {
         let matches = best_pairs([olds.len(), news.len()], |was, is| {
-            let ((from, old), (to, new)) = (olds[was], news[is]);
+            let (from, old) = olds[was];
+            let (to, new) = news[is];
             (from == to || !is_standing[from] || !is_standing[to])
                 .then(|| (from == to, shared_ending(file_of(old), file_of(new))))
         });

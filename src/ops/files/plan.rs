@@ -165,11 +165,15 @@ fn compare_variants(
 ) -> (Findings, Effects) {
     let removed: HashSet<_> = pair.removed.iter().map(|stored| stored.handle()).collect();
     let mut variants = Variants::of(&[&pair.definitions[..], &pair.removed].concat());
-    let (mut found, mut effects, mut shown) = (Findings::default(), Effects::default(), HashSet::new());
+    let mut found = Findings::default();
+    let mut effects = Effects::default();
+    let mut shown = HashSet::new();
     let mut before = Snapshot { facts, ..Snapshot::default() };
     let has_several = variants.sets.len() > 1;
     for Variant { resources: after, borrowed } in &mut variants.sets {
-        let (mut edited, mut first_seen, mut gone) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        let mut edited = BTreeSet::new();
+        let mut first_seen = BTreeSet::new();
+        let mut gone = Vec::new();
         before.resources = Resources::default();
         for stored in after.all_stored() {
             let is_left_out = removed.contains(&stored.handle());

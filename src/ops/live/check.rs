@@ -98,7 +98,8 @@ async fn read_root(session: &Session, selection: &Selection<'_>) -> Result<Optio
 }
 
 pub async fn check_cluster(session: &Session, selection: &Selection<'_>) -> Result<CheckedCluster> {
-    let (scope, selector) = ((!selection.all_namespaces).then(|| session.namespace()), selection.selector);
+    let scope = (!selection.all_namespaces).then(|| session.namespace());
+    let selector = selection.selector;
     let (root, read_already) =
         read_root(session, selection).await?.map(|(root, snapshot)| (root.id, snapshot)).unzip();
     let belongs = |kind: &Kind| root.as_ref().is_none_or(|root| dependants(root.kind).contains(kind));
@@ -181,10 +182,14 @@ pub async fn check_cluster(session: &Session, selection: &Selection<'_>) -> Resu
     local_history::remark_if_unread(session, local_history::add_to(session, &mut snapshot));
 
     let matching: HashSet<&ResourceId> = matching.iter().flatten().flatten().map(Stored::id).collect();
-    let matches = |stored: &Stored| match selection.widens_to_cluster {
-        _ if selector.is_none() => true,
-        true => matching.contains(&stored.owner().unwrap_or(stored.id().clone())),
-        false => stored.id().kind.is_numerous() || matching.contains(stored.id()),
+    let matches = |stored: &Stored| {
+        if selector.is_none() {
+            true
+        } else if selection.widens_to_cluster {
+            matching.contains(&stored.owner().unwrap_or(stored.id().clone()))
+        } else {
+            stored.id().kind.is_numerous() || matching.contains(stored.id())
+        }
     };
     let chosen: Vec<_> =
         snapshot.resources.all_stored().filter(|stored| is_in_family(stored) && matches(stored)).collect();

@@ -61,7 +61,8 @@ pub async fn in_contexts<T>(
         .collect()
         .await;
     answers.sort_by(|(one, _), (other, _)| one.cmp(other));
-    let (mut results, mut unreachable) = (Vec::new(), Vec::new());
+    let mut results = Vec::new();
+    let mut unreachable = Vec::new();
     for (context, answer) in answers {
         match answer {
             Ok(result) => results.push((Arc::new(Within::Context(context)), result)),

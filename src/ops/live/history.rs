@@ -38,7 +38,8 @@ pub async fn read_history(
 ) -> Result<History> {
     let remark = |text: String| notify(Notice::Remark(text));
     let connection = Connection::require(options).await?;
-    let (server, namespace) = (connection.server.clone(), connection.namespace().to_owned());
+    let server = connection.server.clone();
+    let namespace = connection.namespace().to_owned();
     let scope = (!query.all_namespaces).then_some(namespace.as_str());
     let place = Whereabouts { context: connection.context.clone(), namespace: scope.map(str::to_owned) };
     let live =

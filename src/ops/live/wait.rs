@@ -125,7 +125,8 @@ impl Reading {
 }
 
 async fn follow_all(session: &Session, all: &mut [Waiter], checking: &CheckOptions) {
-    let (began, mut reading) = (Instant::now(), Reading::for_goals(all.iter().map(|waiter| &waiter.goal)));
+    let began = Instant::now();
+    let mut reading = Reading::for_goals(all.iter().map(|waiter| &waiter.goal));
     let show = |subject: &dyn ToString, state: &str| {
         (session.api.notify)(Notice::Progress { subject: subject.to_string(), state: state.to_owned() })
     };
@@ -157,7 +158,8 @@ async fn follow_all(session: &Session, all: &mut [Waiter], checking: &CheckOptio
                     snapshot.facts.kafka.clone_from(&answers);
                 }
                 for waiter in all.iter_mut().filter(|waiter| !waiter.is_over) {
-                    let (id, is_ours) = (waiter.goal.resource.id.clone(), waiter.goal.write.is_some());
+                    let id = waiter.goal.resource.id.clone();
+                    let is_ours = waiter.goal.write.is_some();
                     let state = waiter.step(&snapshot, began.elapsed()).to_owned();
                     if is_first && is_ours {
                         show(&id, "the API server accepted the write");

@@ -57,7 +57,8 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
     let mut request = FactRequest::default();
     for write in &proposal.writes {
         let subject = proposal.subject.as_ref().and_then(|id| draft.get(id)).unwrap_or(&write.wanted);
-        let (id, reporter) = (&write.wanted.id, subject.reconciled_with());
+        let id = &write.wanted.id;
+        let reporter = subject.reconciled_with();
         if proposal.is_free_text {
             request.schema_versions.insert(write.wanted.version().to_owned());
         }
@@ -79,8 +80,8 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
         for resource in checked {
             request.add_references(resource);
         }
-        let (namespace, affected) =
-            (id.namespace.clone(), affected_kinds(write.live.as_ref(), Some(&write.wanted)));
+        let namespace = id.namespace.clone();
+        let affected = affected_kinds(write.live.as_ref(), Some(&write.wanted));
         request.members.extend(affected.into_iter().map(|kind| (id.clone(), kind)));
         if matches!(id.kind, Kind::Connect | Kind::MirrorMaker2 | Kind::Connector) {
             request.lists.extend([Kind::Connect, Kind::MirrorMaker2].map(|kind| (namespace.clone(), kind)));
@@ -139,7 +140,8 @@ pub async fn dry_run(
     let autoscalers = read_facts?.add_to(&mut before);
 
     let mut after = proposal.applied_to(&before.resources);
-    let (mut found, mut objections) = (Findings::default(), Vec::new());
+    let mut found = Findings::default();
+    let mut objections = Vec::new();
     for (write, answer) in sendable.into_iter().zip(answers) {
         let id = &write.wanted.id;
         match answer {
@@ -261,7 +263,8 @@ impl DryRun {
         if changes_count(write) {
             managers.extend(gitops::autoscalers_of(live, &self.autoscalers));
         }
-        let (old, new) = (authored(&live.body), authored(&result.body));
+        let old = authored(&live.body);
+        let new = authored(&result.body);
         (!managers.is_empty() && old != new).then(|| Managed {
             resource: live.id.clone(),
             managers,

@@ -53,7 +53,8 @@ pub async fn write(session: &Session, edit: &impl Edit, options: &WriteOptions) 
         attempt.map_err(|failure| writer.with_progress(failure))?;
     unless_interrupted(writer.announce(&dry_run.before)).await;
 
-    let (written, unconfirmed) = (writer.written(), writer.unconfirmed.clone());
+    let written = writer.written();
+    let unconfirmed = writer.unconfirmed.clone();
     let tried: HashSet<_> = written.iter().chain(&unconfirmed).collect();
     let needed = || dry_run.needed().map(|(write, _)| &write.wanted.id);
     let failure = match stop {
@@ -61,11 +62,14 @@ pub async fn write(session: &Session, edit: &impl Edit, options: &WriteOptions) 
         Stop::Failed(failure) => Some(failure),
         Stop::Finished | Stop::Conflict => None,
     };
-    let delivery = match judgement.refuses() || options.is_dry_run {
-        _ if failure.is_some() => Delivery::Partial,
-        true if written.is_empty() => Delivery::NotSent,
-        true => Delivery::Partial,
-        false => Delivery::Whole,
+    let delivery = if failure.is_some() {
+        Delivery::Partial
+    } else if !judgement.refuses() && !options.is_dry_run {
+        Delivery::Whole
+    } else if written.is_empty() {
+        Delivery::NotSent
+    } else {
+        Delivery::Partial
     };
     let not_written =
         needed().filter(|id| delivery == Delivery::Partial && !tried.contains(id)).cloned().collect();
@@ -138,7 +142,8 @@ async fn judge_and_write(
 
 /// With nothing written, that is whatever is still in flight.
 fn goals(writer: &Writer, dry_run: &DryRun, effects: &Effects) -> Vec<Goal> {
-    let (before, proposal) = (&dry_run.before, &dry_run.proposal);
+    let before = &dry_run.before;
+    let proposal = &dry_run.proposal;
     let changed: HashSet<_> = effects.resources.iter().map(|change| &change.resource).collect();
     let goal = |resource: &Resource, is_changed: bool| {
         let id = resource.reconciled_with();

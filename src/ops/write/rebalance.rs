@@ -346,8 +346,10 @@ impl<A: Approver> Driver<'_, A> {
                 .into());
         }
         let wanted = scale.propose(&snapshot)?.writes.pop().map_or(live.clone(), |write| write.wanted);
-        let (plan, count) = (ScalePlan::of(&snapshot, &wanted, component), component.replicas(live));
-        let (id, is_written) = (live.id.clone(), count == scale.replicas);
+        let plan = ScalePlan::of(&snapshot, &wanted, component);
+        let count = component.replicas(live);
+        let id = live.id.clone();
+        let is_written = count == scale.replicas;
         *unwritten = (!is_written).then(|| id.clone());
 
         // Nothing is made or moved for a scale that would then be refused.

@@ -129,10 +129,8 @@ impl Apply {
 /// As in kubectl, a `resourceVersion` in a file is a lock. Only a change of the spec breaks it here,
 /// since the operator's status writes would break it all the time.
 fn outdated_dump(file: &Resource, live: &Resource) -> Option<Finding> {
-    let (path, hint) = (
-        FieldPath::dotted("metadata.resourceVersion"),
-        "Export it again, or remove resourceVersion to overwrite that change.",
-    );
+    let path = FieldPath::dotted("metadata.resourceVersion");
+    let hint = "Export it again, or remove resourceVersion to overwrite that change.";
     let is_outdated = path.find(&file.body).is_string()
         && path.find(&file.body) != path.find(&live.body)
         && file.generation() != live.generation();

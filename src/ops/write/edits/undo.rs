@@ -41,7 +41,9 @@ impl Edit for Undo {
                 .hint("Use scale --replicas N.")
         };
         let record = records.last().ok_or_else(nothing)?;
-        let (entry, count, path) = (&record.entry, component.replicas(live), component.path("replicas"));
+        let entry = &record.entry;
+        let count = component.replicas(live);
+        let path = component.path("replicas");
         let refuse = |message: String| {
             let finding = COUNT_CHANGED
                 .at(live, path.clone(), message)
@@ -78,8 +80,8 @@ impl Edit for Undo {
             path,
             format!("This takes back the scale {last_scale}. Data that was deleted does not come back."),
         );
-        let (writes, findings) =
-            (vec![Write::patch(live, rescale.body)], Vec::from_iter(holds_data.then_some(caveat)));
+        let writes = vec![Write::patch(live, rescale.body)];
+        let findings = Vec::from_iter(holds_data.then_some(caveat));
         Ok(Proposal { writes, findings, undoes: Some(entry.id.clone()), ..Proposal::default() })
     }
 }
