@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::net::TcpStream;
 use tokio_rustls::client::TlsStream;
@@ -17,8 +18,11 @@ use crate::checks::allow::Allowances;
 use crate::checks::judge::{judge_edit, judge_rolls, judge_state};
 use crate::checks::tests::{CLUSTER, patched, resources};
 use crate::model::partitions::KafkaState;
+use crate::model::pod::Pod;
 use crate::model::snapshot::{Facts, Known, Snapshot, Source};
-use crate::model::{Kind, NodeId, NodeIds, ResourceId};
+use crate::model::{Kind, NodeId, NodeIds, Resource, ResourceId};
+use crate::observe::goal::Goal;
+use crate::observe::waiter::Waiter;
 use crate::operator::effects::Effects;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -102,16 +106,46 @@ async fn a_bad_reply_is_named_and_another_broker_is_tried() {
     }
 }
 
-#[tokio::test]
-async fn a_hung_broker_shows_in_the_status_and_before_an_edit() {
-    let state = ask([Fault::None; 2]).await.unwrap();
-    assert_eq!(state.quorum.clone().unwrap().unwrap().voters.to_string(), "7-9");
+/// The test cluster, of which Kafka has said this.
+fn running_as(state: KafkaState) -> Snapshot {
     let running = "
         KafkaNodePool/brokers: {status: {observedGeneration: 1, nodeIds: [0, 1, 2], roles: [broker]}}
         KafkaNodePool/quorum: {status: {observedGeneration: 1, nodeIds: [3, 4, 5], roles: [controller]}}";
     let mut facts = Facts { source: Source::Cluster, release_flag: "1.2".parse().ok(), ..Facts::default() };
     facts.kafka.insert(ResourceId::new(Kind::Kafka, "n", "c"), Ok(Arc::new(state)));
-    let before = Snapshot { resources: patched(&resources(CLUSTER, "1.2"), running, "1.2"), facts };
+    Snapshot { resources: patched(&resources(CLUSTER, "1.2"), running, "1.2"), facts }
+}
+
+#[tokio::test]
+async fn a_wait_names_what_holds_a_roll_unless_a_pod_is_having_its_turn() {
+    let mut state = ask([Fault::None; 2]).await.unwrap();
+    state.silent.clear();
+    let mut snapshot = running_as(state);
+    let pods = [0, 1, 2].map(|node| json!({"metadata": {"name": format!("c-brokers-{node}")}}));
+    snapshot.facts.add_workload(&Resource::new(json!({
+        "kind": "StrimziPodSet",
+        "metadata": {"name": "c-brokers", "namespace": "n"},
+        "spec": {"pods": pods},
+        "status": {"pods": 3, "readyPods": 3, "currentPods": 0},
+    })));
+    let pool = snapshot.resources.get(&ResourceId::new(Kind::NodePool, "n", "brokers")).unwrap().clone();
+    let metadata = json!({"namespace": "n", "labels": {"strimzi.io/cluster": "c"}});
+    let pod = Pod::of(&Resource::new(json!({"kind": "Pod", "metadata": metadata})));
+
+    for is_terminating in [false, true] {
+        let pod = Pod { is_terminating, ..pod.clone() };
+        snapshot.facts.pods.insert("n".to_owned(), Ok([("c-brokers-0".to_owned(), pod)].into()));
+        let mut waiter = Waiter::new(Goal::of_state(&pool, &snapshot));
+        let progress = waiter.step(&snapshot, Duration::ZERO);
+        assert_eq!(progress.contains("held by 15 partitions"), !is_terminating, "{progress}");
+    }
+}
+
+#[tokio::test]
+async fn a_hung_broker_shows_in_the_status_and_before_an_edit() {
+    let state = ask([Fault::None; 2]).await.unwrap();
+    assert_eq!(state.quorum.clone().unwrap().unwrap().voters.to_string(), "7-9");
+    let before = running_as(state);
     let nothing = Allowances::default();
 
     let mut found = judge_state(&before.resources, &before.facts, &nothing);
