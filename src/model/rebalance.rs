@@ -67,9 +67,17 @@ pub fn describe_move(rebalance: &Resource, facts: &Facts) -> String {
     let contents = progress_config_map(rebalance).and_then(|id| facts.contents(&id).ok()?);
     let number = |key| contents?.text(key)?.trim().parse::<usize>().ok();
     let done = number("completedByteMovementPercentage").map(|share| format!(": {share}% done"));
-    let left = number("estimatedTimeToCompletionInMinutes")
-        .map(|minutes| format!(", about {} left", count(minutes, "minute")));
+    let left =
+        number("estimatedTimeToCompletionInMinutes").map(|minutes| format!(", {}", time_left(minutes)));
     format!("moving partitions{}{}", done.unwrap_or_default(), left.unwrap_or_default())
+}
+
+fn time_left(minutes: usize) -> String {
+    if minutes == 0 {
+        "less than a minute left".to_owned()
+    } else {
+        format!("about {} left", count(minutes, "minute"))
+    }
 }
 
 pub fn describe_proposal(rebalance: &Resource) -> String {
@@ -93,4 +101,17 @@ pub fn describe_rebalance_failure(failure: Condition) -> String {
 
 pub fn is_rebalancing(kafka: &Resource) -> bool {
     kafka.at("status.autoRebalance.state").text().starts_with("RebalanceOn")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_left_is_never_zero_minutes() {
+        assert_eq!(
+            [0, 1, 12].map(time_left),
+            ["less than a minute left", "about 1 minute left", "about 12 minutes left"]
+        );
+    }
 }
