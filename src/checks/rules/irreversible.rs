@@ -18,7 +18,8 @@ use crate::operator::topology::Cluster;
 /// Growth beyond this factor is more often a slip, such as Ti for Gi, than a plan.
 const LARGEST_USUAL_GROWTH: f64 = 10.0;
 
-pub static RULES: &[&Rule] = &[&METADATA_VERSION_RAISED, &MIGRATION_FINISHED, &DISK_GROWN_TENFOLD];
+pub static RULES: &[&Rule] =
+    &[&METADATA_VERSION_RAISED, &METADATA_VERSION_LOWERED, &MIGRATION_FINISHED, &DISK_GROWN_TENFOLD];
 
 pub static METADATA_VERSION_RAISED: Rule = Rule {
     name: "metadata-version-raised",
@@ -43,17 +44,60 @@ pub static METADATA_VERSION_RAISED: Rule = Rule {
     ..Rule::DEFAULT
 };
 
+/// The metadata version that runs and the one that is wanted, if the edit changes the field.
+fn metadata_change(here: &RuleContext) -> Option<(Series, Series)> {
+    let old = here.earlier()?;
+    if old.at("spec.kafka.metadataVersion") == here.field() {
+        return None;
+    }
+    let kafka = versions::kraft_series(here)?;
+    let running = here.versions.release.running_format(&old, false)?;
+    let wanted = if here.field().is_null() { kafka } else { Series::from_json(here.field())? };
+    // Other rules report a version that this Kafka cannot have.
+    (wanted <= kafka && running <= kafka).then_some((running, wanted))
+}
+
 fn metadata_raised(here: &RuleContext, out: &mut Findings) {
-    let Some(old) = here.earlier().filter(|old| old.at("spec.kafka.metadataVersion") != here.field()) else {
-        return;
-    };
-    let Some(kafka) = versions::kraft_series(here) else { return };
-    let Some(running) = here.versions.release.running_format(&old, false) else { return };
-    let wanted = if here.field().is_null() { Some(kafka) } else { Series::from_json(here.field()) };
-    if let Some(wanted) = wanted.filter(|wanted| running < *wanted && *wanted <= kafka) {
+    let Some((running, wanted)) = metadata_change(here) else { return };
+    if wanted > running {
         let problem = format!(
             "The metadata version rises from {running} to {wanted}. Count on no way back to Kafka {running} \
              after that"
+        );
+        out.add(here.found(here.field_path(), problem));
+    }
+}
+
+pub static METADATA_VERSION_LOWERED: Rule = Rule {
+    name: "metadata-version-lowered",
+    code: &codes::RISKY_SETTING,
+    reaction: Unconcerned,
+    releases: Releases::since(Release(0, 39)),
+    upstream: Some("KRaftMetadataManager.maybeUpdateMetadataVersion"),
+    problem: "The metadata version falls, which Kafka refuses unless both versions store the same format",
+    next: "Use --wait to see Kafka's answer before you count on the older version.",
+    check: Check::Section {
+        places: sections::BROKERS,
+        field: "metadataVersion",
+        when: &[],
+        run: metadata_lowered,
+    },
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "1.2",
+        before: "Kafka/c: {kafka: {version: 4.3.1, metadataVersion: 4.3-IV0}}",
+        trips: "Kafka/c: {kafka: {metadataVersion: '4.2'}}",
+        spares: "Kafka/c: {kafka: {metadataVersion: '4.3'}}",
+    }),
+    ..Rule::DEFAULT
+};
+
+fn metadata_lowered(here: &RuleContext, out: &mut Findings) {
+    let Some((running, wanted)) = metadata_change(here) else { return };
+    if wanted < running {
+        let problem = format!(
+            "The metadata version falls from {running} to {wanted}. Kafka refuses that unless both store \
+             the same format, and then stays Ready on {running}"
         );
         out.add(here.found(here.field_path(), problem));
     }
