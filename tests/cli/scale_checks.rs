@@ -3,6 +3,16 @@
 use crate::prelude::*;
 
 #[test]
+fn a_finished_drain_is_not_one_to_see_through() {
+    let cluster = cruising_cluster();
+    cluster.create([member("KafkaRebalance", "drain", json!({"mode": "remove-brokers", "brokers": [3]}))]);
+    for (state, advice) in [("Rebalancing", "see it through first"), ("Ready", "Add --kafka to check")] {
+        cluster.write_rebalance("kafkarebalances/drain", condition(state, "", ""));
+        cluster.run("scale knp/brokers --replicas 3 --dry-run").exits(0).says(advice);
+    }
+}
+
+#[test]
 fn too_few_brokers_for_the_config_and_the_topics() {
     let cluster = kraft_cluster(V1_2);
     cluster.edit(KAFKA, json!({"spec": {"kafka": {"config": {"min.insync.replicas": "2"}}}}));

@@ -13,6 +13,7 @@ use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::command_on;
 use crate::checks::{Finding, Findings, Severity, codes};
 use crate::model::quantity::Quantity;
+use crate::model::rebalance::RebalanceState;
 use crate::model::stored::Stored;
 use crate::model::{Kind, NodeIds, Resource, annotations};
 use crate::operator::auto_rebalance::{ADD_BROKERS, AutoRebalance, REMOVE_BROKERS};
@@ -276,7 +277,7 @@ fn drain_advice(
     let drains_itself =
         automatic == AutoRebalance::Runs && is_checked(cluster, kafka) && group.spec.roles.broker;
     let if_occupied = match cluster.behaviour.partition_check {
-        _ if !is_checked(cluster, kafka) => "they lose a replica",
+        _ if !is_checked(cluster, kafka) => "those partitions lose a replica",
         _ if drains_itself => "auto-rebalance moves them first, which can take long",
         PartitionCheck::FailsThePass => "every reconciliation fails until they are moved",
         _ => match automatic {
@@ -297,10 +298,7 @@ fn drain_advice(
     };
     let state = context.facts.state_of(&kafka.id);
     let mut message = match state.and_then(|state| holdings(state, retiring)) {
-        Some(held) => format!(
-            "Kafka says that {held}, so {}.",
-            if_occupied.replace("they lose", "those partitions lose")
-        ),
+        Some(held) => format!("Kafka says that {held}, so {if_occupied}."),
         None => format!(
             "Kafka was not asked whether partitions remain on {}. If any do, {if_occupied}.",
             retiring.named("broker")
@@ -329,19 +327,21 @@ fn drain_advice(
         return finding.hint("Move them with kafka-reassign-partitions.sh.");
     }
     let command = format!("{} --remove {retiring}", command_on("rebalance", &kafka.id));
-    match context
-        .after
-        .members(&kafka.id, Kind::Rebalance)
-        .into_iter()
-        .find(|rebalance| drains(rebalance, retiring))
+    let mut earlier = context.after.members(&kafka.id, Kind::Rebalance);
+    earlier.retain(|rebalance| drains(rebalance, retiring));
+    if let Some(open) = earlier.iter().find(|one| one.rebalance_state() != RebalanceState::Ready) {
+        finding.hint(format!("{} is for these brokers; see it through first.", open.id))
+    } else if let Some(finished) = earlier.first()
+        && state.is_none()
     {
-        Some(existing) => {
-            finding.hint(format!("{} is for these brokers; see it through first.", existing.id))
-        }
-        None if group.spec.roles.broker => {
-            finding.hint("Scale with --rebalance, or first drain them with:").command(command)
-        }
-        None => finding.hint("First drain them with:").command(command),
+        finding.hint(format!(
+            "{} has drained them, but a newer topic may be there. Add --kafka to check.",
+            finished.id
+        ))
+    } else if group.spec.roles.broker {
+        finding.hint("Scale with --rebalance, or first drain them with:").command(command)
+    } else {
+        finding.hint("First drain them with:").command(command)
     }
 }
 
