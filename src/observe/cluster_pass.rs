@@ -104,6 +104,9 @@ impl<'a> Pass<'a> {
         if let Some(group) = groups.iter().find(|group| self.lacks_labels(group)) {
             return unproven(format!("the labels of {} have not reached its pods", group.resource().id));
         }
+        if self.awaits_cruise_control(&groups) {
+            return unproven(format!("{so_far}; waiting for a new pod of Cruise Control"));
+        }
         let end = self.conclude(&so_far);
         if end.outcome == Some(Outcome::Done) && self.may_be_about_to_roll(&groups) {
             return Progress { shortest_hold: PODS_FOLLOW_POOL_AT_LEAST, ..end.after(PODS_FOLLOW_POOL) };
@@ -116,6 +119,7 @@ impl<'a> Pass<'a> {
         let facts = &self.snapshot.facts;
         let mut unmet = Vec::from_iter(self.unseen_restart());
         unmet.extend(self.pending_renewal());
+        unmet.extend(self.pods_on_their_way_out(groups));
         if let Some(step) = self.pending_migration_step(cluster) {
             unmet.push(Unmet::Open(step));
         }
@@ -148,6 +152,19 @@ impl<'a> Pass<'a> {
         unmet
     }
 
+    /// A pod set stops counting a pod as soon as it is told to go.
+    fn pods_on_their_way_out(&self, groups: &[&Group]) -> Vec<Unmet> {
+        let mut unmet = Vec::new();
+        let Ok(pods) = self.snapshot.facts.pods(&self.reporter.id.namespace) else { return unmet };
+        for (name, pod) in pods {
+            let is_ours = groups.iter().filter_map(|group| self.workload(group)).any(|set| set.runs(name));
+            if is_ours && pod.is_terminating {
+                unmet.push(Unmet::Open(format!("{name} is still shutting down")));
+            }
+        }
+        unmet
+    }
+
     fn pending_renewal(&self) -> Option<Unmet> {
         let Renewal { annotation, old_generation } = self.goal.renewal.as_ref()?;
         let pods = match self.snapshot.facts.pods(&self.reporter.id.namespace) {
@@ -162,6 +179,32 @@ impl<'a> Pass<'a> {
         let is_done = renewed > 0 && renewed == generations.len();
         (!is_done)
             .then(|| Unmet::Open(format!("{renewed} of {} pods have the new certificate", generations.len())))
+    }
+
+    /// The operator replaces Cruise Control at the end of a pass, which cuts short a rebalance that was
+    /// started meanwhile. Where that pass writes no status, only the new pod shows it.
+    fn awaits_cruise_control(&self, groups: &[&Group]) -> bool {
+        let has_other_brokers = |group: &&Group| {
+            let earlier = self.goal.workloads.get(&group.spec.workload);
+            group.spec.roles.broker && earlier.is_some_and(|earlier| earlier.nodes != group.wanted)
+        };
+        let is_expected = match &self.goal.write {
+            Some(write) => write.replaces_cruise_control && !self.evidence.is_answered,
+            None => groups.iter().any(has_other_brokers),
+        };
+        let Some(before) = &self.seen.pods else { return false };
+        let Ok(now) = self.snapshot.facts.pods(&self.reporter.id.namespace) else { return false };
+        let prefix = format!("{}-cruise-control-", self.reporter.id.name);
+        let mut is_replaced = false;
+        let mut is_starting = false;
+        for (name, pod) in now.iter().filter(|(name, pod)| name.starts_with(&prefix) && !pod.has_ended) {
+            let is_new = !before.contains_key(name);
+            is_replaced |= is_new && pod.is_ready == Some(true);
+            let is_unready = pod.is_ready == Some(false) || (is_new && pod.is_ready.is_none());
+            is_starting |= is_unready && !pod.is_terminating;
+        }
+        let did_run = before.keys().any(|name| name.starts_with(&prefix));
+        (is_expected && did_run && !is_replaced) || (self.goal.covers_pools() && is_starting)
     }
 
     /// Each step of a migration takes several reconciliations, and the Kafka is Ready between them.

@@ -51,6 +51,7 @@ pub struct OwnWrite {
     /// The fields that it changed, with list items by name.
     pub fields: Vec<String>,
     pub restarts: Vec<Restart>,
+    pub replaces_cruise_control: bool,
     pub grows_claims: bool,
     /// It ends a pause, and so lets every edit through that has piled up.
     pub resumes: bool,
@@ -103,6 +104,7 @@ impl Goal {
             fields: previous
                 .map(|previous| changed_fields(&previous.body, &written.body))
                 .unwrap_or_default(),
+            replaces_cruise_control: rolls.clone().any(|roll| roll.replaces_cruise_control),
             restarts: rolls.flat_map(|roll| roll.restarts.iter().cloned()).collect(),
             resumes: previous.is_some_and(Resource::is_paused) && !written.is_paused(),
             grows_claims: effects

@@ -22,6 +22,39 @@ fn a_pool_that_the_operator_has_not_seen_keeps_the_wait_open() {
 }
 
 #[test]
+fn a_new_pool_is_not_done_until_cruise_control_has_been_replaced() {
+    let cluster = cruising_cluster();
+    let start_cruise_control = |suffix: &str| {
+        let name = format!("my-cluster-cruise-control-{suffix}");
+        cluster.create([with(broker_pod(0), json!({"metadata": {"name": name}}))]);
+        let ready = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
+        cluster.set_status(&format!("pods/{name}"), ready);
+    };
+    start_cruise_control("old");
+    cluster.save("fast.json", [pool("fast", &["broker"], 1)]);
+    let mut apply = cluster.spawn("apply -f fast.json --wait --timeout 60s");
+    apply.sees("waiting for the operator");
+    cluster.reconcile();
+    apply.sees("waiting for a new pod of Cruise Control");
+    start_cruise_control("new");
+    apply.finish().exits(0).says("Outcome: done");
+}
+
+#[test]
+fn a_scale_down_is_not_done_while_the_pod_shuts_down() {
+    let cluster = kraft_cluster(V1_2);
+    let leaving = "pods/my-cluster-brokers-2";
+    cluster.create([with(broker_pod(2), json!({"metadata": {"finalizers": ["example.com/slow"]}}))]);
+    let mut scale = cluster.spawn("scale brokers --replicas 2 --wait --timeout 60s");
+    scale.sees("waiting for the operator");
+    cluster.delete(leaving);
+    cluster.reconcile();
+    scale.sees("my-cluster-brokers-2 is still shutting down");
+    cluster.edit(leaving, json!({"metadata": {"finalizers": null}}));
+    scale.finish().exits(0).says("Outcome: done");
+}
+
+#[test]
 fn a_dropped_restart_names_the_pods_that_were_left_out() {
     let cluster = kraft_cluster(V1_2);
     start_pods(&cluster);
