@@ -4,6 +4,7 @@ pub mod access;
 mod cluster_pass;
 pub mod drain;
 pub mod goal;
+mod open_items;
 pub mod overview;
 mod pass;
 pub mod proof;
