@@ -38,6 +38,7 @@ pub struct RuleContext<'a: 's, 's> {
 pub struct Shared<'a> {
     cluster: OnceCell<Arc<Cluster<'a>>>,
     references: OnceCell<Vec<Reference>>,
+    earlier: OnceCell<Option<Cow<'a, Resource>>>,
 }
 
 impl<'a, 's> RuleContext<'a, 's> {
@@ -100,13 +101,16 @@ impl<'a, 's> RuleContext<'a, 's> {
     }
 
     /// The resource as it was, when this is an edit of it.
-    pub fn earlier(&self) -> Option<Cow<'a, Resource>> {
+    pub fn earlier(&self) -> Option<&'s Resource> {
         if !self.context.is_edit {
             return None;
         }
-        let old = self.context.before.stored(&self.resource.id)?;
-        let new = self.context.after.stored(&self.resource.id)?;
-        (old.handle() != new.handle()).then(|| old.parse())
+        let unpack = || {
+            let old = self.context.before.stored(&self.resource.id)?;
+            let new = self.context.after.stored(&self.resource.id)?;
+            (old.handle() != new.handle()).then(|| old.parse())
+        };
+        self.shared.earlier.get_or_init(unpack).as_deref()
     }
 
     /// The rule's finding in the rule's own words, at its field.

@@ -293,7 +293,7 @@ fn no_replica_to_spare(here: &RuleContext, out: &mut Findings) {
             topic.at("spec.replicas").number()?,
         ))
     };
-    report_tightness(here, margin(&old), margin(here.resource), out);
+    report_tightness(here, margin(old), margin(here.resource), out);
 }
 
 pub static COMPACTION_REMOVED: Rule = Rule {

@@ -38,7 +38,7 @@ pub static ACL_WIDENED: Rule = Rule {
 
 fn acl_widened(here: &RuleContext, out: &mut Findings) {
     let Some(old) = here.earlier() else { return };
-    let earlier = Acl::all_of(&old);
+    let earlier = Acl::all_of(old);
     for (index, acl) in Acl::all_of(here.resource).iter().enumerate() {
         if acl.verdict != "allow" || !(acl.is_wildcard() || acl.has("All")) {
             continue;

@@ -51,7 +51,7 @@ fn metadata_change(here: &RuleContext) -> Option<(Series, Series)> {
         return None;
     }
     let kafka = versions::kraft_series(here)?;
-    let running = here.versions.release.running_format(&old, false)?;
+    let running = here.versions.release.running_format(old, false)?;
     let wanted = if here.field().is_null() { kafka } else { Series::from_json(here.field())? };
     // Other rules report a version that this Kafka cannot have.
     (wanted <= kafka && running <= kafka).then_some((running, wanted))
@@ -128,7 +128,7 @@ pub static MIGRATION_FINISHED: Rule = Rule {
 
 fn migration_finished(here: &RuleContext, out: &mut Findings) {
     let Some(old) = here.earlier() else { return };
-    let is_asked = KraftRequest::of(&old) == KraftRequest::Migration
+    let is_asked = KraftRequest::of(old) == KraftRequest::Migration
         && KraftRequest::of(here.resource) == KraftRequest::Enabled;
     // In any other state the operator does not take the step, and `migration-step-refused` says so.
     let is_possible =

@@ -76,7 +76,7 @@ fn skips_the_migration(here: &RuleContext, out: &mut Findings) {
         return;
     }
     let is_enabled = KraftRequest::of(here.resource) == KraftRequest::Enabled
-        && KraftRequest::of(&old) != KraftRequest::Enabled;
+        && KraftRequest::of(old) != KraftRequest::Enabled;
     if is_enabled || (here.field().is_null() && old.at("spec.zookeeper").is_object()) {
         // Without the annotation the cluster is still a ZooKeeper cluster, only an incomplete one.
         let rule = if is_enabled { here.rule } else { &ZOOKEEPER_SECTION_REMOVED };

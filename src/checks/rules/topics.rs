@@ -50,7 +50,7 @@ fn fewer_partitions(here: &RuleContext, out: &mut Findings) {
     if let Some((was, is)) =
         old.at("spec.partitions").as_i64().zip(here.field().as_i64()).filter(|(was, is)| is < was)
     {
-        refuse_change(here, &old, format!("A topic cannot go from {was} partitions to {is}"), out);
+        refuse_change(here, old, format!("A topic cannot go from {was} partitions to {is}"), out);
     }
 }
 
@@ -76,7 +76,7 @@ fn replicas_changed(here: &RuleContext, out: &mut Findings) {
     let problem = format!("Going from {was} replicas to {is} takes Cruise Control");
     match here.kafka() {
         Some(kafka) if kafka.at("spec.cruiseControl").is_null() => {
-            refuse_change(here, &old, format!("{problem}, which {} does not have", kafka.id), out);
+            refuse_change(here, old, format!("{problem}, which {} does not have", kafka.id), out);
         }
         Some(_) => {}
         None => out.add(
@@ -100,7 +100,7 @@ pub static TOPIC_RENAMED: Rule = Rule {
 fn renamed(here: &RuleContext, out: &mut Findings) {
     let earlier = here.earlier();
     let is = here.resource.topic_name();
-    let old = earlier.as_deref().unwrap_or(here.resource);
+    let old = earlier.unwrap_or(here.resource);
     let in_status =
         if here.context.facts.source != Source::Files { old.at("status.topicName").as_str() } else { None };
     let was = in_status.or(old.failure().is_none().then(|| old.topic_name())).unwrap_or(is);

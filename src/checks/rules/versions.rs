@@ -170,7 +170,7 @@ pub static METADATA_VERSION_BEHIND: Rule = Rule {
 
 fn metadata_behind(here: &RuleContext, out: &mut Findings) {
     let Some(kafka) = kraft_series(here) else { return };
-    let running = here.earlier().and_then(|old| here.versions.release.running_series(&old));
+    let running = here.earlier().and_then(|old| here.versions.release.running_series(old));
     match Series::from_json(here.field()) {
         Some(asked) if asked < kafka => {
             out.add(
