@@ -123,14 +123,12 @@ pub fn check_resource(context: &Context, stored: &Stored) -> Findings {
 }
 
 fn check_sections(context: &Context, resource: &Resource, versions: &Versions, out: &mut Findings) {
-    let shared = Shared::default();
+    let shared = &Shared::default();
     for (pattern, rules) in INDEX.sections.get(&resource.id.kind).into_iter().flatten() {
-        for (path, value) in resource.body.select(pattern) {
+        for (path, value) in &resource.body.select(pattern) {
             for rule in rules {
                 let Some(releases) = rule.releases.shared_with(versions.release.range) else { continue };
                 for field in rule.sections().1 {
-                    let path = &path;
-                    let shared = &shared;
                     RuleContext { context, resource, versions, rule, field, releases, path, value, shared }
                         .check(out);
                 }

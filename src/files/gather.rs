@@ -360,7 +360,9 @@ impl Input {
         let mut namespace = None;
         for stored in self.units.iter().flat_map(|unit| &unit.strimzi) {
             let own = stored.id().namespace.as_str();
-            if stored.parse().at("metadata.uid").is_null() || namespace.is_some_and(|other| other != own) {
+            let is_from_a_server = !stored.parse().at("metadata.uid").is_null();
+            let is_elsewhere = namespace.is_some_and(|earlier| earlier != own);
+            if !is_from_a_server || is_elsewhere {
                 return None;
             }
             namespace = Some(own);

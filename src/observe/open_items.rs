@@ -78,30 +78,41 @@ impl Pass<'_> {
             .then(|| Unmet::Open(format!("{renewed} of {} pods have the new certificate", generations.len())))
     }
 
+    /// Whether the change replaces Cruise Control, with no status yet to show that this is over.
+    fn expects_new_cruise_control(&self, groups: &[&Group]) -> bool {
+        if let Some(write) = &self.goal.write {
+            return write.replaces_cruise_control && !self.evidence.is_answered;
+        }
+        // Of someone else's edit, we know only whether the brokers are to differ from those at the start.
+        groups.iter().any(|group| {
+            let earlier = self.goal.workloads.get(&group.spec.workload);
+            group.spec.roles.broker && earlier.is_some_and(|earlier| earlier.nodes != group.wanted)
+        })
+    }
+
     /// The operator replaces Cruise Control at the end of a pass, which cuts short a rebalance that was
     /// started meanwhile. Where that pass writes no status, only the new pod shows it.
     pub fn awaits_cruise_control(&self, groups: &[&Group]) -> bool {
-        let has_other_brokers = |group: &&Group| {
-            let earlier = self.goal.workloads.get(&group.spec.workload);
-            group.spec.roles.broker && earlier.is_some_and(|earlier| earlier.nodes != group.wanted)
-        };
-        let is_expected = match &self.goal.write {
-            Some(write) => write.replaces_cruise_control && !self.evidence.is_answered,
-            None => groups.iter().any(has_other_brokers),
-        };
         let Some(before) = &self.seen.pods else { return false };
         let Ok(now) = self.snapshot.facts.pods(&self.reporter.id.namespace) else { return false };
         let prefix = format!("{}-cruise-control-", self.reporter.id.name);
         let mut is_replaced = false;
-        let mut is_starting = false;
-        for (name, pod) in now.iter().filter(|(name, pod)| name.starts_with(&prefix) && !pod.has_ended) {
+        for (name, pod) in now {
+            if !name.starts_with(&prefix) || pod.has_ended {
+                continue;
+            }
             let is_new = !before.contains_key(name);
-            is_replaced |= is_new && pod.is_ready == Some(true);
             let is_unready = pod.is_ready == Some(false) || (is_new && pod.is_ready.is_none());
-            is_starting |= is_unready && !pod.is_terminating;
+            let is_starting = is_unready && !pod.is_terminating;
+            if is_starting && self.goal.covers_pools() {
+                return true;
+            }
+            if is_new && pod.is_ready == Some(true) {
+                is_replaced = true;
+            }
         }
         let did_run = before.keys().any(|name| name.starts_with(&prefix));
-        (is_expected && did_run && !is_replaced) || (self.goal.covers_pools() && is_starting)
+        did_run && !is_replaced && self.expects_new_cruise_control(groups)
     }
 
     /// Each step of a migration takes several reconciliations, and the Kafka is Ready between them.

@@ -260,14 +260,16 @@ impl Pass<'_> {
                 || !self.marked_pods(workloads).is_empty()
                 || self.restarts().0 < self.restarts().1;
         let are_all_up = workloads.iter().all(|workload| workload.ready_pods == workload.nodes.len());
+        if !is_pending || !are_all_up || !state.silent.is_empty() {
+            return None;
+        }
         // A broker leaves the ISR as it shuts down, while its pod still counts as ready.
         let mut pods = self.snapshot.facts.pods(&self.reporter.id.namespace).into_iter().flatten();
         if pods.any(|(_, pod)| pod.owner == self.reporter.id && pod.is_terminating) {
             return None;
         }
         let holding = state.holding(&state.registered);
-        (is_pending && are_all_up && state.silent.is_empty() && !holding.is_empty())
-            .then(|| format!("held by {} at the minimum ISR", named(&holding)))
+        (!holding.is_empty()).then(|| format!("held by {} at the minimum ISR", named(&holding)))
     }
 
     /// One line on the pods of these workloads, with the reason why one does not start.

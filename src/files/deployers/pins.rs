@@ -39,15 +39,14 @@ impl Pins {
         for declaration in declarations {
             let mut versions = versions_in(&declaration.body);
             // An overlay's patch of a HelmRelease has the version, and not the chart.
-            if is_release(&declaration) && release_names.contains(declaration.name()) {
+            let is_operators_release = is_release(&declaration) && release_names.contains(declaration.name());
+            if is_operators_release {
                 versions.extend(text_of(declaration.body.at("spec.chart.spec.version")));
             }
             for pin in versions.iter().filter_map(|version| parse(version)) {
                 pins.all.push((declaration.file.clone(), pin));
             }
-            if !versions.is_empty()
-                || (is_release(&declaration) && release_names.contains(declaration.name()))
-            {
+            if is_operators_release || !versions.is_empty() {
                 pins.settings.push((declaration.file.clone(), settings_in(&declaration.body)));
             }
         }
@@ -74,7 +73,8 @@ impl Pins {
     pub fn with_new_settings(&self, earlier: &Self) -> Vec<PathBuf> {
         let mut files = Vec::new();
         for (file, settings) in &self.settings {
-            if earlier.settings.iter().all(|(_, old)| old != settings) && !files.contains(file) {
+            let is_new = earlier.settings.iter().all(|(_, old)| old != settings);
+            if is_new && !files.contains(file) {
                 files.push(file.clone());
             }
         }
@@ -82,7 +82,7 @@ impl Pins {
     }
 }
 
-/// Such as the namespaces that it watches, and its feature gates.
+/// What this document tells the operator, such as the namespaces to watch and its feature gates.
 fn settings_in(body: &Value) -> Value {
     let spec = &body["spec"];
     let mut settings = Vec::new();

@@ -46,13 +46,16 @@ impl Renderer<'_> {
                 (self.render_overlay(environment, overlay, namespace), format!("kubectl kustomize {folder}"))
             }
             Recipe::Helm(chart) => {
-                let mut command = format!("helm template {folder}");
-                for file in &chart.value_files {
-                    command += &format!(" --values {}", shell_word(&(self.name)(&tidied(file))));
-                }
-                if chart.lacks_a_dependency(&environment.folder) {
-                    command = format!("helm dependency build {folder}");
-                }
+                let command = if chart.lacks_a_dependency(&environment.folder) {
+                    format!("helm dependency build {folder}")
+                } else {
+                    let mut command = format!("helm template {folder}");
+                    for file in &chart.value_files {
+                        let name = (self.name)(&tidied(file));
+                        command += &format!(" --values {}", shell_word(&name));
+                    }
+                    command
+                };
                 (self.render_chart(environment, chart, namespace), command)
             }
         };
