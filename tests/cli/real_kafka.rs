@@ -7,13 +7,11 @@ use crate::support::kafka::RealKafka;
 #[ignore = "it installs Java and Kafka; .ci/run runs it"]
 fn a_real_kafka_is_asked_through_a_port_forward() {
     let kafka = RealKafka::start(1);
-    let (cluster, server) = (&kafka.cluster, &kafka.proxy.flag);
-    let status = format!("status my-cluster --kafka {server}");
-    eventually("the broker to have every replica", || {
-        cluster.json(0, &status)["items"][0]["kafka"]["brokers"][0]["replicas"] == 13
-    });
-    let report = cluster.json(0, &status);
+    let cluster = &kafka.cluster;
+    let server = &kafka.proxy.flag;
+    let report = cluster.json(0, &format!("status my-cluster --kafka {server}"));
     let found = &report["items"][0]["kafka"];
+    assert_eq!(found["brokers"][0]["replicas"], 13);
     assert_eq!([&found["partitions"], &found["offline"], &found["quorum"]["leader"]], [13, 0, 0]);
     let described = cluster.sh(&format!("{} --describe", kafka.topics_tool())).exits(0);
     assert_eq!(described.stdout.matches("Leader: 0").count(), 13);

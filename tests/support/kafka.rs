@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::fixtures::{broker_pod, kraft_kafka, pool, secret};
 use super::proxy::{Fault, Proxy};
-use super::server::{ROOT, start};
+use super::server::{ROOT, eventually, start};
 use super::{Sandbox, Strimzi};
 
 pub struct RealKafka {
@@ -19,7 +19,8 @@ pub struct RealKafka {
 }
 
 impl RealKafka {
-    /// It has the topic `orders`, and `more_topics` of ten partitions each.
+    /// It has the topic `orders` of three partitions, and `more_topics` of ten each. This returns once
+    /// `status --kafka` sees them all, so nothing is tested or timed on a run that skipped Kafka.
     pub fn start(more_topics: usize) -> Self {
         let cluster = Sandbox::on(Strimzi::V1_2);
         let [broker_port, controller_port] = [(); 2]
@@ -35,7 +36,10 @@ impl RealKafka {
             ]));
 
         let read = |name: &str| std::fs::read_to_string(cluster.path(name)).unwrap();
-        let identity = json!({"cluster-operator.crt": read("operator.crt"), "cluster-operator.key": read("operator.key")});
+        let identity = json!({
+            "cluster-operator.crt": read("operator.crt"),
+            "cluster-operator.key": read("operator.key"),
+        });
         cluster.create([
             kraft_kafka(),
             pool("brokers", &["broker", "controller"], 1),
@@ -52,6 +56,11 @@ impl RealKafka {
             Some(9090) => Fault::ForwardTo(controller_port),
             _ => Fault::None,
         });
+        let status = format!("status my-cluster --kafka {}", proxy.flag);
+        let replicas = 3 + 10 * more_topics;
+        eventually("the broker to have every replica", || {
+            cluster.json(0, &status)["items"][0]["kafka"]["brokers"][0]["replicas"] == replicas
+        });
         Self { cluster, proxy, broker_port, process }
     }
 
@@ -59,7 +68,8 @@ impl RealKafka {
     pub fn topics_tool(&self) -> String {
         format!(
             "{ROOT}/target/kafka/jdk/bin/java -Xmx256M -XX:+UseG1GC -cp '{ROOT}/target/kafka/jars/*' \
-             org.apache.kafka.tools.TopicCommand --bootstrap-server 127.0.0.1:{} --command-config client.properties",
+             org.apache.kafka.tools.TopicCommand --bootstrap-server 127.0.0.1:{} \
+             --command-config client.properties",
             self.broker_port
         )
     }
