@@ -275,15 +275,6 @@ impl Findings {
         }
     }
 
-    /// Names the overlay or the context that these were found in.
-    pub fn within(mut self, place: Option<Within>) -> Self {
-        let place = place.map(Arc::new);
-        for finding in &mut self.list {
-            finding.resource.within.clone_from(&place);
-        }
-        self
-    }
-
     /// Merges as it goes, since thousands of topics can each skip the same check.
     pub fn of_each<T: Sync>(items: &[T], check: impl Fn(&T) -> Self + Sync) -> Self {
         map_chunks(items, |chunk| chunk.iter().map(&check).collect::<Self>()).into_iter().collect()

@@ -46,6 +46,7 @@ static SUBJECTS: &[&[&Rule]] = &[
     rules::pools::RULES,
     rules::processes::RULES,
     rules::references::RULES,
+    rules::removals::RULES,
     rules::rolls::RULES,
     rules::scale_down::RULES,
     rules::startup::RULES,

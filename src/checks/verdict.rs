@@ -43,6 +43,13 @@ pub enum FailOn {
 impl FailOn {
     pub const WORDS: [&str; 3] = ["error", "warning", "never"];
 
+    pub fn stricter(self, other: Self) -> Self {
+        [Self::Warning, Self::Error]
+            .into_iter()
+            .find(|level| [self, other].contains(level))
+            .unwrap_or(Self::Never)
+    }
+
     pub fn fails(self, judgement: &Judgement) -> bool {
         match self {
             Self::Error => judgement.fails_at(Severity::Error),

@@ -4,8 +4,9 @@ use super::args::{FileArgs, WriteArgs};
 use super::{Exit, Globals, writing};
 use crate::base::failure::{Failure, Result};
 use crate::base::words::some_of;
-use crate::files::gather::{Input, Request};
-use crate::files::manifests::Manifests;
+use crate::files::as_kubectl;
+use crate::files::repository::environment::Input;
+use crate::files::request::Request;
 use crate::model::Kind;
 use crate::model::stored::Stored;
 use crate::ops::write::edits::apply::{Apply, Omissions};
@@ -35,12 +36,10 @@ pub struct ApplyArgs {
 
 pub async fn run(args: ApplyArgs, globals: &Globals) -> Result<Exit> {
     let session = writing::connect(args.write.timeout, globals).await?;
-    let input =
-        Request { is_strict: true, refuses_variables: true, ..args.files.request(session.namespace()) }
-            .gather(None)?
-            .require_strimzi()?;
+    let request = Request { refuses_variables: true, ..args.files.request(session.namespace()) };
+    let input = as_kubectl::read(&request)?.require_strimzi()?;
     vet(&input, session.namespace(), globals)?;
-    let files = input.merged().to_set()?;
+    let files = input.environments[0].manifests.to_set()?;
     let edit = Apply {
         files,
         server_side: args.server_side,
@@ -52,12 +51,14 @@ pub async fn run(args: ApplyArgs, globals: &Globals) -> Result<Exit> {
 
 /// Says what is left alone, and refuses what cannot be meant.
 pub fn vet(input: &Input, namespace: &str, globals: &Globals) -> Result<()> {
-    let all = || input.units.iter().flat_map(|unit| &unit.strimzi);
+    let all = || input.all_strimzi();
     let pod_sets =
         all().filter(|stored| stored.id().kind == Kind::PodSet).map(|stored| stored.id().to_string());
     let unread = input.skipped.values().flatten().cloned();
-    let left_alone =
-        some_of(input.units.iter().flat_map(Manifests::other_names).chain(pod_sets).chain(unread), 12);
+    let left_alone = some_of(
+        input.environments.iter().flat_map(|one| one.manifests.other_names()).chain(pod_sets).chain(unread),
+        12,
+    );
     if !left_alone.is_empty() {
         terminal::notice(&format!(
             "left alone, as this command is only for the Strimzi kinds that users write: {left_alone}"

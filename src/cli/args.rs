@@ -14,7 +14,7 @@ use crate::checks::verdict::FailOn;
 use crate::cluster::ConnectionOptions;
 use crate::cluster::options::{parse_duration, zero_as_unlimited};
 use crate::files::crds::read_crds;
-use crate::files::gather::Request;
+use crate::files::request::Request;
 use crate::files::settings::Settings;
 use crate::model::release::NamedRelease;
 use crate::model::snapshot::Facts;
@@ -235,8 +235,19 @@ impl RepositoryArgs {
         Settings::find(self.config.as_deref())
     }
 
-    pub fn request(&self, namespace: &str, settings: &Settings, globals: &Globals) -> Request {
+    pub fn request(
+        &self,
+        namespace: &str,
+        settings: &Settings,
+        release: &ReleaseArg,
+        globals: &Globals,
+    ) -> Request {
         Request {
+            release: release
+                .strimzi_version
+                .as_ref()
+                .or(settings.release.as_ref())
+                .map(|named| named.release),
             chart: self.helm.clone(),
             values: self.values.clone(),
             settings: settings.clone(),
@@ -281,8 +292,8 @@ pub struct CheckArgs {
 }
 
 impl CheckArgs {
-    pub fn exit(&self, judgement: &Judgement, settings: &Settings) -> Exit {
-        Exit::flagged_if(self.fail_on.or(settings.fail_on).unwrap_or_default().fails(judgement))
+    pub fn exit(&self, judgement: &Judgement, in_settings: Option<FailOn>) -> Exit {
+        Exit::flagged_if(self.fail_on.or(in_settings).unwrap_or_default().fails(judgement))
     }
 }
 

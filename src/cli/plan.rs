@@ -1,4 +1,3 @@
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
@@ -6,13 +5,11 @@ use clap::{ArgGroup, Args};
 use super::args::{CheckArgs, JudgeArgs, RepositoryArgs, formats, notice_unknown_releases};
 use super::{Exit, Globals, apply};
 use crate::base::failure::{Failure, Result};
-use crate::base::words::some_of;
-use crate::files::both_sides::gather_both;
-use crate::files::discovery::Discovery;
-use crate::files::gather::{Gatherer, Input, Request};
-use crate::files::git::Export;
-use crate::files::input;
-use crate::files::settings::Settings;
+use crate::files::repository::change::Change;
+use crate::files::repository::environment::failure_among;
+use crate::files::repository::side::Side;
+use crate::files::repository::two_sides::{Baseline, read_change};
+use crate::files::request::Request;
 use crate::output::{Format, terminal};
 use crate::{ops, output};
 
@@ -54,80 +51,70 @@ pub async fn run(args: PlanArgs, globals: &Globals) -> Result<Exit> {
     let settings = args.repository.settings()?;
     let crds = args.check.schemas.read()?;
     let checking = args.judge.checking_files(&globals.connection, &settings);
-    let (report, mut input) = if args.from.is_empty() && args.from_ref.is_none() {
-        let session = globals.connect().await?;
-        let request = args.repository.request(session.namespace(), &settings, globals);
-        let input = Request { refuses_variables: true, ..request }.gather(None)?.require_strimzi()?;
-        apply::vet(&input, session.namespace(), globals)?;
-        (ops::files::plan::against_cluster(&session, &input, !args.no_prune, &crds, &checking).await?, input)
+    let request = |namespace| args.repository.request(namespace, &settings, &args.judge.release, globals);
+    let prunes = !args.no_prune;
+    let mut fail_on = settings.fail_on.unwrap_or_default();
+    let report = if let Some(baseline) = args.baseline(globals) {
+        let change = read_change(&request(globals.offline_namespace()), &baseline)?;
+        vet_sides(&change)?;
+        // A change cannot lower the bar that it is judged by.
+        fail_on = fail_on.stricter(change.old.settings.fail_on.unwrap_or_default());
+        ops::files::plan::against_files(&change, prunes, &crds, &checking)?
     } else {
-        let (old, mut new) = read_both_sides(&args, globals, &settings)?;
-        let report = ops::files::plan::against_files(&old, &new, !args.no_prune, &crds, &checking)?;
-        new.broken.extend(old.broken);
-        (report, new)
+        let session = globals.connect().await?;
+        let side = Side::read(&Request { refuses_variables: true, ..request(session.namespace()) })?;
+        let input = side.input()?.require_strimzi()?;
+        apply::vet(&input, session.namespace(), globals)?;
+        ops::files::plan::against_cluster(&session, &side, input, prunes, &crds, &checking).await?
     };
     notice_unknown_releases(&report.effects.releases);
     let text = output::for_machines(&report, args.output)
         .unwrap_or_else(|| output::plan::render(&report, globals.view(args.output), true));
     terminal::print(&text)?;
-    let incomplete = report.is_incomplete.then(|| {
-        Failure::new(format!(
-            "the plan is incomplete, since it could not read {}",
-            some_of(BTreeSet::from_iter(&report.unread_changes), 3)
-        ))
-        .hint("Each not-checked warning says why. To leave a part out on purpose, use --exclude.")
-    });
-    input.take_failure().or(incomplete).map_or(Ok(args.check.exit(&report.judgement, &settings)), Err)
+    if let Some(failure) = failure_among(&report.unread_changes) {
+        return Err(failure);
+    }
+    if report.is_incomplete {
+        let problem = format!("the plan is incomplete, since it could not read {}", report.unread_paths());
+        let hint = "Each not-checked warning says why. To leave a part out on purpose, use --exclude.";
+        return Err(Failure::new(problem).hint(hint));
+    }
+    Ok(args.check.exit(&report.judgement, Some(fail_on)))
 }
 
-fn read_both_sides(args: &PlanArgs, globals: &Globals, settings: &Settings) -> Result<(Input, Input)> {
-    let request = args.repository.request(globals.offline_namespace(), settings, globals);
-    let from_stdin = args.from.iter().chain(&request.files).filter(|path| input::is_stdin(path)).count();
-    if from_stdin > usize::from(args.from_ref.is_none()) {
-        return Err(Failure::new("standard input can stand for only one side, and has no git ref")
-            .hint("Save one side to a file."));
-    }
-    let (old, mut new) = match args.from_ref.as_ref().zip(request.paths().next()) {
-        Some((reference, first)) => {
-            let export = Export::of(reference, first)?;
-            for path in request.paths().filter(|path| !path.exists()) {
-                if !export.counterpart(path)?.exists() {
-                    return Err(input::unreadable(
-                        path,
-                        format!("it exists neither here nor at {reference}"),
-                    ));
-                }
-            }
-            let request = Request { tolerates_absence: true, ..request.clone() };
-            let old = Gatherer::new(Discovery::of(&request, Some(&export))?);
-            gather_both(old, Gatherer::new(Discovery::of(&request, None)?))?
+impl PlanArgs {
+    fn baseline(&self, globals: &Globals) -> Option<Baseline<'_>> {
+        let lends_namespace = globals.connection.namespace.is_none();
+        match &self.from_ref {
+            Some(reference) => Some(Baseline::Reference(reference)),
+            None if self.from.is_empty() => None,
+            None => Some(Baseline::Files { paths: &self.from, lends_namespace }),
         }
-        None => {
-            let old = Request {
-                files: args.from.clone(),
-                kustomizations: Vec::new(),
-                chart: None,
-                ..request.clone()
-            };
-            let old = Gatherer::new(Discovery::of(&old, None)?);
-            let mut request = request.clone();
-            if globals.connection.namespace.is_none()
-                && let Some(namespace) = old.input.dumped_namespace()
-            {
-                request.namespace = namespace.to_owned();
-            }
-            gather_both(old, Gatherer::new(Discovery::of(&request, None)?))?
+    }
+}
+
+/// One empty side is a first install or a removal, and is judged as such.
+fn vet_sides(Change { old, new }: &Change) -> Result<()> {
+    for input in [&old.input, &new.input] {
+        if input.is_empty()
+            && !input.has_folders
+            && let Some(failure) = input.failure()
+        {
+            return Err(failure);
         }
-    };
-    // One empty side is a first install or a removal, and is judged as such.
-    if !old.unread.is_empty() || !new.unread.is_empty() {
-        return Ok((old, new));
     }
-    if old.is_empty() {
-        new = new.require_strimzi()?;
-        terminal::notice("the old files hold no Strimzi resource, so everything is taken as new");
-    } else if new.is_empty() {
-        terminal::notice("the new files hold no Strimzi resource at all; check that they were rendered");
+    if [&old.input, &new.input].iter().any(|input| !input.unread.is_empty() || !input.left_out.is_empty()) {
+        return Ok(());
     }
-    Ok((old, new))
+    match (old.input.is_empty(), new.input.is_empty()) {
+        (true, true) => return Err(new.input.nothing_checked()),
+        (true, false) => {
+            terminal::notice("the old files hold no Strimzi resource, so everything is taken as new")
+        }
+        (false, true) => {
+            terminal::notice("the new files hold no Strimzi resource at all; check that they were rendered")
+        }
+        (false, false) => {}
+    }
+    Ok(())
 }

@@ -7,15 +7,17 @@ use super::{Exit, Globals};
 use crate::base::failure::{Failure, Result};
 use crate::base::words::some_of;
 use crate::cluster::facts::FactRequest;
+use crate::files::repository::side::Side;
 use crate::model::release::NamedRelease;
 use crate::model::resource::Within;
 use crate::model::snapshot::{Facts, Snapshot};
-use crate::model::{Component, Kind, Release};
+use crate::model::{Component, Kind, Release, ResourceId};
 use crate::operator::detect::{Detected, detect};
 use crate::operator::effects::template_of;
 use crate::operator::template::Effective;
 use crate::operator::topology::{Cluster, Group};
 use crate::operator::{Behaviour, template};
+use crate::ops::files::placing::Placer;
 use crate::ops::target;
 use crate::ops::target::Target;
 use crate::output;
@@ -55,23 +57,21 @@ pub async fn run(mut args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
     if args.repository.is_given() {
         let settings = args.repository.settings()?;
         args.release.strimzi_version = args.release.strimzi_version.or(settings.release.clone());
-        let mut input = args
-            .repository
-            .request(globals.offline_namespace(), &settings, globals)
-            .gather(None)?
-            .require_strimzi()?;
+        let side = Side::read(&args.repository.request(
+            globals.offline_namespace(),
+            &settings,
+            &args.release,
+            globals,
+        ))?;
+        let input = side.input()?.require_strimzi()?;
         let facts = args.schemas.read()?;
-        for unit in input.units.iter().filter(|unit| !unit.strimzi.is_empty()) {
+        for environment in input.environments.iter().filter(|one| !one.manifests.strimzi.is_empty()) {
             let snapshot = Snapshot {
-                resources: unit.to_set()?,
-                facts: Facts { pin: unit.pin.clone(), ..facts.clone() },
+                resources: environment.manifests.to_set()?,
+                facts: Facts { pin: environment.pin.clone(), ..facts.clone() },
             };
-            results.push(pools_in(
-                snapshot,
-                target.as_ref(),
-                unit.overlay.clone().map(Within::Overlay),
-                &args,
-            ));
+            let placer = Placer(vec![(&side, environment)]);
+            results.push(pools_in(snapshot, target.as_ref(), &|id| placer.within(id), &args));
         }
         for (reason, names) in &input.skipped {
             terminal::notice(&format!("skipped {}: {reason}", some_of(names, 3)));
@@ -79,7 +79,7 @@ pub async fn run(mut args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
         for entry in &input.unread {
             terminal::notice(&format!("not read: {}, as {}", entry.path, entry.reason));
         }
-        unread = input.take_failure();
+        unread = input.failure();
     } else {
         let session = globals.connect().await?;
         let scope = [Some(session.namespace())];
@@ -89,7 +89,7 @@ pub async fn run(mut args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
         schemas.add_to(&mut snapshot);
         let target = target.map(|target| target.in_namespace(session.namespace()));
         let context = session.api.connection.context.clone();
-        results.push(pools_in(snapshot, target.as_ref(), Some(Within::Context(context)), &args));
+        results.push(pools_in(snapshot, target.as_ref(), &|_| Some(Within::Context(context.clone())), &args));
     }
     // A target need not be in every overlay.
     let pools: Vec<_> = results.iter_mut().flatten().flat_map(std::mem::take).collect();
@@ -109,10 +109,9 @@ pub async fn run(mut args: TemplatesArgs, globals: &Globals) -> Result<Exit> {
 fn pools_in(
     mut snapshot: Snapshot,
     target: Option<&Target>,
-    within: Option<Within>,
+    within: &dyn Fn(&ResourceId) -> Option<Within>,
     args: &TemplatesArgs,
 ) -> Result<Vec<PoolTemplate>> {
-    let within = within.map(Arc::new);
     if let Some(reason) = snapshot.facts.why_unlisted(&[Kind::Kafka, Kind::NodePool]) {
         return Err(Failure::new(reason).hint("Check the namespace, or ask for that right."));
     }
@@ -143,7 +142,7 @@ fn pools_in(
                 ));
             }
             pools.push(PoolTemplate {
-                within: within.clone(),
+                within: within(&group.resource().id).map(Arc::new),
                 ..describe(&cluster, group, &release, args.compare_to.as_ref())
             });
         }

@@ -9,10 +9,11 @@ use crate::base::failure::{Failure, Result};
 use crate::base::words::{count, list};
 use crate::checks::Skipped;
 use crate::checks::upgrade::route::Task;
+use crate::checks::verdict::FailOn;
 use crate::cluster::{Connection, ConnectionOptions, Session};
-use crate::files::gather::Input;
 use crate::files::input;
-use crate::files::settings::Settings;
+use crate::files::repository::environment::Input;
+use crate::files::repository::side::Side;
 use crate::model::Release;
 use crate::model::snapshot::Facts;
 use crate::ops::files::fix::{FixPlan, FixRequest, Trouble, finish_interrupted};
@@ -100,13 +101,13 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
         };
         let (reports, unreachable) = in_contexts(&globals.connection, &args.fleet.contexts, read).await?;
         let report = Report::of_fleet(reports, unreachable);
-        let exit = args.show(&report, globals, &Settings::default())?;
+        let exit = args.show(&report, globals, None)?;
         return Unreachable::as_failure(&report.unreachable).map(|()| exit);
     }
     let session = globals.connect().await?;
     let selection = selection(&globals.connection);
     let CheckedCluster { report: mut shown, snapshot, .. } = check_cluster(&session, &selection).await?;
-    let exit = args.show(&shown, globals, &Settings::default())?;
+    let exit = args.show(&shown, globals, None)?;
     if args.watch {
         drop(snapshot);
         let always_skipped = shown.judgement.skipped.clone();
@@ -128,12 +129,12 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
 }
 
 impl WarningsArgs {
-    fn show(&self, report: &Report, globals: &Globals, settings: &Settings) -> Result<Exit> {
+    fn show(&self, report: &Report, globals: &Globals, fail_on: Option<FailOn>) -> Result<Exit> {
         notice_unknown_releases(&report.effects.releases);
         let shows_namespace = self.fleet.all_namespaces || report.is_fleet;
         let table = || output::warnings::render(report, globals.view(self.output), shows_namespace);
         terminal::print(&self.for_machines(report).unwrap_or_else(table))?;
-        Ok(self.check.exit(&report.judgement, settings))
+        Ok(self.check.exit(&report.judgement, fail_on))
     }
 
     fn for_machines(&self, report: &Report) -> Option<String> {
@@ -183,12 +184,13 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
         None
     };
     let namespace = connection.as_ref().map_or(globals.offline_namespace(), Connection::namespace).to_owned();
-    let request = args.repository.request(&namespace, &settings, globals);
+    let request = args.repository.request(&namespace, &settings, &args.judge.release, globals);
     let mut fixes = Vec::new();
     if args.fix {
         fixes = shielded(|| finish_interrupted(&request)).await?;
     }
-    let mut input = request.gather(None)?;
+    let mut side = Side::read(&request)?;
+    let mut input = side.input()?;
     if input.is_empty() && input.unread.is_empty() {
         return Err(input.nothing_checked());
     }
@@ -198,13 +200,15 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
 
     if is_fixing {
         let request = FixRequest { files: &request, facts: &facts, target: args.upgrade_to };
-        let plan = shielded(|| FixPlan::of(&input, &request)).await?;
+        let plan = shielded(|| FixPlan::of(&side, &input, &request)).await?;
         fixes.extend(if args.fix { plan.write() } else { plan.diffs() });
     }
     if fixes.iter().any(|fix| fix.fixed) {
-        input = request.gather(None)?;
+        side = Side::read(&request)?;
+        input = side.input()?;
     }
-    let mut report = Report { fixes, ..ops::files::check::check(&input, facts, args.upgrade_to, &checking) };
+    let mut report =
+        Report { fixes, ..ops::files::check::check(&side, &input, facts, args.upgrade_to, &checking) };
     name_the_step(&mut report);
     if let Some(failure) = &unread {
         let reason = format!("{failure}; the built-in ones were used");
@@ -216,9 +220,9 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
     }
     let exit = if args.diff && globals.view(args.output).is_table() {
         show_diffs(&report)?;
-        args.check.exit(&report.judgement, &settings)
+        args.check.exit(&report.judgement, settings.fail_on)
     } else {
-        args.show(&report, globals, &settings)?
+        args.show(&report, globals, settings.fail_on)?
     };
 
     let is_left_unsafe = report.fixes.iter().any(|fix| fix.trouble == Trouble::Unsafe);
@@ -236,9 +240,10 @@ async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
         Failure::new(format!("cannot fix {}: {}", fix.file, list(&fix.left_alone)))
             .hint("Make it a writable UTF-8 file.")
     });
-    let failure = input.take_failure().or(unfixed).or(doubt);
+    let nothing = input.is_empty().then(|| input.nothing_checked());
+    let failure = input.failure().or(nothing).or(unfixed).or(doubt);
     // Freeing a fleet of topics one by one would only delay the exit.
-    std::mem::forget(input);
+    std::mem::forget((side, input));
     failure.map_or(Ok(exit), Err)
 }
 

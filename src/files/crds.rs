@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::gather::Request;
-use super::input;
+use super::request::Request;
+use super::{as_kubectl, input};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::model::Resource;
@@ -13,9 +13,8 @@ use crate::model::snapshot::{self, Facts};
 
 /// Reads the CRDs under `path` into `facts`.
 pub fn read_crds(path: &Path, facts: &mut Facts) -> Result<()> {
-    let request =
-        Request { files: vec![path.to_owned()], is_recursive: true, is_strict: true, ..Request::default() };
-    let manifests = request.gather(None)?.merged();
+    let request = Request { files: vec![path.to_owned()], is_recursive: true, ..Request::default() };
+    let manifests = as_kubectl::read(&request)?.environments.remove(0).manifests;
     let is_ours = |crd: &&Resource| [KAFKA_GROUP, CORE_GROUP].contains(&crd.at("spec.group").text());
     let crds: Vec<_> = manifests
         .others

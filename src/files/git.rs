@@ -1,10 +1,12 @@
 //! A copy of a repository as it was at a ref. The work tree and the index are left alone.
 
+use std::collections::{BTreeMap, HashSet};
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::input;
-use super::walk::{real, tidied};
+use super::paths::{folder_of, has_ending, real, tidied};
+use super::walk::{every_file_under, is_manifest};
 use crate::base::failure::{Failure, Result};
 use crate::base::secrets::scrubbed;
 use crate::base::words::shell_word;
@@ -15,11 +17,15 @@ pub struct Export {
     copy: PathBuf,
     work_tree: PathBuf,
     pub reference: String,
-    /// The files that a sparse checkout hides, and that differ from the ref.
-    pub hidden_changes: Vec<PathBuf>,
+    /// The paths of the work tree that differ from the ref and cannot be looked into, with the reason.
+    pub unseen_changes: BTreeMap<PathBuf, &'static str>,
 }
 
 fn git(folder: &Path, index: Option<&Path>, arguments: &[&str]) -> Result<String, String> {
+    git_with(Stdio::null(), folder, index, arguments)
+}
+
+fn git_with(stdin: Stdio, folder: &Path, index: Option<&Path>, arguments: &[&str]) -> Result<String, String> {
     let mut command = Command::new("git");
     command
         .arg("-C")
@@ -38,8 +44,7 @@ fn git(folder: &Path, index: Option<&Path>, arguments: &[&str]) -> Result<String
         command.env_remove(name);
     }
     command.envs(index.map(|index| ("GIT_INDEX_FILE", index))).env("GIT_LFS_SKIP_SMUDGE", "1");
-    let output =
-        command.stdin(Stdio::null()).output().map_err(|error| format!("git did not start: {error}"))?;
+    let output = command.stdin(stdin).output().map_err(|error| format!("git did not start: {error}"))?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
     if output.status.success() { Ok(text(&output.stdout)) } else { Err(scrubbed(&text(&output.stderr))) }
 }
@@ -58,23 +63,35 @@ pub fn tracked_although_ignored(folder: &Path) -> Vec<PathBuf> {
     names.iter().map(|name| folder.join(name)).collect()
 }
 
-/// Writes a commit's files into `copy`, with those of each submodule that is checked out.
-fn check_out(work_tree: &Path, commit: &str, copy: &Path) -> Result<(), String> {
-    let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
-    let index = scratch.path().join("index");
-    git(work_tree, Some(&index), &["read-tree", commit])?;
-    git(work_tree, Some(&index), &["checkout-index", "--all", &format!("--prefix={}/", copy.display())])?;
-    for entry in entries(work_tree, Some(&index), &["ls-files", "-z", "--stage"]) {
-        let Some((object, name)) = entry.strip_prefix("160000 ").and_then(|rest| rest.split_once(" 0\t"))
-        else {
-            continue;
-        };
-        if work_tree.join(name).join(".git").exists() {
-            check_out(&work_tree.join(name), object, &copy.join(name))
-                .map_err(|cause| format!("submodule {name}: {cause}"))?;
+/// The addresses of the repository's remotes.
+pub fn remotes(folder: &Path) -> Vec<String> {
+    let listing = git(folder, None, &["config", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
+    listing.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect()
+}
+
+/// The commit of each submodule in an index.
+fn submodules(work_tree: &Path, index: Option<&Path>) -> BTreeMap<String, String> {
+    let mut found = BTreeMap::new();
+    for entry in entries(work_tree, index, &["ls-files", "-z", "--stage"]) {
+        if let Some((commit, name)) = entry.strip_prefix("160000 ").and_then(|rest| rest.split_once(" 0\t")) {
+            found.insert(name.to_owned(), commit.to_owned());
         }
     }
-    Ok(())
+    found
+}
+
+/// The files that a sparse checkout leaves out.
+fn hidden_files(work_tree: &Path) -> HashSet<String> {
+    let listed = entries(work_tree, None, &["ls-files", "-z", "-t"]);
+    let hidden = listed.iter().filter_map(|entry| entry.strip_prefix("S "));
+    hidden.filter(|name| !work_tree.join(name).exists()).map(str::to_owned).collect()
+}
+
+fn as_stdin<'a>(names: impl Iterator<Item = &'a String>) -> std::io::Result<Stdio> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(names.flat_map(|name| [name, "\0"]).collect::<String>().as_bytes())?;
+    file.rewind()?;
+    Ok(file.into())
 }
 
 fn commit_of(work_tree: &Path, reference: &str) -> Result<String> {
@@ -88,13 +105,6 @@ fn commit_of(work_tree: &Path, reference: &str) -> Result<String> {
         Failure::new(format!("{name} and HEAD have no commit in common here"))
             .hint("In a shallow clone, fetch the history first: git fetch --unshallow")
     })
-}
-
-/// A path that may not exist, with its links resolved as far as it does.
-fn resolved(path: &Path) -> PathBuf {
-    let path = tidied(&std::path::absolute(path).unwrap_or(path.to_owned()));
-    let existing = path.ancestors().find(|above| above.exists()).unwrap_or(&path);
-    tidied(&real(existing).join(path.strip_prefix(existing).unwrap_or(Path::new(""))))
 }
 
 fn missing_reference(work_tree: &Path, reference: &str) -> Failure {
@@ -131,8 +141,8 @@ impl Export {
             Failure::new(format!("cannot read {reference}: {cause}"))
                 .hint("--from-ref needs git, and paths inside a repository.")
         };
-        let path = resolved(path);
-        let folder = path.ancestors().find(|above| above.is_dir()).unwrap_or(&path);
+        let path = tidied(&real(Path::new(".")).join(path));
+        let folder = path.ancestors().find(|above| above.is_dir() && !above.is_symlink()).unwrap_or(&path);
         let work_tree = real(git(folder, None, &["rev-parse", "--show-toplevel"]).map_err(failed)?.as_ref());
         let commit = commit_of(&work_tree, reference)?;
 
@@ -140,89 +150,102 @@ impl Export {
         let copy = real(folder.path()).join("tree");
         // The empty .git marks the top of the copy.
         std::fs::create_dir_all(copy.join(".git")).map_err(|error| failed(error.to_string()))?;
-        check_out(&work_tree, &commit, &copy).map_err(failed)?;
         let mut export = Self {
             _folder: folder,
-            copy,
-            work_tree,
+            copy: copy.clone(),
+            work_tree: work_tree.clone(),
             reference: reference.to_owned(),
-            hidden_changes: Vec::new(),
+            unseen_changes: BTreeMap::new(),
         };
-        export.make_as_sparse(&commit);
+        export.check_out(&work_tree, &commit, &copy).map_err(failed)?;
+        export.lend_ignored_files();
         Ok(export)
     }
 
-    /// What a sparse checkout lacks would look removed.
-    fn make_as_sparse(&mut self, commit: &str) {
-        let listed = entries(&self.work_tree, None, &["ls-files", "-z", "-t"]);
-        let mut hidden: Vec<_> = listed.iter().filter_map(|entry| entry.strip_prefix("S ")).collect();
-        hidden.retain(|name| !self.work_tree.join(name).exists());
-        if hidden.is_empty() {
+    /// Writes a commit's files into `copy`, with those of each submodule that is checked out.
+    fn check_out(&mut self, work_tree: &Path, commit: &str, copy: &Path) -> Result<(), String> {
+        let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
+        let index = scratch.path().join("index");
+        let index = Some(index.as_path());
+        git(work_tree, index, &["read-tree", commit])?;
+
+        // What a sparse checkout lacks would look removed, and a partial clone would have to fetch it.
+        let hidden = hidden_files(work_tree);
+        let changed = entries(work_tree, None, &["diff-index", "-z", "--cached", "--name-only", commit]);
+        for name in changed.iter().filter(|name| hidden.contains(*name) && is_manifest(name.as_ref())) {
+            let reason = "it has changed, and the sparse checkout leaves it out";
+            self.unseen_changes.insert(work_tree.join(name), reason);
+        }
+        Self::fetch_together(work_tree, commit, changed.iter().filter(|name| !hidden.contains(*name)));
+        let names = entries(work_tree, index, &["ls-files", "-z"]);
+        let wanted = as_stdin(names.iter().filter(|name| !hidden.contains(*name)));
+        let prefix = format!("--prefix={}/", copy.display());
+        let wanted = wanted.map_err(|error| error.to_string())?;
+        git_with(wanted, work_tree, index, &["checkout-index", "-z", "--stdin", &prefix])?;
+
+        let earlier = submodules(work_tree, index);
+        let present = submodules(work_tree, None);
+        for name in earlier.keys().chain(present.keys().filter(|name| !earlier.contains_key(*name))) {
+            let inner = work_tree.join(name);
+            let is_read = match earlier.get(name) {
+                _ if !inner.join(".git").exists() => false,
+                Some(commit) => self.check_out(&inner, commit, &copy.join(name)).is_ok(),
+                None => true,
+            };
+            if !is_read && earlier.get(name) != present.get(name) {
+                let reason = "it is a submodule that has changed, and its commits are not both checked out";
+                self.unseen_changes.insert(inner, reason);
+            }
+        }
+        Ok(())
+    }
+
+    /// A partial clone fetches the files of a diff in one request, and those of a checkout one by one.
+    fn fetch_together<'a>(work_tree: &Path, commit: &str, names: impl Iterator<Item = &'a String>) {
+        if git(work_tree, None, &["config", "--get-regexp", r"^remote\..*\.promisor$"]).is_err() {
             return;
         }
-        let changed =
-            entries(&self.work_tree, None, &["diff-index", "-z", "--cached", "--name-only", commit]);
-        for name in hidden {
-            let _ = std::fs::remove_file(self.copy.join(name));
-            if changed.iter().any(|changed| changed == name) {
-                self.hidden_changes.push(self.copy.join(name));
+        let names: Vec<_> = names.map(String::as_str).collect();
+        for some in names.chunks(500) {
+            let diff = ["--literal-pathspecs", "diff-index", "--cached", "--numstat", commit, "--"];
+            // The checkout reports what is still missing.
+            let _ = git(work_tree, None, &[&diff, some].concat());
+        }
+    }
+
+    /// Git does not hold the archives that `helm dependency build` downloads, or a generator's `.env`
+    /// file. Those of the work tree serve for the copy too.
+    fn lend_ignored_files(&self) {
+        let ignored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        for name in entries(&self.work_tree, None, &ignored) {
+            let path = self.work_tree.join(&name);
+            let files =
+                if path.is_dir() && path.ends_with("charts") { every_file_under(&path) } else { vec![path] };
+            for file in files {
+                let is_lent = has_ending(&file, &["tgz", "env"]) || file.ends_with(".env");
+                let Ok(copy) = self.counterpart(&file) else { continue };
+                let existing = copy.ancestors().find(|above| above.symlink_metadata().is_ok());
+                let stays_inside = existing.is_some_and(|above| above != copy && real(above) == above);
+                if is_lent && !file.is_symlink() && stays_inside {
+                    // A file that is not lent is reported by the rendering that needs it.
+                    let _ =
+                        std::fs::create_dir_all(folder_of(&copy)).and_then(|()| std::fs::copy(file, copy));
+                }
             }
         }
     }
 
-    /// Git does not hold the dependencies that `helm dependency build` downloads. While a chart asks
-    /// for the same ones, those in the work tree serve for the copy too.
-    pub fn lend_dependencies(&self, chart: &Path) {
-        let Ok(inside) = chart.strip_prefix(&self.copy) else { return };
-        let original = self.work_tree.join(inside);
-        let dependencies = |folder: &Path| {
-            Some(input::read(&folder.join("Chart.yaml")).ok()?.pop()?.value["dependencies"].take())
-        };
-        if dependencies(chart) != dependencies(&original) {
-            return;
-        }
-        let tracked = entries(&original, None, &["ls-files", "-z", "charts"]);
-        for entry in std::fs::read_dir(original.join("charts")).into_iter().flatten().flatten() {
-            let name = format!("charts/{}", entry.file_name().to_string_lossy());
-            if name.ends_with(".tgz")
-                && !tracked.contains(&name)
-                && std::fs::create_dir_all(chart.join("charts")).is_ok()
-            {
-                let _ = std::fs::copy(entry.path(), chart.join(name));
-            }
-        }
-    }
-
-    /// Where a path of the work tree is in the copy.
+    /// Where an absolute path of the work tree is in the copy.
     pub fn counterpart(&self, path: &Path) -> Result<PathBuf> {
         let outside = |_| {
             Failure::new(format!("{} is outside the repository {}", path.display(), self.work_tree.display()))
                 .hint("Plan one repository at a time.")
         };
-        // A link within the repository may have pointed elsewhere at the ref, so it is not followed here.
-        let as_written = tidied(&real(Path::new(".")).join(path));
-        let path = if as_written.starts_with(&self.work_tree) { as_written } else { resolved(path) };
         Ok(tidied(&self.copy.join(path.strip_prefix(&self.work_tree).map_err(outside)?)))
     }
 
-    /// The name that a path of the copy has in the work tree, from the current folder.
-    pub fn name(&self, path: &Path) -> String {
-        let original = tidied(path)
-            .strip_prefix(&self.copy)
-            .map_or(path.to_owned(), |inside| self.work_tree.join(inside));
-        let here = real(Path::new("."));
-        let shared = here
-            .ancestors()
-            .enumerate()
-            .find(|(_, above)| above.starts_with(&self.work_tree) && original.starts_with(above));
-        let relative = shared.and_then(|(steps, above)| {
-            Some(Path::new(&"../".repeat(steps)).join(original.strip_prefix(above).ok()?))
-        });
-        tidied(&relative.unwrap_or(original)).display().to_string()
-    }
-
-    /// A message from another tool, without the temporary folder.
-    pub fn without_copy(&self, text: &str) -> String {
-        text.replace(&*self.copy.to_string_lossy(), &self.work_tree.to_string_lossy())
+    /// Where a path of the copy is in the work tree.
+    pub fn original(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.copy).map_or(path.to_owned(), |inside| tidied(&self.work_tree.join(inside)))
     }
 }

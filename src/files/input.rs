@@ -11,7 +11,7 @@ use super::yaml::{Document, Problem, SyntaxError};
 use super::{placeholders, yaml};
 use crate::base::failure::{Failure, Result};
 
-const LARGEST_FILE: usize = 64 << 20;
+pub const LARGEST_FILE: usize = 64 << 20;
 
 pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")

@@ -1,15 +1,15 @@
 //! The documents of some files as resources, with the position of every field.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, LazyLock};
 
-use regex_lite::Regex;
 use serde_json::Value;
 
 use super::documents::{DocumentText, split_documents};
 use super::input::Unreadable;
+use super::signs::Signs;
+use super::tree::digest;
 use super::yaml::Document;
 use super::{input, placeholders, yaml};
 use crate::base::failure::{Failure, Result};
@@ -17,36 +17,32 @@ use crate::base::json::Json;
 use crate::base::parallel::map_chunks;
 use crate::base::words;
 use crate::model::claim::Claim;
+use crate::model::cluster_operator::{LABEL, LABEL_VALUE};
 use crate::model::contents::Contents;
-use crate::model::kind::{CLAIM, CORE_GROUP, KAFKA_GROUP, SECRET, STATEFUL_SET};
+use crate::model::install::OPERATOR_CHART;
+use crate::model::kind::{CLAIM, CONFIG_MAP, CORE_GROUP, DEPLOYMENT, KAFKA_GROUP, SECRET, STATEFUL_SET};
 use crate::model::origin::{Location, Origin};
-use crate::model::release::Pin;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::snapshot::{Facts, Known};
 use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId, Resources};
 
-/// The other kinds that a check reads. Of the rest, only the name is kept.
+/// The other kinds that a check or a deployer reads. Of the rest, only the name is kept.
 #[rustfmt::skip]
-const EVIDENCE: &[&str] =
-    &["CustomResourceDefinition", "StatefulSet", "PersistentVolumeClaim", "Secret", "ConfigMap",
-        "Certificate", "ExternalSecret"];
+const EVIDENCE: &[&str] = &[
+    "CustomResourceDefinition", "StatefulSet", "PersistentVolumeClaim", "Secret", "ConfigMap", "Certificate",
+    "ExternalSecret", "SealedSecret", "Subscription",
+];
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Manifests {
-    /// The folder that they were rendered from.
-    pub overlay: Option<String>,
-    /// Its files are templates, which `--fix` cannot edit.
-    pub is_templated: bool,
-    /// It was rendered without its real values, so it gives warnings at most.
-    pub lacks_values: bool,
-    /// The operator's release, as the repository pins it for these.
-    pub pin: Option<Pin>,
     /// In the order of the files. The same resource may come twice.
     pub strimzi: Vec<Stored>,
     pub others: Vec<Resource>,
     /// Documents with no `kind`, such as Helm values.
     pub(super) kindless: Vec<Location>,
+    /// Documents with Strimzi resources inside them, such as an OpenShift Template, each with a digest.
+    pub wrappers: Vec<(Location, u64)>,
 }
 
 /// Says where a rendered resource was written.
@@ -115,6 +111,10 @@ impl Manifests {
                 failure.during(origin.start()).into()
             }
         })?;
+        let is_deployers = is_deployers(&value);
+        if !is_strimzi && !is_deployers && wraps_strimzi(&value) {
+            self.wrappers.push((origin.start(), digest(&value)));
+        }
         if value["kind"].text().is_empty() {
             self.kindless.push(origin.start());
             return Ok(false);
@@ -131,7 +131,7 @@ impl Manifests {
             self.strimzi.push(Stored::packed(resource));
             return Ok(!kind.is_numerous());
         }
-        let is_evidence = EVIDENCE.contains(&kind.name());
+        let is_evidence = is_deployers || EVIDENCE.contains(&kind.name()) || runs_the_operator(&resource);
         if !is_evidence {
             (resource.body, resource.origin) = (Value::Null, None);
         }
@@ -143,12 +143,29 @@ impl Manifests {
         self.strimzi.extend(other.strimzi);
         self.others.extend(other.others);
         self.kindless.extend(other.kindless);
+        self.wrappers.extend(other.wrappers);
     }
 
     /// For what is sent to a cluster, where nothing will fill a variable in.
     pub fn refuse_variables(&self) -> Result<(), Unreadable> {
         let mut with_variables = self.strimzi.iter().filter(|stored| stored.may_mention("${"));
         with_variables.try_for_each(|stored| placeholders::refuse("${", &stored.parse()))
+    }
+
+    /// As for Helm values: it has no object with a kind.
+    pub fn is_only_data(&self) -> bool {
+        self.strimzi.is_empty() && self.others.is_empty()
+    }
+
+    pub fn signs(&self) -> Signs {
+        let has_other = |test: &dyn Fn(&Resource) -> bool| self.others.iter().any(test);
+        Signs {
+            strimzi: !self.strimzi.is_empty(),
+            operator: has_other(&|other| runs_the_operator(other) || other.at("spec.name") == OPERATOR_CHART),
+            deployers: has_other(&|other| is_deployers(&other.body)),
+            settings: has_other(&|other| [SECRET, CONFIG_MAP].contains(&other.id.kind)),
+            ..Signs::default()
+        }
     }
 
     /// What there is beside Strimzi's resources.
@@ -214,23 +231,30 @@ pub fn defined_twice(first: &Stored, second: &Stored) -> Failure {
         .hint("Keep one, or give one environment's files at a time.")
 }
 
-/// A file that cannot be opened may hold anything.
-pub fn holds_strimzi(file: &Path) -> bool {
-    input::read_bytes(file)
-        .map_or(file.exists(), |bytes| looks_like_strimzi(&encoding_rs::UTF_8.decode(&bytes).0))
+fn is_deployers(document: &Value) -> bool {
+    let group = document["apiVersion"].text().split('/').next().unwrap_or_default();
+    let is_an_application = document["kind"].text().starts_with("Application");
+    group.ends_with(".toolkit.fluxcd.io") || (group == "argoproj.io" && is_an_application)
 }
 
-/// For text that may not parse.
-pub fn looks_like_strimzi(text: &str) -> bool {
-    static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-        let kinds = Kind::familiar().map(Kind::name).collect::<Vec<_>>().join("|");
-        Regex::new(&format!(
-            r#"apiVersion"?\s*:\s*["']?(kafka|core)\.strimzi\.io|^[\s-]*kind:\s*["']?({kinds})["']?\s*$"#
-        ))
-        .expect("a valid pattern")
-    });
-    let headers = text.lines().filter(|line| line.contains("strimzi.io") || line.contains("kind: Kafka"));
-    headers.filter(|line| !line.trim_start().starts_with('#')).any(|line| HEADER.is_match(line))
+pub fn runs_the_operator(resource: &Resource) -> bool {
+    let containers = resource.at("spec.template.spec.containers");
+    let is_labelled = resource.at("spec.template.metadata.labels")[LABEL] == LABEL_VALUE;
+    let text = containers.to_string();
+    // The Topic and User Operators run from the same image.
+    let is_standalone = text.contains("topic_operator_run") || text.contains("user_operator_run");
+    resource.id.kind == DEPLOYMENT && (is_labelled || Signs::of(&text).operator) && !is_standalone
+}
+
+/// A reference to a resource has no spec, and so does not count. Nor do values, which reach their chart.
+fn wraps_strimzi(document: &Value) -> bool {
+    let is_a_resource = |value: &Value| match value {
+        Value::String(text) => text.contains(KAFKA_GROUP) && text.contains("spec") && Signs::of(text).strimzi,
+        _ => value["apiVersion"].text().starts_with(KAFKA_GROUP) && value["spec"].is_object(),
+    };
+    let is_passive = ["CustomResourceDefinition", "ConfigMap", "Secret", "Kustomization", "Component"]
+        .contains(&document["kind"].text());
+    !is_passive && !document.paths_where(&is_a_resource).is_empty()
 }
 
 /// Other projects have kinds named `Kafka` too, so the group decides. A near miss is an error,

@@ -1,23 +1,24 @@
 //! Manifests on disk: finding them, rendering them, reading them with positions, and fixing them.
 
-pub mod both_sides;
+pub mod as_kubectl;
 pub mod crds;
 pub mod deployers;
-pub mod discovery;
 pub mod documents;
-pub mod gather;
 pub mod git;
 pub mod input;
-pub mod kustomize;
 pub mod manifests;
-mod origins;
+pub mod paths;
 mod placeholders;
-pub mod process;
+pub mod render;
 pub mod replace;
+pub mod repository;
+pub mod request;
 pub mod rewrite;
 mod scalar;
 pub mod settings;
+pub mod signs;
 mod splice;
 mod syntax;
+pub mod tree;
 pub mod walk;
 mod yaml;

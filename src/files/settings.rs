@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::git::Export;
 use super::input;
-use super::walk::{Exclusions, real, repository_top, tidied};
+use super::paths::{real, repository_top, tidied};
+use super::tree::Tree;
+use super::walk::Exclusions;
+use super::yaml::Document;
 use crate::base::failure::{Failure, Result};
 use crate::base::json::{Json, scalar_text};
 use crate::base::path::FieldPath;
@@ -38,27 +40,28 @@ pub struct DeclaredEnvironment {
     pub chart: PathBuf,
     pub values: Vec<PathBuf>,
     pub namespace: Option<String>,
+    /// Only the other side of a plan lists it, so its files may be absent.
+    pub is_borrowed: bool,
 }
 
 impl Settings {
     /// The named file, or else the nearest one at or above the current folder, within the repository.
     pub fn find(named: Option<&Path>) -> Result<Self> {
         if let Some(file) = named {
-            return Self::read(file);
+            return Self::of(file, input::read(file)?);
         }
-        let here = real(Path::new("."));
-        let top = repository_top(&here).unwrap_or(here.clone());
-        let levels = here.ancestors().take_while(|above| above.starts_with(&top)).count();
-        let mut candidates = (0..levels).map(|level| Path::new(&"../".repeat(level)).join(FILE_NAME));
-        match candidates.find(|file| file.is_file()) {
-            Some(file) => Self::read(&file),
+        match nearest_places().find(|file| file.is_file()) {
+            Some(file) => {
+                let tree = Tree::around([&file].into_iter(), None)?;
+                Self::of(&file, tree.documents(&tree.locate(&file)?)?)
+            }
             None => Ok(Self::default()),
         }
     }
 
-    pub fn read(file: &Path) -> Result<Self> {
+    fn of(file: &Path, documents: Vec<Document>) -> Result<Self> {
         let mut settings = Self { file: Some(file.to_owned()), ..Self::default() };
-        let mut documents = input::read(file)?.into_iter();
+        let mut documents = documents.into_iter();
         let Some(document) = documents.next() else { return Ok(settings) };
         let name: Arc<str> = input::name(file).into();
         let origin = Origin::of(document.marks.positions(&name));
@@ -93,17 +96,51 @@ impl Settings {
     }
 
     /// The same file at a git ref. One that was absent or broken there had no entry in force.
-    pub fn as_in(&self, export: &Export) -> Self {
-        match self.file.as_deref().map(|file| export.counterpart(file)) {
-            Some(Ok(copy)) => Self::read(&copy).unwrap_or_default(),
-            _ => self.clone(),
+    pub fn as_in(&self, tree: &Tree) -> Self {
+        let file = self
+            .file
+            .clone()
+            .or_else(|| nearest_places().find(|file| tree.locate(file).is_ok_and(|copy| copy.is_file())));
+        let Some(file) = file else { return Self::default() };
+        match tree.locate(&file) {
+            Ok(copy) => {
+                tree.documents(&copy).and_then(|documents| Self::of(&file, documents)).unwrap_or_default()
+            }
+            Err(_) => self.clone(),
         }
+    }
+
+    /// What one side of a plan is read with: the exclusions of both sides, and the environments of either.
+    pub fn shared_with(&self, other: &Self) -> Self {
+        let mut shared = self.clone();
+        shared.exclude.retain(|(pattern, _)| other.exclude.iter().any(|(same, _)| same == pattern));
+        for environment in &other.environments {
+            if self.environments.iter().all(|own| own.name != environment.name) {
+                shared.environments.push(DeclaredEnvironment { is_borrowed: true, ..environment.clone() });
+            }
+        }
+        shared
+    }
+
+    pub fn exclusions_beyond<'a>(
+        &'a self,
+        earlier: &'a Self,
+    ) -> impl Iterator<Item = &'a (String, Location)> {
+        self.exclude.iter().filter(|(pattern, _)| earlier.exclude.iter().all(|(old, _)| old != pattern))
     }
 
     /// Where the file's own paths start.
     pub fn folder(&self) -> PathBuf {
         tidied(self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(".")))
     }
+}
+
+/// At or above the current folder, within the repository.
+fn nearest_places() -> impl Iterator<Item = PathBuf> {
+    let here = real(Path::new("."));
+    let top = repository_top(&here).unwrap_or(here.clone());
+    let levels = here.ancestors().take_while(|above| above.starts_with(&top)).count();
+    (0..levels).map(|level| Path::new(&"../".repeat(level)).join(FILE_NAME))
 }
 
 fn allowance(entry: &Field) -> Result<Allowance> {
@@ -126,6 +163,7 @@ fn environment(entry: &Field, folder: &Path) -> Result<DeclaredEnvironment> {
         chart: path(&entry.field("helm"))?,
         values: entry.field("values").items()?.iter().map(path).collect::<Result<_>>()?,
         namespace: entry.field("namespace").text()?,
+        is_borrowed: false,
     })
 }
 

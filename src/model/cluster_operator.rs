@@ -20,11 +20,11 @@ pub struct ClusterOperator {
     /// None for an image that is not Strimzi's own, whose tag may mean something else.
     pub release: Option<NamedRelease>,
     /// None for all namespaces, or where the list cannot be read.
-    watched: Option<Vec<String>>,
+    pub watched: Option<Vec<String>>,
     /// Empty when they cannot be read.
     pub kafka_versions: BTreeSet<String>,
     /// None when they cannot be read.
-    feature_gates: Option<String>,
+    pub feature_gates: Option<String>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -36,7 +36,7 @@ pub struct Operators {
 
 impl ClusterOperator {
     /// `pod` is a pod, or the template of one.
-    fn of(id: &ResourceId, pod: &Value) -> Self {
+    pub fn of(id: &ResourceId, pod: &Value) -> Self {
         let container = &pod.at("spec.containers")[0];
         let variable = |name: &str| container["env"].items().iter().find(|variable| variable["name"] == name);
         let watched = variable("STRIMZI_NAMESPACE").and_then(|variable| {

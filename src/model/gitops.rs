@@ -95,14 +95,42 @@ pub fn autoscalers_of(resource: &Resource, autoscalers: &[Resource]) -> Vec<Mana
         .collect()
 }
 
-/// Whether the resource tells its tool not to delete it when it leaves the files.
+/// A tool that deletes what leaves its files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tool {
+    Flux,
+    Helm,
+    ArgoCd,
+}
+
+/// Why a tool would delete a resource.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    LeavesTheFiles,
+    DeployerGoes,
+}
+
+impl Tool {
+    /// Whether the resource has a mark that this tool obeys.
+    pub fn keeps(self, resource: &Resource, occasion: Occasion) -> bool {
+        const FLUX_PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
+        let has_helms_mark = resource.annotation_is("helm.sh/resource-policy", "keep");
+        let options = resource.annotation("argocd.argoproj.io/sync-options").unwrap_or_default();
+        let has_option = |wanted| options.split(',').any(|option| option.trim() == wanted);
+        match (self, occasion) {
+            (Self::Helm, _) => has_helms_mark,
+            (Self::ArgoCd, Occasion::LeavesTheFiles) => has_option("Prune=false"),
+            (Self::ArgoCd, Occasion::DeployerGoes) => has_option("Delete=false") || has_helms_mark,
+            (Self::Flux, _) => {
+                resource.annotation(FLUX_PRUNE).or(resource.label(FLUX_PRUNE)) == Some("disabled")
+                    || resource.annotation_is("kustomize.toolkit.fluxcd.io/reconcile", "disabled")
+                    || resource.annotation_is("kustomize.toolkit.fluxcd.io/ssa", "Ignore")
+            }
+        }
+    }
+}
+
+/// For a resource whose tool is not known: whether it tells any of them not to delete it.
 pub fn is_kept(resource: &Resource) -> bool {
-    const FLUX: &str = "kustomize.toolkit.fluxcd.io/prune";
-    let mut argo_options =
-        resource.annotation("argocd.argoproj.io/sync-options").unwrap_or_default().split(',');
-    argo_options.any(|option| option.trim() == "Prune=false")
-        || resource.annotation(FLUX).or(resource.label(FLUX)) == Some("disabled")
-        || resource.annotation_is("kustomize.toolkit.fluxcd.io/reconcile", "disabled")
-        || resource.annotation_is("kustomize.toolkit.fluxcd.io/ssa", "Ignore")
-        || resource.annotation_is("helm.sh/resource-policy", "keep")
+    [Tool::Flux, Tool::Helm, Tool::ArgoCd].iter().any(|tool| tool.keeps(resource, Occasion::LeavesTheFiles))
 }

@@ -11,6 +11,7 @@ pub mod conditions;
 pub mod contents;
 pub mod event;
 pub mod gitops;
+pub mod install;
 pub mod kafka_version;
 pub mod kind;
 pub mod messages;

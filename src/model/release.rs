@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Serialize, Serializer};
 
 /// Patch releases never change the operator's rules, so only the first two numbers are kept.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Release(pub u16, pub u16);
 
 impl Release {
@@ -144,23 +144,80 @@ impl std::str::FromStr for NamedRelease {
 pub struct Pin {
     pub range: Releases,
     pub spelling: String,
+    /// It is the newest that matches, and the cluster may not have got that far yet.
+    pub floats: bool,
 }
 
 impl Pin {
+    /// From a version, a range as Helm and Flux write one, or an OLM channel. None for other words.
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.trim().trim_start_matches('=').trim_start_matches('v');
+        if let Ok(version) = semver::Version::parse(text) {
+            let release = Release(version.major.try_into().ok()?, version.minor.try_into().ok()?);
+            let spelling = format!("{release}.{}", version.patch);
+            let exact = Self { range: Releases::only(release), spelling, floats: false };
+            return (release >= Release::OLDEST).then_some(exact);
+        }
+        let mut matching = Vec::new();
+        for alternative in text.split("||") {
+            let requirement = requirement_of(alternative)?;
+            let mut known = Releases::ALL.iter().collect::<Vec<_>>();
+            // A range may ask for a release that came after this plugin.
+            let asked = requirement.comparators.first().and_then(|first| {
+                Some(Release(first.major.try_into().ok()?, first.minor.unwrap_or(0).try_into().ok()?))
+            });
+            let has = |release: &Release| {
+                let version = |patch| semver::Version::new(release.0.into(), release.1.into(), patch);
+                (0..10).any(|patch| requirement.matches(&version(patch)))
+            };
+            known.retain(has);
+            if known.is_empty() {
+                known.extend(asked.filter(|asked| *asked > Release::NEWEST));
+            }
+            matching.extend(known);
+        }
+        let newest = *matching.iter().max()?;
+        Some(Self { floats: matching.len() > 1, ..Self::of_range(Releases::only(newest)) })
+    }
+
     /// For when either may be the one that counts.
     pub fn joined(self, other: Self) -> Self {
         if self == other {
             return self;
         }
-        Self::of_range(Releases::between(
-            self.range.oldest.min(other.range.oldest),
-            self.range.newest.max(other.range.newest),
-        ))
+        let oldest = self.range.oldest.min(other.range.oldest);
+        let newest = self.range.newest.max(other.range.newest);
+        Self { floats: self.floats || other.floats, ..Self::of_range(Releases::between(oldest, newest)) }
     }
 
     pub fn of_range(range: Releases) -> Self {
-        Self { range, spelling: range.to_string() }
+        Self { range, spelling: range.to_string(), floats: false }
     }
+}
+
+/// Helm's ranges differ from Cargo's: spaces join their bounds, and a bare version is exact.
+fn requirement_of(text: &str) -> Option<semver::VersionReq> {
+    let text = text.trim();
+    if ["", "*", "x", "latest", "stable", "HEAD", "main"].contains(&text) {
+        return Some(semver::VersionReq::STAR);
+    }
+    let text = text.split_once(" - ").map_or(text.to_owned(), |(from, to)| format!(">={from} <={to}"));
+    let mut bounds = Vec::new();
+    let mut sign = "";
+    for word in text.split([' ', ',']).filter(|word| !word.is_empty()) {
+        let version = word.trim_start_matches(['<', '>', '=', '~', '^']);
+        if version.len() < word.len() {
+            sign = &word[..word.len() - version.len()];
+        }
+        if version.is_empty() {
+            continue;
+        }
+        let numbers = version.trim_start_matches('v').split(['.', '-', '+']).take(3);
+        let numbers: Vec<_> = numbers.take_while(|number| !["x", "X", "*"].contains(number)).collect();
+        bounds.push(format!("{}{}", if sign.is_empty() { "=" } else { sign }, numbers.join(".")));
+        sign = "";
+    }
+    bounds.join(",").parse().ok()
 }
 
 #[cfg(test)]
@@ -174,6 +231,33 @@ mod tests {
         }
         for text in ["", "latest", "1", "0.5", "0.99999"] {
             assert!(text.parse::<Release>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_version_that_floats_means_the_newest_that_matches() {
+        for (text, expected, floats) in [
+            ("0.45.1", "0.45.1", false),
+            ("v1.1.0", "1.1.0", false),
+            ("0.45.x", "0.45", false),
+            ("^0.45.0", "0.45", false),
+            ("~0.45", "0.45", false),
+            ("1.9.x", "1.9", false),
+            ("^1.1.0", "1.2", true),
+            (">=0.46.0 <1.0.0", "0.51", true),
+            (">= 0.46.0, < 0.49", "0.48", true),
+            ("0.44.0 - 0.47.0", "0.47", true),
+            ("0.44.x || 0.45.x", "0.45", true),
+            ("0.x", "0.51", true),
+            ("*", "1.2", true),
+            ("", "1.2", true),
+            ("stable", "1.2", true),
+        ] {
+            let pin = Pin::parse(text).unwrap();
+            assert_eq!((pin.spelling.as_str(), pin.floats), (expected, floats), "{text}");
+        }
+        for text in ["${STRIMZI}", "sha256:ab12", "0.1.0", "?"] {
+            assert_eq!(Pin::parse(text), None, "{text}");
         }
     }
 

@@ -8,12 +8,13 @@ use serde_json::Value;
 use super::files::coverage::Coverage;
 use super::files::fix::Fix;
 use super::live::fleet::Unreachable;
-use crate::base::words::list;
+use crate::base::words::{list, some_of};
 use crate::checks::finding::Identity;
 use crate::checks::upgrade::route::RouteStep;
 use crate::checks::{Delivery, Judgement, Verdict};
 use crate::cluster::Session;
 use crate::cluster::session::Scope;
+use crate::files::repository::environment::NotRead;
 use crate::model::ResourceId;
 use crate::model::gitops::Manager;
 use crate::observe::waiter::Ending;
@@ -55,7 +56,7 @@ pub struct Report {
     pub coverage: Option<Coverage>,
     /// What was not read and may have changed, which makes a plan incomplete.
     #[serde(skip)]
-    pub unread_changes: Vec<String>,
+    pub unread_changes: Vec<NotRead>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fixes: Vec<Fix>,
     /// Cruise Control's `optimizationResult`.
@@ -111,6 +112,10 @@ impl Report {
         self.route.extend(other.route);
         self.place = other.place.or(self.place.take());
         self.checked += other.checked;
+    }
+
+    pub fn unread_paths(&self) -> String {
+        some_of(BTreeSet::from_iter(self.unread_changes.iter().map(|entry| &entry.path)), 3)
     }
 
     /// For findings with no edit behind them.

@@ -8,7 +8,7 @@ use super::finding::{excuse, hint_with_command, namer};
 use super::terminal::safe;
 use crate::base::words::sentence;
 use crate::checks::{ALL_CODES, Finding, Severity};
-use crate::files::walk::{real, repository_top, tidied};
+use crate::files::paths::{real, repository_top, tidied};
 use crate::model::origin::Position;
 use crate::ops::report::Report;
 

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::plan;
-use crate::base::words::some_of;
+use crate::base::words::{count, list, some_of};
 use crate::checks::{Severity, Skipped};
+use crate::files::repository::ledger::Account;
 use crate::model::Kind;
 use crate::operator::detect::Clue;
 use crate::operator::effects::{Basis, ForGroup};
@@ -98,5 +99,26 @@ pub fn basis(report: &Report, is_wide: bool) -> Vec<String> {
         };
         format!("What {}{part} runs: {}.", name(&basis.resource), basis.item.message)
     });
-    line.into_iter().chain(evidence).collect()
+    line.into_iter().chain(accounts_line(report)).chain(evidence).collect()
+}
+
+/// What a plan between folders has made of each changed file.
+fn accounts_line(report: &Report) -> Option<String> {
+    let coverage = report.coverage.as_ref()?;
+    let unrelated = coverage.unrelated?;
+    let changed = coverage.changed.as_ref()?;
+    let number_of = |test: fn(&Account) -> bool| changed.iter().filter(|path| test(&path.account)).count();
+    let counts = [
+        (number_of(|account| matches!(account, Account::Judged { .. })), "judged"),
+        (number_of(|account| matches!(account, Account::NotDeployed { .. })), "not deployed"),
+        (unrelated, "unrelated"),
+        (number_of(|account| matches!(account, Account::Unread { .. })), "unread"),
+    ];
+    let parts = list(
+        counts.iter().filter(|(number, _)| *number > 0).map(|(number, word)| format!("{number} {word}")),
+    );
+    Some(match changed.len() + unrelated {
+        0 => "No file has changed.".to_owned(),
+        total => format!("{}: {parts}.", count(total, "changed file")),
+    })
 }

@@ -170,10 +170,7 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
     let with = if tally.is_empty() { tally } else { format!(", with {tally}") };
     let changed = report.effects.resources.len();
     let resources = count(if changed == 0 { report.written.len() } else { changed }, "resource");
-    let not_read = format!(
-        "Could not read {}, so no removal was looked for either.",
-        some_of(BTreeSet::from_iter(&report.unread_changes), 3)
-    );
+    let not_read = format!("Could not read {}.", report.unread_paths());
     match report.verdict {
         Some(Verdict::Refused) if is_plan && report.is_incomplete => {
             format!("refused{with}, and incomplete. {not_read}")

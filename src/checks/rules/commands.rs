@@ -13,6 +13,7 @@ pub static RULES: &[&Rule] = &[
     &CONNECTOR_KEEPS_RUNNING,
     &TASKS_LEFT_FAILED,
     &NOT_CHECKED,
+    &NOT_DEPLOYED,
     &CLIENTS_NEED_NEW_CA,
 ];
 
@@ -88,6 +89,16 @@ pub static NOT_CHECKED: Rule = Rule {
     code: &codes::NOT_CHECKED,
     reaction: Unconcerned,
     problem: "Files that may hold Strimzi resources could not be read",
+    check: Check::Command,
+    ..Rule::DEFAULT
+};
+
+pub static NOT_DEPLOYED: Rule = Rule {
+    name: "not-deployed",
+    code: &codes::NOT_DEPLOYED,
+    reaction: Unconcerned,
+    problem: "A file holds Strimzi resources, and nothing deploys it",
+    next: "List it if it should be deployed, and otherwise delete or exclude it.",
     check: Check::Command,
     ..Rule::DEFAULT
 };

@@ -28,6 +28,7 @@ pub mod pool_templates;
 pub mod pools;
 pub mod processes;
 pub mod references;
+pub mod removals;
 pub mod rolls;
 pub mod scale_down;
 pub mod sections;

@@ -8,7 +8,7 @@ use crate::base::words;
 use crate::checks::context::{Context, Versions};
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
-use crate::checks::{Findings, Severity, codes};
+use crate::checks::{Findings, codes};
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::{Component, Kind, Release, Releases, Resource, annotations};
 use crate::operator::behaviour::Pools;
@@ -17,7 +17,6 @@ use crate::operator::topology::Cluster;
 
 pub static RULES: &[&Rule] = &[
     &ORPHAN_POOL,
-    &RESOURCE_REMOVED,
     &POOL_REMOVED,
     &POOL_MIGRATION,
     &IGNORED_FIELD,
@@ -69,28 +68,6 @@ fn orphan_pool(context: &Context, pool: &Resource, _: &Versions, out: &mut Findi
         format!("Label it for one of: {neighbours}.")
     };
     out.add(ORPHAN_POOL.at(pool, Resource::cluster_label_path(), message).hint(hint));
-}
-
-pub static RESOURCE_REMOVED: Rule = Rule {
-    name: "resource-removed",
-    code: &codes::RESOURCE_REMOVED,
-    reaction: Accepts,
-    problem: "A Kafka, a topic or a user is no longer in the files",
-    next: "Put it back, unless that is meant.",
-    check: Check::Removal(removed_resource),
-    ..Rule::DEFAULT
-};
-
-fn removed_resource(removed: &Resource, out: &mut Findings) {
-    let (severity, loss) = match removed.id.kind {
-        Kind::Kafka => (Severity::Error, "the whole cluster"),
-        Kind::Topic if removed.is_managed() => (Severity::Warning, "the topic and its data"),
-        Kind::User => (Severity::Warning, "the user's Secret and ACLs, which cuts its clients off"),
-        _ => return,
-    };
-    let message = format!("It is not in the new files. Deleting it deletes {loss}.");
-    let finding = RESOURCE_REMOVED.at(removed, FieldPath::default(), message);
-    out.add(finding.severity(severity).hint("Put it back, unless that is meant."));
 }
 
 pub static POOL_REMOVED: Rule = Rule {

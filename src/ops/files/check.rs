@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::coverage::{Coverage, soften_if_guessed};
-use super::links::{Links, soften_linked, without};
+use super::coverage::Coverage;
+use super::doubt::{soften_guessed, soften_unless_sure};
+use super::links::{Links, without};
+use super::placing::Placer;
 use super::variants::Variants;
 use crate::base::failure::{Failure, Result};
 use crate::base::parallel::map_all;
@@ -12,8 +14,8 @@ use crate::checks::judge::{judge_some, judge_state};
 use crate::checks::upgrade::blockers::Upgrade;
 use crate::cluster::Session;
 use crate::cluster::facts::FactRequest;
-use crate::files::gather::Input;
-use crate::model::resource::Within;
+use crate::files::repository::environment::Input;
+use crate::files::repository::side::Side;
 use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::stored::Stored;
 use crate::model::{Kind, Release, ResourceId, Resources};
@@ -21,30 +23,41 @@ use crate::operator::detect::detect;
 use crate::ops::options::CheckOptions;
 use crate::ops::report::Report;
 
-pub fn check(input: &Input, mut crds: Facts, upgrade_to: Option<Release>, checking: &CheckOptions) -> Report {
+pub fn check(
+    side: &Side,
+    input: &Input,
+    mut crds: Facts,
+    upgrade_to: Option<Release>,
+    checking: &CheckOptions,
+) -> Report {
     crds.release_flag.clone_from(&checking.release);
-    let links = Links::of(input);
+    let links = Links::of(side, input);
     let mut found = Findings::default();
     let mut releases = BTreeSet::new();
     let mut upgrade = upgrade_to.map(Upgrade::to);
-    for unit in &input.units {
-        let mut facts = links.facts_for(unit, &crds);
-        unit.add_evidence(&mut facts);
-        let mut variants = Variants::of(&Vec::from_iter(&unit.strimzi));
-        let lent: Vec<_> = variants.sets.iter_mut().map(|set| links.lend(unit, &mut set.resources)).collect();
+    for environment in &input.environments {
+        let mut facts = links.facts_for(environment, &crds);
+        environment.manifests.add_evidence(&mut facts);
+        let mut variants = Variants::of(&Vec::from_iter(&environment.manifests.strimzi));
+        let lent: Vec<_> =
+            variants.sets.iter_mut().map(|set| links.lend(environment, &mut set.resources)).collect();
         let sets: Vec<_> = variants.sets.iter().map(|set| &set.resources).zip(&lent).collect();
         let judged = map_all(&sets, |(resources, lent)| {
             let mut found = judge_some(resources, &own_among(resources, lent), &facts, &checking.allowed);
             found.list.retain(|finding| !lent.contains(&finding.resource));
-            soften_linked(&mut found, lent, || {
-                judge_state(&without(resources, lent), &facts, &checking.allowed)
-            });
+            // That two folders are deployed together is a guess.
+            if !lent.is_empty() {
+                soften_unless_sure(&mut found, || {
+                    judge_state(&without(resources, lent), &facts, &checking.allowed)
+                });
+            }
             found
         });
         let mut own: Findings = judged.into_iter().collect();
         variants.settle(&mut own, &facts);
-        soften_if_guessed(unit, &mut own);
-        found.append(own.within(unit.overlay.clone().map(Within::Overlay)));
+        soften_guessed(side, environment, &mut own, |_, _| false);
+        Placer(vec![(side, environment)]).place_findings(&mut own);
+        found.append(own);
         for (resources, lent) in sets {
             let chosen = own_among(resources, lent);
             let kafkas = chosen.iter().filter(|stored| stored.id().kind == Kind::Kafka);
@@ -54,17 +67,17 @@ pub fn check(input: &Input, mut crds: Facts, upgrade_to: Option<Release>, checki
             }
         }
     }
-    for unit in &input.units {
-        unit.add_evidence(&mut crds);
+    for environment in &input.environments {
+        environment.manifests.add_evidence(&mut crds);
     }
     let route = upgrade.map(|upgrade| upgrade.finish(&crds, &mut found)).unwrap_or_default();
-    let coverage = Coverage::of(&[input], &mut found);
+    let coverage = Coverage::of(input, &mut found);
     checking.allowed.note_unused_entries(&mut found);
     Report {
         route,
         checked: coverage.checked,
         coverage: Some(coverage),
-        is_incomplete: !input.broken.is_empty(),
+        is_incomplete: input.failure().is_some(),
         ..Report::of_state(checking.conclude(found), releases)
     }
 }
@@ -81,9 +94,7 @@ pub async fn definitions(session: &Session, input: &Input, stored_versions: bool
         platform: stored_versions,
         ..FactRequest::default()
     };
-    request.schema_versions.extend(
-        input.units.iter().flat_map(|unit| &unit.strimzi).map(|stored| stored.summary().version.to_string()),
-    );
+    request.schema_versions.extend(input.all_strimzi().map(|stored| stored.summary().version.to_string()));
     let mut snapshot = Snapshot::default();
     snapshot.facts.served = session.served.clone();
     session.read_facts(&request).await?.add_to(&mut snapshot);

@@ -3,19 +3,32 @@
 use serde::Serialize;
 
 use crate::base::words::some_of;
-use crate::checks::rules::commands::NOT_CHECKED;
-use crate::checks::{Findings, Severity};
-use crate::files::gather::{Input, NotRead};
-use crate::files::manifests::Manifests;
+use crate::checks::rules::commands::{NOT_CHECKED, NOT_DEPLOYED};
+use crate::checks::{Finding, Findings};
+use crate::files::repository::environment::{Input, NotRead};
+use crate::files::repository::ledger::{Account, Ledger};
 use crate::model::origin::Origin;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Coverage {
     pub checked: usize,
     pub unread: Vec<NotRead>,
-    /// The environments that a plan did not render, as the change does not reach them.
+    /// The deployments that a plan did not render, as the change does not reach them.
     #[serde(skip_serializing_if = "is_zero")]
     pub unchanged: usize,
+    /// In a plan between files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed: Option<Vec<ChangedPath>>,
+    /// How many changed paths cannot reach Strimzi. None where only single files are compared.
+    #[serde(skip)]
+    pub unrelated: Option<usize>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ChangedPath {
+    pub path: String,
+    #[serde(flatten)]
+    pub account: Account,
 }
 
 fn is_zero(number: &usize) -> bool {
@@ -23,63 +36,65 @@ fn is_zero(number: &usize) -> bool {
 }
 
 impl Coverage {
-    /// The last input is the one that is checked. Adds a finding for each thing that was not read.
-    pub fn of(inputs: &[&Input], found: &mut Findings) -> Self {
-        let mut coverage = Self::default();
-        for input in inputs {
-            coverage.checked = input.units.iter().map(|unit| unit.strimzi.len()).sum();
-            coverage.unchanged = input.unchanged;
-            for (reason, names) in &input.skipped {
-                found.skip(some_of(names, 3), reason);
-            }
+    /// Adds a finding for each thing that was not read, or is not deployed.
+    pub fn of(input: &Input, found: &mut Findings) -> Self {
+        let mut coverage = Self::counting(input, found);
+        for entry in &input.unread {
+            found.add(coverage.not_checked(entry));
         }
-        for entry in inputs.iter().rev().flat_map(|input| &input.unread) {
-            let is_listed = |listed: &NotRead| {
-                (listed.path == entry.path && listed.reason == entry.reason)
-                    || (entry.fingerprint.is_some()
-                        && listed.fingerprint == entry.fingerprint
-                        && inputs.len() > 1)
-            };
-            if coverage.unread.iter().any(is_listed) {
-                continue;
-            }
-            let message = format!("Not checked: {}", entry.reason);
-            let finding = NOT_CHECKED
-                .in_file(Origin::whole_file(&entry.path).start(), message)
-                .subjects([&entry.reason]);
-            found.add(match &entry.command {
-                Some(command) => finding.hint("Make this work:").command(command.clone()),
-                None => finding,
-            });
-            coverage.unread.push(entry.clone());
+        for (file, reason) in &input.left_out {
+            found.add(not_deployed(file, reason));
         }
         coverage
     }
+
+    /// As `of`. What the change leaves as it was is marked as already there.
+    pub fn of_change(new: &Input, ledger: &Ledger, found: &mut Findings) -> Self {
+        let mut coverage = Self::counting(new, found);
+        for entry in &ledger.unread {
+            found.add(coverage.not_checked(entry));
+        }
+        for entry in &new.unread {
+            if ledger.unread.iter().all(|changed| changed.path != entry.path) {
+                found.add(Finding { preexisting: true, ..coverage.not_checked(entry) });
+            }
+        }
+        for (file, reason) in &new.left_out {
+            let preexisting = !ledger.has_changed(file) && ledger.was_left_out(file);
+            found.add(Finding { preexisting, ..not_deployed(file, reason) });
+        }
+        let (unrelated, others): (Vec<_>, Vec<_>) =
+            ledger.entries().partition(|(_, account)| **account == Account::Unrelated);
+        coverage.unrelated = new.has_folders.then_some(unrelated.len());
+        coverage.changed = Some(
+            others
+                .into_iter()
+                .map(|(path, account)| ChangedPath { path, account: account.clone() })
+                .collect(),
+        );
+        coverage
+    }
+
+    fn counting(input: &Input, found: &mut Findings) -> Self {
+        for (reason, names) in &input.skipped {
+            found.skip(some_of(names, 3), reason);
+        }
+        Self { checked: input.all_strimzi().count(), unchanged: input.unchanged, ..Self::default() }
+    }
+
+    fn not_checked(&mut self, entry: &NotRead) -> Finding {
+        self.unread.push(entry.clone());
+        let message = format!("Not checked: {}", entry.reason);
+        let finding =
+            NOT_CHECKED.in_file(Origin::whole_file(&entry.path).start(), message).subjects([&entry.reason]);
+        match &entry.command {
+            Some(command) => finding.hint("Make this work:").command(command.clone()),
+            None => finding,
+        }
+    }
 }
 
-/// What was not read, and is not known to be the same on both sides.
-pub fn unread_changes<'a>(old: &'a Input, new: &'a Input) -> Vec<&'a str> {
-    let only_in = |one: &'a Input, other: &'a Input| {
-        let is_on_both = move |entry: &NotRead| {
-            entry.fingerprint.is_some()
-                && other.unread.iter().any(|twin| twin.fingerprint == entry.fingerprint)
-        };
-        one.unread.iter().filter(move |entry| !is_on_both(entry)).map(|entry| entry.path.as_str())
-    };
-    only_in(new, old).chain(only_in(old, new)).collect()
-}
-
-/// An error that rests on made-up values could be a false alarm.
-pub fn soften_if_guessed(unit: &Manifests, found: &mut Findings) {
-    if !unit.lacks_values {
-        return;
-    }
-    for finding in &mut found.list {
-        finding.severity = finding.severity.max(Severity::Warning);
-    }
-    let name = unit.overlay.as_deref().unwrap_or_default();
-    found.skip(
-        format!("a sure answer about {name}"),
-        "its real values are not all known, so it gives warnings at most",
-    );
+fn not_deployed(file: &str, reason: &str) -> Finding {
+    let message = format!("Not deployed, and so not checked: {reason}");
+    NOT_DEPLOYED.in_file(Origin::whole_file(file).start(), message).hint(NOT_DEPLOYED.next)
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::fix_proof::{kustomizations_around, unproven};
+use super::fix_proof::{Converter, after_edit, unproven};
 use super::variants::Variants;
 use crate::base::edit::FieldEdit;
 use crate::base::failure::Failure;
@@ -18,12 +18,14 @@ use crate::base::words::{list, sentence};
 use crate::checks::allow::Allowances;
 use crate::checks::judge::judge_state;
 use crate::checks::upgrade::conversion::Conversion;
-use crate::files::gather::{Input, Request};
-use crate::files::input;
-use crate::files::kustomize::is_kustomization;
+use crate::files::paths::{real, relative_to};
+use crate::files::render::Recipe;
 use crate::files::replace::Staged;
+use crate::files::repository::environment::{Environment, Input};
+use crate::files::repository::side::Side;
+use crate::files::request::Request;
 use crate::files::rewrite::{Rewrite, Untouched};
-use crate::files::walk::{Exclusions, real, relative_to};
+use crate::files::walk::{Exclusions, is_kustomization};
 use crate::model::kind::KAFKA_GROUP;
 use crate::model::milestones::{V1_ADDED, V1BETA2_REMOVED};
 use crate::model::origin::{Location, Positions};
@@ -83,7 +85,7 @@ struct Use<'a> {
 struct Fixer<'a> {
     facts: &'a Facts,
     target: Option<Release>,
-    deployer_files: &'a HashSet<String>,
+    deployer_files: HashSet<&'a str>,
     /// By the place of the definition.
     uses: BTreeMap<Location, Vec<Use<'a>>>,
     by_name: HashMap<(Kind, String), Use<'a>>,
@@ -219,17 +221,20 @@ impl Fix {
 }
 
 impl FixPlan {
-    pub fn of(input: &Input, request: &FixRequest) -> Result<Self, Failure> {
-        let variants: Vec<_> = input
-            .units
-            .iter()
-            .filter(|unit| !unit.is_templated)
-            .map(|unit| Variants::of(&Vec::from_iter(&unit.strimzi)))
-            .collect();
+    pub fn of(side: &Side, input: &Input, request: &FixRequest) -> Result<Self, Failure> {
+        let editable = |environment: &Environment| {
+            let is_from_a_chart = |home: usize| matches!(side.deployments[home].recipe, Recipe::Helm(_));
+            let all = environment.manifests.strimzi.iter();
+            Variants::of(&Vec::from_iter(
+                all.filter(|stored| !environment.home(stored).is_some_and(is_from_a_chart)),
+            ))
+        };
+        let variants: Vec<_> = input.environments.iter().map(editable).collect();
+        let deployer_files = side.deployments.iter().flat_map(|deployment| &deployment.declared_in);
         let mut fixer = Fixer {
             facts: request.facts,
             target: request.target,
-            deployer_files: &input.deployer_files,
+            deployer_files: deployer_files.map(|file| &**file).collect(),
             uses: BTreeMap::new(),
             by_name: HashMap::new(),
             followers: Mutex::default(),
@@ -275,7 +280,7 @@ impl FixPlan {
         }
         let mut plan = Self { prepared, ties, notes };
         plan.keep_to(request.files)?;
-        plan.prove(request.files, &|body| fixer.converted(body));
+        plan.prove(request.files, &|body| fixer.converted(body))?;
         Ok(plan)
     }
 
@@ -291,17 +296,17 @@ impl FixPlan {
     }
 
     /// Leaving one file alone changes what the others render to, so this repeats until all hold.
-    fn prove(&mut self, named: &Request, converted: &(dyn Fn(&Value) -> Value + Sync)) {
+    fn prove(&mut self, named: &Request, converted: Converter) -> Result<(), Failure> {
         if self.prepared.values().all(Result::is_err) {
-            return;
+            return Ok(());
         }
-        let kustomizations = kustomizations_around(&named.files);
+        let whole = Side::around(named)?;
         loop {
             let rewrites = self.prepared.values().flatten();
             let new_texts = rewrites.map(|rewrite| (real(&rewrite.path), rewrite.new.as_str())).collect();
-            let unproven = unproven(&kustomizations, &new_texts, converted);
+            let unproven = unproven(&whole, &new_texts, converted)?;
             if unproven.is_empty() {
-                return;
+                return Ok(());
             }
             for (file, rewrite) in &mut self.prepared {
                 if let Some(reason) = unproven.get(&real(Path::new(&**file))) {
@@ -406,12 +411,15 @@ pub fn finish_interrupted(named: &Request) -> Result<Vec<Fix>, Failure> {
     let header = |body: &Value| (body["kind"].to_string(), body.at("metadata.name").to_string());
     let v1 = Value::from(format!("{KAFKA_GROUP}/v1"));
     let mut fixes = Vec::new();
-    for user in kustomizations_around(&named.files) {
-        let patches: Vec<_> = user.sources.patch_files().filter(|patch| scope.has(patch)).collect();
+    let whole = Side::around(named)?;
+    for (index, user) in whole.deployments.iter().enumerate() {
+        let Recipe::Kustomize(build, _) = &user.recipe else { continue };
+        let patches: Vec<_> = build.patch_files().filter(|patch| scope.has(patch)).collect();
         if patches.is_empty() {
             continue;
         }
-        let documents = user.sources.resources.iter().flat_map(|file| input::read(file).unwrap_or_default());
+        let documents =
+            build.resources.iter().flat_map(|file| whole.tree().documents(file).unwrap_or_default());
         let converted: BTreeSet<_> = documents
             .filter(|document| document.value["apiVersion"] == v1)
             .map(|document| header(&document.value))
@@ -423,7 +431,14 @@ pub fn finish_interrupted(named: &Request) -> Result<Vec<Fix>, Failure> {
         let rewrites = patches.iter().filter_map(|patch| Rewrite::prepare(patch, &catch_up).ok());
         let rewrites: Vec<_> = rewrites.filter(|rewrite| rewrite.old != rewrite.new).collect();
         let new_texts = rewrites.iter().map(|rewrite| (real(&rewrite.path), rewrite.new.as_str())).collect();
-        if rewrites.is_empty() || user.renders() || user.rendered_with(&new_texts).is_err() {
+        if rewrites.is_empty() {
+            continue;
+        }
+        whole.render([index]);
+        let edited = whole.edited(&new_texts)?;
+        if user.why_unread().is_none()
+            || after_edit(&edited, user).is_none_or(|after| after.why_unread().is_some())
+        {
             continue;
         }
         let name =

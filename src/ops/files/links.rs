@@ -1,13 +1,11 @@
 //! Topics, users and pools often live apart from their Kafka.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::base::json::Json;
-use crate::checks::finding::Findings;
-use crate::checks::{Finding, Severity};
-use crate::files::gather::Input;
-use crate::files::manifests::Manifests;
+use crate::files::repository::environment::{Environment, Input};
+use crate::files::repository::side::Side;
 use crate::model::snapshot::Facts;
 use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId, Resources};
@@ -16,49 +14,56 @@ use crate::model::{Kind, Resource, ResourceId, Resources};
 const UNSPECIFIED: &str = "default";
 
 pub struct Links<'a> {
+    side: &'a Side,
     input: &'a Input,
     /// Every definition of a Kafka or a Connect cluster, by its kind and name.
-    owners: BTreeMap<(Kind, &'a str), Vec<(&'a Manifests, &'a Stored)>>,
+    owners: BTreeMap<(Kind, &'a str), Vec<(&'a Environment, &'a Stored)>>,
     names: Arc<BTreeSet<(Kind, String)>>,
 }
 
 impl<'a> Links<'a> {
-    pub fn of(input: &'a Input) -> Self {
+    pub fn of(side: &'a Side, input: &'a Input) -> Self {
         let mut owners: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for unit in &input.units {
-            for stored in
-                unit.definitions().filter(|stored| matches!(stored.id().kind, Kind::Kafka | Kind::Connect))
+        for environment in input.environments.iter().filter(|environment| !environment.is_a_guess) {
+            for stored in environment
+                .manifests
+                .definitions()
+                .filter(|stored| matches!(stored.id().kind, Kind::Kafka | Kind::Connect))
             {
-                owners.entry((stored.id().kind, stored.id().name.as_str())).or_default().push((unit, stored));
+                owners
+                    .entry((stored.id().kind, stored.id().name.as_str()))
+                    .or_default()
+                    .push((environment, stored));
             }
         }
         let names = Arc::new(owners.keys().map(|(kind, name)| (*kind, (*name).to_owned())).collect());
-        Self { input, owners, names }
+        Self { side, input, owners, names }
     }
 
     /// What one environment's checks know, beside its resources.
-    pub fn facts_for(&self, unit: &Manifests, common: &Facts) -> Facts {
+    pub fn facts_for(&self, environment: &Environment, common: &Facts) -> Facts {
         Facts {
-            contents: unit.contents(),
-            pin: unit.pin.clone(),
-            elsewhere: if self.input.units.len() > 1 { self.names.clone() } else { Arc::default() },
-            has_unread_files: !self.input.unread.is_empty(),
+            contents: environment.manifests.contents(),
+            pin: environment.pin.clone(),
+            elsewhere: if self.input.environments.len() > 1 { self.names.clone() } else { Arc::default() },
+            has_unread_files: self.input.may_lack_clusters,
             ..common.clone()
         }
     }
 
     /// Adds what the resources belong to, where only one thing can be meant. Returns what it added.
-    pub fn lend(&self, unit: &Manifests, resources: &mut Resources) -> BTreeSet<ResourceId> {
-        if self.input.units.len() == 1 {
+    pub fn lend(&self, environment: &Environment, resources: &mut Resources) -> BTreeSet<ResourceId> {
+        if self.input.environments.len() == 1 || environment.is_a_guess {
             return BTreeSet::new();
         }
         let mut lent = Vec::new();
         let owners: BTreeSet<_> = resources.all_stored().filter_map(Stored::owner).collect();
         for owner in owners {
             let Some((home, stored)) = self.only_definition(&owner) else { continue };
-            let is_own = std::ptr::eq(home, unit);
+            let is_own = std::ptr::eq(home, environment);
             // One that was rendered with made-up values says nothing about the real cluster.
-            if (is_own && !resources.has(&owner)) || (home.lacks_values && !is_own) {
+            let lacks_values = home.home(stored).is_some_and(|home| self.side.deployments[home].lacks_values);
+            if (is_own && !resources.has(&owner)) || (lacks_values && !is_own) {
                 continue;
             }
             let lacks_pools = resources.stored_members(&owner, Kind::NodePool).next().is_none();
@@ -79,7 +84,7 @@ impl<'a> Links<'a> {
         ids
     }
 
-    fn only_definition(&self, id: &ResourceId) -> Option<(&'a Manifests, &'a Stored)> {
+    fn only_definition(&self, id: &ResourceId) -> Option<(&'a Environment, &'a Stored)> {
         let all = self.owners.get(&(id.kind, id.name.as_str()))?;
         let beside: Vec<_> = all.iter().filter(|(_, stored)| stored.id() == id).collect();
         match (&beside[..], &all[..]) {
@@ -90,15 +95,21 @@ impl<'a> Links<'a> {
     }
 
     /// Those in its own environment or, if that has none, those that are defined once anywhere.
-    fn pools_of(&self, kafka: &Stored, home: &'a Manifests) -> Vec<&'a Stored> {
-        let pools_in = |unit: &'a Manifests| {
-            unit.definitions().filter(|stored| {
+    fn pools_of(&self, kafka: &Stored, home: &'a Environment) -> Vec<&'a Stored> {
+        let pools_in = |environment: &'a Environment| {
+            environment.manifests.definitions().filter(|stored| {
                 stored.id().kind == Kind::NodePool && stored.owner().as_ref() == Some(kafka.id())
             })
         };
         let mut pools: Vec<_> = pools_in(home).collect();
         if pools.is_empty() {
-            pools = self.input.units.iter().flat_map(pools_in).collect();
+            pools = self
+                .input
+                .environments
+                .iter()
+                .filter(|environment| !environment.is_a_guess)
+                .flat_map(pools_in)
+                .collect();
         }
         let names: BTreeSet<_> = pools.iter().map(|pool| pool.id()).collect();
         if names.len() == pools.len() { pools } else { Vec::new() }
@@ -118,24 +129,6 @@ fn moved(stored: &Stored, namespace: &str) -> Stored {
     let mut resource = stored.parse().into_owned();
     namespace.clone_into(&mut resource.id.namespace);
     resource.into()
-}
-
-/// That two folders are deployed together is a guess, so an error that needs it becomes a warning.
-/// `judge_alone` judges without what was lent.
-pub fn soften_linked(
-    found: &mut Findings,
-    lent: &BTreeSet<ResourceId>,
-    judge_alone: impl FnOnce() -> Findings,
-) {
-    if lent.is_empty() || found.list.iter().all(|finding| finding.severity != Severity::Error) {
-        return;
-    }
-    let alone = judge_alone().list;
-    let sure: HashSet<_> =
-        alone.iter().filter(|finding| finding.severity == Severity::Error).map(Finding::identity).collect();
-    for finding in found.list.iter_mut().filter(|finding| !sure.contains(&finding.identity())) {
-        finding.severity = finding.severity.max(Severity::Warning);
-    }
 }
 
 pub fn without(resources: &Resources, lent: &BTreeSet<ResourceId>) -> Resources {

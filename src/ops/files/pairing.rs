@@ -1,161 +1,192 @@
-//! Which old definition each new one replaces, where overlays or environments repeat a name.
+//! Which old definition each new one replaces: the one with the same identity in the same cluster.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
+use super::fate::{Fate, fate};
 use super::variants::file_of;
 use crate::base::failure::Result;
-use crate::files::gather::Input;
-use crate::files::manifests::{Manifests, defined_twice};
-use crate::model::ResourceId;
+use crate::files::deployers::deployment::{Cluster, Deployment};
+use crate::files::manifests::defined_twice;
+use crate::files::repository::change::{Change, Compared};
+use crate::files::repository::environment::{Environment, EnvironmentId};
 use crate::model::stored::Stored;
+use crate::model::{Kind, ResourceId};
 
-/// One overlay, or the plain files, on both sides of a change.
+/// One environment on both sides of a change.
 #[derive(Default)]
 pub struct Pair<'a> {
-    pub old: Option<&'a Manifests>,
-    pub new: Option<&'a Manifests>,
-    pub definitions: Vec<&'a Stored>,
+    pub old: Option<&'a Environment>,
+    pub new: Option<&'a Environment>,
+    pub definitions: Vec<Definition<'a>>,
     /// By the new definition's handle.
-    pub replaced: HashMap<usize, &'a Stored>,
-    pub removed: Vec<&'a Stored>,
+    pub replaced: HashMap<usize, Definition<'a>>,
+    /// The old definitions that nothing replaces.
+    pub leaving: Vec<Definition<'a>>,
 }
 
-/// How many parts of two paths agree, from the end. The starts differ: `old/prod` and `new/prod`.
-fn shared_ending(one: &Path, other: &Path) -> usize {
-    one.components().rev().zip(other.components().rev()).take_while(|(a, b)| a == b).count()
+#[derive(Clone, Copy)]
+pub struct Definition<'a> {
+    pub stored: &'a Stored,
+    /// The number of its deployment.
+    pub home: usize,
+    pub deployment: &'a Deployment,
+    pair: usize,
 }
 
-/// Pairs two lists one to one, the best scores first.
-fn best_pairs<S: Ord>(lengths: [usize; 2], score: impl Fn(usize, usize) -> Option<S>) -> Vec<(usize, usize)> {
-    let all = (0..lengths[0]).flat_map(|old| (0..lengths[1]).map(move |new| (old, new)));
-    let mut scored: Vec<_> =
-        all.filter_map(|(old, new)| Some((Reverse(score(old, new)?), old, new))).collect();
-    scored.sort();
-    let mut is_taken = lengths.map(|length| vec![false; length]);
-    scored.retain(|(_, old, new)| {
-        let is_free = !is_taken[0][*old] && !is_taken[1][*new];
-        (is_taken[0][*old], is_taken[1][*new]) = (is_taken[0][*old] || is_free, is_taken[1][*new] || is_free);
-        is_free
-    });
-    scored.into_iter().map(|(_, old, new)| (old, new)).collect()
+#[derive(Default)]
+struct Namesakes<'a> {
+    old: Vec<Definition<'a>>,
+    new: Vec<Definition<'a>>,
+}
+
+struct Pairing<'a> {
+    change: &'a Change,
+    pairs: Vec<Pair<'a>>,
+    /// The keys of the files that the new side's deployments use, apart from loose ones.
+    used: HashSet<PathBuf>,
 }
 
 /// Within one file, a second definition is a mistake and not a variant.
-fn without_repeats(unit: &Manifests) -> Result<Vec<&Stored>> {
+fn definitions_in<'a>(
+    compared: &'a Compared,
+    environment: &'a Environment,
+    pair: usize,
+) -> Result<Vec<Definition<'a>>> {
     let mut first = HashMap::new();
     let mut kept = Vec::new();
-    for stored in unit.definitions() {
+    for stored in environment.manifests.definitions() {
+        let Some(home) = environment.home(stored) else { continue };
         match first.insert((stored.id(), file_of(stored)), stored) {
             Some(earlier) if !earlier.has_same_body(stored) => return Err(defined_twice(earlier, stored)),
             Some(_) => {}
-            None => kept.push(stored),
+            None => {
+                kept.push(Definition { stored, home, deployment: &compared.side.deployments[home], pair })
+            }
         }
     }
     Ok(kept)
 }
 
-pub fn pair_up<'a>(old: &'a Input, new: &'a Input) -> Result<Vec<Pair<'a>>> {
-    let is_same_overlay = |one: &str, other: &str| {
-        Some(shared_ending(Path::new(one), Path::new(other))).filter(|shared| *shared > 0)
-    };
-    let unit_pairs = best_pairs([old.units.len(), new.units.len()], |was, is| {
-        match (&old.units[was].overlay, &new.units[is].overlay) {
-            (Some(was), Some(is)) => is_same_overlay(was, is),
-            (was, is) => (was == is).then_some(0),
-        }
-    });
-    let mut pairs: Vec<_> =
-        new.units.iter().map(|unit| Pair { new: Some(unit), ..Pair::default() }).collect();
-    // For each resource: its old and its new definitions, each with the pair that it is in.
-    let mut by_id: BTreeMap<&ResourceId, [Vec<(usize, &Stored)>; 2]> = BTreeMap::new();
+pub fn pair_up(change: &Change) -> Result<Vec<Pair<'_>>> {
+    let mut by_environment: BTreeMap<&EnvironmentId, Pair> = BTreeMap::new();
+    for environment in &change.old.input.environments {
+        by_environment.entry(&environment.id).or_default().old = Some(environment);
+    }
+    for environment in &change.new.input.environments {
+        by_environment.entry(&environment.id).or_default().new = Some(environment);
+    }
+    let mut pairs: Vec<_> = by_environment.into_values().collect();
+    let mut by_id: BTreeMap<&ResourceId, Namesakes> = BTreeMap::new();
     for (index, pair) in pairs.iter_mut().enumerate() {
-        pair.definitions = without_repeats(&new.units[index])?;
-        for stored in &pair.definitions {
-            by_id.entry(stored.id()).or_insert_with(|| [1, 1].map(Vec::with_capacity))[1]
-                .push((index, stored));
-        }
-    }
-    for (was, unit) in old.units.iter().enumerate() {
-        let index = unit_pairs.iter().find(|(paired, _)| *paired == was).map_or(pairs.len(), |(_, is)| *is);
-        if index == pairs.len() {
-            // An overlay that no longer renders has not been removed.
-            if new
-                .unrendered
-                .iter()
-                .any(|name| unit.overlay.as_ref().is_some_and(|own| is_same_overlay(own, name).is_some()))
-            {
-                continue;
+        if let Some(environment) = pair.old {
+            for old in definitions_in(&change.old, environment, index)? {
+                by_id.entry(old.stored.id()).or_default().old.push(old);
             }
-            pairs.push(Pair::default());
         }
-        pairs[index].old = Some(unit);
-        for stored in without_repeats(unit)? {
-            by_id.entry(stored.id()).or_default()[0].push((index, stored));
-        }
-    }
-    // A resource that leaves one standing overlay for another leaves one cluster for another.
-    let is_standing: Vec<_> = pairs
-        .iter()
-        .map(|both| both.old.zip(both.new).is_some_and(|(unit, _)| unit.overlay.is_some()))
-        .collect();
-    for [olds, news] in by_id.into_values() {
-        let matches = best_pairs([olds.len(), news.len()], |was, is| {
-            let (from, old) = olds[was];
-            let (to, new) = news[is];
-            (from == to || !is_standing[from] || !is_standing[to])
-                .then(|| (from == to, shared_ending(file_of(old), file_of(new))))
-        });
-        for (was, (from, old)) in olds.into_iter().enumerate() {
-            match matches.iter().find(|(paired, _)| *paired == was).map(|(_, is)| news[*is]) {
-                Some((to, new)) => {
-                    pairs[to].replaced.insert(new.handle(), old);
-                }
-                None => pairs[from].removed.push(old),
+        if let Some(environment) = pair.new {
+            pair.definitions = definitions_in(&change.new, environment, index)?;
+            for new in &pair.definitions {
+                by_id.entry(new.stored.id()).or_default().new.push(*new);
             }
         }
     }
-    Ok(pairs)
+    let side = &change.new.side;
+    let deployed = side.deployments.iter().filter(|one| one.is_rendered_from_files() && !one.is_loose());
+    let used = deployed.flat_map(|one| &one.inputs).map(|file| side.tree().key(file)).collect();
+    let names: HashSet<(Kind, &str)> =
+        change.new.input.all_strimzi().map(|stored| (stored.id().kind, stored.id().name.as_str())).collect();
+    let mut pairing = Pairing { change, pairs, used };
+    for namesakes in by_id.into_values() {
+        for old in pairing.match_up(namesakes) {
+            let id = old.stored.id();
+            // What something else now builds on was perhaps never deployed as it stood.
+            let was_a_base = pairing.is_adopted(&old) && names.contains(&(id.kind, id.name.as_str()));
+            if !was_a_base && !old.deployment.is_a_guess {
+                pairing.pairs[old.pair].leaving.push(old);
+            }
+        }
+    }
+    Ok(pairing.pairs)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Each overlay with the names of its topics.
-    fn side(overlays: &[(&str, &[&str])]) -> Input {
-        let mut input = Input::default();
-        for (overlay, topics) in overlays {
-            let document = |name| {
-                format!(
-                    "{{apiVersion: kafka.strimzi.io/v1, kind: KafkaTopic, metadata: {{name: \
-                     {name}}}}}\n---\n"
-                )
-            };
-            let text: String = topics.iter().map(document).collect();
-            let mut unit = Manifests::parse(&format!("{overlay}/t.yaml"), &text, "n", None).ok().unwrap();
-            unit.overlay = Some(overlay.to_string());
-            input.units.push(unit);
+impl<'a> Pairing<'a> {
+    /// Returns the old definitions that nothing replaces.
+    fn match_up(&mut self, mut rest: Namesakes<'a>) -> Vec<Definition<'a>> {
+        let is_unchanged = |old: &Definition, new: &Definition| old.stored.has_same_body(new.stored);
+        let only_old = if let [only] = rest.old[..] { Some(only) } else { None };
+        self.take(&mut rest, |pairing, old, new| old.pair == new.pair && pairing.is_same_place(old, new));
+        self.take(&mut rest, |_, old, new| old.pair == new.pair && is_unchanged(old, new));
+        self.take(&mut rest, |_, old, new| old.pair == new.pair);
+        self.take(&mut rest, |pairing, old, new| pairing.may_have_moved(old, new) && is_unchanged(old, new));
+        // Nothing shows which of several it has become, so it is compared with each.
+        if let Some(old) = only_old.filter(|_| rest.old.len() == 1) {
+            for new in &rest.new {
+                if self.may_have_moved(&old, new) {
+                    self.pairs[new.pair].replaced.insert(new.stored.handle(), old);
+                    rest.old.clear();
+                }
+            }
         }
-        input
+        self.take(&mut rest, Self::may_have_moved);
+        rest.old
     }
 
-    /// For each pair: how many resources have an old definition, and how many are removed.
-    fn outcome(old: &Input, new: &Input) -> Vec<(usize, usize)> {
-        pair_up(old, new).unwrap().iter().map(|pair| (pair.replaced.len(), pair.removed.len())).collect()
+    fn take(
+        &mut self,
+        rest: &mut Namesakes<'a>,
+        fits: impl Fn(&Self, &Definition<'a>, &Definition<'a>) -> bool,
+    ) {
+        for old in std::mem::take(&mut rest.old) {
+            let Some(position) = rest.new.iter().position(|new| fits(self, &old, new)) else {
+                rest.old.push(old);
+                continue;
+            };
+            let new = rest.new.remove(position);
+            self.pairs[new.pair].replaced.insert(new.stored.handle(), old);
+        }
     }
 
-    #[test]
-    fn overlays_pair_by_the_end_of_their_path() {
-        let old = side(&[("old/dev", &["a"]), ("old/prod", &["a", "b"])]);
-        assert_eq!(outcome(&old, &side(&[("new/prod", &["a", "b"]), ("new/dev", &["a"])])), [(2, 0), (1, 0)]);
+    /// Loose files can define a resource several times, for several clusters.
+    fn is_same_place(&self, old: &Definition, new: &Definition) -> bool {
+        let key = |compared: &Compared, definition: &Definition| {
+            let tree = compared.side.tree();
+            tree.locate(file_of(definition.stored)).map(|file| tree.key(&file)).ok()
+        };
+        if old.deployment.is_loose() {
+            return old.deployment.id == new.deployment.id;
+        }
+        key(&self.change.old, old) == key(&self.change.new, new)
     }
 
-    #[test]
-    fn a_move_between_overlays_is_a_removal_and_a_renamed_overlay_is_not() {
-        let old = side(&[("dev", &["a"]), ("prod", &["b"])]);
-        assert_eq!(outcome(&old, &side(&[("dev", &[]), ("prod", &["a", "b"])])), [(0, 1), (1, 0)]);
-        assert_eq!(outcome(&old, &side(&[("test", &["a"]), ("prod", &["b"])])), [(1, 0), (1, 0), (0, 0)]);
+    /// Whether it was applied by hand, and a deployer or an overlay now uses it.
+    fn is_adopted(&self, old: &Definition) -> bool {
+        let tree = self.change.old.side.tree();
+        let root = old.deployment;
+        let is_own = |file: &&PathBuf| **file == root.path || file.parent() == Some(Path::new(&root.path));
+        root.parent.is_none()
+            && self.change.new.with_id(&root.id).next().is_none()
+            && root.inputs.iter().filter(is_own).any(|file| self.used.contains(&tree.key(file)))
+    }
+
+    /// Moving a resource between two clusters deletes it from one and creates it in the other. So one
+    /// environment stands for another only when a root has been renamed, or has been given a deployer.
+    fn may_have_moved(&self, old: &Definition, new: &Definition) -> bool {
+        let from = old.deployment;
+        let to = new.deployment;
+        if from.is_a_guess || to.is_a_guess {
+            return false;
+        }
+        if from.is_loose() || from.id.cluster == to.id.cluster || self.is_adopted(old) {
+            return true;
+        }
+        let is_renamed =
+            self.pairs[old.pair].new.is_none() && (self.pairs[new.pair].old.is_none() || to.is_loose());
+        if from.pruning.tool.is_none() {
+            return is_renamed;
+        }
+        let are_roots = [from, to].iter().all(|one| matches!(one.id.cluster, Cluster::Root(_)));
+        let survives = || fate(self.change, old.home, &old.stored.parse()) != Fate::Deleted;
+        is_renamed && are_roots && (from.id.owner == to.id.owner || survives())
     }
 }

@@ -1,24 +1,25 @@
 //! Judging manifests without writing them: against the cluster, or against older files.
 
-use std::collections::{BTreeSet, HashSet};
-use std::sync::Arc;
+use std::collections::HashSet;
 
-use super::coverage::{Coverage, soften_if_guessed, unread_changes};
-use super::links::{Links, soften_linked, without};
+use super::compare::{Comparer, Comparison};
+use super::coverage::Coverage;
+use super::doubt::soften_guessed;
+use super::links::Links;
 use super::pairing::{Pair, pair_up};
-use super::variants::{Variant, Variants, file_of};
+use super::placing::Placer;
 use crate::base::failure::{Failure, Result};
 use crate::checks::allow::ALLOW_ADDED;
-use crate::checks::judge::judge_rolls;
 use crate::checks::unknowns::set_unknowns_aside;
-use crate::checks::{Delivery, Findings, codes, judge_edit};
+use crate::checks::{Delivery, Finding, Findings};
 use crate::cluster::Session;
-use crate::files::gather::Input;
 use crate::files::manifests::Manifests;
+use crate::files::repository::change::Change;
+use crate::files::repository::environment::{Input, NotRead};
+use crate::files::repository::ledger::Ledger;
+use crate::files::repository::side::Side;
 use crate::files::settings::Settings;
-use crate::model::resource::Within;
-use crate::model::snapshot::{Facts, Snapshot, Source};
-use crate::model::{Resources, gitops};
+use crate::model::snapshot::{Facts, Source};
 use crate::operator::effects::Effects;
 use crate::ops::local_history;
 use crate::ops::options::CheckOptions;
@@ -28,36 +29,52 @@ use crate::ops::write::edits::apply::{Apply, Omissions};
 use crate::ops::write::edits::{Edit, refuse_absurd_counts};
 
 const MOST_READS: usize = 5;
+const ERRORS_IN_DOUBT: &str = "it has errors with the values that are known, and some of its values are not";
 
-/// Plans each overlay apart. `crds` stand in for the cluster's own, if there are any.
+/// The results of several environments as one.
+#[derive(Default)]
+struct Plan {
+    found: Findings,
+    effects: Effects,
+}
+
+/// Plans each environment apart. `crds` stand in for the cluster's own, if there are any.
 pub async fn against_cluster(
     session: &Session,
-    input: &Input,
+    side: &Side,
+    mut input: Input,
     prunes: bool,
     crds: &Facts,
     checking: &CheckOptions,
 ) -> Result<Report> {
     let omissions = if prunes && input.unread.is_empty() { Omissions::Removed } else { Omissions::Ignored };
     let mut plan = Plan::default();
-    for unit in input.units.iter().filter(|unit| unit.definitions().next().is_some()) {
-        let edit = Apply { files: unit.to_set()?, server_side: false, force_conflicts: false, omissions };
-        let (mut found, effects) = try_out(session, &edit, unit, crds, checking).await?;
+    for environment in &input.environments {
+        let manifests = &environment.manifests;
+        if manifests.definitions().next().is_none() {
+            continue;
+        }
+        let edit =
+            Apply { files: manifests.to_set()?, server_side: false, force_conflicts: false, omissions };
+        let (mut found, effects) = try_out(session, &edit, manifests, crds, checking).await?;
         set_unknowns_aside(&mut found, &[&edit.files]);
-        soften_if_guessed(unit, &mut found);
-        plan.add(unit.overlay.as_ref(), found, effects);
+        for home in soften_guessed(side, environment, &mut found, |finding, _| finding.code().compares_states)
+        {
+            let path = side.deployments[home].name.clone();
+            input.unread.push(NotRead {
+                path,
+                reason: ERRORS_IN_DOUBT.to_owned(),
+                command: None,
+                failure: None,
+            });
+        }
+        plan.add(&Placer(vec![(side, environment)]), found, effects);
     }
-    let namespaces = input
-        .units
-        .iter()
-        .flat_map(Manifests::definitions)
-        .map(|stored| stored.id().namespace.as_str())
-        .collect();
+    let namespaces = input.all_strimzi().map(|stored| stored.id().namespace.as_str()).collect();
+    let coverage = Coverage::of(&input, &mut plan.found);
     // With no old files, nothing shows that what was not read is unchanged.
-    let unread = input.unread.iter().map(|entry| entry.path.as_str()).collect();
-    Ok(Report {
-        place: Some(Whereabouts::among(session, namespaces)),
-        ..plan.finish(&[input], unread, checking)
-    })
+    let report = plan.finish(coverage, input.unread.clone(), checking);
+    Ok(Report { place: Some(Whereabouts::among(session, namespaces)), ..report })
 }
 
 async fn try_out(
@@ -87,58 +104,67 @@ async fn try_out(
         .hint("Try again when the other writer is done."))
 }
 
-pub fn against_files(
-    old: &Input,
-    new: &Input,
-    prunes: bool,
-    crds: &Facts,
-    checking: &CheckOptions,
-) -> Result<Report> {
-    let unread = unread_changes(old, new);
-    // What has moved to a place that was not read would look removed.
-    let prunes = prunes && unread.is_empty();
-    let links = [Links::of(old), Links::of(new)];
-    let common = Facts {
+pub fn against_files(change: &Change, prunes: bool, crds: &Facts, checking: &CheckOptions) -> Result<Report> {
+    let Change { old, new } = change;
+    let facts = Facts {
         source: Source::Baseline,
         release_flag: checking.release.clone(),
         is_partial: !prunes,
         ..crds.clone()
     };
+    let comparer = Comparer {
+        change,
+        old_links: Links::of(&old.side, &old.input),
+        new_links: Links::of(&new.side, &new.input),
+        facts,
+        allowed: &checking.allowed,
+    };
+    let mut ledger = Ledger::of(change);
     let mut plan = Plan::default();
-    for pair in pair_up(old, new)? {
-        let Some(unit) = pair.new.or(pair.old) else { continue };
-        for stored in pair.definitions.iter().filter(|stored| !stored.id().kind.is_numerous()) {
-            refuse_absurd_counts(stored.parse_cached())?;
+    let mut pairs = pair_up(change)?;
+    pairs.sort_by_key(is_a_guess);
+    for pair in &pairs {
+        for definition in pair.definitions.iter().filter(|one| !one.stored.id().kind.is_numerous()) {
+            refuse_absurd_counts(definition.stored.parse_cached())?;
         }
-        let facts = facts_of(&pair, new, &links, &common);
-        let (mut found, effects) = compare_variants(&pair, prunes, facts, &links, checking);
-        soften_if_guessed(unit, &mut found);
-        plan.add(unit.overlay.as_ref(), found, effects);
+        let mut comparison = comparer.compare(pair, &ledger);
+        if is_a_guess(pair) {
+            plan.keep_only_news(&mut comparison);
+        } else {
+            enter_doubts(change, pair, &mut comparison, &mut ledger);
+        }
+        let sides = [(&new.side, pair.new), (&old.side, pair.old)];
+        let placer =
+            Placer(sides.into_iter().filter_map(|(side, environment)| Some((side, environment?))).collect());
+        plan.add(&placer, comparison.found, comparison.effects);
     }
     note_added_settings(&old.settings, &new.settings, &mut plan.found);
-    Ok(plan.finish(&[old, new], unread, checking))
+    let coverage = Coverage::of_change(&new.input, &ledger, &mut plan.found);
+    Ok(plan.finish(coverage, ledger.unread, checking))
 }
 
-/// Those of the new side, with those of the old side as their `earlier`.
-fn facts_of(pair: &Pair, new_side: &Input, [old_links, new_links]: &[Links; 2], common: &Facts) -> Facts {
-    let mut facts = pair.new.map_or_else(|| common.clone(), |unit| new_links.facts_for(unit, common));
-    let Some(old) = pair.old else { return facts };
-    let mut earlier = old_links.facts_for(old, common);
-    old.add_evidence(&mut facts);
-    old.add_evidence(&mut earlier);
-    // A pin that comes or goes says nothing about a change of release.
-    if facts.pin.is_none() || earlier.pin.is_none() || common.release_flag.is_some() {
-        facts.pin = facts.pin.or(earlier.pin);
-        earlier.pin = facts.pin.clone();
+fn is_a_guess(pair: &Pair) -> bool {
+    pair.new.or(pair.old).is_some_and(|environment| environment.is_a_guess)
+}
+
+/// What rests on something unknown makes the plan incomplete, unless it is refused in any case.
+fn enter_doubts(change: &Change, pair: &Pair, comparison: &mut Comparison, ledger: &mut Ledger) {
+    let Some(environment) = pair.new else { return };
+    let side = &change.new.side;
+    // Both sides lack the same values, so an error that only the new one has is the change's own.
+    let is_sure = |finding: &Finding, home: usize| {
+        let was_there = change.old.with_id(&side.deployments[home].id).next().is_some();
+        !finding.preexisting && (was_there || finding.code().compares_states)
+    };
+    for home in soften_guessed(side, environment, &mut comparison.found, is_sure) {
+        ledger.enter_doubt(home, ERRORS_IN_DOUBT.to_owned());
     }
-    for id in earlier.contents.keys() {
-        let is_anywhere = || new_side.units.iter().flat_map(|unit| &unit.others).any(|other| other.id == *id);
-        if !common.is_partial && !facts.contents.contains_key(id) && !is_anywhere() {
-            facts.contents.insert(id.clone(), Ok(None));
+    for doubt in std::mem::take(&mut comparison.doubts) {
+        if !comparison.found.list.iter().any(|finding| finding.blocks() && finding.resource == doubt.resource)
+        {
+            ledger.enter_doubt(doubt.home, doubt.reason);
         }
     }
-    facts.earlier = Some(Arc::new(earlier));
-    facts
 }
 
 /// The author of a change can accept their own finding, so the reviewer is told.
@@ -148,120 +174,42 @@ fn note_added_settings(old: &Settings, new: &Settings, found: &mut Findings) {
             found.list.extend(entry.note(&ALLOW_ADDED, format!("This change itself accepts {entry}")));
         }
     }
-    for (pattern, place) in &new.exclude {
-        if old.exclude.iter().all(|(earlier, _)| earlier != pattern) {
-            let message = format!("This change itself leaves {pattern} out of every check");
-            found.add(ALLOW_ADDED.in_file(place.clone(), message).subjects([pattern]).hint(ALLOW_ADDED.next));
-        }
+    for (pattern, place) in new.exclusions_beyond(old) {
+        let message = format!(
+            "This change itself leaves {pattern} out of later checks. What it edits there still counts"
+        );
+        found.add(ALLOW_ADDED.in_file(place.clone(), message).subjects([pattern]).hint(ALLOW_ADDED.next));
     }
-}
-
-fn compare_variants(
-    pair: &Pair,
-    prunes: bool,
-    facts: Facts,
-    links: &[Links; 2],
-    checking: &CheckOptions,
-) -> (Findings, Effects) {
-    let removed: HashSet<_> = pair.removed.iter().map(|stored| stored.handle()).collect();
-    let mut variants = Variants::of(&[&pair.definitions[..], &pair.removed].concat());
-    let mut found = Findings::default();
-    let mut effects = Effects::default();
-    let mut shown = HashSet::new();
-    let mut before = Snapshot { facts, ..Snapshot::default() };
-    let has_several = variants.sets.len() > 1;
-    for Variant { resources: after, borrowed } in &mut variants.sets {
-        let mut edited = BTreeSet::new();
-        let mut first_seen = BTreeSet::new();
-        let mut gone = Vec::new();
-        before.resources = Resources::default();
-        for stored in after.all_stored() {
-            let is_left_out = removed.contains(&stored.handle());
-            let is_removed = is_left_out && prunes && !gitops::is_kept(&stored.parse());
-            before.resources.extend(
-                pair.replaced.get(&stored.handle()).copied().or(is_left_out.then_some(stored)).cloned(),
-            );
-            gone.extend(is_removed.then(|| stored.id().clone()));
-            if (is_removed || !is_left_out) && !borrowed.contains(stored.id()) {
-                edited.insert(stored.id().clone());
-                first_seen
-                    .extend((has_several && shown.insert(stored.handle())).then(|| stored.id().clone()));
-            }
-        }
-        for id in &gone {
-            after.remove(id);
-        }
-        keep_deployers_marks(&before.resources, after);
-        let mut lent = BTreeSet::new();
-        for (unit, links, state) in [
-            (pair.old.or(pair.new), &links[0], &mut before.resources),
-            (pair.new.or(pair.old), &links[1], &mut *after),
-        ] {
-            lent.extend(unit.into_iter().flat_map(|unit| links.lend(unit, state)));
-        }
-        let mut judged = judge_edit(&before, after, &edited, &checking.allowed);
-        judged.list.retain(|finding| {
-            edited.contains(&finding.resource) || !lent.contains(&finding.resource) || !finding.preexisting
-        });
-        lent.retain(|id| !edited.contains(id));
-        soften_linked(&mut judged, &lent, || {
-            let alone =
-                Snapshot { resources: without(&before.resources, &lent), facts: before.facts.clone() };
-            judge_edit(&alone, &without(after, &lent), &edited, &checking.allowed)
-        });
-        found.append(judged);
-        let mut own = Effects::of(&before, after, if has_several { &first_seen } else { &edited });
-        found.append(judge_rolls(&before, after, &own.rolls, &checking.allowed));
-        if has_several {
-            for id in own.resources_mut() {
-                let file = after.stored(id).or(before.resources.stored(id)).map(file_of);
-                id.within = file.map(|file| Within::File(file.display().to_string()).into());
-            }
-        }
-        effects.append(own);
-    }
-    variants.settle(&mut found, &before.facts);
-    (found, effects)
-}
-
-/// The old side may be a dump of the cluster, which holds what the deployment tool has added.
-fn keep_deployers_marks(before: &Resources, after: &mut Resources) {
-    for old in before.all_stored() {
-        let Some(new) = after.stored(old.id()).filter(|new| !old.has_same_body(new)) else { continue };
-        let new = new.parse();
-        let mut body = new.body.clone();
-        gitops::keep_marks(&old.parse(), &mut body);
-        if body != new.body {
-            let mut marked = new.into_owned();
-            marked.body = body;
-            after.insert(marked);
-        }
-    }
-}
-
-/// The results of several overlays as one.
-#[derive(Default)]
-struct Plan {
-    found: Findings,
-    effects: Effects,
 }
 
 impl Plan {
-    fn add(&mut self, overlay: Option<&String>, found: Findings, mut effects: Effects) {
-        self.found.append(found.within(overlay.cloned().map(Within::Overlay)));
-        if let Some(overlay) = overlay.map(|name| Arc::new(Within::Overlay(name.clone()))) {
-            for id in effects.resources_mut() {
-                id.within = Some(overlay.clone());
-            }
+    fn add(&mut self, placer: &Placer, mut found: Findings, mut effects: Effects) {
+        placer.place_findings(&mut found);
+        for id in effects.resources_mut() {
+            placer.place(id);
         }
+        self.found.append(found);
         self.effects.append(effects);
     }
 
-    fn finish(mut self, inputs: &[&Input], unread_changes: Vec<&str>, checking: &CheckOptions) -> Report {
-        let coverage = Coverage::of(inputs, &mut self.found);
-        for finding in self.found.list.iter_mut().filter(|finding| finding.is(&codes::NOT_CHECKED)) {
-            finding.preexisting = !unread_changes.contains(&finding.resource.name.as_str());
+    /// Of what may not be deployed at all, only a harmful edit is worth a word, and only once.
+    fn keep_only_news(&self, comparison: &mut Comparison) {
+        let gist =
+            |finding: &Finding| (finding.rule.name, finding.resource.kind, finding.resource.name.clone());
+        let told: HashSet<_> =
+            self.found.list.iter().filter(|finding| !finding.preexisting).map(gist).collect();
+        let found = &mut comparison.found;
+        found.list.retain(|finding| {
+            finding.blocks() && finding.code().compares_states && !told.contains(&gist(finding))
+        });
+        found.skipped.clear();
+        if found.list.is_empty() {
+            comparison.effects = Effects::default();
         }
+    }
+
+    /// The only way to a plan's verdict. With anything unread, it is not a pass.
+    fn finish(mut self, coverage: Coverage, unread_changes: Vec<NotRead>, checking: &CheckOptions) -> Report {
         if coverage.unchanged == 0 {
             checking.allowed.note_unused_entries(&mut self.found);
         }
@@ -270,7 +218,7 @@ impl Plan {
         Report {
             is_incomplete,
             coverage: Some(coverage),
-            unread_changes: unread_changes.into_iter().map(str::to_owned).collect(),
+            unread_changes,
             ..Report::of_edit(checking.conclude(self.found), self.effects, delivery)
         }
     }

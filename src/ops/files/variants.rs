@@ -124,9 +124,11 @@ impl Variants {
             drop_repeats(&mut found.list);
         }
         let mut alone = BTreeMap::new();
-        for finding in found.list.iter_mut().filter(|finding| {
-            finding.severity == Severity::Error && !RUNNING_STATE.contains(&finding.code().name)
-        }) {
+        for finding in found
+            .list
+            .iter_mut()
+            .filter(|finding| finding.severity == Severity::Error && !finding.code().compares_states)
+        {
             let up_to = (finding.resource.clone(), finding.source.clone());
             let Some((key, stored)) = self.doubtful.range(..=up_to).next_back() else { continue };
             if key.0 != finding.resource
@@ -149,16 +151,6 @@ impl Variants {
         }
     }
 }
-
-/// These compare a resource with its own earlier state, whichever cluster it is in.
-const RUNNING_STATE: [&str; 6] = [
-    "storage-rejected",
-    "volume-removed",
-    "topic-change-refused",
-    "version-change-refused",
-    "resource-removed",
-    "pool-removed",
-];
 
 impl Variant {
     /// A second variant of a topic or a pool needs the rest of its cluster beside it.

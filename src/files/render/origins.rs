@@ -1,17 +1,18 @@
 //! Where in the repository each field of a rendered resource was written.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::deployers::flux::substitute;
-use super::input;
-use super::kustomize::{PatchSource, Sources};
-use super::yaml::Document;
+use super::kustomize::{Build, PatchSource};
+use super::variables::Variables;
 use crate::base::json::Json;
+use crate::files::input;
+use crate::files::tree::Tree;
+use crate::files::walk::kustomization_in;
+use crate::files::yaml::Document;
 use crate::model::origin::{Origin, PathHash, Position, Positions};
 
 struct Patch {
@@ -22,7 +23,7 @@ struct Patch {
 }
 
 pub struct Origins<'a> {
-    sources: &'a Sources,
+    build: &'a Build,
     /// The kustomization itself, for what comes from a remote base or a generator.
     fallback: String,
     /// By kind and name, each with the namespace that it was written with.
@@ -60,37 +61,38 @@ fn patched_fields(Document { value, marks, .. }: &Document) -> Vec<(PathHash, Po
 }
 
 impl<'a> Origins<'a> {
-    pub fn of(
-        sources: &'a Sources,
-        kustomization: &Path,
-        name: &dyn Fn(&Path) -> String,
-        variables: Option<&BTreeMap<String, String>>,
-    ) -> Self {
-        let mut origins =
-            Self { sources, fallback: name(kustomization), definitions: HashMap::new(), patches: Vec::new() };
-        for path in &sources.resources {
-            let file = Arc::from(name(path));
+    pub fn of(tree: &Tree, build: &'a Build, variables: Option<&Variables>) -> Self {
+        let fallback = tree.name(&kustomization_in(&build.folder).unwrap_or(build.folder.clone()));
+        let mut origins = Self { build, fallback, definitions: HashMap::new(), patches: Vec::new() };
+        let filled_in = |value: &Value| match variables {
+            Some(variables) => variables.substitute(value.text(), &mut Vec::new()),
+            None => value.text().to_owned(),
+        };
+        for path in &build.resources {
+            let file = Arc::from(tree.name(path));
+            let documents = tree.documents(path).unwrap_or_default();
             for (_, Document { value, marks, duplicates }) in
-                input::read(path).into_iter().flatten().flat_map(Document::into_items)
+                documents.into_iter().flat_map(Document::into_items)
             {
-                let [kind, name, namespace] =
-                    ["kind", "metadata.name", "metadata.namespace"].map(|field| match variables {
-                        Some(variables) => substitute(value.at(field).text(), variables),
-                        None => value.at(field).text().to_owned(),
-                    });
+                let header = (filled_in(&value["kind"]), filled_in(value.at("metadata.name")));
+                let namespace = filled_in(value.at("metadata.namespace"));
                 let origin = Origin { duplicates, ..Origin::of(marks.positions(&file)) };
-                origins.definitions.entry((kind, name)).or_default().push((namespace, origin));
+                origins.definitions.entry(header).or_default().push((namespace, origin));
             }
         }
-        for source in &sources.patches {
-            origins.add_patch(source, name);
+        for source in &build.patches {
+            origins.add_patch(tree, source);
         }
         origins
     }
 
-    fn add_patch(&mut self, source: &PatchSource, name: &dyn Fn(&Path) -> String) {
-        let documents =
-            source.file.as_ref().map_or_else(|| input::parse("", &source.inline), |file| input::read(file));
+    fn add_patch(&mut self, tree: &Tree, source: &PatchSource) {
+        let documents = match &source.file {
+            Some(file) => tree.documents(file),
+            None => input::parse("", &source.inline),
+        };
+        let listed_in = &source.listed_at.file;
+        let listed_at = source.listed_at.position;
         for document in documents.into_iter().flatten() {
             let (kind, pattern) = match &source.target {
                 Value::Null => (
@@ -99,32 +101,25 @@ impl<'a> Origins<'a> {
                 ),
                 target => (target["kind"].text(), target["name"].as_str().map(str::to_owned)),
             };
-            let mut add = |file: &Path, start, fields| {
-                let pattern =
-                    pattern.as_ref().and_then(|pattern| Regex::new(&format!("^(?:{pattern})$")).ok());
-                self.patches.push(Patch {
-                    kind: kind.to_owned(),
-                    name: pattern,
-                    positions: Positions::new(name(file).into(), start, fields),
-                });
+            let name = pattern.and_then(|pattern| Regex::new(&format!("^(?:{pattern})$")).ok());
+            let mut add = |file: Arc<str>, start, fields| {
+                let positions = Positions::new(file, start, fields);
+                self.patches.push(Patch { kind: kind.to_owned(), name: name.clone(), positions });
             };
             let mut fields = patched_fields(&document);
-            match &source.file {
-                Some(file) => add(file, document.marks.position, fields),
-                None => {
-                    // The lines of a block of text follow its key. Its columns are lost.
-                    let is_block = source.inline.contains('\n');
-                    for (_, position) in &mut fields {
-                        *position = Position {
-                            line: source.position.line + if is_block { position.line } else { 0 },
-                            ..source.position
-                        };
-                    }
-                    add(&source.listed_in, source.position, fields);
+            if let Some(file) = &source.file {
+                add(tree.name(file).into(), document.marks.position, fields);
+            } else {
+                // The lines of a block of text follow its key. Its columns are lost.
+                let is_block = source.inline.contains('\n');
+                for (_, position) in &mut fields {
+                    let offset = if is_block { position.line } else { 0 };
+                    *position = Position { line: listed_at.line + offset, ..listed_at };
                 }
+                add(listed_in.clone(), listed_at, fields);
             }
             if !source.target["version"].is_null() {
-                add(&source.listed_in, source.position, vec![(api_version(), source.position)]);
+                add(listed_in.clone(), listed_at, vec![(api_version(), listed_at)]);
             }
         }
     }
@@ -134,12 +129,12 @@ impl<'a> Origins<'a> {
         let name = rendered.at("metadata.name").text();
         // Outer kustomizations come first, and their prefixes and suffixes are outermost.
         let mut names = vec![name];
-        for prefix in &self.sources.prefixes {
+        for prefix in &self.build.prefixes {
             names.extend(
                 names.iter().filter_map(|name| name.strip_prefix(prefix.as_str())).collect::<BTreeSet<_>>(),
             );
         }
-        for suffix in &self.sources.suffixes {
+        for suffix in &self.build.suffixes {
             names.extend(
                 names.iter().filter_map(|name| name.strip_suffix(suffix.as_str())).collect::<BTreeSet<_>>(),
             );
