@@ -16,6 +16,7 @@ mod fix;
 mod fix_overlays;
 mod fleet;
 mod history;
+mod layouts;
 mod patch;
 mod plan;
 mod proof;
