@@ -6,7 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::parts::{Contents, Folder, Form, Tool, Variable};
+use super::parts::{Contents, Folder, Form, MARKS, Tool, Variable};
+
+const UNRELATED: &str = "add the unrelated";
 
 pub type Files = BTreeMap<String, String>;
 
@@ -29,6 +31,7 @@ pub struct Layout {
     /// Folders that count as applied by hand, each to its own cluster, unless a deployer names them.
     pub by_hand: Vec<String>,
     pub random: fastrand::Rng,
+    tools: Vec<Tool>,
     offered: Vec<Edit>,
     chosen: Option<Edit>,
 }
@@ -68,6 +71,12 @@ impl Case {
             }
         }
     }
+
+    /// The plugin need not imitate every tool, but an unrelated change passes beside any of them.
+    pub fn may_be_incomplete(&self) -> bool {
+        let is_optional = |tool: &Tool| matches!(tool, Tool::ApplicationSet | Tool::Helmfile);
+        self.old.tools.iter().any(is_optional) && self.edit.action != UNRELATED
+    }
 }
 
 impl fmt::Display for Edit {
@@ -83,6 +92,7 @@ impl Layout {
             clusters: Vec::new(),
             by_hand: Vec::new(),
             random: fastrand::Rng::with_seed(seed),
+            tools: Vec::new(),
             offered: Vec::new(),
             chosen,
         };
@@ -94,7 +104,7 @@ impl Layout {
         for (index, cluster) in clusters.iter().enumerate() {
             layout.cluster(cluster, index, &apps);
         }
-        if layout.edits("add the unrelated", "docs/notes.md") {
+        if layout.edits(UNRELATED, "docs/notes.md") {
             layout.files.insert("docs/notes.md".to_owned(), "# Notes\n".to_owned());
         }
         layout
@@ -103,19 +113,29 @@ impl Layout {
     fn app(&mut self, name: &'static str, clusters: &[&str]) -> App {
         let form =
             self.pick(&[Form::Plain, Form::Listed, Form::Overlay, Form::Overlay, Form::Chart, Form::Chart]);
-        let tool = if self.one_in(7) { Tool::Hand } else { self.pick(&[Tool::Flux, Tool::Argo]) };
+        let rare = if form == Form::Chart { Tool::Helmfile } else { Tool::ApplicationSet };
+        let tool = if self.one_in(4) {
+            self.pick(&[Tool::Hand, rare])
+        } else {
+            self.pick(&[Tool::Flux, Tool::Argo])
+        };
+        self.tools.push(tool);
         let variable = self.variable(tool, form);
         // With one cluster the second stage is a spare, in which nothing would fill a variable in.
         let may_have_two = clusters.len() == 2 || variable == Variable::None;
         let has_two = may_have_two && form != Form::Chart && !self.one_in(4);
         let stages: &[&str] = if has_two { &["prod", "staging"] } else { &["prod"] };
 
+        // Nothing says which marks would be obeyed in a folder that is applied by hand.
+        let is_all_deployed = tool != Tool::Hand && stages.len() <= clusters.len();
+        let mark = if is_all_deployed && self.random.bool() { Some(self.pick(&MARKS)) } else { None };
+
         let root = format!("apps/{name}");
         let mut folders = Vec::new();
         let mut are_independent = has_two;
         if form == Form::Overlay {
             let path = format!("{root}/base");
-            let contents = self.kafka(name, &path);
+            let contents = self.kafka(name, &path, mark);
             let base = self.folder(&path, Form::Listed, contents, variable);
             let is_stacked = has_two && self.one_in(3);
             are_independent = has_two && !is_stacked;
@@ -127,7 +147,7 @@ impl Layout {
             for stage in stages {
                 let path =
                     if form == Form::Chart { format!("charts/{name}") } else { format!("{root}/{stage}") };
-                let contents = self.kafka(name, &path);
+                let contents = self.kafka(name, &path, mark);
                 folders.push(self.folder(&path, form, contents, variable));
             }
         }
@@ -136,7 +156,8 @@ impl Layout {
         if are_independent && self.edits("swap the stages of", &root) {
             self.swap(&format!("{root}/prod/"), &format!("{root}/staging/"));
         }
-        if has_two && tool != Tool::Hand {
+        // An ApplicationSet would replace its Application, and the old and the new one would race.
+        if has_two && matches!(tool, Tool::Flux | Tool::Argo) {
             self.repoint(&root, &mut folders, clusters);
         }
         App { name, tool, folders }
@@ -161,6 +182,10 @@ impl Layout {
             }
             // Two clusters share the folder of an app that has only one.
             let folder = app.folders.get(index).unwrap_or(&app.folders[0]);
+            if app.tool == Tool::Helmfile {
+                self.helmfile(cluster, app.name, folder);
+                continue;
+            }
             let mut contents = self.deployer(app.tool, cluster, app.name, folder);
             for level in 1..=self.pick(&[0, 0, 1, 1, 2]) {
                 if self.random.bool() {

@@ -67,14 +67,14 @@ fn run(seed: u64) -> Outcome {
     let mut failure = None;
     if cached.status != uncached.status || cached.stdout != uncached.stdout {
         failure = Some(format!("The cache changed the result. Without it:\n{uncached}\nWith it:"));
-    } else if let Some(property) = broken_property(is_harmful, &cached) {
+    } else if let Some(property) = broken_property(&case, is_harmful, &cached) {
         failure = Some(property.to_owned());
     }
     let failure = failure.map(|failure| format!("{failure}\n{cached}\n{}", listing(&case)));
     Outcome { is_harmful, summary, failure }
 }
 
-fn broken_property(is_harmful: bool, plan: &Run) -> Option<&'static str> {
+fn broken_property(case: &Case, is_harmful: bool, plan: &Run) -> Option<&'static str> {
     // Else a crash would count as having stopped a harmful edit.
     if !(0..=2).contains(&plan.status) || serde_json::from_str::<Value>(&plan.stdout).is_err() {
         return Some("The plan gave no report.");
@@ -82,7 +82,7 @@ fn broken_property(is_harmful: bool, plan: &Run) -> Option<&'static str> {
     match (is_harmful, plan.status) {
         (true, 0) => Some("A harmful edit passed."),
         (false, 1) => Some("A harmless edit was refused."),
-        (false, 2) => Some("A harmless edit was incomplete for no reason."),
+        (false, 2) if !case.may_be_incomplete() => Some("A harmless edit was incomplete for no reason."),
         _ => None,
     }
 }

@@ -5,11 +5,17 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::layout::{Case, Files};
-use super::parts::nested;
+use super::parts::{ARGO_NO_DELETE, ARGO_NO_PRUNE, FLUX_KEEP, HELM_KEEP, Mark, nested};
 use crate::prelude::*;
 
 /// By `namespace/kind/name`.
-type Cluster = BTreeMap<String, Value>;
+type Cluster = BTreeMap<String, Applied>;
+
+struct Applied {
+    body: Value,
+    /// The ID of its deployer, unless it was applied by hand.
+    owner: Option<String>,
+}
 
 /// One side of the edit, in a folder of its own.
 struct Side<'a> {
@@ -41,15 +47,68 @@ pub fn harms(case: &Case) -> Vec<String> {
 }
 
 fn harm(id: &str, before: &Cluster, after: &Cluster) -> Option<String> {
-    let old = &before[id];
+    let old = &before[id].body;
     if old["apiVersion"] != "kafka.strimzi.io/v1" {
         return None;
     }
-    let Some(new) = after.get(id) else {
+    if is_deleted(id, before, after) {
         return Some("is deleted".to_owned());
-    };
-    let (old, new) = (amount(old), amount(new));
+    }
+    let old = amount(old);
+    let new = amount(&after.get(id)?.body);
     (new < old).then(|| format!("falls from {old} to {new}"))
+}
+
+/// Also when it is made again at once, since its data is gone by then.
+fn is_deleted(id: &str, before: &Cluster, after: &Cluster) -> bool {
+    let resource = &before[id].body;
+    let Some(owner) = &before[id].owner else {
+        return !after.contains_key(id);
+    };
+    let old_owner = &before[owner].body;
+    if is_deleted(owner, before, after) {
+        return goes_with(old_owner, resource);
+    }
+    // A deployer that nothing pruned carries on as it was.
+    let Some(new_owner) = after.get(owner) else {
+        return false;
+    };
+    if release(old_owner) != release(&new_owner.body) {
+        return goes_with(old_owner, resource);
+    }
+    !after.contains_key(id) && prunes(&new_owner.body, resource)
+}
+
+/// Whether a deployer deletes a resource that has left its files.
+fn prunes(deployer: &Value, resource: &Value) -> bool {
+    match text(&deployer["kind"]) {
+        "Kustomization" => deployer["spec"]["prune"] == true && !has_mark(resource, FLUX_KEEP),
+        "HelmRelease" | "Release" => !has_mark(resource, HELM_KEEP),
+        "Application" => !has_mark(resource, ARGO_NO_PRUNE),
+        _ => true,
+    }
+}
+
+/// Whether a resource is deleted along with its deployer. Every Application here has the finalizer.
+fn goes_with(deployer: &Value, resource: &Value) -> bool {
+    if deployer["kind"] == "Application" {
+        return !has_mark(resource, ARGO_NO_DELETE) && !has_mark(resource, HELM_KEEP);
+    }
+    prunes(deployer, resource)
+}
+
+fn has_mark(resource: &Value, (key, value): Mark) -> bool {
+    resource["metadata"]["annotations"][key] == value
+}
+
+/// Flux uninstalls a HelmRelease when this changes.
+fn release(deployer: &Value) -> Option<String> {
+    if deployer["kind"] != "HelmRelease" {
+        return None;
+    }
+    let namespace = text(&deployer["spec"]["targetNamespace"]);
+    let default = format!("{namespace}-{}", text(&deployer["metadata"]["name"]));
+    Some(format!("{namespace}/{}", deployer["spec"]["releaseName"].as_str().unwrap_or(&default)))
 }
 
 /// The number that must not fall.
@@ -72,26 +131,30 @@ impl<'a> Side<'a> {
     /// Breadth first, so that a deployer finds the ConfigMaps that were applied with it or above it.
     fn deploy(&mut self, root: &str) -> Cluster {
         let mut cluster = Cluster::new();
-        let mut batches = VecDeque::from([self.by_hand(root)]);
-        while let Some(batch) = batches.pop_front() {
+        let mut batches = VecDeque::from([(None, self.by_hand(root))]);
+        while let Some((owner, batch)) = batches.pop_front() {
             let mut added = Vec::new();
             for resource in batch {
                 let metadata = &resource["metadata"];
                 let id = id(&metadata["namespace"], text(&resource["kind"]), &metadata["name"]);
                 // A root that deploys itself gives its resources a second time.
                 if !cluster.contains_key(&id) {
-                    cluster.insert(id.clone(), resource);
+                    cluster.insert(id.clone(), Applied { body: resource, owner: owner.clone() });
                     added.push(id);
                 }
             }
             for id in added {
-                batches.push_back(self.deployed_by(&cluster[&id], &cluster));
+                let batch = self.deployed_by(&cluster[&id].body, &cluster);
+                batches.push_back((Some(id), batch));
             }
         }
         cluster
     }
 
     fn by_hand(&self, root: &str) -> Vec<Value> {
+        if self.has(root, "helmfile.yaml") {
+            return self.helmfile(root);
+        }
         if self.has(root, "Chart.yaml") {
             return self.helm(root, "default", &[]);
         }
@@ -103,6 +166,8 @@ impl<'a> Side<'a> {
             "Kustomization" => self.flux_kustomization(resource, cluster),
             "HelmRelease" => self.helm_release(resource, cluster),
             "Application" => self.application(&resource["spec"]),
+            "ApplicationSet" => self.application_set(resource),
+            "Release" => self.helmfile_release(resource),
             _ => Vec::new(),
         }
     }
@@ -130,10 +195,17 @@ impl<'a> Side<'a> {
         let spec = &resource["spec"];
         let path = self.follow(&spec["chart"]["spec"]["chart"]);
         let mut layers = Vec::new();
+        let mut targeted = Vec::new();
         for reference in list(&spec["valuesFrom"]) {
-            layers.extend(parse(text(&data(resource, reference, cluster)["values.yaml"])));
+            let key = reference["valuesKey"].as_str().unwrap_or("values.yaml");
+            let stored = text(&data(resource, reference, cluster)[key]);
+            match reference["targetPath"].as_str() {
+                Some(field) => targeted.push(nested(field, stored)),
+                None => layers.extend(parse(stored)),
+            }
         }
         layers.push(spec["values"].clone());
+        layers.extend(targeted);
         self.helm(&path, text(&spec["targetNamespace"]), &layers)
     }
 
@@ -155,6 +227,60 @@ impl<'a> Side<'a> {
             layers.push(nested(text(&parameter["name"]), text(&parameter["value"])));
         }
         self.helm(&path, text(&spec["destination"]["namespace"]), &layers)
+    }
+
+    fn application_set(&self, set: &Value) -> Vec<Value> {
+        let mut folders = BTreeSet::new();
+        // The parts put exclusions last, and a wildcard only at the end.
+        for entry in list(&set["spec"]["generators"][0]["git"]["directories"]) {
+            let path = text(&entry["path"]);
+            if entry["exclude"] == true {
+                folders.remove(path);
+                continue;
+            }
+            let (parent, start) = path.trim_end_matches('*').rsplit_once('/').unwrap();
+            for name in self.entries(parent) {
+                if name.starts_with(start) {
+                    folders.insert(format!("{parent}/{name}"));
+                }
+            }
+        }
+        let head = json!({"kind": "Application", "metadata": {"namespace": set["metadata"]["namespace"]}});
+        let template = with(head, set["spec"]["template"].clone()).to_string();
+        let mut applications = Vec::new();
+        for folder in folders {
+            let name = folder.rsplit('/').next().unwrap();
+            applications
+                .extend(parse(&template.replace("{{path}}", &folder).replace("{{path.basename}}", name)));
+        }
+        applications
+    }
+
+    /// Each release stands in the cluster as a deployer, so that it owns its resources as the others do.
+    fn helmfile(&self, folder: &str) -> Vec<Value> {
+        let mut releases = Vec::new();
+        for release in list(&self.read(folder, "helmfile.yaml")[0]["releases"]) {
+            if release["installed"] != false {
+                let metadata = json!({"name": release["name"], "namespace": release["namespace"]});
+                releases.push(
+                    json!({"kind": "Release", "metadata": metadata, "folder": folder, "spec": release}),
+                );
+            }
+        }
+        releases
+    }
+
+    fn helmfile_release(&mut self, release: &Value) -> Vec<Value> {
+        let spec = &release["spec"];
+        let path = self.follow(&spec["chart"]);
+        let mut layers = Vec::new();
+        for entry in list(&spec["values"]) {
+            match entry.as_str() {
+                Some(file) => layers.extend(self.read(text(&release["folder"]), file)),
+                None => layers.push(entry.clone()),
+            }
+        }
+        self.helm(&path, text(&spec["namespace"]), &layers)
     }
 
     /// Edits the folder's own kustomization, or makes one, as Flux and Argo CD do.
@@ -197,8 +323,9 @@ impl<'a> Side<'a> {
         resources
     }
 
+    /// Every path in the parts starts at the top of the repository, or first climbs to it.
     fn follow(&mut self, path: &Value) -> String {
-        let path = text(path).trim_start_matches("./").to_owned();
+        let path = text(path).trim_start_matches("../").trim_start_matches("./").to_owned();
         self.named.insert(path.clone());
         path
     }
@@ -221,7 +348,7 @@ impl<'a> Side<'a> {
 
 /// The data of a ConfigMap that a deployer names, which must be in the deployer's namespace.
 fn data<'a>(deployer: &Value, reference: &Value, cluster: &'a Cluster) -> &'a Value {
-    &cluster[&id(&deployer["metadata"]["namespace"], "ConfigMap", &reference["name"])]["data"]
+    &cluster[&id(&deployer["metadata"]["namespace"], "ConfigMap", &reference["name"])].body["data"]
 }
 
 fn id(namespace: &Value, kind: &str, name: &Value) -> String {

@@ -7,6 +7,15 @@ use crate::prelude::*;
 
 pub const URL: &str = "https://git.example.com/fleet.git";
 
+/// An annotation and its value.
+pub type Mark = (&'static str, &'static str);
+
+pub const FLUX_KEEP: Mark = ("kustomize.toolkit.fluxcd.io/prune", "disabled");
+pub const HELM_KEEP: Mark = ("helm.sh/resource-policy", "keep");
+pub const ARGO_NO_PRUNE: Mark = ("argocd.argoproj.io/sync-options", "Prune=false");
+pub const ARGO_NO_DELETE: Mark = ("argocd.argoproj.io/sync-options", "Delete=false");
+pub const MARKS: [Mark; 4] = [FLUX_KEEP, HELM_KEEP, ARGO_NO_PRUNE, ARGO_NO_DELETE];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
     Plain,
@@ -21,6 +30,8 @@ pub enum Tool {
     Hand,
     Flux,
     Argo,
+    ApplicationSet,
+    Helmfile,
 }
 
 /// Whether a folder leaves its size for Flux to fill in.
@@ -65,10 +76,13 @@ impl Contents {
 }
 
 impl Layout {
-    pub fn kafka(&mut self, name: &str, path: &str) -> Contents {
+    pub fn kafka(&mut self, name: &str, path: &str, mark: Option<Mark>) -> Contents {
         let partitions = if self.edits("lower the partitions in", path) { 3 } else { 6 };
         let resource = |kind: &str, suffix: &str, spec: Value| {
             let mut metadata = json!({"name": format!("{name}{suffix}"), "namespace": name});
+            if let Some((key, value)) = mark {
+                metadata["annotations"] = json!({key: value});
+            }
             if kind != "Kafka" {
                 metadata["labels"] = json!({"strimzi.io/cluster": name});
             }
@@ -132,7 +146,12 @@ impl Layout {
             if self.edits("delete", &place) {
                 continue;
             }
-            self.write(&format!("{home}/{name}"), yaml(&resources));
+            let mut text = yaml(&resources);
+            if form == Form::Chart {
+                // Helm must leave an ApplicationSet's placeholders alone.
+                text = text.replace("{{path", "{{`{{`}}path");
+            }
+            self.write(&format!("{home}/{name}"), text);
             if !is_unlisted {
                 listed.push(name);
             }
@@ -184,7 +203,8 @@ impl Layout {
             Tool::Flux if folder.form == Form::Chart => self.helm_release(&place, name, folder),
             Tool::Flux => self.flux_kustomization(&place, name, folder),
             Tool::Argo => self.application(&place, cluster, name, folder),
-            Tool::Hand => unreachable!("what is applied by hand has no deployer"),
+            Tool::ApplicationSet => self.application_set(&place, cluster, name, folder),
+            Tool::Hand | Tool::Helmfile => unreachable!("no resource deploys this"),
         }
     }
 
@@ -197,6 +217,7 @@ impl Layout {
 
     fn flux_kustomization(&mut self, place: &str, name: &str, folder: &Folder) -> Contents {
         let mut spec = flux_spec(&folder.path);
+        spec["prune"] = json!(!self.one_in(4));
         if is_pool(&folder.first) && self.random.bool() {
             spec["targetNamespace"] = json!(self.namespace(place, name, folder));
         }
@@ -226,9 +247,23 @@ impl Layout {
         let namespace = self.namespace(place, name, folder);
         let mut spec = json!({"interval": "10m", "chart": {"spec": chart}, "targetNamespace": namespace});
         let mut settings = Vec::new();
+        if self.edits("rename the release of", place) {
+            spec["releaseName"] = json!(format!("{name}-next"));
+        }
+        if self.edits("spell out the release of", place) {
+            spec["releaseName"] = json!(format!("{namespace}-{name}"));
+        }
+        let has_target = self.random.bool();
         if let Some(size) = self.layer(&format!("the ConfigMap of {place}")) {
-            settings.push(config_map(name, json!({"values.yaml": yaml(&[values(&size)])})));
-            spec["valuesFrom"] = json!([{"kind": "ConfigMap", "name": name}]);
+            let mut reference = json!({"kind": "ConfigMap", "name": name});
+            if has_target {
+                reference["valuesKey"] = json!("size");
+                reference["targetPath"] = json!("storage.size");
+                settings.push(config_map(name, json!({"size": size})));
+            } else {
+                settings.push(config_map(name, json!({"values.yaml": yaml(&[values(&size)])})));
+            }
+            spec["valuesFrom"] = json!([reference]);
         }
         if let Some(size) = self.layer(&format!("the values of {place}")) {
             spec["values"] = values(&size);
@@ -273,6 +308,43 @@ impl Layout {
             },
         });
         Contents::of(application, Vec::new(), size)
+    }
+
+    fn application_set(&mut self, place: &str, cluster: &str, name: &str, folder: &Folder) -> Contents {
+        let mut directories = vec![json!({"path": format!("{}*", folder.path)})];
+        if self.edits("exclude the folder of", place) {
+            directories.push(json!({"path": folder.path, "exclude": true}));
+        }
+        let generator = json!({"git": {"repoURL": URL, "revision": "HEAD", "directories": directories}});
+        let mut spec = self.application(place, cluster, name, folder).files[0].1[0]["spec"].take();
+        spec["source"]["path"] = json!("{{path}}");
+        let template = json!({"metadata": {"name": name.to_owned() + "-{{path.basename}}"}, "spec": spec});
+        let set = json!({
+            "apiVersion": "argoproj.io/v1alpha1",
+            "kind": "ApplicationSet",
+            "metadata": {"name": name, "namespace": "argocd"},
+            "spec": {"generators": [generator], "template": template},
+        });
+        Contents::of(set, Vec::new(), None)
+    }
+
+    pub fn helmfile(&mut self, cluster: &str, name: &str, chart: &Folder) {
+        let path = format!("releases/{cluster}/{name}");
+        let mut layers = Vec::new();
+        if let Some(size) = self.layer(&format!("{path}/values.yaml")) {
+            self.write(&format!("{path}/values.yaml"), yaml(&[values(&size)]));
+            layers.push(json!("values.yaml"));
+        }
+        if let Some(size) = self.layer(&format!("the inline values of {path}")) {
+            layers.push(values(&size));
+        }
+        let chart = format!("../../../{}", chart.path);
+        let mut release = json!({"name": name, "namespace": name, "chart": chart, "values": layers});
+        if self.edits("uninstall", &path) {
+            release["installed"] = json!(false);
+        }
+        self.write(&format!("{path}/helmfile.yaml"), yaml(&[json!({"releases": [release]})]));
+        self.clusters.push(path);
     }
 
     /// As `flux bootstrap` leaves it: a Kustomization that deploys the folder in which it lies.
