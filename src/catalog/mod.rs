@@ -4,6 +4,7 @@
 
 pub mod annotations;
 pub mod deprecations;
+pub mod feature_gates;
 pub mod forbidden;
 pub mod kafka_config;
 pub mod kafka_limits;

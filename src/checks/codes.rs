@@ -834,6 +834,17 @@ pub static NOT_DEPLOYED: Code = Code {
     ..Code::DEFAULT
 };
 
+pub static VARIABLE_UNFILLED: Code = Code {
+    name: "variable-unfilled",
+    severity: Severity::Warning,
+    summary: "A ${...} will not reach the cluster as it is meant",
+    explanation: "Flux substitutes only in a Kustomization whose postBuild sets at least one variable. \
+        Elsewhere the cluster gets the text as it is written.\n\nWhere Flux does substitute, it takes \
+        every ${...} for its own, also Kafka's ${env:HOST} and a connector's ${topic}. Write those with \
+        two dollar signs, as in $${topic}.",
+    ..Code::DEFAULT
+};
+
 pub static QUORUM_LOST: Code = Code {
     name: "quorum-lost",
     severity: Severity::Error,
@@ -964,6 +975,7 @@ pub static ALL_CODES: &[&Code] = &[
     &CHANGE_NOT_IN_FORCE,
     &NOT_CHECKED,
     &NOT_DEPLOYED,
+    &VARIABLE_UNFILLED,
     &QUORUM_LOST,
     &OPERATOR_UNFIT,
     &PARTITIONS_AT_RISK,

@@ -44,7 +44,11 @@ impl<'a> Context<'a> {
     /// For the resource that a label names. None, with the check skipped, when nothing can be said.
     pub fn absence(&self, id: &ResourceId, out: &mut Findings) -> Option<Absence> {
         let others = self.after.in_namespace(id.kind, &id.namespace).map(|other| other.id.name.as_str());
-        let others = some_of(others.take(100), 5);
+        let mut others = some_of(others.take(100), 5);
+        if others.is_empty() && !self.facts.in_repository.contains(&(id.kind, id.name.clone())) {
+            let anywhere = self.facts.in_repository.iter().filter(|(kind, _)| *kind == id.kind);
+            others = some_of(anywhere.map(|(_, name)| name), 5);
+        }
         let doubt = if self.facts.elsewhere.contains(&(id.kind, id.name.clone())) {
             Some("it is in another environment, and more than one could be meant".to_owned())
         } else if !self.is_live() && (others.is_empty() || self.facts.has_unread_files) {

@@ -25,6 +25,7 @@ use crate::model::origin::{Location, Origin};
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::snapshot::{Facts, Known};
 use crate::model::stored::Stored;
+use crate::model::variables::Mistake;
 use crate::model::{Kind, Resource, ResourceId, Resources};
 
 /// The other kinds that a check or a deployer reads. Of the rest, only the name is kept.
@@ -43,6 +44,8 @@ pub struct Manifests {
     pub(super) kindless: Vec<Location>,
     /// Documents with Strimzi resources inside them, such as an OpenShift Template, each with a digest.
     pub wrappers: Vec<(Location, u64)>,
+    /// What Flux could not substitute in each object.
+    pub mistakes: Vec<(ResourceId, Mistake)>,
 }
 
 /// Says where a rendered resource was written.

@@ -19,7 +19,13 @@ pub struct Signs {
     pub settings: bool,
 }
 
-const OPERATOR: [&str; 3] = ["strimzi-kafka-operator", "strimzi/operator", "STRIMZI_KAFKA_IMAGES"];
+const OPERATOR: [&str; 5] = [
+    "strimzi-kafka-operator",
+    "strimzi/operator",
+    "strimzi.io/install",
+    "STRIMZI_KAFKA_IMAGES",
+    "name: kafkas.kafka.strimzi.io",
+];
 
 static HEADER: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = Kind::familiar().map(Kind::name).collect::<Vec<_>>().join("|");

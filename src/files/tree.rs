@@ -130,6 +130,13 @@ impl Tree {
         }
     }
 
+    /// Whether a file on the disk has been given another text.
+    pub fn is_replaced(&self, file: &Path) -> bool {
+        self.held
+            .get(file)
+            .is_some_and(|held| file.is_file() && input::read_bytes(file).is_ok_and(|own| own != **held))
+    }
+
     pub fn hold(&mut self, file: PathBuf, bytes: Vec<u8>) {
         self.held.insert(file, bytes.into());
     }

@@ -13,6 +13,7 @@ pub struct Manager {
     pub name: Option<String>,
 }
 
+pub const HELM_HOOK: &str = "helm.sh/hook";
 pub const AUTOSCALER: &str = "HPA";
 
 /// The names under which deployment tools write fields.

@@ -56,6 +56,8 @@ pub struct Facts {
     pub earlier: Option<Arc<Facts>>,
     /// The Kafkas and Connect clusters that other environments define, by name.
     pub elsewhere: Arc<BTreeSet<(Kind, String)>>,
+    /// All of those in the repository, when the whole of it was read.
+    pub in_repository: Arc<BTreeSet<(Kind, String)>>,
     /// Some files were not read, so what is not found may still exist.
     pub has_unread_files: bool,
     pub served: Served,

@@ -14,6 +14,16 @@ pub static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
+/// An expression that Flux cannot fill in. It stays in the text, as an unknown value.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Mistake {
+    Unset(String),
+    Malformed(String),
+}
+
+/// The plugin's own variables, for a value from a Secret and for a template that it cannot work out.
+pub const STAND_INS: [&str; 2] = ["SECRET", "UNKNOWN"];
+
 /// The fields whose value is not known yet.
 pub fn unknown_fields(body: &Value) -> Vec<FieldPath> {
     body.paths_where(&|value| VARIABLE.find_iter(value.text()).any(|found| !found.as_str().starts_with("$$")))

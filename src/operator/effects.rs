@@ -56,9 +56,10 @@ pub struct ForGroup<T> {
     pub item: T,
 }
 
-/// The repository pins another release of the operator.
+/// The repository gives the operator another release, or other settings.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct OperatorChange {
+    pub setting: &'static str,
     pub from: String,
     pub to: String,
 }
@@ -66,7 +67,11 @@ pub struct OperatorChange {
 impl OperatorChange {
     fn of(facts: &Facts) -> Option<Self> {
         let (from, to) = facts.earlier.as_ref()?.pin.as_ref().zip(facts.pin.as_ref())?;
-        (from != to).then(|| Self { from: from.spelling.clone(), to: to.spelling.clone() })
+        (from.spelling != to.spelling).then(|| Self {
+            setting: "release",
+            from: from.spelling.clone(),
+            to: to.spelling.clone(),
+        })
     }
 }
 

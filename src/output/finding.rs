@@ -116,7 +116,7 @@ pub fn resource_of(row: &[&Finding]) -> ResourceId {
 /// Where in the files a row about one resource comes from.
 pub fn sources(row: &[&Finding]) -> Option<String> {
     // Its subject is the file already.
-    if row[0].is(&codes::NOT_CHECKED) {
+    if row[0].is(&codes::NOT_CHECKED) || row[0].is(&codes::NOT_DEPLOYED) {
         return None;
     }
     let all = row.iter().filter_map(|finding| finding.source.as_ref().map(ToString::to_string));

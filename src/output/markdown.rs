@@ -8,6 +8,7 @@ use super::terminal::safe;
 use crate::base::words;
 use crate::base::words::{sentence, shortened, some_of};
 use crate::checks::Finding;
+use crate::checks::allow::ALLOW_ADDED;
 use crate::model::ResourceId;
 use crate::ops::report::Report;
 
@@ -86,7 +87,9 @@ fn finding_item(row: &[&Finding], name: impl Fn(&ResourceId) -> String) -> Strin
 
 /// The worst findings come first, and get the room first.
 pub fn render(report: &Report) -> String {
-    let (shown, background) = plan::split_findings(report, false);
+    let (mut shown, background) = plan::split_findings(report, false);
+    // A reviewer must first know what the change accepts of itself.
+    shown.sort_by_key(|finding| *finding.rule != ALLOW_ADDED);
     let name = plan::report_namer(report);
     let mut room = LONGEST_COMMENT;
     let short = |line: String| text(&shortened(&line, LONGEST_ITEM));

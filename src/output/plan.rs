@@ -10,6 +10,7 @@ use super::terminal::paragraph;
 use super::{Format, View, data, finding, overlays};
 use crate::base::words;
 use crate::base::words::{count, some_of};
+use crate::checks::allow::ALLOW_ADDED;
 use crate::checks::{AllowPolicy, Finding, Severity, Verdict};
 use crate::model::authored::FieldChange;
 use crate::model::gitops::{AUTOSCALER, Manager};
@@ -77,16 +78,14 @@ pub fn sections(report: &Report, shows_all: bool) -> Vec<Section> {
             .lines
             .push((sign, text));
     }
-    let operator = effects.operator.iter().map(|change| Section {
-        sign: '~',
-        title: "The Strimzi operator".to_owned(),
-        lines: vec![('~', format!("release: {} -> {}", change.from, change.to))],
-    });
+    let settings =
+        effects.operator.iter().map(|one| ('~', format!("{}: {} -> {}", one.setting, one.from, one.to)));
+    let operator = Section { sign: '~', title: "The Strimzi operator".to_owned(), lines: settings.collect() };
     by_resource.retain(|_, section| section.sign != '~' || !section.lines.is_empty());
     let titled = overlays::once(by_resource)
         .into_iter()
         .map(|(id, section)| Section { title: name(&id) + &section.title, ..section });
-    operator.chain(titled).collect()
+    [operator].into_iter().filter(|section| !section.lines.is_empty()).chain(titled).collect()
 }
 
 fn consequences(effects: &Effects, most: usize) -> Vec<(&ResourceId, char, String)> {
@@ -244,7 +243,10 @@ pub fn render(report: &Report, view: View, is_plan: bool) -> String {
 pub fn preview(report: &Report, view: View) -> String {
     let is_wide = view.format == Format::Wide;
     let name = report_namer(report);
-    let mut blocks = Vec::new();
+    let (shown, background) = split_findings(report, is_wide);
+    let (own_excuses, shown): (Vec<_>, Vec<_>) =
+        shown.into_iter().partition(|finding| *finding.rule == ALLOW_ADDED);
+    let mut blocks: Vec<_> = fold(own_excuses, is_wide).iter().map(|row| block(row, &name, true)).collect();
     if !report.effects.changes.is_empty() {
         blocks.push(node_table(report, view));
     }
@@ -256,7 +258,6 @@ pub fn preview(report: &Report, view: View) -> String {
     blocks.push(sections(report, is_wide).into_iter().map(section).collect());
     blocks.push(restart_lines(report).iter().map(|line| paragraph(line, "", "  ")).collect());
 
-    let (shown, background) = split_findings(report, is_wide);
     blocks.extend(fold(shown, is_wide).iter().map(|row| block(row, &name, true)));
     for managed in &report.managed_by {
         let tool = |manager: &Manager| {

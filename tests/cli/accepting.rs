@@ -31,6 +31,7 @@ fn the_flag_accepts_one_resource_and_no_other() {
 
     Allowed: resource-removed on KafkaTopic/old
     Checked as Strimzi 0.49 to 1.2 (a guess).
+    1 changed file: 1 judged.
     Verdict: accepted. 1 resource to change.
     --- exit 0
     ");
@@ -49,16 +50,17 @@ fn a_plan_tells_of_a_new_entry_and_a_check_of_an_unused_one() {
     shell
         .write(SETTINGS, "allow:\n  - {rule: resource-removed, resource: KafkaTopic/old, reason: Drained}\n");
     insta::assert_snapshot!(shell.run("plan -f k --from-ref HEAD"), @"
-    - KafkaTopic/old (removed)
-
     note[allow-entry] KafkaTopic/old
       at .kubectl-strimzi.yaml:2:5
       This change itself accepts resource-removed on KafkaTopic/old.
       Next: Make sure that you agree with it.
       Rule: allow-added
 
+    - KafkaTopic/old (removed)
+
     Allowed: resource-removed on KafkaTopic/old (Drained)
     Checked as Strimzi 0.49 to 1.2 (a guess).
+    1 changed file: 1 judged.
     Verdict: accepted. 1 resource to change.
     --- exit 0
     ");

@@ -3,10 +3,10 @@
 use crate::prelude::*;
 use crate::support::server::ROOT;
 
-const COMMIT: &str = "git init -q -b main && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm state";
-const OPERATOR: &str = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: strimzi}, spec: {chart: {spec: {chart: strimzi-kafka-operator, version: 1.0.0}}}}";
+pub const COMMIT: &str = "git init -q -b main && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm state";
+const OPERATOR: &str = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: strimzi}, spec: {upgrade: {crds: CreateReplace}, chart: {spec: {chart: strimzi-kafka-operator, version: 1.0.0}}}}";
 
-fn cluster(size: &str) -> String {
+pub fn cluster(size: &str) -> String {
     format!(
         "\
 apiVersion: kafka.strimzi.io/v1
@@ -50,7 +50,7 @@ fn with_a_chart() -> Shell {
     shell
 }
 
-fn flux(spec: Value) -> String {
+pub fn flux(spec: Value) -> String {
     let spec = with(json!({"path": "./app", "sourceRef": {"name": "flux-system"}}), spec);
     json!({"apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization", "metadata": {"name": "kafka"}, "spec": spec}).to_string()
 }
@@ -61,13 +61,15 @@ fn a_disk_that_shrinks_through_helm_values_never_passes() {
     shell.sh(COMMIT).exits(0);
     shell.write("values/prod.yaml", "size: 50Gi\n");
     shell.sh(&recipe("Helm")).exits(1).says("storage-rejected").says("charts/kafka/templates/kafka.yaml");
+    shell.run("plan -R -f . --from-ref main").exits(2).says("storage-rejected").says("not-checked");
+    shell.sh("git checkout -q . && echo '# A note' >> values/prod.yaml").exits(0);
     assert_snapshot!(shell.run("plan -R -f . --from-ref main"), @"
     warning[not-checked] values/prod.yaml
       Not checked: it looks like values for the chart charts/kafka, but nothing
       names it. List it under environments in the settings file.
 
-    Verdict: incomplete, with 1 warning. Could not read values/prod.yaml, so no
-      removal was looked for either.
+    1 changed file: 1 unread.
+    Verdict: incomplete, with 1 warning. Could not read values/prod.yaml.
     --- stderr
     error: the plan is incomplete, since it could not read values/prod.yaml.
     hint: Each not-checked warning says why. To leave a part out on purpose, use
@@ -116,7 +118,10 @@ fn flux_fills_variables_in_and_an_unknown_one_hides_only_its_field() {
         flux(json!({"targetNamespace": "streams", "postBuild": {"substitute": {"SIZE": "50Gi"}}})),
     );
     shell.sh(&recipe("Flux")).exits(1).says("storage-rejected").says("app/kafka.yaml:21");
-    shell.write("ks.yaml", flux(json!({"postBuild": {}})));
+    shell.write(
+        "ks.yaml",
+        flux(json!({"postBuild": {"substituteFrom": [{"kind": "Secret", "name": "unseen"}]}})),
+    );
     assert_snapshot!(shell.run("check --local -R -f ."), @"
     Checked as Strimzi 0.49 to 1.0 (a guess). Skipped spec.storage.size of
       KafkaNodePool/nodes (a variable gives the value later).
@@ -145,6 +150,7 @@ fn raising_the_operator_is_a_change() {
       To go ahead anyway: --allow version-unsupported:Kafka/events
 
     Checked as Strimzi 1.1.0 (as the repository pins it).
+    1 changed file: 1 judged.
     Verdict: refused, with 1 error.
     --- exit 1
     ");
@@ -156,15 +162,12 @@ fn a_change_to_the_operators_other_settings_is_listed_as_skipped() {
     shell.write("kafka.yaml", cluster("1Gi"));
     shell.write("operator.yaml", OPERATOR);
     shell.sh(COMMIT).exits(0);
-    shell.run("plan -f . --from-ref main").exits(0).never_says("operator's own settings");
+    shell.run("plan -f . --from-ref main").exits(0).never_says("operator.yaml");
     shell.write(
         "operator.yaml",
-        OPERATOR.replace("spec: {chart: {", "spec: {values: {watchNamespaces: [a]}, chart: {"),
+        OPERATOR.replace("spec: {upgrade", "spec: {values: {logLevel: DEBUG}, upgrade"),
     );
-    shell
-        .run("plan -f . --from-ref main")
-        .exits(0)
-        .says("operator.yaml (it changes the operator's own settings");
+    shell.run("plan -f . --from-ref main").exits(0).says("operator.yaml");
 }
 
 #[test]
@@ -197,7 +200,12 @@ fn a_plan_renders_only_what_the_change_reaches() {
     shell.write("b/kafka.yaml", cluster("1Gi"));
     assert_eq!(
         shell.json(1, "plan -R -f . --from-ref main")["coverage"],
-        json!({"checked": 2, "unread": [], "unchanged": 2})
+        json!({
+            "checked": 2,
+            "unread": [],
+            "unchanged": 2,
+            "changed": [{"path": "b/kafka.yaml", "account": "judged", "environments": ["b"]}],
+        })
     );
 }
 

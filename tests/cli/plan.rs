@@ -167,7 +167,7 @@ fn sees_what_shows_only_across_resources() {
     };
     let plus = |more: &[Value]| [&old[..], more].concat();
     for (new, expected) in [
-        (old[..3].to_vec(), &["error pool-removed", "warning resource-removed"][..]),
+        (old[..3].to_vec(), &["error pool-removed", "error resource-removed"][..]),
         (plus(&[pool("voters", &["controller"], 2)]), &["error quorum-change", "warning roll-disrupts"]),
         (plus(&[asking("x"), asking("y")]), &["warning node-id-conflict"]),
         (old[4..].to_vec(), &["error resource-removed"]),

@@ -72,6 +72,7 @@ fn a_change_to_the_base_shows_in_each_overlay_at_its_own_line() {
       Rule: topic-fewer-partitions
 
     Checked as Strimzi 0.49 to 1.2 (a guess).
+    1 changed file: 1 judged.
     Verdict: refused, with 2 errors.
     --- exit 1
     ");

@@ -49,7 +49,7 @@ pub static RESOURCE_LEFT_BEHIND: Rule = Rule {
     ..Rule::DEFAULT
 };
 
-fn loss_of(resource: &Resource) -> Option<(Severity, &'static str)> {
+pub fn loss_of(resource: &Resource) -> Option<(Severity, &'static str)> {
     match resource.id.kind {
         Kind::Kafka => Some((Severity::Error, "the whole cluster")),
         Kind::NodePool => Some((Severity::Error, "its nodes at once")),

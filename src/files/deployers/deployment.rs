@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::fields_beyond;
 use crate::files::manifests::Manifests;
+use crate::files::render::kustomize::is_the_operator;
 use crate::files::render::{Recipe, Rendered, Unread};
 use crate::files::signs::Signs;
 use crate::files::tree::{Tree, digest};
@@ -166,6 +167,15 @@ impl Deployment {
 
     pub fn is_rendered_from_files(&self) -> bool {
         matches!(self.recipe, Recipe::Files(_) | Recipe::Kustomize(..) | Recipe::Helm(_))
+    }
+
+    /// Whether it installs Strimzi's CRDs as resources of its own.
+    pub fn has_crds(&self) -> bool {
+        let is_strimzis = |address: &String| is_the_operator(address) || address.contains("strimzi-crds");
+        let is_remote =
+            matches!(&self.recipe, Recipe::Kustomize(build, _) if build.addresses.iter().any(is_strimzis));
+        let mut objects = self.manifests().into_iter().flat_map(|manifests| &manifests.others);
+        is_remote || objects.any(|object| object.id.name == "kafkas.kafka.strimzi.io")
     }
 
     pub fn is_remote_chart(&self) -> bool {

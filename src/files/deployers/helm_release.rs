@@ -80,8 +80,8 @@ pub fn deploy(scene: &Scene, deployer: &Resource) -> Vec<Deployment> {
         }
         None => {
             let address = source.address.as_deref().unwrap_or(chart.at("sourceRef.name").text());
-            let version =
-                scalar_text(&chart["version"]).filter(|_| chart.at("sourceRef.kind") == "HelmRepository");
+            let is_a_folder = ["GitRepository", "Bucket"].contains(&chart.at("sourceRef.kind").text());
+            let version = scalar_text(&chart["version"]).filter(|_| !is_a_folder || source.address.is_none());
             let remote = RemoteChart {
                 name: chart["chart"].as_str().unwrap_or(address),
                 repository: address,
@@ -98,7 +98,7 @@ pub fn deploy(scene: &Scene, deployer: &Resource) -> Vec<Deployment> {
         }
     };
     if let Recipe::Operator(install) = &mut deployment.recipe {
-        install.leaves_crds = !["Create", "CreateReplace"].contains(&spec.at("upgrade.crds").text());
+        install.leaves_crds = spec.at("upgrade.crds") != "CreateReplace";
         // A chart whose version is a digest, or whose source is not here, may be of any release.
         if spec["chart"].is_null() && source.address.is_none() {
             install.pin = None;

@@ -249,11 +249,13 @@ impl Renderer<'_> {
     ) -> Result<Manifests, String> {
         let name = self.tree.name(&build.folder);
         let mut text = input::decode(&name, bytes).map_err(|failure| failure.message)?.into_owned();
+        let mut mistakes = Vec::new();
         if let Some(variables) = variables {
-            text = variables.substitute_documents(&text);
+            text = variables.substitute_documents(&text, &mut mistakes);
         }
         let origins = Origins::of(self.tree, build, variables);
         Manifests::parse(&name, &text, self.namespace, Some(&|rendered| origins.locate(rendered)))
+            .map(|manifests| Manifests { mistakes, ..manifests })
             .map_err(|unreadable| unreadable.failure.message)
     }
 

@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::files::documents::split_documents;
+use crate::files::input;
+use crate::model::variables::Mistake;
+use crate::model::{Resource, ResourceId};
 
 pub const SWITCHED_OFF: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
@@ -13,13 +16,6 @@ pub struct Variables {
     pub sealed: BTreeMap<String, u64>,
     /// A source is not in the repository, so any other name may be set too.
     pub has_unseen_source: bool,
-}
-
-/// An expression that Flux cannot fill in. It stays in the text, as an unknown value.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Mistake {
-    Unset(String),
-    Malformed(String),
 }
 
 /// The length of the `${...}` that starts the text, with any that are nested in it.
@@ -83,14 +79,27 @@ impl Variables {
     }
 
     /// Flux substitutes in the text of each resource, so that a variable can become a number.
-    pub fn substitute_documents(&self, text: &str) -> String {
+    pub fn substitute_documents(&self, text: &str, all_mistakes: &mut Vec<(ResourceId, Mistake)>) -> String {
         let mut result = String::new();
         for piece in split_documents(text) {
             if piece.text.contains(&format!("{SWITCHED_OFF}: disabled")) {
                 result += piece.text;
-            } else {
-                result += &self.substitute(piece.text, &mut Vec::new());
+                continue;
             }
+            let mut mistakes = Vec::new();
+            let filled = self.substitute(piece.text, &mut mistakes);
+            if !mistakes.is_empty()
+                && let Some(document) = input::parse("", &filled).unwrap_or_default().pop()
+            {
+                let id = Resource::new(document.value).id;
+                for mistake in mistakes {
+                    let entry = (id.clone(), mistake);
+                    if !all_mistakes.contains(&entry) {
+                        all_mistakes.push(entry);
+                    }
+                }
+            }
+            result += &filled;
         }
         result
     }
@@ -131,12 +140,15 @@ impl Variables {
             (_, Some(default)) => self.substitute(default, mistakes),
             (Some(value), None) => string_function(value, function).unwrap_or(format!("${{{name}}}")),
             (None, None) => {
-                // Nobody defines a variable to go with Kafka's own `${env:HOST}`.
+                // Nobody defines a variable to go with Kafka's own `${env:HOST}`, or a connector's `${topic}`.
                 let is_kafkas = function.starts_with(':') && string_function("", function).is_none();
-                if is_kafkas || !may_be_set {
-                    mistakes.push(Mistake::Unset(expression.to_owned()));
+                let left = if is_kafkas { expression.to_owned() } else { format!("${{{name}}}") };
+                let is_a_connectors =
+                    ["topic", "routedByValue"].contains(&name) && !self.sealed.contains_key(name);
+                if is_kafkas || is_a_connectors || !may_be_set {
+                    mistakes.push(Mistake::Unset(left.clone()));
                 }
-                if is_kafkas { expression.to_owned() } else { format!("${{{name}}}") }
+                left
             }
         }
     }

@@ -228,6 +228,9 @@ impl Side {
         } else if deployment.is_loose() {
             let reason = "not plain YAML, and nothing of Strimzi's";
             input.skipped.entry(reason.to_owned()).or_default().push(deployment.name.clone());
+        } else if deployment.is_rendered_from_files() {
+            let reason = "cannot be rendered, and nothing of Strimzi's";
+            input.skipped.entry(reason.to_owned()).or_default().push(deployment.name.clone());
         }
     }
 

@@ -32,7 +32,13 @@ pub struct Expansion<'a> {
 /// Whether it has to be rendered to learn what else is deployed, or costs nothing to render.
 pub fn is_rendered_at_once(deployment: &Deployment) -> bool {
     let is_free = !deployment.is_rendered_from_files();
-    is_free || deployment.is_loose() || deployment.signs.deployers || deployment.signs.operator
+    let is_known_broken =
+        matches!(&deployment.recipe, Recipe::Kustomize(build, _) if build.problem.is_some());
+    is_free
+        || is_known_broken
+        || deployment.is_loose()
+        || deployment.signs.deployers
+        || deployment.signs.operator
 }
 
 impl<'a> Expansion<'a> {

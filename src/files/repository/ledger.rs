@@ -39,7 +39,7 @@ fn state_of(tree: &Tree, key: &Path) -> Option<u64> {
     let path = tree.path_of(key);
     match path.read_link() {
         Ok(target) => Some(digest(target)),
-        Err(_) => tree.is_file(&path).then(|| tree.summary(&path).digest),
+        Err(_) => tree.is_file(&path).then(|| digest((tree.summary(&path).digest, tree.is_replaced(&path)))),
     }
 }
 

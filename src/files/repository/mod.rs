@@ -12,6 +12,7 @@ mod expansion;
 mod foreign;
 mod guesses;
 pub mod ledger;
+mod mending;
 mod roots;
 pub mod side;
 pub mod two_sides;

@@ -51,11 +51,12 @@ pub fn reach(shop: &Workshop, found: &Found, once_used: &HashSet<PathBuf>) -> Re
         {
             dropped.insert(number);
             for (_, deployment) in claims.deployments.iter().filter(|(root, _)| *root == number) {
+                let root = &roots[number];
+                let name = shop.tree.name(&root.path);
                 let reason = match deployment.parent {
-                    Some(_) => {
-                        format!("its deployer is not deployed, as {}", reason.words(shop, &roots[number]))
-                    }
-                    None => reason.words(shop, &roots[number]),
+                    Some(_) => reason.words(&format!("{name}, which would deploy it")),
+                    None if root.form == Form::File => reason.words("it"),
+                    None => reason.words(&name),
                 };
                 left_out.extend(deployment.inputs.iter().map(|file| (file.clone(), reason.clone())));
             }
@@ -107,14 +108,17 @@ enum Evidence<'a> {
 }
 
 impl Evidence<'_> {
-    fn words(&self, shop: &Workshop, root: &Candidate) -> String {
-        let name = shop.tree.name(&root.path);
+    /// Of the root itself, or of a `subject` that it would deploy.
+    fn words(&self, subject: &str) -> String {
         match self {
-            Self::NoLongerUsed => format!("nothing uses {name} after this change"),
-            Self::LeftOutBy(Deployment { deployer: Some(deployer), .. }) => {
-                format!("{} covers the folder of {name} and leaves it out", deployer.id)
+            Self::NoLongerUsed => format!("nothing uses {subject} after this change"),
+            Self::LeftOutBy(Deployment { deployer: Some(deployer), .. }) if subject == "it" => {
+                format!("{} covers its folder and leaves it out", deployer.id)
             }
-            Self::LeftOutBy(_) => format!("the kustomization of its folder does not list {name}"),
+            Self::LeftOutBy(Deployment { deployer: Some(deployer), .. }) => {
+                format!("{} leaves out {subject}", deployer.id)
+            }
+            Self::LeftOutBy(_) => format!("the kustomization of the folder does not list {subject}"),
         }
     }
 }

@@ -66,13 +66,17 @@ impl Side {
 
     /// The same side, as it would be if these files had these texts.
     pub fn edited(&self, new_texts: &BTreeMap<PathBuf, &str>) -> Result<Self> {
+        let mut side = self.with_texts(new_texts)?;
+        side.settle_names(&side.crowded_clusters());
+        Ok(side)
+    }
+
+    pub(super) fn with_texts(&self, new_texts: &BTreeMap<PathBuf, &str>) -> Result<Self> {
         let mut tree = self.tree().copy();
         for (file, text) in new_texts {
             tree.hold(file.clone(), text.as_bytes().to_vec());
         }
-        let mut side = Self::of(tree, self.request().clone(), self.shop.cache.clone(), None)?;
-        side.settle_names(&side.crowded_clusters());
-        Ok(side)
+        Self::of(tree, self.request().clone(), self.shop.cache.clone(), None)
     }
 
     /// `earlier` is the side before the change, which shows what is no longer deployed.
@@ -290,6 +294,24 @@ impl Side {
             .collect();
         let best = ranked.iter().map(|(rank, _)| *rank).max();
         ranked.into_iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, install)| install).collect()
+    }
+
+    /// The operators of a deployment's own cluster, or else all that there are.
+    pub fn possible_installs(&self, deployment: &Deployment) -> Vec<&Install> {
+        let is_own = |holder: &usize| self.deployments[*holder].id.cluster == deployment.id.cluster;
+        let has_own = self.installs.iter().any(|(holder, _)| is_own(holder));
+        let possible = self.installs.iter().filter(|(holder, _)| !has_own || is_own(holder));
+        possible.map(|(_, install)| install).collect()
+    }
+
+    /// Whether the named paths hold the whole repository, so that what they lack is not in it.
+    pub fn is_whole(&self) -> bool {
+        let tree = self.tree();
+        let is_the_top = |path: PathBuf| {
+            path == tree.top_of(&path) || (path.is_dir() && (tree.is_a_copy || !tree.is_repository))
+        };
+        self.request().is_recursive
+            && self.request().files.iter().any(|named| tree.locate(named).is_ok_and(is_the_top))
     }
 
     pub fn render(&self, indices: impl IntoIterator<Item = usize>) {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::change::Change;
+use super::mending::mends;
 use super::side::Side;
 use crate::base::failure::{Failure, Result};
 use crate::files::git::Export;
@@ -26,10 +27,22 @@ pub fn read_change(request: &Request, baseline: &Baseline) -> Result<Change> {
         let problem = "standard input can stand for only one side, and has no git ref";
         return Err(Failure::new(problem).hint("Save one side to a file."));
     }
-    match baseline {
-        Baseline::Reference(reference) => against_reference(request, reference, cache),
-        Baseline::Files { paths, lends_namespace } => against_files(request, paths, *lends_namespace, cache),
+    let change = match baseline {
+        Baseline::Reference(reference) => against_reference(request, reference, cache.clone()),
+        Baseline::Files { paths, lends_namespace } => {
+            against_files(request, paths, *lends_namespace, cache.clone())
+        }
+    }?;
+    let mended = mends(&change);
+    if mended.is_empty() {
+        return Ok(change);
     }
+    let old = change
+        .old
+        .side
+        .with_texts(&mended.iter().map(|(file, text)| (file.clone(), text.as_str())).collect())?;
+    let new = Side::of(change.new.side.tree().copy(), change.new.side.request().clone(), cache, Some(&old))?;
+    Change::between(old, new, [change.old.settings, change.new.settings])
 }
 
 fn against_reference(mut request: Request, reference: &str, cache: Arc<Cache>) -> Result<Change> {

@@ -7,6 +7,7 @@ use super::doubt::{soften_guessed, soften_unless_sure};
 use super::links::{Links, without};
 use super::placing::Placer;
 use super::variants::Variants;
+use super::{operator, remarks};
 use crate::base::failure::{Failure, Result};
 use crate::base::parallel::map_all;
 use crate::checks::Findings;
@@ -32,7 +33,7 @@ pub fn check(
 ) -> Report {
     crds.release_flag.clone_from(&checking.release);
     let links = Links::of(side, input);
-    let mut found = Findings::default();
+    let mut found = operator::of_state(side);
     let mut releases = BTreeSet::new();
     let mut upgrade = upgrade_to.map(Upgrade::to);
     for environment in &input.environments {
@@ -51,10 +52,20 @@ pub fn check(
                     judge_state(&without(resources, lent), &facts, &checking.allowed)
                 });
             }
+            // The cluster may not yet run the newest release that a floating version allows.
+            if facts.pin.as_ref().is_some_and(|pin| pin.floats) {
+                let unpinned = Facts { pin: None, ..facts.clone() };
+                soften_unless_sure(&mut found, || judge_state(resources, &unpinned, &checking.allowed));
+            }
             found
         });
         let mut own: Findings = judged.into_iter().collect();
         variants.settle(&mut own, &facts);
+        let mut remarks = remarks::of_state(side, environment);
+        checking
+            .allowed
+            .mark_annotated(&mut remarks, &Vec::from_iter(sets.iter().map(|(resources, _)| *resources)));
+        own.append(remarks);
         soften_guessed(side, environment, &mut own, |_, _| false);
         Placer(vec![(side, environment)]).place_findings(&mut own);
         found.append(own);

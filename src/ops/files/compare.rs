@@ -58,9 +58,7 @@ impl Comparer<'_> {
         let deleted = self.judge_leavers(pair, ledger, &mut result.found);
         let settled = self.judge_passages(pair, &mut result);
         let all: Vec<_> = pair.definitions.iter().chain(&pair.leaving).map(|one| one.stored).collect();
-        if !result.found.list.is_empty() {
-            self.allowed.mark_annotated(&mut result.found, &[&all.iter().copied().cloned().collect()]);
-        }
+        pair.mark_annotated(&mut result.found, self.allowed);
 
         let leaving: HashSet<_> = pair.leaving.iter().map(|one| one.stored.handle()).collect();
         let variants = Variants::of(&all);

@@ -5,9 +5,7 @@ use crate::checks::rules::removals;
 use crate::files::deployers::deployment::Deployment;
 use crate::files::repository::change::Change;
 use crate::model::Resource;
-use crate::model::gitops::{self, Occasion, Tool};
-
-const HELM_HOOK: &str = "helm.sh/hook";
+use crate::model::gitops::{self, HELM_HOOK, Occasion, Tool};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Fate<'a> {

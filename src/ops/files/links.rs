@@ -19,6 +19,7 @@ pub struct Links<'a> {
     /// Every definition of a Kafka or a Connect cluster, by its kind and name.
     owners: BTreeMap<(Kind, &'a str), Vec<(&'a Environment, &'a Stored)>>,
     names: Arc<BTreeSet<(Kind, String)>>,
+    is_whole: bool,
 }
 
 impl<'a> Links<'a> {
@@ -37,7 +38,7 @@ impl<'a> Links<'a> {
             }
         }
         let names = Arc::new(owners.keys().map(|(kind, name)| (*kind, (*name).to_owned())).collect());
-        Self { side, input, owners, names }
+        Self { side, input, owners, names, is_whole: side.is_whole() }
     }
 
     /// What one environment's checks know, beside its resources.
@@ -46,6 +47,7 @@ impl<'a> Links<'a> {
             contents: environment.manifests.contents(),
             pin: environment.pin.clone(),
             elsewhere: if self.input.environments.len() > 1 { self.names.clone() } else { Arc::default() },
+            in_repository: if self.is_whole { self.names.clone() } else { Arc::default() },
             has_unread_files: self.input.may_lack_clusters,
             ..common.clone()
         }

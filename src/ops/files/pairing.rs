@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use super::fate::{Fate, fate};
 use super::variants::file_of;
 use crate::base::failure::Result;
+use crate::checks::Findings;
+use crate::checks::allow::Allowances;
 use crate::files::deployers::deployment::{Cluster, Deployment};
 use crate::files::manifests::defined_twice;
 use crate::files::repository::change::{Change, Compared};
@@ -45,6 +47,15 @@ struct Pairing<'a> {
     pairs: Vec<Pair<'a>>,
     /// The keys of the files that the new side's deployments use, apart from loose ones.
     used: HashSet<PathBuf>,
+}
+
+impl Pair<'_> {
+    pub fn mark_annotated(&self, found: &mut Findings, allowed: &Allowances) {
+        if !found.list.is_empty() {
+            let all = self.definitions.iter().chain(&self.leaving);
+            allowed.mark_annotated(found, &[&all.map(|one| one.stored.clone()).collect()]);
+        }
+    }
 }
 
 /// Within one file, a second definition is a mistake and not a variant.

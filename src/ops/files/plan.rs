@@ -8,6 +8,7 @@ use super::doubt::soften_guessed;
 use super::links::Links;
 use super::pairing::{Pair, pair_up};
 use super::placing::Placer;
+use super::{operator, remarks};
 use crate::base::failure::{Failure, Result};
 use crate::checks::allow::ALLOW_ADDED;
 use crate::checks::unknowns::set_unknowns_aside;
@@ -131,6 +132,9 @@ pub fn against_files(change: &Change, prunes: bool, crds: &Facts, checking: &Che
         if is_a_guess(pair) {
             plan.keep_only_news(&mut comparison);
         } else {
+            let mut remarks = remarks::of_change(change, pair);
+            pair.mark_annotated(&mut remarks, &checking.allowed);
+            comparison.found.append(remarks);
             enter_doubts(change, pair, &mut comparison, &mut ledger);
         }
         let sides = [(&new.side, pair.new), (&old.side, pair.old)];
@@ -138,6 +142,7 @@ pub fn against_files(change: &Change, prunes: bool, crds: &Facts, checking: &Che
             Placer(sides.into_iter().filter_map(|(side, environment)| Some((side, environment?))).collect());
         plan.add(&placer, comparison.found, comparison.effects);
     }
+    operator::of_change(change, &mut plan.found, &mut plan.effects);
     note_added_settings(&old.settings, &new.settings, &mut plan.found);
     let coverage = Coverage::of_change(&new.input, &ledger, &mut plan.found);
     Ok(plan.finish(coverage, ledger.unread, checking))
