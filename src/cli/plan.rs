@@ -94,7 +94,7 @@ impl PlanArgs {
 }
 
 /// One empty side is a first install or a removal, and is judged as such.
-fn vet_sides(Change { old, new }: &Change) -> Result<()> {
+fn vet_sides(Change { old, new, .. }: &Change) -> Result<()> {
     for input in [&old.input, &new.input] {
         if input.is_empty()
             && !input.has_folders

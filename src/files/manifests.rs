@@ -32,7 +32,7 @@ use crate::model::{Kind, Resource, ResourceId, Resources};
 #[rustfmt::skip]
 const EVIDENCE: &[&str] = &[
     "CustomResourceDefinition", "StatefulSet", "PersistentVolumeClaim", "Secret", "ConfigMap", "Certificate",
-    "ExternalSecret", "SealedSecret", "Subscription",
+    "ExternalSecret", "SealedSecret", "Subscription", "Namespace",
 ];
 
 #[derive(Debug, Default, Clone)]
@@ -42,10 +42,18 @@ pub struct Manifests {
     pub others: Vec<Resource>,
     /// Documents with no `kind`, such as Helm values.
     pub(super) kindless: Vec<Location>,
-    /// Documents with Strimzi resources inside them, such as an OpenShift Template, each with a digest.
-    pub wrappers: Vec<(Location, u64)>,
+    pub hidden: Vec<Hidden>,
     /// What Flux could not substitute in each object.
     pub mistakes: Vec<(ResourceId, Mistake)>,
+}
+
+/// A place that may give Strimzi resources which do not show among those that were read.
+#[derive(Debug, Clone)]
+pub struct Hidden {
+    pub file: Arc<str>,
+    pub reason: &'static str,
+    /// Of all that is known to decide them.
+    pub digest: u64,
 }
 
 /// Says where a rendered resource was written.
@@ -116,7 +124,8 @@ impl Manifests {
         })?;
         let is_deployers = is_deployers(&value);
         if !is_strimzi && !is_deployers && wraps_strimzi(&value) {
-            self.wrappers.push((origin.start(), digest(&value)));
+            let reason = "it holds Strimzi resources, or their deployer, inside a document that the plugin does not unpack";
+            self.hidden.push(Hidden { file: origin.start().file, reason, digest: digest(&value) });
         }
         if value["kind"].text().is_empty() {
             self.kindless.push(origin.start());
@@ -146,7 +155,7 @@ impl Manifests {
         self.strimzi.extend(other.strimzi);
         self.others.extend(other.others);
         self.kindless.extend(other.kindless);
-        self.wrappers.extend(other.wrappers);
+        self.hidden.extend(other.hidden);
     }
 
     /// For what is sent to a cluster, where nothing will fill a variable in.
@@ -253,7 +262,9 @@ pub fn runs_the_operator(resource: &Resource) -> bool {
 fn wraps_strimzi(document: &Value) -> bool {
     let is_a_resource = |value: &Value| match value {
         Value::String(text) => text.contains(KAFKA_GROUP) && text.contains("spec") && Signs::of(text).strimzi,
-        _ => value["apiVersion"].text().starts_with(KAFKA_GROUP) && value["spec"].is_object(),
+        _ if !value["spec"].is_object() => false,
+        _ if is_deployers(value) => value.to_string().to_lowercase().contains("kafka"),
+        _ => value["apiVersion"].text().starts_with(KAFKA_GROUP),
     };
     let is_passive = ["CustomResourceDefinition", "ConfigMap", "Secret", "Kustomization", "Component"]
         .contains(&document["kind"].text());

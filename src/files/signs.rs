@@ -17,6 +17,7 @@ pub struct Signs {
     pub deployers: bool,
     /// ConfigMaps or Secrets, which a deployer may name.
     pub settings: bool,
+    pub namespaces: bool,
 }
 
 const OPERATOR: [&str; 5] = [
@@ -44,6 +45,7 @@ impl Signs {
             operator: has_any(&OPERATOR),
             deployers: has_any(&["toolkit.fluxcd.io/v", "argoproj.io/v"]),
             settings: has_any(&["ConfigMap", "Secret", "configMapGenerator", "secretGenerator"]),
+            namespaces: has_any(&["kind: Namespace", "\"Namespace\"", "'Namespace'"]),
             ..Self::default()
         };
         if !has_any(&["strimzi.io/", "Kafka"]) {
@@ -70,6 +72,7 @@ impl Signs {
         self.operator |= other.operator;
         self.deployers |= other.deployers;
         self.settings |= other.settings;
+        self.namespaces |= other.namespaces;
     }
 }
 

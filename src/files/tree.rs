@@ -317,5 +317,10 @@ impl Tree {
 
 /// Documentation shows manifests, and deploys none.
 pub fn is_prose(file: &Path) -> bool {
-    has_ending(file, &["md", "mdx", "markdown", "adoc", "rst", "txt", "html", "svg", "pdf", "ipynb", "log"])
+    #[rustfmt::skip]
+    const ENDINGS: &[&str] = &[
+        "md", "mdx", "markdown", "adoc", "rst", "txt", "html", "css", "ipynb", "log", "pdf", "drawio", "svg",
+        "png", "jpg", "jpeg", "gif", "webp", "ico", "mp4", "ttf", "eot", "woff", "woff2",
+    ];
+    has_ending(file, ENDINGS)
 }

@@ -211,3 +211,39 @@ fn a_run_that_checked_nothing_does_not_pass() {
     );
     shell.run("check --local -R -f .").exits(2).says("not-checked").says("nothing was checked");
 }
+
+#[test]
+fn what_takes_a_resource_away_or_overrides_it_indirectly_is_refused() {
+    let root = flux(json!({"path": "./top"})).replace("\"kafka\"", "\"root\"");
+    let own = flux(json!({"targetNamespace": "streams"}));
+    let rival =
+        flux(json!({"path": "./more", "targetNamespace": "streams"})).replace("\"kafka\"", "\"more\"");
+    let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: streams}}";
+    let files = [
+        ("top/root.yaml", &*root),
+        ("top/kafka.yaml", &own),
+        ("top/ns.yaml", namespace),
+        ("app/t.yaml", TOPIC),
+    ];
+    let fewer = TOPIC.replace('3', "1");
+    for (changes, expected) in [
+        (&[("top/kafka.yaml", ""), ("archive/kafka.yaml", &*own)][..], "resource-removed"),
+        (&[("top/ns.yaml", "")], "resource-recreated"),
+        (&[("top/more.yaml", &rival), ("more/t.yaml", &fewer)], "topic-fewer-partitions"),
+    ] {
+        assert_eq!(news(&changed(&files, changes), 1, PLAN), [expected]);
+    }
+    let directory = [("a.yaml", &*application(json!({"path": "app"}))), ("app/t.yaml", TOPIC)];
+    assert_eq!(news(&changed(&directory, &[("app/z.yaml", &fewer)]), 1, PLAN), ["topic-fewer-partitions"]);
+}
+
+#[test]
+fn a_chart_that_asks_the_cluster_is_not_taken_to_give_nothing() {
+    let counted = |count: u32| release(json!({"values": {"count": count}}));
+    let topic = TOPIC.replace("{partitions: 3}", "\n  partitions: {{ .Values.count }}");
+    for (condition, status) in [("lookup \"v1\" \"Namespace\" \"\" \"a\"", 2), (".Release.IsUpgrade", 1)] {
+        let template = format!("{{{{ if {condition} }}}}\n{topic}{{{{ end }}}}");
+        let files = [CHART, ("chart/templates/t.yaml", &template), ("r.yaml", &counted(3))];
+        changed(&files, &[("r.yaml", &counted(1))]).run(PLAN).exits(status);
+    }
+}

@@ -24,7 +24,7 @@ pub static RESOURCE_RECREATED: Rule = Rule {
     code: &codes::RESOURCE_REMOVED,
     reaction: Unconcerned,
     problem: "A resource stays in the files, and its deployer deletes it all the same",
-    next: "Take that back, or first tell the old deployer to keep it, in a change of its own.",
+    next: "Take that back, or first tell the deployer to keep what it would delete, in a change of its own.",
     check: Check::Command,
     ..Rule::DEFAULT
 };

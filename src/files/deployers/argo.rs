@@ -16,6 +16,7 @@ use crate::files::render::Recipe;
 use crate::files::render::helm::{Chart, DESCRIPTION};
 use crate::files::render::kustomize::{Build, Edits};
 use crate::files::render::values::{Layer, Parameter, Values};
+use crate::files::tree::is_prose;
 use crate::files::walk::{every_file_under, is_manifest, kustomization_in};
 use crate::model::Resource;
 use crate::model::gitops::Tool;
@@ -141,10 +142,7 @@ impl Application<'_> {
         // The work tree stands for any revision, so a move to another cannot be read.
         if !deployment.is_remote_chart() && !matches!(deployment.recipe, Recipe::Operator(_)) {
             deployment.note_unmodelled("its targetRevision", &json!(plain_revision(&revision)));
-            deployment.note_unmodelled(
-                "its repoURL",
-                &json!(address.trim_end_matches('/').trim_end_matches(".git")),
-            );
+            deployment.note_repository(address);
         }
         for (section, known) in KNOWN_SOURCE_FIELDS {
             let fields = if section.is_empty() { &source } else { &source[section] };
@@ -178,7 +176,10 @@ impl Application<'_> {
             let options = &source["helm"];
             let (values, lacks_values) = self.values(options, Some(local));
             let release = options["releaseName"].as_str().unwrap_or(&self.object.id.name);
-            let chart = Chart::new(self.scene.shelf.chart(tree, folder), release, values);
+            let chart = Chart {
+                is_upgrade: false,
+                ..Chart::new(self.scene.shelf.chart(tree, folder), release, values)
+            };
             let mut deployment = Deployment::new(tree, folder, Recipe::Helm(chart));
             deployment.namespace = options["namespace"].as_str().map(str::to_owned);
             deployment.lacks_values = lacks_values;
@@ -197,7 +198,7 @@ impl Application<'_> {
             return Deployment::new(tree, folder, Recipe::Unrelated);
         }
         let mut files = every_file_under(folder);
-        files.retain(|file| !is_manifest(file) && !crate::files::tree::is_prose(file));
+        files.retain(|file| !is_manifest(file) && !is_prose(file));
         let reason =
             format!("the Application {} is rendered by a plugin, which is not run", self.object.id.name);
         Deployment::unread(tree, &self.scene.file_of(self.object), files, reason)

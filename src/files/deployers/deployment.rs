@@ -76,6 +76,8 @@ pub struct Deployment {
     pub signs: Signs,
     /// What bears on the result in a way that is not modelled, by a name for it. A change is unread.
     pub unmodelled: BTreeMap<String, u64>,
+    /// The owner and name of the repository that its deployer reads, where that is known.
+    pub repository: Option<String>,
     /// The variables from Secrets that may stand in it, each with a digest of its value.
     pub sealed: BTreeMap<String, u64>,
     /// The real values may differ from those that it is rendered with.
@@ -93,7 +95,14 @@ pub struct Deployment {
 
 impl Deployment {
     pub fn new(tree: &Tree, path: &Path, recipe: Recipe) -> Self {
-        Self { signs: recipe.signs(tree), ..Self::unscanned(tree, path, recipe) }
+        let mut deployment = Self { signs: recipe.signs(tree), ..Self::unscanned(tree, path, recipe) };
+        if let Recipe::Helm(chart) = &deployment.recipe
+            && !chart.files.questions.is_empty()
+        {
+            let questions = digest(Vec::from_iter(chart.files.questions.iter().map(|(_, lines)| lines)));
+            deployment.unmodelled.insert("what its templates ask the cluster".to_owned(), questions);
+        }
+        deployment
     }
 
     /// With no signs yet, for a file that is read in any case.
@@ -114,6 +123,7 @@ impl Deployment {
             covers: Vec::new(),
             signs: Signs::default(),
             unmodelled: BTreeMap::new(),
+            repository: None,
             sealed: BTreeMap::new(),
             lacks_values: false,
             is_a_guess: false,
@@ -136,9 +146,18 @@ impl Deployment {
     /// Equal keys give equal results.
     pub fn key(&self, tree: &Tree) -> u64 {
         *self.known_key.get_or_init(|| {
-            let context = (&self.namespace, &self.pruning.release, &self.unmodelled, &self.sealed);
+            let context =
+                (&self.namespace, &self.pruning.release, &self.unmodelled, &self.sealed, &self.repository);
             digest((self.recipe.digest(tree), context, self.lacks_values))
         })
+    }
+
+    /// The same repository can be reached over HTTPS and over SSH.
+    pub fn note_repository(&mut self, address: &str) {
+        let address = address.trim_end_matches('/').trim_end_matches(".git").to_lowercase();
+        let mut parts: Vec<_> = address.rsplit(['/', ':', '@']).take(2).collect();
+        parts.reverse();
+        self.repository = Some(parts.join("/"));
     }
 
     pub fn note_unmodelled(&mut self, name: &str, value: &Value) {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::deployment::{Cluster, Cover, Deployment, Pruning};
 use super::remote::folder_elsewhere;
 use super::scene::{Local, OWN_SOURCE, Scene};
-use super::settings::{Entry, files_of, may_be_shown, source_of};
+use super::settings::{Entry, files_of, may_be_shown, source_of, unseen_source};
 use crate::base::json::{Json, scalar_text};
 use crate::base::parallel::Memo;
 use crate::base::path::FieldPath;
@@ -76,6 +76,7 @@ impl Source {
             };
         };
         let spec = &object.body["spec"];
+        let rest = [&spec["include"], &spec["sparseCheckout"]];
         let strongest = ["commit", "digest", "name", "semver", "tag", "branch"];
         let revision = strongest.iter().find_map(|field| scalar_text(&spec["ref"][field]));
         Self {
@@ -83,7 +84,7 @@ impl Source {
             revision: plain_revision(&revision.unwrap_or_default()).to_owned(),
             files: files_of(object),
             ignore: spec["ignore"].text().to_owned(),
-            rest: if spec["include"].is_blank() { Value::Null } else { spec["include"].clone() },
+            rest: if rest.iter().all(|field| field.is_blank()) { Value::Null } else { json!(rest) },
         }
     }
 
@@ -95,6 +96,9 @@ impl Source {
     pub fn note_in(&self, deployment: &mut Deployment) {
         deployment.note_unmodelled("the revision of its source", &json!(self.revision));
         deployment.note_unmodelled("its source", &self.rest);
+        if let Some(address) = &self.address {
+            deployment.note_repository(address);
+        }
         deployment.declared_in.extend(self.files.iter().cloned());
     }
 
@@ -273,7 +277,9 @@ fn variables_of(scene: &Scene, deployer: &Resource, files: &mut BTreeSet<Arc<str
     let mut variables = Variables::default();
     for reference in post_build["substituteFrom"].items() {
         let Some(source) = source_of(scene, deployer, reference) else {
-            variables.has_unseen_source |= reference["optional"] != true || reference["kind"] == "Secret";
+            if reference["optional"] != true || reference["kind"] == "Secret" {
+                variables.add_unseen_source(digest(unseen_source(scene, deployer, reference)));
+            }
             continue;
         };
         files.extend(source.files);

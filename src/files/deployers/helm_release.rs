@@ -9,7 +9,7 @@ use super::deployment::{Deployment, Pruning};
 use super::flux::{Source, cluster_of};
 use super::remote::RemoteChart;
 use super::scene::Scene;
-use super::settings::{Entry, may_be_shown, source_of};
+use super::settings::{Entry, may_be_shown, source_of, unseen_source};
 use crate::base::json::{Json, scalar_text};
 use crate::files::input;
 use crate::files::paths::tidied;
@@ -208,7 +208,7 @@ impl Given {
                 self.sealed.push(match entry {
                     Some(Entry::Secret(text)) => digest(text),
                     Some(Entry::Encrypted(digest)) => digest,
-                    _ => digest(reference),
+                    _ => digest(unseen_source(scene, deployer, reference)),
                 });
                 Some(SEALED.to_owned())
             }
@@ -217,7 +217,7 @@ impl Given {
                 None
             }
             (None, None) => {
-                self.unseen.push(reference.clone());
+                self.unseen.push(unseen_source(scene, deployer, reference));
                 None
             }
         }

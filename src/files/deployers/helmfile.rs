@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::deployment::{Deployment, Pruning};
+use super::fields_beyond;
 use super::remote::RemoteChart;
 use super::scene::Scene;
 use crate::base::json::{Json, scalar_text};
@@ -48,7 +49,7 @@ pub fn releases(scene: &Scene, state: &Value) -> Vec<Deployment> {
     for release in state["releases"].items().iter().filter(|release| release["installed"] != false) {
         let mut deployment = deploy(scene, release);
         deployment.note_fields_beyond(release, "releases", KNOWN_FIELDS);
-        deployment.lacks_values = !deployment.unmodelled.is_empty();
+        deployment.lacks_values = !fields_beyond(release, KNOWN_FIELDS).is_empty();
         deployment.note_fields_beyond(state, "helmfile", &["releases", "repositories", "helmDefaults"]);
         deployment.note_unmodelled("its kubeContext", state.at("helmDefaults.kubeContext"));
         deployment.namespace = release["namespace"].as_str().map(str::to_owned);

@@ -16,10 +16,11 @@ use crate::model::Resource;
 /// The source that `flux bootstrap` makes for the repository itself.
 pub const OWN_SOURCE: &str = "flux-system";
 
-const NAMED_KINDS: [&str; 9] = [
+const NAMED_KINDS: [&str; 10] = [
     "ConfigMap",
     "Secret",
     "SealedSecret",
+    "ExternalSecret",
     "GitRepository",
     "OCIRepository",
     "Bucket",
@@ -74,7 +75,8 @@ pub struct Local {
 impl Objects {
     pub fn add(&mut self, resource: &Resource, holder: &Deployment) {
         if NAMED_KINDS.contains(&resource.id.kind.name()) {
-            self.by_name.entry(resource.id.name.clone()).or_default().push(Object {
+            let name = resource.at("spec.target.name").as_str().unwrap_or(&resource.id.name);
+            self.by_name.entry(name.to_owned()).or_default().push(Object {
                 resource: resource.clone().into(),
                 cluster: holder.id.cluster.clone(),
                 root: holder.root.clone(),

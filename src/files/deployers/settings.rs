@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use regex_lite::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::scene::Scene;
 use crate::base::json::{Json, scalar_text};
@@ -40,6 +40,14 @@ pub fn may_be_shown(name: &str, value: &str) -> bool {
         Regex::new(r"^(true|false|\d{1,3}|\d+[KMGTP]i?|\d+\.\d+(\.\d+)?)$").expect("a valid pattern")
     });
     PLAIN.is_match(value.trim()) && !sounds_secret(name)
+}
+
+/// All that the repository says of one that it does not hold: its name, and any ExternalSecret that makes it.
+pub fn unseen_source(scene: &Scene, deployer: &Resource, reference: &Value) -> Value {
+    let maker = scene.find("ExternalSecret", &deployer.id.namespace, reference["name"].text());
+    let content = maker
+        .map(|maker| ["spec.target.template", "spec.data", "spec.dataFrom"].map(|field| maker.at(field)));
+    json!([reference, content])
 }
 
 /// None for one that the repository does not hold.

@@ -34,6 +34,10 @@ pub struct ChartFiles {
     pub absent: Vec<Dependency>,
     pub signs: Signs,
     pub problem: Option<String>,
+    /// The templates of Strimzi resources that ask the cluster, each with the lines that do.
+    pub questions: Vec<(PathBuf, Vec<String>)>,
+    /// A template of Strimzi resources tells an upgrade from an install.
+    tells_upgrades: bool,
     sandbox: Sandbox,
     digest: u64,
 }
@@ -55,6 +59,8 @@ pub struct Chart {
     pub values: Values,
     /// The files that the deployer never sees.
     pub hidden: Vec<PathBuf>,
+    /// Helm upgrades a release that runs. Argo CD renders each time as for an install.
+    pub is_upgrade: bool,
 }
 
 pub fn key_of(dependency: &Value) -> &str {
@@ -72,8 +78,28 @@ impl ChartFiles {
                 _ => {}
             }
         }
+        chart.find_questions(tree);
         chart.digest = chart.sandbox.digest(tree, folder);
         chart
+    }
+
+    fn find_questions(&mut self, tree: &Tree) {
+        let asks = |line: &&str| {
+            let asks_for_an_api = line.contains("APIVersions.Has") && !line.contains("strimzi.io");
+            line.contains("{{") && (line.contains("lookup ") || asks_for_an_api)
+        };
+        for file in self
+            .inputs
+            .iter()
+            .filter(|file| has_ending(file, &["yaml", "yml"]) && tree.summary(file).signs.strimzi)
+        {
+            let text = tree.text(file);
+            self.tells_upgrades |= text.contains(".Release.Is");
+            let lines: Vec<_> = text.lines().filter(asks).map(|line| line.trim().to_owned()).collect();
+            if !lines.is_empty() {
+                self.questions.push((real(file), lines));
+            }
+        }
     }
 
     /// `place` is where the chart in `folder` goes in the sandbox.
@@ -247,7 +273,13 @@ pub fn api_versions(releases: Releases) -> BTreeSet<String> {
 
 impl Chart {
     pub fn new(files: Arc<ChartFiles>, release: &str, values: Values) -> Self {
-        Self { files, release: release.to_owned(), values, hidden: Vec::new() }
+        Self {
+            is_upgrade: files.tells_upgrades,
+            files,
+            release: release.to_owned(),
+            values,
+            hidden: Vec::new(),
+        }
     }
 
     /// Flux's `valuesFiles` take the place of the chart's own values.
@@ -257,7 +289,14 @@ impl Chart {
 
     pub fn digest(&self, tree: &Tree) -> u64 {
         let hidden: Vec<_> = self.hidden.iter().map(|file| relative_to(&self.files.folder, file)).collect();
-        digest((self.files.digest, &self.release, self.values.digest(tree), hidden, &self.files.problem))
+        digest((
+            self.files.digest,
+            &self.release,
+            self.values.digest(tree),
+            hidden,
+            &self.files.problem,
+            self.is_upgrade,
+        ))
     }
 
     /// The values that reach an absent dependency. None where a condition switches it off.
@@ -312,6 +351,9 @@ impl Chart {
         command.env("HELM_PLUGINS", &nothing).env("KUBECONFIG", &nothing);
         command.arg("template").arg(format!("--namespace={namespace}"));
         command.args(served.iter().map(|version| format!("--api-versions={version}")));
+        if self.is_upgrade {
+            command.arg("--is-upgrade");
+        }
         // A schema can refer to an address, which helm would fetch.
         if sandbox.0.keys().any(|file| file.ends_with("values.schema.json") || has_ending(file, &["tgz"])) {
             command.arg("--skip-schema-validation");

@@ -21,7 +21,8 @@ use self::process::RENDER_DEADLINE;
 use self::variables::Variables;
 use super::documents::split_documents;
 use super::input::{self, Unreadable};
-use super::manifests::Manifests;
+use super::manifests::{Hidden, Manifests};
+use super::placeholders;
 use super::signs::Signs;
 use super::tree::{Place, Tree, digest};
 use crate::base::failure::Failure;
@@ -31,6 +32,7 @@ use crate::base::secrets::{scrubbed, sounds_secret};
 use crate::base::words::{shell_word, shortened};
 use crate::model::install::Install;
 use crate::model::origin::Origin;
+use crate::model::stored::Stored;
 use crate::model::{Releases, Resource};
 
 pub const TEMPLATE: &str = "it is a template outside any chart. Render it, and pass the result with -f -";
@@ -182,7 +184,12 @@ impl Renderer<'_> {
     pub fn read(&self, file: &Path) -> Result<Manifests, Unreadable> {
         let name = self.tree.typed_name(file);
         let bytes = self.tree.bytes(file)?;
-        Manifests::parse(&name, &input::decode(&name, &bytes)?, self.namespace, None)
+        let text = input::decode(&name, &bytes)?;
+        // ytt's templates are valid YAML, with their logic in comments.
+        if text.contains("#@ data.values") && Signs::of(&text).strimzi {
+            return Err(placeholders::unrendered(name));
+        }
+        Manifests::parse(&name, &text, self.namespace, None)
     }
 
     fn read_all(&self, files: &[PathBuf]) -> Rendered {
@@ -270,6 +277,15 @@ impl Renderer<'_> {
             let part =
                 Manifests::parse(&file, piece.text, self.namespace, Some(&|_| Origin::whole_file(&file)));
             all.append(part.map_err(|unreadable| unreadable.failure.message)?);
+        }
+        for (template, _) in &chart.files.questions {
+            let file: Arc<str> = self.tree.name(template).into();
+            let is_from_it =
+                |stored: &Stored| stored.origin().is_some_and(|origin| origin.definition.file == file);
+            if !all.strimzi.iter().any(is_from_it) {
+                let reason = "it gives nothing here, and asks the cluster what to give";
+                all.hidden.push(Hidden { file, reason, digest: key });
+            }
         }
         Ok(all)
     }

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 
 use crate::files::documents::split_documents;
 use crate::files::input;
+use crate::files::tree::digest;
 use crate::model::variables::Mistake;
 use crate::model::{Resource, ResourceId};
 
-pub const SWITCHED_OFF: &str = "kustomize.toolkit.fluxcd.io/substitute";
+/// Among the sealed variables, stands for all those of the sources that are not in the repository.
+pub const ANY_OTHER: &str = "*";
+const SWITCHED_OFF: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
 #[derive(Debug, Clone, Default, Hash)]
 pub struct Variables {
@@ -71,6 +74,12 @@ impl Variables {
     pub fn set(&mut self, name: String, value: &str) {
         self.sealed.remove(&name);
         self.known.insert(name, value.replace('\n', ""));
+    }
+
+    pub fn add_unseen_source(&mut self, source: u64) {
+        self.has_unseen_source = true;
+        let all = self.sealed.entry(ANY_OTHER.to_owned()).or_default();
+        *all = digest((*all, source));
     }
 
     pub fn seal(&mut self, name: String, digest: u64) {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::environment::{EnvironmentId, Input};
+use super::foundations::{LostFoundation, lost_foundations};
 use super::side::Side;
 use crate::base::failure::Result;
 use crate::base::parallel::map_all;
@@ -29,6 +30,7 @@ pub struct Compared {
 pub struct Change {
     pub old: Compared,
     pub new: Compared,
+    pub lost: Vec<LostFoundation>,
 }
 
 impl Compared {
@@ -110,11 +112,14 @@ impl Change {
         let crowded = &old.crowded_clusters() | &new.crowded_clusters();
         let old = Compared::of(old, old_settings, &crowded);
         let new = Compared::of(new, new_settings, &crowded);
-        let mut change = Self { old, new };
+        let mut change = Self { old, new, lost: Vec::new() };
         change.find_changed();
+        change.lost = lost_foundations(&change.old, &change.new);
 
         let mut reached: HashSet<_> = change.old.reached_clusters(&change.new).into_iter().collect();
         reached.extend(change.new.reached_clusters(&change.old));
+        reached
+            .extend(change.lost.iter().map(|lost| change.old.side.deployments[lost.home].id.cluster.clone()));
         let newly_excluded = change.newly_excluded()?;
         for compared in change.both() {
             let spared = compared.unchanged_within(&newly_excluded);

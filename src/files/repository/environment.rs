@@ -12,6 +12,7 @@ use crate::files::deployers::deployment::{Cluster, Deployment, DeploymentId};
 use crate::files::input;
 use crate::files::manifests::Manifests;
 use crate::files::render::{Recipe, Unread};
+use crate::files::walk::is_kustomization;
 use crate::model::ResourceId;
 use crate::model::install::Install;
 use crate::model::release::Pin;
@@ -100,6 +101,17 @@ impl Environment {
             .retain(|stored| !homes.get(&stored.handle()).is_some_and(|home| dropped.contains(home)));
     }
 
+    /// Of a deployer's two definitions of a resource, the cluster ends up with the last.
+    fn drop_overridden(&mut self) {
+        if self.id == EnvironmentId::Loose {
+            return;
+        }
+        let mut seen = HashSet::new();
+        self.manifests.strimzi.reverse();
+        self.manifests.strimzi.retain(|stored| seen.insert(stored.id().clone()));
+        self.manifests.strimzi.reverse();
+    }
+
     fn find_operator(&mut self, side: &Side) {
         let mut installs: Vec<&Install> = Vec::new();
         for member in
@@ -177,7 +189,7 @@ impl Side {
                 self.note_unread(index, unread, &mut input);
             }
             let Some(manifests) = deployment.manifests() else { continue };
-            input.unread.extend(self.wrappers_in(deployment));
+            input.unread.extend(self.hidden_parts_in(deployment));
             let id = if deployment.is_loose() {
                 EnvironmentId::Loose
             } else if !is_chosen {
@@ -203,7 +215,7 @@ impl Side {
             environment.add(index, deployment, manifests);
         }
         for (file, reason) in self.left_out.iter().filter(|(file, _)| tree.summary(file).signs.strimzi) {
-            if !crate::files::walk::is_kustomization(file) {
+            if !is_kustomization(file) {
                 input.left_out.insert(tree.name(file), reason.clone());
             }
         }
@@ -211,6 +223,7 @@ impl Side {
         input.unread.retain(|entry| listed.insert((entry.path.clone(), entry.reason.clone())));
         input.environments = environments.into_values().collect();
         for environment in &mut input.environments {
+            environment.drop_overridden();
             environment.find_operator(self);
         }
         input
@@ -245,12 +258,11 @@ impl Side {
         NotRead { path: self.tree().name(&deployment.path), reason, command, failure }
     }
 
-    pub(super) fn wrappers_in(&self, deployment: &Deployment) -> impl Iterator<Item = NotRead> {
-        let wrappers = deployment.manifests().into_iter().flat_map(|manifests| &manifests.wrappers);
-        wrappers.map(|(place, _)| NotRead {
-            path: place.file.trim_start_matches("./").to_owned(),
-            reason: "it holds Strimzi resources inside another document, which the plugin does not unpack"
-                .to_owned(),
+    pub(super) fn hidden_parts_in(&self, deployment: &Deployment) -> impl Iterator<Item = NotRead> {
+        let parts = deployment.manifests().into_iter().flat_map(|manifests| &manifests.hidden);
+        parts.map(|part| NotRead {
+            path: part.file.trim_start_matches("./").to_owned(),
+            reason: part.reason.to_owned(),
             command: None,
             failure: None,
         })

@@ -1,6 +1,6 @@
 //! From the roots to everything that they deploy: render, take the deployers from the result, repeat.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -194,13 +194,10 @@ impl<'a> Expansion<'a> {
         let repeats =
             self.lineage(index).filter(|above| above.path == child.path && above.deployer.is_some());
         if repeats.count() >= MOST_REPEATS || self.deployments.len() > MOST_DEPLOYMENTS {
-            let names: BTreeSet<_> = self.lineage(index).filter_map(|above| above.label.as_deref()).collect();
-            let reason = format!(
-                "its deployers deploy each other in a circle: {}",
-                crate::base::words::some_of(names, 4)
-            );
+            let reason = "its deployers deploy each other in a circle, and never come to an end";
             let inputs = child.inputs.iter().cloned().collect();
             let ended = Deployment::unread(&self.shop.tree, &child.path, inputs, reason);
+            child.label = None;
             child.replace_recipe(&self.shop.tree, ended.recipe);
         }
         child.parent = Some(index);

@@ -28,39 +28,50 @@ const TEMPLATES: &[&str] = &[
 const DATA: &[&str] = &["yaml", "yml", "json", "env", "properties", "tfvars", "tf", "hcl", "toml", "ini"];
 const LARGEST_SOURCE: u64 = 4 << 20;
 
+#[derive(Default)]
+pub struct Leftovers<'a> {
+    /// The files that no deployer, kustomization or chart uses, and that are no manifests.
+    pub spare: Vec<&'a PathBuf>,
+    /// The manifests that turned out to be templates.
+    pub templates: HashSet<&'a PathBuf>,
+    /// The manifests of kinds that the plugin knows nothing of.
+    pub objects: Vec<&'a PathBuf>,
+    /// What is applied by hand, perhaps through `envsubst`.
+    pub by_hand: BTreeSet<&'a PathBuf>,
+}
+
 pub struct Foreign<'a> {
     shop: &'a Workshop,
-    /// The files that no deployer, kustomization or chart uses.
-    spare: Vec<&'a PathBuf>,
+    files: Leftovers<'a>,
     by_name: HashMap<&'a str, Vec<&'a PathBuf>>,
     /// The names, and the folders' names, of the charts that lead to Strimzi.
     charts: HashSet<String>,
 }
 
 impl<'a> Foreign<'a> {
-    pub fn among(shop: &'a Workshop, mut spare: Vec<&'a PathBuf>, charts: &BTreeSet<PathBuf>) -> Self {
-        spare.retain(|file| {
+    pub fn among(shop: &'a Workshop, mut files: Leftovers<'a>, charts: &BTreeSet<PathBuf>) -> Self {
+        files.spare.retain(|file| {
             !is_prose(file)
                 && file.metadata().is_ok_and(|about| about.is_file() && about.len() < LARGEST_SOURCE)
         });
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
-        for file in &spare {
+        for file in &files.spare {
             by_name.entry(file_name(file)).or_default().push(*file);
         }
         let folders = charts.iter().map(|folder| file_name(folder).to_owned());
         Self {
             shop,
-            spare,
+            files,
             by_name,
             charts: folders.chain(shop.shelf.strimzi_charts.iter().cloned()).collect(),
         }
     }
 
-    /// `templates` are the manifests that turned out to be templates.
-    pub fn deployments(&self, templates: &HashSet<&PathBuf>) -> Vec<Deployment> {
+    pub fn deployments(&self) -> Vec<Deployment> {
         let tree = &self.shop.tree;
         let deploy = |file: &&PathBuf| {
-            let reason = if templates.contains(file) {
+            let is_template = self.files.templates.contains(file) || self.is_a_ytt_overlay(file);
+            let reason = if is_template {
                 TEMPLATE
             } else if !is_manifest(file) && tree.summary(file).signs.strimzi {
                 "it names Strimzi's resources in a language that the plugin does not read. Render it, and \
@@ -70,9 +81,53 @@ impl<'a> Foreign<'a> {
             } else {
                 return None;
             };
-            Some(self.deployment(file, reason, templates.contains(file)))
+            Some(self.deployment(file, reason, is_template))
         };
-        map_all(&self.spare, deploy).into_iter().flatten().collect()
+        let files = [&self.files.spare[..], &self.files.objects].concat();
+        map_all(&files, deploy).into_iter().flatten().chain(self.shell_variables()).collect()
+    }
+
+    fn is_a_ytt_overlay(&self, file: &Path) -> bool {
+        let text = if is_manifest(file) { self.shop.tree.text(file) } else { String::new() };
+        text.contains("#@overlay/") && text.contains("Kafka")
+    }
+
+    /// The files that set a variable which gives a size or a count in a manifest that is applied by hand.
+    fn shell_variables(&self) -> Vec<Deployment> {
+        let tree = &self.shop.tree;
+        let mut files: Vec<_> = self.files.spare.iter().filter(|file| !is_manifest(file)).collect();
+        files.retain(|file| {
+            has_ending(file, &["env", "sh", "properties"]) || file_name(file).starts_with(".env")
+        });
+        let mut names = HashSet::new();
+        for manifest in self.files.by_hand.iter().filter(|_| !files.is_empty()) {
+            let is_decisive = |line: &&str| {
+                ["size:", "replicas:", "partitions:", "class:", "version:"]
+                    .iter()
+                    .any(|key| line.contains(key))
+            };
+            let text = tree.text(manifest);
+            if text.contains("${") && tree.summary(manifest).signs.strimzi {
+                names.extend(text.lines().filter(is_decisive).flat_map(variables_in));
+            }
+        }
+        let mut found = Vec::new();
+        for file in files {
+            let text = tree.text(file);
+            let sets_one =
+                |line: &&str| line.contains('=') && words(line).take(2).any(|word| names.contains(word));
+            let settings: Vec<_> = text.lines().filter(sets_one).collect();
+            if !settings.is_empty() {
+                let unread = Unread::because(
+                    "it sets a variable that gives a Strimzi resource a size, a count or a version",
+                );
+                let mut deployment = Deployment::new(tree, file, Recipe::Unread(unread, digest(settings)));
+                deployment.inputs.insert((*file).clone());
+                deployment.is_a_guess = true;
+                found.push(deployment);
+            }
+        }
+        found
     }
 
     fn installs_a_chart(&self, file: &Path) -> bool {
@@ -88,6 +143,9 @@ impl<'a> Foreign<'a> {
         if !text.contains("helm") && !text.contains("chart") {
             return false;
         }
+        if file.ends_with("fleet.yaml") && self.shop.tree.signs_under(folder_of(file)).strimzi {
+            return true;
+        }
         let is_a_state = is_helmfile(file) || file_name(file).starts_with("helmfile.");
         let may_be_ours = |word: &str| {
             let name = word.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
@@ -95,13 +153,13 @@ impl<'a> Foreign<'a> {
                 && word.contains('/')
                 && !name.contains('.')
                 && sounds_like_kafka(name);
-            (self.charts.contains(name) && word != "chart") || is_its_chart(name) || is_remote
+            self.charts.contains(name) || is_its_chart(name) || is_remote
         };
         let names_one = |found: regex_lite::Match| {
             let is_templated = is_a_state && found.as_str().contains("{{") && !self.charts.is_empty();
             let is_named_so =
                 has_ending(file, &["tf"]) && sounds_like_kafka(found.as_str()) && !text.contains("bitnami");
-            is_templated || is_named_so || words(found.as_str()).any(may_be_ours)
+            is_templated || is_named_so || words(found.as_str()).skip(1).any(may_be_ours)
         };
         INSTALLS.find_iter(&text).any(names_one)
     }
@@ -112,7 +170,7 @@ impl<'a> Foreign<'a> {
         let mut contents: Vec<_> = sources.iter().map(|source| tree.summary(source).digest).collect();
         let names = variables_in(&tree.text(file));
         let mut inputs = sources.clone();
-        for other in self.spare.iter().filter(|other| !names.is_empty() && !sources.contains(**other)) {
+        for other in self.files.spare.iter().filter(|other| !names.is_empty() && !sources.contains(**other)) {
             if let Some(values) = self.values_in(other, &names) {
                 contents.push(values);
                 inputs.insert((*other).clone());
@@ -130,7 +188,7 @@ impl<'a> Foreign<'a> {
         let tree = &self.shop.tree;
         let mut pending = vec![file.to_owned()];
         let is_a_state = file_name(file).starts_with("helmfile.");
-        for other in &self.spare {
+        for other in &self.files.spare {
             let is_kin = has_ending(other, &["jsonnet", "libsonnet", "cue"]) && has_ending(file, TEMPLATES);
             let is_a_values_template =
                 is_a_state && has_ending(other, &["gotmpl"]) && other.starts_with(folder_of(file));

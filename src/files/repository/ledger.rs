@@ -1,18 +1,19 @@
 //! An account of each changed path. Only a ledger with nothing unread lets a plan pass.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::change::{Change, Compared};
 use super::environment::NotRead;
+use super::side::Side;
 use crate::base::parallel::map_all;
 use crate::base::words::list;
 use crate::files::deployers::deployment::{Deployment, DeploymentId};
-use crate::files::paths::real;
 use crate::files::render::{Recipe, Unread};
-use crate::files::tree::{Place, Tree, digest, is_prose};
+use crate::files::tree::{Place, Tree, is_prose};
 
 /// A worse account replaces a better one.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -34,18 +35,28 @@ pub struct Ledger<'a> {
     pub unknown: HashSet<&'a DeploymentId>,
 }
 
-/// A link counts by where it points.
-fn state_of(tree: &Tree, key: &Path) -> Option<u64> {
+#[derive(PartialEq)]
+enum State {
+    Absent,
+    /// A link counts by where it points.
+    Link(PathBuf),
+    /// With its content, and whether that stands in for what is on the disk.
+    File(Arc<Vec<u8>>, bool),
+}
+
+fn state_of(tree: &Tree, key: &Path) -> State {
     let path = tree.path_of(key);
     match path.read_link() {
-        Ok(target) => Some(digest(target)),
-        Err(_) => tree.is_file(&path).then(|| digest((tree.summary(&path).digest, tree.is_replaced(&path)))),
+        Ok(target) => State::Link(target),
+        Err(_) => {
+            tree.bytes(&path).map_or(State::Absent, |bytes| State::File(bytes, tree.is_replaced(&path)))
+        }
     }
 }
 
 impl<'a> Ledger<'a> {
     pub fn of(change: &'a Change) -> Self {
-        let Change { old, new } = change;
+        let Change { old, new, .. } = change;
         let mut keys = BTreeSet::new();
         for side in [&old.side, &new.side] {
             let inputs = side.deployments.iter().flat_map(|deployment| &deployment.inputs);
@@ -59,7 +70,9 @@ impl<'a> Ledger<'a> {
         let mut ledger = Self { change, accounts, unread: Vec::new(), unknown: HashSet::new() };
         ledger.enter_deployments(new, old);
         ledger.enter_deployments(old, new);
+        ledger.enter_foundations();
         ledger.enter_the_rest();
+        ledger.enter_the_unseen();
         ledger
     }
 
@@ -81,7 +94,7 @@ impl<'a> Ledger<'a> {
 
     fn name_of(&self, key: &Path) -> String {
         let [old, new] = [&self.change.old, &self.change.new].map(|compared| compared.side.tree());
-        let is_gone = state_of(new, key).is_none() && state_of(old, key).is_some();
+        let is_gone = state_of(new, key) == State::Absent && state_of(old, key) != State::Absent;
         let tree = if is_gone { old } else { new };
         tree.name(&tree.path_of(key))
     }
@@ -149,7 +162,7 @@ impl<'a> Ledger<'a> {
             let is_changed = own.changed.contains(&index);
             let had_strimzi = is_changed && twins.iter().any(|twin| other.side.leads_to_strimzi[*twin]);
             if is_changed {
-                self.enter_wrappers(own, index, other);
+                self.enter_hidden_parts(own, index, other);
             }
             if !side.leads_to_strimzi[index] && !had_strimzi {
                 continue;
@@ -176,66 +189,64 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn enter_wrappers(&mut self, own: &Compared, index: usize, other: &Compared) {
+    fn enter_hidden_parts(&mut self, own: &Compared, index: usize, other: &Compared) {
         let deployment = &own.side.deployments[index];
-        let wrappers_of =
-            |one: &Deployment| one.manifests().map(|all| all.wrappers.clone()).unwrap_or_default();
+        let hidden_parts_of =
+            |one: &Deployment| one.manifests().map(|all| all.hidden.clone()).unwrap_or_default();
         let others: HashSet<_> =
-            other.with_id(&deployment.id).flat_map(wrappers_of).map(|(_, digest)| digest).collect();
-        for ((_, digest), entry) in wrappers_of(deployment).iter().zip(own.side.wrappers_in(deployment)) {
-            if !others.contains(digest) && !deployment.is_a_guess {
+            other.with_id(&deployment.id).flat_map(hidden_parts_of).map(|hidden| hidden.digest).collect();
+        for (hidden, entry) in hidden_parts_of(deployment).iter().zip(own.side.hidden_parts_in(deployment)) {
+            if !others.contains(&hidden.digest) && !deployment.is_a_guess {
                 self.enter_unread(own, index, entry);
+            }
+        }
+    }
+
+    fn enter_foundations(&mut self) {
+        let Change { old, new, lost } = self.change;
+        for foundation in
+            lost.iter().filter(|lost| new.input.all_strimzi().any(|stored| lost.carries(stored.id())))
+        {
+            let environments = BTreeSet::from([old.side.deployments[foundation.home].name.clone()]);
+            for key in self.causes(old, foundation.home) {
+                self.enter(key, Account::Judged { environments: environments.clone() });
             }
         }
     }
 
     /// The changed paths that no deployment with Strimzi resources uses.
     fn enter_the_rest(&mut self) {
-        let Change { old, new } = self.change;
-        let mut used: HashMap<PathBuf, bool> = HashMap::new();
+        let Change { old, new, .. } = self.change;
+        let mut used = HashSet::new();
         for side in [&old.side, &new.side] {
-            for deployment in &side.deployments {
-                used.extend(
-                    self.changed_among(side.tree(), &deployment.inputs).into_iter().map(|key| (key, true)),
-                );
-            }
+            used.extend(self.changed_among(side.tree(), side.deployments.iter().flat_map(|one| &one.inputs)));
         }
         let open = self.accounts.iter().filter(|(_, account)| **account == Account::Unrelated);
         for key in open.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
-            for side in [&new.side, &old.side] {
-                let tree = side.tree();
-                let path = tree.path_of(&key);
-                let names_strimzi = match tree.place(&path) {
-                    Place::File(_) => !is_prose(&path) && tree.summary(&path).signs.strimzi,
-                    Place::Folder(_) => path.is_symlink() && tree.signs_under(&real(&path)).strimzi,
-                    Place::Outside => path.is_dir(),
-                    Place::Absent => false,
-                };
-                if let Some(reason) = side.left_out.get(&path) {
-                    let signs = tree.summary(&path).signs;
-                    if signs.strimzi || signs.operator {
-                        self.enter(key.clone(), Account::NotDeployed { reason: reason.clone() });
-                    }
-                    break;
-                } else if names_strimzi && !used.contains_key(&key) {
-                    self.enter_path(
-                        key.clone(),
-                        "it may lead to Strimzi resources, and nothing that the plugin reads uses it",
-                    );
-                    break;
-                }
+            let mut accounts =
+                [&new.side, &old.side].into_iter().map(|side| spare_account(side, &key, used.contains(&key)));
+            match accounts.find_map(|account| account) {
+                Some(Account::Unread { reason }) => self.enter_path(key, &reason),
+                Some(account) => self.enter(key, account),
+                None => {}
             }
         }
-        let tree = new.side.tree();
-        for (path, reason) in old.side.tree().export.iter().flat_map(|export| &export.unseen_changes) {
-            let is_named = new
-                .side
-                .request()
-                .paths()
-                .any(|named| tree.locate(named).is_ok_and(|named| path.starts_with(named)));
+    }
+
+    /// Submodules that are not checked out, and what a sparse checkout hides.
+    fn enter_the_unseen(&mut self) {
+        let side = &self.change.new.side;
+        let tree = side.tree();
+        for (path, reason) in
+            self.change.old.side.tree().export.iter().flat_map(|export| &export.unseen_changes)
+        {
+            let mut named = side.request().paths().filter_map(|named| tree.locate(named).ok());
+            let is_documentation =
+                ["docs", "doc", "themes", "website"].iter().any(|top| tree.key(path).starts_with(top));
+            let is_named = named.any(|named| path.starts_with(named)) && !is_documentation;
             let is_used =
-                new.side.deployments.iter().flat_map(|one| &one.inputs).any(|input| input.starts_with(path));
-            if (is_named || is_used) && !new.side.shop.excluded.has(&tree.name(path)) {
+                side.deployments.iter().flat_map(|one| &one.inputs).any(|input| input.starts_with(path));
+            if (is_named || is_used) && !side.shop.excluded.has(&tree.name(path)) {
                 self.enter_path(tree.key(path), reason);
             }
         }
@@ -250,6 +261,35 @@ impl<'a> Ledger<'a> {
         });
         self.enter(key, Account::Unread { reason: reason.to_owned() });
     }
+}
+
+/// None where the path has nothing of Strimzi's on this side.
+fn spare_account(side: &Side, key: &Path, is_used: bool) -> Option<Account> {
+    let tree = side.tree();
+    let path = tree.path_of(key);
+    if let Some(reason) = side.left_out.get(&path) {
+        let signs = tree.summary(&path).signs;
+        let not_deployed = Account::NotDeployed { reason: reason.clone() };
+        return Some(if signs.strimzi || signs.operator { not_deployed } else { Account::Unrelated });
+    }
+    let reason = match tree.place(&path) {
+        _ if is_used => return None,
+        Place::File(_) if !is_prose(&path) && tree.summary(&path).signs.strimzi => {
+            "it names Strimzi's resources, and nothing that the plugin reads uses it"
+        }
+        Place::Folder(target) if path.is_symlink() && tree.signs_under(&target).strimzi => {
+            let users =
+                side.deployments.iter().filter(|one| one.deployer.is_some() && one.path.starts_with(&target));
+            let environments: BTreeSet<_> = users.map(|user| user.name.clone()).collect();
+            if !environments.is_empty() {
+                return Some(Account::Judged { environments });
+            }
+            "it is a link to Strimzi's resources, and nothing shows who follows it"
+        }
+        Place::Outside if path.is_dir() => "it is a link that leads outside the repository",
+        _ => return None,
+    };
+    Some(Account::Unread { reason: reason.to_owned() })
 }
 
 /// For a deployment that has changed.
@@ -274,12 +314,20 @@ fn why_unread(own: &Compared, index: usize, other: &Compared, is_new: bool) -> O
         let is_lost = twin.is_some_and(|twin| !twin.is_missing);
         return is_lost.then(|| Unread::because("its deployer's path is no longer in this repository"));
     }
-    let earlier = &twin.filter(|_| is_new)?.unmodelled;
+    let twin = twin.filter(|_| is_new)?;
+    if let Some((from, to)) = twin.repository.as_ref().zip(deployment.repository.as_ref())
+        && from != to
+    {
+        return Some(Unread::because(format!(
+            "its files now come from the repository {to}, and no longer from {from}"
+        )));
+    }
+    let earlier = &twin.unmodelled;
     let names: BTreeSet<_> = earlier.keys().chain(deployment.unmodelled.keys()).collect();
     let differing =
         list(names.into_iter().filter(|name| earlier.get(*name) != deployment.unmodelled.get(*name)));
     let subject = &deployment.id.owner;
-    let is_comparable = twin.is_some_and(|twin| twin.is_remote_chart() == deployment.is_remote_chart());
+    let is_comparable = twin.is_remote_chart() == deployment.is_remote_chart();
     (is_comparable && !differing.is_empty()).then(|| {
         Unread::because(format!(
             "{subject} changes {differing}, and the plugin cannot tell what that deploys"

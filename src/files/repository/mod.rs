@@ -10,6 +10,7 @@ pub mod change;
 pub mod environment;
 mod expansion;
 mod foreign;
+pub mod foundations;
 mod guesses;
 pub mod ledger;
 mod mending;

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use super::candidates::Found;
 use super::expansion::{Expansion, is_rendered_at_once};
-use super::foreign::Foreign;
+use super::foreign::{Foreign, Leftovers};
 use super::guesses::{inner_overlays, unnamed_values};
 use super::roots::{Reach, reach};
 use super::workshop::Workshop;
 use crate::base::failure::Result;
 use crate::base::parallel::map_each;
+use crate::base::secrets::scrubbed;
 use crate::files::deployers::deployment::{Cluster, Deployment, DeploymentId};
 use crate::files::deployers::operator::installs_in;
 use crate::files::paths::{current_folder, folder_of, relative_to, tidied};
@@ -158,22 +159,29 @@ impl Side {
         self.trace_strimzi();
         let mut charts = BTreeSet::new();
         let mut used = HashSet::new();
-        let mut templates = HashSet::new();
+        let mut leftovers = Leftovers::default();
         for (deployment, leads_to_strimzi) in self.deployments.iter().zip(&self.leads_to_strimzi) {
             if *leads_to_strimzi && matches!(deployment.recipe, Recipe::Helm(_)) {
                 charts.insert(deployment.path.clone());
             }
-            let is_template = deployment.why_unread().is_some_and(|unread| unread.is_template);
-            if is_template && deployment.is_loose() {
-                templates.insert(&deployment.path);
+            let signs = deployment.signs;
+            if deployment.is_loose() && deployment.why_unread().is_some_and(|unread| unread.is_template) {
+                leftovers.templates.insert(&deployment.path);
             } else if !deployment.is_loose() || deployment.manifests().is_some_and(|all| !all.is_only_data())
             {
                 used.extend(&deployment.inputs);
+                if deployment.is_loose() && !signs.strimzi && !signs.deployers {
+                    leftovers.objects.push(&deployment.path);
+                }
+            }
+            if deployment.parent.is_none() && signs.strimzi && self.request().is_compared {
+                leftovers.by_hand.extend(&deployment.inputs);
             }
         }
-        let spare =
-            self.files.iter().filter(|file| !used.contains(file) && !self.left_out.contains_key(*file));
-        let mut more = Foreign::among(&self.shop, spare.collect(), &charts).deployments(&templates);
+        leftovers.spare.extend(
+            self.files.iter().filter(|file| !used.contains(file) && !self.left_out.contains_key(*file)),
+        );
+        let mut more = Foreign::among(&self.shop, leftovers, &charts).deployments();
         more.extend(unnamed_values(&self.shop, &self.deployments, &charts));
         more.retain(|deployment| self.shop.request.is_compared || !deployment.is_a_guess);
         for deployment in &more {
@@ -259,7 +267,7 @@ impl Side {
                 (Some(label), _, cluster) if twins.iter().filter(|other| **other == file).count() > 1 => {
                     let cluster = match cluster {
                         Cluster::Root(key) => tree.name(&tree.path_of(key)),
-                        Cluster::Destination(name) => crate::base::secrets::scrubbed(name),
+                        Cluster::Destination(name) => scrubbed(name),
                     };
                     format!("{folder} ({label} in {cluster})")
                 }

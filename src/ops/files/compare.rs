@@ -145,7 +145,7 @@ impl Comparer<'_> {
                 ));
                 settled.insert(new.stored.handle(), (both.old, both.new));
             }
-            if may_be_deleted(from, to) {
+            if !old.is_contested && may_be_deleted(from, to, old.stored.has_same_body(new.stored)) {
                 let passage = Passage {
                     old: &old.stored.parse(),
                     old_home: old.home,

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::checks::{Finding, Findings, Severity};
+use crate::files::render::variables::ANY_OTHER;
 use crate::files::repository::environment::Environment;
 use crate::files::repository::side::Side;
 use crate::model::resource::CLUSTER_LABEL;
@@ -24,6 +25,12 @@ const DECISIVE: &[&str] = &[
 pub struct WithSecrets<'a> {
     pub stored: &'a Stored,
     pub sealed: &'a BTreeMap<String, u64>,
+}
+
+impl WithSecrets<'_> {
+    fn source_of(&self, variable: &str) -> Option<&u64> {
+        self.sealed.get(variable).or(self.sealed.get(ANY_OTHER))
+    }
 }
 
 /// Both states with each undecidable field taken to stay, so that it hides nothing beside it.
@@ -48,7 +55,7 @@ pub fn settle_unknowns(old: &WithSecrets, new: &WithSecrets) -> Option<Settled> 
         let is_resealed = || {
             VARIABLE
                 .captures_iter(is.text())
-                .any(|found| old.sealed.get(&found["name"]) != new.sealed.get(&found["name"]))
+                .any(|found| old.source_of(&found["name"]) != new.source_of(&found["name"]))
         };
         let is_added_or_removed =
             [&before, &after].iter().any(|state| field.parent().find(&state.body).is_null());

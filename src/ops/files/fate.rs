@@ -53,8 +53,23 @@ pub struct Passage<'a> {
 }
 
 /// Whether a resource that both sides have could be deleted on the way.
-pub fn may_be_deleted(old: &Deployment, new: &Deployment) -> bool {
-    old.pruning.tool.is_some() && (old.id.owner != new.id.owner || old.pruning.tool == Some(Tool::Helm))
+pub fn may_be_deleted(old: &Deployment, new: &Deployment, is_unchanged: bool) -> bool {
+    let has_same_deployer = old.id.owner == new.id.owner && old.pruning.release == new.pruning.release;
+    old.pruning.tool.is_some() && !(has_same_deployer && is_unchanged)
+}
+
+/// The annotation with which this tool deletes a resource, and perhaps makes it again.
+fn deleting_mark(tool: Tool, resource: &Resource) -> Option<&'static str> {
+    let options = resource.annotation("argocd.argoproj.io/sync-options").unwrap_or_default();
+    let is_argos_hook = resource.annotation("argocd.argoproj.io/hook").is_some_and(|phase| phase != "Skip");
+    match tool {
+        Tool::Helm | Tool::ArgoCd if resource.annotation(HELM_HOOK).is_some() => Some("becomes a Helm hook"),
+        Tool::ArgoCd if is_argos_hook => Some("becomes an Argo CD hook"),
+        Tool::ArgoCd if options.contains("Force=true") && options.contains("Replace=true") => {
+            Some("is now replaced by force")
+        }
+        _ => None,
+    }
 }
 
 pub fn deletion_on_the_way(change: &Change, passage: &Passage) -> Option<Finding> {
@@ -73,7 +88,7 @@ pub fn deletion_on_the_way(change: &Change, passage: &Passage) -> Option<Finding
         }
         return removals::moved(passage.new, from, to);
     }
-    if Tool::Helm.keeps(passage.old, Occasion::DeployerGoes) {
+    if is_helms && Tool::Helm.keeps(passage.old, Occasion::DeployerGoes) {
         return None;
     }
     for ((what, before), (_, after)) in old.pruning.release.iter().zip(&new.pruning.release) {
@@ -84,10 +99,7 @@ pub fn deletion_on_the_way(change: &Change, passage: &Passage) -> Option<Finding
             return removals::recreated(passage.new, &cause);
         }
     }
-    if passage.old.annotation(HELM_HOOK).is_none() && passage.new.annotation(HELM_HOOK).is_some() {
-        let cause =
-            "It becomes a Helm hook, which is no part of the release, so the next upgrade deletes it.";
-        return removals::recreated(passage.new, cause);
-    }
-    None
+    let tool = new.pruning.tool?;
+    let mark = deleting_mark(tool, passage.new).filter(|_| deleting_mark(tool, passage.old).is_none())?;
+    removals::recreated(passage.new, &format!("It {mark}, so {to} deletes it the next time that it deploys."))
 }

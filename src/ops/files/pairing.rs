@@ -33,6 +33,8 @@ pub struct Definition<'a> {
     /// The number of its deployment.
     pub home: usize,
     pub deployment: &'a Deployment,
+    /// Another deployer now has it too, and its own still does.
+    pub is_contested: bool,
     pair: usize,
 }
 
@@ -71,9 +73,13 @@ fn definitions_in<'a>(
         match first.insert((stored.id(), file_of(stored)), stored) {
             Some(earlier) if !earlier.has_same_body(stored) => return Err(defined_twice(earlier, stored)),
             Some(_) => {}
-            None => {
-                kept.push(Definition { stored, home, deployment: &compared.side.deployments[home], pair })
-            }
+            None => kept.push(Definition {
+                stored,
+                home,
+                deployment: &compared.side.deployments[home],
+                is_contested: false,
+                pair,
+            }),
         }
     }
     Ok(kept)
@@ -125,6 +131,7 @@ impl<'a> Pairing<'a> {
     /// Returns the old definitions that nothing replaces.
     fn match_up(&mut self, mut rest: Namesakes<'a>) -> Vec<Definition<'a>> {
         let is_unchanged = |old: &Definition, new: &Definition| old.stored.has_same_body(new.stored);
+        let all_old = rest.old.clone();
         let only_old = if let [only] = rest.old[..] { Some(only) } else { None };
         self.take(&mut rest, |pairing, old, new| old.pair == new.pair && pairing.is_same_place(old, new));
         self.take(&mut rest, |_, old, new| old.pair == new.pair && is_unchanged(old, new));
@@ -140,6 +147,12 @@ impl<'a> Pairing<'a> {
             }
         }
         self.take(&mut rest, Self::may_have_moved);
+        for new in &rest.new {
+            if let Some(old) = all_old.iter().find(|old| self.share_a_cluster(old, new)) {
+                let contested = Definition { is_contested: true, ..*old };
+                self.pairs[new.pair].replaced.entry(new.stored.handle()).or_insert(contested);
+            }
+        }
         rest.old
     }
 
@@ -156,6 +169,15 @@ impl<'a> Pairing<'a> {
             let new = rest.new.remove(position);
             self.pairs[new.pair].replaced.insert(new.stored.handle(), old);
         }
+    }
+
+    /// For certain, and not only since their deployers lie in one folder.
+    fn share_a_cluster(&self, old: &Definition, new: &Definition) -> bool {
+        let old_root = self.change.old.side.tree().key(&old.deployment.root);
+        let new_root = self.change.new.side.tree().key(&new.deployment.root);
+        !old.deployment.is_loose()
+            && old.deployment.id.cluster == new.deployment.id.cluster
+            && old_root == new_root
     }
 
     /// Loose files can define a resource several times, for several clusters.
@@ -197,7 +219,16 @@ impl<'a> Pairing<'a> {
             return is_renamed;
         }
         let are_roots = [from, to].iter().all(|one| matches!(one.id.cluster, Cluster::Root(_)));
+        let has_deployers = |compared: &Compared, cluster: &Cluster| {
+            compared.side.deployments.iter().any(|one| one.deployer.is_some() && one.id.cluster == *cluster)
+        };
+        // A deployer that something else deploys is deleted when it leaves that one's reach.
+        let is_by_hand = from.parent.is_none_or(|parent| self.change.old.side.deployments[parent].is_loose());
+        let leaves_a_cluster = !is_by_hand && has_deployers(&self.change.new, &from.id.cluster);
+        let is_the_same = from.id.owner == to.id.owner
+            && !leaves_a_cluster
+            && !has_deployers(&self.change.old, &to.id.cluster);
         let survives = || fate(self.change, old.home, &old.stored.parse()) != Fate::Deleted;
-        is_renamed && are_roots && (from.id.owner == to.id.owner || survives())
+        is_renamed && are_roots && (is_the_same || survives())
     }
 }

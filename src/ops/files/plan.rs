@@ -106,7 +106,7 @@ async fn try_out(
 }
 
 pub fn against_files(change: &Change, prunes: bool, crds: &Facts, checking: &CheckOptions) -> Result<Report> {
-    let Change { old, new } = change;
+    let Change { old, new, .. } = change;
     let facts = Facts {
         source: Source::Baseline,
         release_flag: checking.release.clone(),

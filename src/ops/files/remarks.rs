@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::fate::{Fate, fate};
 use super::pairing::Pair;
-use crate::checks::rules::{installs, rendering};
+use crate::checks::rules::{installs, removals, rendering};
 use crate::checks::{Finding, Findings};
 use crate::files::deployers::deployment::Deployment;
 use crate::files::render::Recipe;
@@ -46,9 +47,27 @@ pub fn of_change(change: &Change, pair: &Pair) -> Findings {
             && home.is_some_and(|home| change.new.changed.contains(&home));
         finding.preexisting = earlier.contains(&finding.identity()) && !is_run_again;
     }
+    found.list.extend(lost_with_foundations(change, pair));
     if let Some(old) = pair.old.filter(|old| !old.installs.is_empty()) {
         let kafkas = environment.manifests.definitions().filter(|stored| stored.id().kind == Kind::Kafka);
         found.list.extend(kafkas.filter_map(|kafka| lost_operator(change, old, environment, kafka)));
+    }
+    found
+}
+
+fn lost_with_foundations(change: &Change, pair: &Pair) -> Vec<Finding> {
+    let mut found = Vec::new();
+    for lost in change.lost.iter().filter(|lost| fate(change, lost.home, &lost.object) == Fate::Deleted) {
+        let cluster = &change.old.side.deployments[lost.home].id.cluster;
+        let mut carried: Vec<_> =
+            pair.definitions.iter().filter(|one| pair.replaced.contains_key(&one.stored.handle())).collect();
+        carried.retain(|one| one.deployment.id.cluster == *cluster && lost.carries(one.stored.id()));
+        // The loss of a Kafka says it all.
+        if carried.iter().any(|one| one.stored.id().kind == Kind::Kafka) {
+            carried.retain(|one| one.stored.id().kind == Kind::Kafka);
+        }
+        let cause = format!("{} is no longer deployed, and Kubernetes deletes this with it.", lost.object.id);
+        found.extend(carried.iter().filter_map(|one| removals::recreated(&one.stored.parse(), &cause)));
     }
     found
 }
