@@ -32,7 +32,7 @@ use crate::model::{Kind, Resource, ResourceId, Resources};
 #[rustfmt::skip]
 const EVIDENCE: &[&str] = &[
     "CustomResourceDefinition", "StatefulSet", "PersistentVolumeClaim", "Secret", "ConfigMap", "Certificate",
-    "ExternalSecret", "SealedSecret", "Subscription", "Namespace",
+    "ExternalSecret", "SealedSecret", "Subscription", "Namespace", "OperatorGroup",
 ];
 
 #[derive(Debug, Default, Clone)]
@@ -173,7 +173,11 @@ impl Manifests {
         let has_other = |test: &dyn Fn(&Resource) -> bool| self.others.iter().any(test);
         Signs {
             strimzi: !self.strimzi.is_empty(),
-            operator: has_other(&|other| runs_the_operator(other) || other.at("spec.name") == OPERATOR_CHART),
+            operator: has_other(&|other| {
+                runs_the_operator(other)
+                    || other.at("spec.name") == OPERATOR_CHART
+                    || other.id.kind.name() == "OperatorGroup"
+            }),
             deployers: has_other(&|other| is_deployers(&other.body)),
             settings: has_other(&|other| [SECRET, CONFIG_MAP].contains(&other.id.kind)),
             ..Signs::default()

@@ -53,7 +53,7 @@ fn releases(report: &Report, is_wide: bool) -> String {
         match release.found_from {
             _ if is_wide => known.insert(release.to_string()),
             Clue::Flag | Clue::Operator | Clue::Status => known.insert(format!("Strimzi {version}")),
-            Clue::Repository => known.insert(format!("Strimzi {version} (as the repository pins it)")),
+            Clue::Repository => known.insert(format!("Strimzi {version} (from the repository)")),
             Clue::Crds | Clue::Manifests => guesses.insert(version, release.range).is_none(),
         };
     }

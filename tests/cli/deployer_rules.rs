@@ -150,3 +150,11 @@ fn a_label_that_names_no_cluster_of_the_repository_is_a_warning() {
     ];
     changed(&files, &[]).run(CHECK).says("Label it for one of: events.");
 }
+
+#[test]
+fn the_settings_file_does_not_hide_an_upgrade_of_the_operator() {
+    let settings = (".kubectl-strimzi.yaml", "strimziVersion: '1.0'");
+    let files = [settings, ("kafka.yaml", &cluster("1Gi")), ("operator.yaml", &operator("1.0.0", json!({})))];
+    let shell = changed(&files, &[("operator.yaml", &operator("1.2.0", json!({})))]);
+    assert_eq!(shell.problems(1, PLAN), ["error version-unsupported"]);
+}

@@ -149,7 +149,7 @@ fn raising_the_operator_is_a_change() {
       Next: Use one of: 4.2.0, 4.2.1, 4.3.0. Kafka 4.1.1 needs Strimzi 0.49 to 1.0.
       To go ahead anyway: --allow version-unsupported:Kafka/events
 
-    Checked as Strimzi 1.1.0 (as the repository pins it).
+    Checked as Strimzi 1.1.0 (from the repository).
     1 changed file: 1 judged.
     Verdict: refused, with 1 error.
     --- exit 1

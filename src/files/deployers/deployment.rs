@@ -174,6 +174,11 @@ impl Deployment {
         self.result.get()?.as_ref().as_ref().ok()
     }
 
+    /// What it has rendered beside Strimzi's resources.
+    pub fn objects(&self) -> impl Iterator<Item = &Resource> {
+        self.manifests().into_iter().flat_map(|manifests| &manifests.others)
+    }
+
     pub fn why_unread(&self) -> Option<&Unread> {
         self.result.get()?.as_ref().as_ref().err()
     }
@@ -193,8 +198,7 @@ impl Deployment {
         let is_strimzis = |address: &String| is_the_operator(address) || address.contains("strimzi-crds");
         let is_remote =
             matches!(&self.recipe, Recipe::Kustomize(build, _) if build.addresses.iter().any(is_strimzis));
-        let mut objects = self.manifests().into_iter().flat_map(|manifests| &manifests.others);
-        is_remote || objects.any(|object| object.id.name == "kafkas.kafka.strimzi.io")
+        is_remote || self.objects().any(|object| object.id.name == "kafkas.kafka.strimzi.io")
     }
 
     pub fn is_remote_chart(&self) -> bool {

@@ -98,7 +98,7 @@ pub fn deploy(scene: &Scene, deployer: &Resource) -> Vec<Deployment> {
         }
     };
     if let Recipe::Operator(install) = &mut deployment.recipe {
-        install.leaves_crds = spec.at("upgrade.crds") != "CreateReplace";
+        install.leaves_crds = leaves_crds(deployer);
         // A chart whose version is a digest, or whose source is not here, may be of any release.
         if spec["chart"].is_null() && source.address.is_none() {
             install.pin = None;
@@ -128,6 +128,11 @@ pub fn deploy(scene: &Scene, deployer: &Resource) -> Vec<Deployment> {
         ],
     };
     vec![deployment]
+}
+
+/// Strimzi's chart keeps its CRDs in `crds/`, which Flux does not upgrade unless it is told to.
+pub fn leaves_crds(deployer: &Resource) -> bool {
+    deployer.id.kind.name() == "HelmRelease" && deployer.at("spec.upgrade.crds") != "CreateReplace"
 }
 
 /// The chart as `spec.chart.spec` would give it. None for a patch of another HelmRelease.

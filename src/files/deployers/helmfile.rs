@@ -10,10 +10,10 @@ use super::remote::RemoteChart;
 use super::scene::Scene;
 use crate::base::json::{Json, scalar_text};
 use crate::files::paths::{file_name, folder_of, has_ending, tidied};
-use crate::files::render::Recipe;
 use crate::files::render::helm::{Chart, DESCRIPTION};
 use crate::files::render::values::{Layer, Parameter, Values};
-use crate::files::tree::{Place, Tree};
+use crate::files::render::{Recipe, Unread};
+use crate::files::tree::{Place, Tree, digest};
 use crate::model::gitops::Tool;
 
 #[rustfmt::skip]
@@ -30,10 +30,10 @@ pub fn is_helmfile(file: &Path) -> bool {
     is_named_so && has_ending(file, &["yaml", "yml"])
 }
 
-/// None where it, or one of its values files, is a template.
+/// None where it is a template.
 pub fn state_of(tree: &Tree, file: &Path) -> Option<Value> {
     let text = tree.text(file);
-    if !is_helmfile(file) || text.contains("{{") || text.contains(".gotmpl") {
+    if !is_helmfile(file) || text.contains("{{") {
         return None;
     }
     let mut state = Value::Null;
@@ -48,6 +48,12 @@ pub fn releases(scene: &Scene, state: &Value) -> Vec<Deployment> {
     let mut deployments = Vec::new();
     for release in state["releases"].items().iter().filter(|release| release["installed"] != false) {
         let mut deployment = deploy(scene, release);
+        let has_a_template = deployment.inputs.iter().any(|file| has_ending(file, &["gotmpl"]));
+        if has_a_template && (deployment.signs.strimzi || deployment.signs.operator) {
+            let reason = format!("the values of the release {} are a template", release["name"].text());
+            let contents = digest((deployment.key(scene.tree), release));
+            deployment.replace_recipe(scene.tree, Recipe::Unread(Unread::because(reason), contents));
+        }
         deployment.note_fields_beyond(release, "releases", KNOWN_FIELDS);
         deployment.lacks_values = !fields_beyond(release, KNOWN_FIELDS).is_empty();
         deployment.note_fields_beyond(state, "helmfile", &["releases", "repositories", "helmDefaults"]);

@@ -1,12 +1,13 @@
 //! The Cluster Operator, wherever a repository installs it.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::deployment::Deployment;
+use super::deployment::{Cluster, Deployment};
 use super::remote::RemoteChart;
 use super::scene::Scene;
 use crate::base::json::{Json, scalar_text};
@@ -33,7 +34,17 @@ pub fn from_chart(chart: &RemoteChart, values: &Value, place: Location) -> Insta
     let mut take = |name: &str| rest.as_object_mut().and_then(|rest| rest.remove(name)).unwrap_or_default();
     let watches_all = take("watchAnyNamespace");
     let others = take("watchNamespaces");
-    let gates = take("featureGates");
+    let own_gates = take("featureGates");
+    take("defaultImageTag");
+    let variable =
+        values["extraEnvs"].items().iter().find(|variable| variable["name"] == "STRIMZI_FEATURE_GATES");
+    let gates = variable.map_or(&own_gates, |variable| &variable["value"]);
+    if let Some(image) = rest.get_mut("image").and_then(Value::as_object_mut) {
+        image.remove("tag");
+    }
+    if let Some(fields) = rest.as_object_mut() {
+        fields.retain(|_, value| !value.is_blank());
+    }
     let tag = [values.at("image.tag"), values.at("defaultImageTag")].into_iter().find(|tag| !tag.is_blank());
     let mut install = bare(place, tag.and_then(Value::as_str).unwrap_or(chart.version));
     install.rest = digest(&rest);
@@ -71,7 +82,13 @@ pub fn from_address(address: &str, tag: Option<&str>, place: Location) -> Instal
     bare(place, tag.or(version.map(|version| version.as_str())).unwrap_or("latest"))
 }
 
-fn from_object(object: &Resource, unspecified: &str) -> Option<Install> {
+/// None for an OperatorGroup that covers all namespaces, or selects them by label.
+fn targets_of(group: &&Resource) -> Option<Vec<String>> {
+    let targets = group.at("spec.targetNamespaces").items();
+    (!targets.is_empty()).then(|| targets.iter().map(|name| name.text().to_owned()).collect())
+}
+
+fn from_object(object: &Resource, unspecified: &str, groups: &[&Resource]) -> Option<Install> {
     let place = object.origin.as_ref()?.start();
     if runs_the_operator(object) {
         let pod = object.at("spec.template");
@@ -105,16 +122,28 @@ fn from_object(object: &Resource, unspecified: &str) -> Option<Install> {
     let gates = variables.iter().find(|variable| variable["name"] == "STRIMZI_FEATURE_GATES");
     Some(Install {
         gates: Some(gates.and_then(|gates| scalar_text(&gates["value"])).unwrap_or_default().into_owned()),
-        rest: digest(object.at("spec.config")),
+        rest: digest(Vec::from_iter(variables.iter().filter(|variable| Some(*variable) != gates))),
+        watched: groups.iter().find(|group| group.id.namespace == object.id.namespace).and_then(targets_of),
         ..bare(place, version)
     })
 }
 
-/// Those that a rendered deployment holds.
-pub fn installs_in(deployment: &Deployment, unspecified: &str) -> Vec<Install> {
-    if let Recipe::Operator(install) = &deployment.recipe {
-        return vec![install.clone()];
+/// Those that the rendered deployments hold, each with the number of its own.
+pub fn installs_among(deployments: &[Deployment], unspecified: &str) -> Vec<(usize, Install)> {
+    let mut groups: HashMap<&Cluster, Vec<&Resource>> = HashMap::new();
+    for deployment in deployments {
+        let own = deployment.objects().filter(|object| object.id.kind.name() == "OperatorGroup");
+        groups.entry(&deployment.id.cluster).or_default().extend(own);
     }
-    let objects = deployment.manifests().into_iter().flat_map(|manifests| &manifests.others);
-    objects.filter_map(|object| from_object(object, unspecified)).collect()
+    let mut installs = Vec::new();
+    for (index, deployment) in deployments.iter().enumerate().filter(|(_, one)| !one.is_a_guess) {
+        if let Recipe::Operator(install) = &deployment.recipe {
+            installs.push((index, install.clone()));
+        }
+        let found = deployment
+            .objects()
+            .filter_map(|object| from_object(object, unspecified, &groups[&deployment.id.cluster]));
+        installs.extend(found.map(|install| (index, install)));
+    }
+    installs
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::deployment::Deployment;
+use super::helm_release::leaves_crds;
 use super::operator;
 use super::remote::RemoteChart;
 use super::scene::Scene;
@@ -46,7 +47,11 @@ fn dependencies(scene: &Scene, chart: &Chart) -> Vec<Deployment> {
             declared_in: &chart.files.folder.join(DESCRIPTION),
             lacks_values: scene.parent.lacks_values,
         };
-        parts.push(remote.deploy(scene));
+        let mut part = remote.deploy(scene);
+        if let Recipe::Operator(install) = &mut part.recipe {
+            install.leaves_crds = scene.parent.deployer.as_deref().is_some_and(leaves_crds);
+        }
+        parts.push(part);
     }
     parts
 }

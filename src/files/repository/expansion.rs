@@ -78,7 +78,7 @@ impl<'a> Expansion<'a> {
                     None => self.shop.tree.signs(&deployment.inputs),
                 };
             }
-            for object in deployment.manifests().into_iter().flat_map(|manifests| &manifests.others) {
+            for object in deployment.objects() {
                 self.objects.add(object, deployment);
                 if deployer_for(object).is_some() {
                     self.objects.busy_clusters.insert(deployment.id.cluster.clone());

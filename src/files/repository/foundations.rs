@@ -22,8 +22,7 @@ impl LostFoundation {
 }
 
 fn foundations_in(deployment: &Deployment) -> impl Iterator<Item = &Resource> {
-    let objects = deployment.manifests().into_iter().flat_map(|manifests| &manifests.others);
-    objects.filter(|object| {
+    deployment.objects().filter(|object| {
         let is_a_crd = object.id.kind.name() == "CustomResourceDefinition";
         object.id.kind == NAMESPACE || (is_a_crd && object.id.name.ends_with(KAFKA_GROUP))
     })

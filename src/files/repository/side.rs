@@ -14,7 +14,7 @@ use crate::base::failure::Result;
 use crate::base::parallel::map_each;
 use crate::base::secrets::scrubbed;
 use crate::files::deployers::deployment::{Cluster, Deployment, DeploymentId};
-use crate::files::deployers::operator::installs_in;
+use crate::files::deployers::operator::installs_among;
 use crate::files::paths::{current_folder, folder_of, relative_to, tidied};
 use crate::files::render::{Cache, Recipe, Unread};
 use crate::files::request::Request;
@@ -118,10 +118,7 @@ impl Side {
             root_files,
         };
         side.add_unread_files();
-        for (index, deployment) in side.deployments.iter().enumerate().filter(|(_, one)| !one.is_a_guess) {
-            let installs = installs_in(deployment, &side.shop.request.namespace);
-            side.installs.extend(installs.into_iter().map(|install| (index, install)));
-        }
+        side.installs = installs_among(&side.deployments, &side.shop.request.namespace);
         Ok(side)
     }
 

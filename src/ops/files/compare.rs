@@ -166,8 +166,16 @@ impl Comparer<'_> {
         let mut earlier = self.old_links.facts_for(old, common);
         old.manifests.add_evidence(&mut facts);
         old.manifests.add_evidence(&mut earlier);
+        // The settings file says which release runs today, and so does not hide a change of it.
+        let request = self.change.new.side.request();
+        let is_from_settings =
+            request.settings.release.as_ref().map(|named| named.release) == request.release;
+        if is_from_settings && facts.pin.is_some() && earlier.pin.is_some() && facts.pin != earlier.pin {
+            facts.release_flag = None;
+            earlier.release_flag = None;
+        }
         // A pin that comes or goes says nothing about a change of release.
-        if facts.pin.is_none() || earlier.pin.is_none() || common.release_flag.is_some() {
+        if facts.pin.is_none() || earlier.pin.is_none() || facts.release_flag.is_some() {
             facts.pin = facts.pin.or(earlier.pin.take());
             earlier.pin.clone_from(&facts.pin);
         }

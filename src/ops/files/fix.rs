@@ -31,6 +31,7 @@ use crate::model::milestones::{V1_ADDED, V1BETA2_REMOVED};
 use crate::model::origin::{Location, Positions};
 use crate::model::snapshot::Facts;
 use crate::model::stored::Stored;
+use crate::model::variables::unknown_fields;
 use crate::model::{Kind, Release, Resource, Resources};
 use crate::operator::detect::{Clue, detect};
 
@@ -149,7 +150,12 @@ impl Fixer<'_> {
     fn decide(&self, place: &Location, written: Value) -> Result<Vec<FieldEdit>, Held> {
         let uses = self.uses.get(place).map_or(&[][..], Vec::as_slice);
         let Some(first) = uses.first() else { return Ok(Vec::new()) };
-        let edits = self.edits_for(first.stored.parse().with_body(written), first.all)?;
+        let edits = self.edits_for(first.stored.parse().with_body(written.clone()), first.all)?;
+        if let Some(field) = lost_variable(&written, &edits) {
+            let reason =
+                format!("A variable gives {field}, and the fix depends on its value. Convert it by hand.");
+            return Err(Held { reason, trouble: Trouble::Unsafe });
+        }
         let mut followers = Vec::new();
         for one in
             uses.iter().filter(|one| one.stored.origin().is_some_and(|origin| !origin.patches.is_empty()))
@@ -198,6 +204,22 @@ impl Fixer<'_> {
             })
         })
     }
+}
+
+/// A field whose variable these edits would drop. Moving one is safe, whatever its value.
+fn lost_variable(written: &Value, edits: &[FieldEdit]) -> Option<FieldPath> {
+    let mut fixed = written.clone();
+    for edit in edits {
+        edit.apply(&mut fixed);
+    }
+    let mut kept: Vec<_> = unknown_fields(&fixed).iter().map(|field| field.find(&fixed)).collect();
+    for field in unknown_fields(written) {
+        match kept.iter().position(|value| *value == field.find(written)) {
+            Some(position) => kept.remove(position),
+            None => return Some(field),
+        };
+    }
+    None
 }
 
 fn locked<T>(shared: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {

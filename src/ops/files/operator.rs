@@ -12,7 +12,13 @@ use crate::operator::effects::{Effects, OperatorChange};
 pub fn of_state(side: &Side) -> Findings {
     let mut found = Findings::default();
     for (_, install) in &side.installs {
-        found.list.extend(mistakes_in(side, install));
+        for mut finding in mistakes_in(side, install) {
+            // The cluster may not yet run the newest release that a floating version allows.
+            if install.pin.as_ref().is_some_and(|pin| pin.floats) {
+                finding.severity = Severity::Warning;
+            }
+            found.add(finding);
+        }
     }
     found
 }
@@ -21,13 +27,8 @@ fn mistakes_in(side: &Side, install: &Install) -> Vec<Finding> {
     let pinned = install.pin.as_ref().map(|pin| pin.range.newest);
     let mut found =
         pinned.or(side.request().release).map(|release| invalid_gates(install, release)).unwrap_or_default();
-    if install.pin.as_ref().is_some_and(|pin| pin.floats) {
-        for finding in &mut found {
-            finding.severity = Severity::Warning;
-        }
-        if leaves_crds(side, install) {
-            found.push(crds_left_old(install, "to each new release"));
-        }
+    if install.pin.as_ref().is_some_and(|pin| pin.floats) && leaves_crds(side, install) {
+        found.push(crds_left_old(install, "to each new release"));
     }
     found
 }
