@@ -4,9 +4,7 @@ use clap::{ArgGroup, Args};
 
 use super::args::{CheckArgs, JudgeArgs, RepositoryArgs, formats, notice_unknown_releases};
 use super::{Exit, Globals, apply};
-use crate::base::failure::{Failure, Result};
-use crate::files::repository::change::Change;
-use crate::files::repository::environment::failure_among;
+use crate::base::failure::Result;
 use crate::files::repository::side::Side;
 use crate::files::repository::two_sides::{Baseline, read_change};
 use crate::files::request::Request;
@@ -56,7 +54,9 @@ pub async fn run(args: PlanArgs, globals: &Globals) -> Result<Exit> {
     let mut fail_on = settings.fail_on.unwrap_or_default();
     let report = if let Some(baseline) = args.baseline(globals) {
         let change = read_change(&request(globals.offline_namespace()), &baseline)?;
-        vet_sides(&change)?;
+        if let Some(oddity) = change.vet()? {
+            terminal::notice(oddity);
+        }
         // A change cannot lower the bar that it is judged by.
         fail_on = fail_on.stricter(change.old.settings.fail_on.unwrap_or_default());
         ops::files::plan::against_files(&change, prunes, &crds, &checking)?
@@ -71,14 +71,7 @@ pub async fn run(args: PlanArgs, globals: &Globals) -> Result<Exit> {
     let text = output::for_machines(&report, args.output)
         .unwrap_or_else(|| output::plan::render(&report, globals.view(args.output), true));
     terminal::print(&text)?;
-    if let Some(failure) = failure_among(&report.unread_changes) {
-        return Err(failure);
-    }
-    if report.is_incomplete {
-        let problem = format!("the plan is incomplete, since it could not read {}", report.unread_paths());
-        let hint = "Each not-checked warning says why. To leave a part out on purpose, use --exclude.";
-        return Err(Failure::new(problem).hint(hint));
-    }
+    report.require_complete()?;
     Ok(args.check.exit(&report.judgement, Some(fail_on)))
 }
 
@@ -91,30 +84,4 @@ impl PlanArgs {
             None => Some(Baseline::Files { paths: &self.from, lends_namespace }),
         }
     }
-}
-
-/// One empty side is a first install or a removal, and is judged as such.
-fn vet_sides(Change { old, new, .. }: &Change) -> Result<()> {
-    for input in [&old.input, &new.input] {
-        if input.is_empty()
-            && !input.has_folders
-            && let Some(failure) = input.failure()
-        {
-            return Err(failure);
-        }
-    }
-    if [&old.input, &new.input].iter().any(|input| !input.unread.is_empty() || !input.left_out.is_empty()) {
-        return Ok(());
-    }
-    match (old.input.is_empty(), new.input.is_empty()) {
-        (true, true) => return Err(new.input.nothing_checked()),
-        (true, false) => {
-            terminal::notice("the old files hold no Strimzi resource, so everything is taken as new")
-        }
-        (false, true) => {
-            terminal::notice("the new files hold no Strimzi resource at all; check that they were rendered")
-        }
-        (false, false) => {}
-    }
-    Ok(())
 }

@@ -5,26 +5,20 @@ use clap::Args;
 use super::args::{CheckArgs, FleetArgs, JudgeArgs, RepositoryArgs, formats, notice_unknown_releases};
 use super::watching::as_stream;
 use super::{Exit, Globals, watching};
-use crate::base::failure::{Failure, Result};
-use crate::base::words::{count, list};
-use crate::checks::Skipped;
-use crate::checks::upgrade::route::Task;
+use crate::base::failure::Result;
+use crate::base::words::count;
 use crate::checks::verdict::FailOn;
 use crate::cluster::{Connection, ConnectionOptions, Session};
-use crate::files::input;
-use crate::files::repository::environment::Input;
-use crate::files::repository::side::Side;
 use crate::model::Release;
-use crate::model::snapshot::Facts;
-use crate::ops::files::fix::{FixPlan, FixRequest, Trouble, finish_interrupted};
-use crate::ops::interrupt::unless_interrupted;
+use crate::ops::files::fix::Trouble;
+use crate::ops::files::inspect::{Fixing, Inspected, Inspection};
 use crate::ops::live::check::{CheckedCluster, Selection, check_cluster};
 use crate::ops::live::fleet::{Unreachable, in_contexts};
 use crate::ops::report::Report;
 use crate::ops::target;
 use crate::ops::target::Target;
+use crate::output;
 use crate::output::{Format, progress, terminal};
-use crate::{ops, output};
 
 /// Checking files should not hang on a cluster that is only the source of their schemas.
 const SCHEMA_DEADLINE: Duration = Duration::from_secs(5);
@@ -129,6 +123,16 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
 }
 
 impl WarningsArgs {
+    fn fixing(&self) -> Fixing {
+        if self.fix {
+            Fixing::Write
+        } else if self.diff {
+            Fixing::Diff
+        } else {
+            Fixing::No
+        }
+    }
+
     fn show(&self, report: &Report, globals: &Globals, fail_on: Option<FailOn>) -> Result<Exit> {
         notice_unknown_releases(&report.effects.releases);
         let shows_namespace = self.fleet.all_namespaces || report.is_fleet;
@@ -145,123 +149,36 @@ impl WarningsArgs {
     }
 }
 
-/// Returns the facts, and the reason why the cluster's schemas are not among them.
-async fn definitions(
-    args: &WarningsArgs,
-    connection: Option<Connection>,
-    input: &Input,
-    globals: &Globals,
-) -> Result<(Facts, Option<Failure>)> {
-    let Some(connection) = connection else { return Ok((args.check.schemas.read()?, None)) };
+async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
+    let settings = args.repository.settings()?;
+    let may_ask_cluster = args.check.schemas.may_ask_cluster();
+    let connection = if may_ask_cluster { Connection::find(&globals.connection).await? } else { None };
+    let namespace = connection.as_ref().map_or(globals.offline_namespace(), Connection::namespace);
+    let inspection = Inspection {
+        request: &args.repository.request(namespace, &settings, &args.judge.release, globals),
+        fixing: args.fixing(),
+        upgrade_to: args.upgrade_to,
+        checking: &args.judge.checking_files(&globals.connection, &settings),
+        crds: args.check.schemas.read()?,
+    };
     let mut options = globals.connection.clone();
     options.request_timeout.get_or_insert(SCHEMA_DEADLINE);
-    let session = Session::open(connection, &options, progress::show).await;
-    Ok(
-        match async { ops::files::check::definitions(&session?, input, args.upgrade_to.is_some()).await }
-            .await
-        {
-            Ok(facts) => (facts, None),
-            Err(failure) => (Facts::default(), Some(failure)),
-        },
-    )
-}
+    let session = connection.map(|connection| Session::open(connection, &options, progress::show));
+    let Inspected { report, failure, doubt } = inspection.run(session).await?;
 
-async fn check_files(args: &WarningsArgs, globals: &Globals) -> Result<Exit> {
-    let is_fixing = args.fix || args.diff;
-    let settings = args.repository.settings()?;
-    let files = &args.repository.files;
-    if is_fixing
-        && (!files.kustomizations.is_empty()
-            || args.repository.helm.is_some()
-            || files.files.iter().any(|path| input::is_stdin(path)))
-    {
-        return Err(Failure::new("standard input and rendered output cannot be fixed")
-            .hint("Give the files, or their folder, with -f."));
-    }
-    let connection = if args.check.schemas.may_ask_cluster() {
-        Connection::find(&globals.connection).await?
-    } else {
-        None
-    };
-    let namespace = connection.as_ref().map_or(globals.offline_namespace(), Connection::namespace).to_owned();
-    let request = args.repository.request(&namespace, &settings, &args.judge.release, globals);
-    let mut fixes = Vec::new();
-    if args.fix {
-        fixes = shielded(|| finish_interrupted(&request)).await?;
-    }
-    let mut side = Side::read(&request)?;
-    let mut input = side.input()?;
-    if input.is_empty() && input.unread.is_empty() {
-        return Err(input.nothing_checked());
-    }
-    let (mut facts, unread) = definitions(args, connection, &input, globals).await?;
-    let checking = args.judge.checking_files(&globals.connection, &settings);
-    facts.release_flag.clone_from(&checking.release);
-
-    if is_fixing {
-        let request = FixRequest { files: &request, facts: &facts, target: args.upgrade_to };
-        let plan = shielded(|| FixPlan::of(&side, &input, &request)).await?;
-        fixes.extend(if args.fix { plan.write() } else { plan.diffs() });
-    }
-    if fixes.iter().any(|fix| fix.fixed) {
-        side = Side::read(&request)?;
-        input = side.input()?;
-    }
-    let mut report =
-        Report { fixes, ..ops::files::check::check(&side, &input, facts, args.upgrade_to, &checking) };
-    name_the_step(&mut report);
-    if let Some(failure) = &unread {
-        let reason = format!("{failure}; the built-in ones were used");
-        report.judgement.skipped.push(Skipped {
-            check: "the cluster's schemas".to_owned(),
-            reason,
-            within: None,
-        });
-    }
     let exit = if args.diff && globals.view(args.output).is_table() {
         show_diffs(&report)?;
         args.check.exit(&report.judgement, settings.fail_on)
     } else {
         args.show(&report, globals, settings.fail_on)?
     };
-
-    let is_left_unsafe = report.fixes.iter().any(|fix| fix.trouble == Trouble::Unsafe);
-    let exit = if is_left_unsafe { Exit::flagged_if(true) } else { exit };
-
-    // A cluster that is there but cannot be read may have other CRDs, so a clean result proves too little.
-    let doubt = unread.filter(|failure| exit == Exit::Clean && !failure.is_absence());
-    let doubt = doubt.map(|failure| {
-        failure
-            .during("cannot read the cluster's schemas")
-            .hint("Pass --local to check the files without the cluster.")
-    });
-    let unfixed = report.fixes.iter().find(|fix| fix.trouble == Trouble::Failed);
-    let unfixed = unfixed.map(|fix| {
-        Failure::new(format!("cannot fix {}: {}", fix.file, list(&fix.left_alone)))
-            .hint("Make it a writable UTF-8 file.")
-    });
-    let nothing = input.is_empty().then(|| input.nothing_checked());
-    let failure = input.failure().or(nothing).or(unfixed).or(doubt);
-    // Freeing a fleet of topics one by one would only delay the exit.
-    std::mem::forget((side, input));
-    failure.map_or(Ok(exit), Err)
-}
-
-/// Holds Ctrl-C back until the work has removed its temporary files.
-async fn shielded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let result = unless_interrupted(async { work() }).await;
-    let has_come = unless_interrupted(tokio::time::sleep(Duration::from_millis(1))).await.is_none();
-    match result {
-        Some(result) if !has_come => result,
-        _ => Err(Failure::new("interrupted").hint("Run the same command again to fix the files.")),
+    if args.fix && !report.fixes.iter().any(|fix| fix.fixed) {
+        terminal::notice("--fix changed no file");
     }
-}
-
-fn name_the_step(report: &mut Report) {
-    let Some(step) = report.route.iter().find(|step| step.task == Task::Api) else { return };
-    for fix in report.fixes.iter_mut().filter(|fix| fix.trouble == Trouble::TooEarly) {
-        let advice = format!(" Run this command again at step {}, on Strimzi {}.", step.step, step.release);
-        fix.left_alone.get_or_insert_default().push_str(&advice);
+    let is_flagged = exit != Exit::Clean || report.fixes.iter().any(|fix| fix.trouble == Trouble::Unsafe);
+    match failure.or(doubt.filter(|_| !is_flagged)) {
+        Some(failure) => Err(failure),
+        None => Ok(Exit::flagged_if(is_flagged)),
     }
 }
 

@@ -8,13 +8,14 @@ use serde_json::Value;
 use super::files::coverage::Coverage;
 use super::files::fix::Fix;
 use super::live::fleet::Unreachable;
+use crate::base::failure::{Failure, Result};
 use crate::base::words::{list, some_of};
 use crate::checks::finding::Identity;
 use crate::checks::upgrade::route::RouteStep;
 use crate::checks::{Delivery, Judgement, Verdict};
 use crate::cluster::Session;
 use crate::cluster::session::Scope;
-use crate::files::repository::environment::NotRead;
+use crate::files::repository::environment::{NotRead, failure_among};
 use crate::model::ResourceId;
 use crate::model::gitops::Manager;
 use crate::observe::waiter::Ending;
@@ -116,6 +117,16 @@ impl Report {
 
     pub fn unread_paths(&self) -> String {
         some_of(BTreeSet::from_iter(self.unread_changes.iter().map(|entry| &entry.path)), 3)
+    }
+
+    /// A plan that could not read a part of the change has not done its job.
+    pub fn require_complete(&self) -> Result<()> {
+        if !self.is_incomplete {
+            return Ok(());
+        }
+        let problem = format!("the plan is incomplete, since it could not read {}", self.unread_paths());
+        let hint = "Each not-checked warning says why. To leave a part out on purpose, use --exclude.";
+        Err(failure_among(&self.unread_changes).unwrap_or(Failure::new(problem).hint(hint)))
     }
 
     /// For findings with no edit behind them.

@@ -97,7 +97,30 @@ fn v1_is_not_written_for_a_release_that_does_not_serve_it() {
     Skipped the checks against Kafka/k (it is not in the files); storedVersions (no
       cluster was read).
     1 error in 1 resource.
+    --- stderr
+    notice: --fix changed no file
     --- exit 1
     ");
     assert_eq!(std::fs::read_to_string(shell.path("base/topic.yaml")).unwrap(), TOPIC);
+}
+
+#[test]
+fn a_fix_is_proved_on_what_flux_deploys_whatever_path_is_named() {
+    let connector =
+        TOPIC.replace("KafkaTopic", "KafkaConnector").replace("partitions: 1", "class: a.B\n  pause: ${ON}");
+    let operations = json!([{"op": "add", "path": "/spec/config", "value": {"retention.ms": -1}}]);
+    let patch = json!({"target": {"version": "v1beta2"}, "patch": operations.to_string()});
+    for (resource, spec, reason) in [
+        (connector.as_str(), json!({}), "A variable gives spec.pause"),
+        (TOPIC, json!({"patches": [patch]}), "app would then give KafkaTopic/t another spec.config"),
+        (TOPIC, json!({"components": ["../gone"]}), "app uses it and is not read"),
+    ] {
+        let shell = crate::ledger::changed(
+            &[("app/one.yaml", resource), ("ks.yaml", &crate::deployers::flux(spec))],
+            &[],
+        );
+        let fix = shell.run_unwrapped("check --local --upgrade-to 1.2 --fix -f app");
+        fix.exits(1).says(reason).says("--fix changed no file");
+        assert_eq!(shell.sh("git status --short").stdout, "");
+    }
 }

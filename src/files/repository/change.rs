@@ -141,6 +141,30 @@ impl Change {
         Ok(change)
     }
 
+    /// Refuses two sides with nothing to check. One empty side is a first install or a removal, and
+    /// is judged as such, with the notice that this returns.
+    pub fn vet(&self) -> Result<Option<&'static str>> {
+        let inputs = [&self.old.input, &self.new.input];
+        for input in inputs.iter().filter(|input| input.is_empty() && !input.has_folders) {
+            if let Some(failure) = input.failure() {
+                return Err(failure);
+            }
+        }
+        if inputs.iter().any(|input| !input.unread.is_empty() || !input.left_out.is_empty()) {
+            return Ok(None);
+        }
+        match (self.old.input.is_empty(), self.new.input.is_empty()) {
+            (true, true) => Err(self.new.input.nothing_checked()),
+            (true, false) => {
+                Ok(Some("the old files hold no Strimzi resource, so everything is taken as new"))
+            }
+            (false, true) => {
+                Ok(Some("the new files hold no Strimzi resource at all; check that they were rendered"))
+            }
+            (false, false) => Ok(None),
+        }
+    }
+
     fn both(&mut self) -> [&mut Compared; 2] {
         [&mut self.old, &mut self.new]
     }

@@ -7,6 +7,7 @@ mod doubt;
 mod fate;
 pub mod fix;
 pub mod fix_proof;
+pub mod inspect;
 pub mod links;
 mod operator;
 pub mod pairing;
