@@ -13,6 +13,14 @@ pub struct Code {
     pub explanation: &'static str,
     /// It compares a resource with its own earlier state, so it holds whatever else is in doubt.
     pub compares_states: bool,
+    /// It follows from the number and the roles of all of a cluster's nodes.
+    pub rests_on_node_count: bool,
+    /// It is about a field being there, whatever its value.
+    pub is_about_the_key: bool,
+    /// Something does not run as it should, so `status` says Degraded where the operator says Ready.
+    pub degrades_health: bool,
+    /// It describes what a running cluster is doing, so `status` shows it even as a note.
+    pub is_diagnosis: bool,
 }
 
 impl Code {
@@ -24,6 +32,10 @@ impl Code {
         summary: "",
         explanation: "",
         compares_states: false,
+        rests_on_node_count: false,
+        is_about_the_key: false,
+        degrades_health: false,
+        is_diagnosis: false,
     };
 }
 
@@ -115,6 +127,7 @@ pub static CLAIM_DELETED: Code = Code {
                   is true. That annotation is refreshed only while the PVC is in use, so changing \
                   deleteClaim in the same edit does not save it.\n\nTo keep the PVCs, set deleteClaim: \
                   false, wait for the reconciliation, and only then remove the nodes.",
+    rests_on_node_count: true,
     ..Code::DEFAULT
 };
 
@@ -139,6 +152,7 @@ pub static QUORUM_CHANGE: Code = Code {
                   metadata, yet the operator does not stop it.\n\nA new cluster, the first controllers of a \
                   ZooKeeper migration, and taking the broker role from a dual-role pool change no quorum. \
                   To add capacity, use a pool with only the broker role.",
+    rests_on_node_count: true,
     ..Code::DEFAULT
 };
 
@@ -151,6 +165,7 @@ pub static SCALE_TO_ZERO: Code = Code {
                   warning: it is a real scale-down, not a pause.\n\nTo stop a cluster, annotate the Kafka \
                   with strimzi.io/pause-reconciliation=true and delete its StrimziPodSets. Removing the \
                   annotation starts it again on the same PVCs.",
+    rests_on_node_count: true,
     ..Code::DEFAULT
 };
 
@@ -173,6 +188,7 @@ pub static TOO_FEW_BROKERS: Code = Code {
                   spec.kafka.config and in the cluster's KafkaTopics. With too few brokers, topics cannot \
                   be created or drained, and producers that wait for all replicas stop.\n\nLower those \
                   settings first, or keep more brokers. Topics that have no KafkaTopic are not seen.",
+    rests_on_node_count: true,
     ..Code::DEFAULT
 };
 
@@ -184,6 +200,7 @@ pub static PARTITION_CHECK_OFF: Code = Code {
                   Earlier releases have no such check, and strimzi.io/skip-broker-scaledown-check on the \
                   Kafka turns it off.\n\nMove the partitions off first, and confirm it with Kafka's own \
                   tools.",
+    rests_on_node_count: true,
     ..Code::DEFAULT
 };
 
@@ -195,6 +212,7 @@ pub static DRAIN_FIRST: Code = Code {
                   says what the operator will do if the departing brokers still have partitions and, where \
                   Cruise Control runs without auto-rebalance, gives the command that drains exactly those \
                   brokers.",
+    rests_on_node_count: true,
     ..Code::DEFAULT
 };
 
@@ -206,6 +224,7 @@ pub static NODE_ENTRY_MISSING: Code = Code {
                   configuration.brokers, a new node without one is probably an oversight. It gets the \
                   default class or address, and an override cannot be added once the node runs.\n\nAdd the \
                   entry first, or in the same edit: scale takes --override ID=CLASS.",
+    rests_on_node_count: true,
     ..Code::DEFAULT
 };
 
@@ -217,6 +236,7 @@ pub static UNKNOWN_NODE: Code = Code {
                   broker's. With node pools, IDs need not start at 0, so the real brokers may be running \
                   without their address.\n\nCorrect the ID, or remove the entry. One added ahead of a \
                   scale-up is harmless.",
+    rests_on_node_count: true,
     ..Code::DEFAULT
 };
 
@@ -274,6 +294,7 @@ pub static CLUSTER_INVALID: Code = Code {
                   migration. A Kafka without pools needs replicas and storage. A cluster cannot lose its \
                   last broker. Strimzi 0.46 and 0.47 fail, without writing any status, on a Kafka that \
                   lacks strimzi.io/kraft: enabled or strimzi.io/node-pools: enabled.",
+    rests_on_node_count: true,
     ..Code::DEFAULT
 };
 
@@ -311,6 +332,7 @@ pub static UNKNOWN_FIELD: Code = Code {
                   for a field of another type outside storage. In the cluster it is a warning, found in the \
                   spec or in the last-applied-configuration annotation, unless it leaves security \
                   off.\n\nMove the field to where it belongs, correct its spelling, or remove it.",
+    is_about_the_key: true,
     ..Code::DEFAULT
 };
 
@@ -362,6 +384,7 @@ pub static DEPRECATED_FIELD: Code = Code {
                   have no effect. The finding names the replacement, where there is one. When the release \
                   is only guessed from files, what a later release deprecates is a note.\n\n`kubectl \
                   strimzi warnings --upgrade-to RELEASE` says which of them block an upgrade.",
+    is_about_the_key: true,
     ..Code::DEFAULT
 };
 
@@ -548,6 +571,7 @@ pub static CRUISE_CONTROL_INVALID: Code = Code {
     summary: "Cruise Control or a rebalance cannot work as configured",
     explanation: "Cruise Control needs two brokers. A KafkaRebalance needs the label of a Kafka that has \
                   Cruise Control, and the list that its mode works on.",
+    rests_on_node_count: true,
     ..Code::DEFAULT
 };
 
@@ -624,6 +648,7 @@ pub static OPERATOR_WARNING: Code = Code {
     explanation: "A Warning condition, shown with the operator's own reason and message. Before a write and \
                   in files, it is a warning that the operator is going to give. The operator carries on \
                   either way.",
+    rests_on_node_count: true,
     ..Code::DEFAULT
 };
 
@@ -654,6 +679,7 @@ pub static POD_NOT_RUNNING: Code = Code {
     summary: "A pod cannot be scheduled, pull its image or stay up",
     explanation: "The reason is the pod's own. The Kafka's status says only that it timed out, and minutes \
                   later.\n\nThis needs the right to list pods. Without it, the check is listed as skipped.",
+    degrades_health: true,
     ..Code::DEFAULT
 };
 
@@ -664,6 +690,7 @@ pub static RESTART_PENDING: Code = Code {
     explanation: "Some pods run an older revision than their StrimziPodSet has, or a rolling restart was \
                   asked for. The operator restarts one pod at a time, and waits while that would take a \
                   partition below its minimum ISR.",
+    is_diagnosis: true,
     ..Code::DEFAULT
 };
 
@@ -675,6 +702,7 @@ pub static CERTIFICATE_EXPIRY: Code = Code {
                   their end. It cannot while the Kafka is paused or failing, and it waits for a maintenance \
                   window. It never renews your own authority, or a listener's certificate.\n\nThis needs \
                   the right to get those Secrets. Without it, the check is listed as skipped.",
+    is_diagnosis: true,
     ..Code::DEFAULT
 };
 
@@ -685,6 +713,7 @@ pub static RESIZE_STUCK: Code = Code {
     explanation: "The operator has asked for the new size, and the rest is up to the storage driver. The \
                   message is the PVC's own. It is an error when the driver reports a failure, and only a \
                   note in the first ten minutes.",
+    is_diagnosis: true,
     ..Code::DEFAULT
 };
 
@@ -695,6 +724,7 @@ pub static CLAIM_UNUSED: Code = Code {
     explanation: "A scale-down or a removed volume leaves its PVCs behind, unless deleteClaim is true. A \
                   node that later gets the same ID attaches them again, with the old data.\n\nDelete them \
                   once you are sure that the data is not needed.",
+    is_diagnosis: true,
     ..Code::DEFAULT
 };
 
@@ -704,6 +734,7 @@ pub static IN_PROGRESS: Code = Code {
     summary: "A rebalance, a change of replicas or the KRaft migration is not finished",
     explanation: "This says how far it has come, and whether it waits for you. A rebalance's progress needs \
                   Strimzi 0.47, and the right to get its ConfigMap.",
+    is_diagnosis: true,
     ..Code::DEFAULT
 };
 
@@ -713,6 +744,7 @@ pub static TASK_FAILED: Code = Code {
     summary: "A connector or one of its tasks has failed",
     explanation: "The message is the root cause from the task's stack trace, with credentials masked. \
                   Connect does not restart a failed task, unless autoRestart is on.",
+    degrades_health: true,
     ..Code::DEFAULT
 };
 
@@ -722,6 +754,7 @@ pub static BROKERS_EMPTY: Code = Code {
     summary: "New brokers hold no partitions until some are moved there",
     explanation: "Kafka puts only new partitions on a new broker. Scale with --rebalance, or rebalance with \
                   --add afterwards. Both need Cruise Control.",
+    rests_on_node_count: true,
     ..Code::DEFAULT
 };
 
@@ -853,6 +886,7 @@ pub static QUORUM_LOST: Code = Code {
         no topic changes, and a broker that restarts cannot join. Clients can keep working for a while, \
         and the Kafka can stay Ready.\n\nBring the controllers back before you do anything else. Do not \
         delete their volumes.",
+    degrades_health: true,
     ..Code::DEFAULT
 };
 
@@ -864,6 +898,7 @@ pub static OPERATOR_UNFIT: Code = Code {
         renewed. The status keeps whatever it last said, so Ready proves nothing.\n\nHelm does not \
         upgrade CRDs. An operator that is newer than its CRDs loses fields, or cannot start. Apply the \
         CRDs of its release.",
+    degrades_health: true,
     ..Code::DEFAULT
 };
 
@@ -875,6 +910,7 @@ pub static PARTITIONS_AT_RISK: Code = Code {
         neither read nor written. One below its minimum of in-sync replicas refuses writes with \
         acks=all. One that is under-replicated still works, with less to spare.\n\nFind the broker that \
         has fallen out, and bring it back.",
+    degrades_health: true,
     ..Code::DEFAULT
 };
 

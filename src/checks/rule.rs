@@ -42,6 +42,8 @@ pub struct Rule {
     pub problem: &'static str,
     pub next: &'static str,
     pub check: Check,
+    /// A command that moves the partitions itself, and waits for the move, takes care of it.
+    pub is_solved_by_rebalance: bool,
     /// For a rule that no recording of the operator reaches.
     #[cfg(test)]
     pub example: Option<Example>,
@@ -144,6 +146,7 @@ impl Rule {
         problem: "",
         next: "",
         check: Check::Command,
+        is_solved_by_rebalance: false,
         #[cfg(test)]
         example: None,
     };

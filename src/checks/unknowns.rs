@@ -2,28 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{Code, Finding, Findings, codes};
+use super::{Finding, Findings};
 use crate::base::path::FieldPath;
 use crate::base::words::some_of;
 use crate::model::stored::Stored;
 use crate::model::variables::{VARIABLE, unknown_fields};
 use crate::model::{Kind, ResourceId, Resources};
-
-/// What follows from the number and the roles of all of a cluster's nodes.
-const BY_NODE_COUNT: [&Code; 12] = [
-    &codes::CLUSTER_INVALID,
-    &codes::QUORUM_CHANGE,
-    &codes::SCALE_TO_ZERO,
-    &codes::TOO_FEW_BROKERS,
-    &codes::DRAIN_FIRST,
-    &codes::PARTITION_CHECK_OFF,
-    &codes::UNKNOWN_NODE,
-    &codes::NODE_ENTRY_MISSING,
-    &codes::CLAIM_DELETED,
-    &codes::CRUISE_CONTROL_INVALID,
-    &codes::OPERATOR_WARNING,
-    &codes::BROKERS_EMPTY,
-];
 
 /// Drops the findings that rest on an unknown value, and lists those values as skipped.
 pub fn set_unknowns_aside(found: &mut Findings, states: &[&Resources]) {
@@ -54,11 +38,10 @@ pub fn set_unknowns_aside(found: &mut Findings, states: &[&Resources]) {
         let fields = unknown.get(&finding.resource).map_or(&[][..], Vec::as_slice);
         let kafka =
             states.iter().find_map(|state| state.stored(&finding.resource)).and_then(Stored::kafka_id);
-        let is_about_a_field = !finding.is(&codes::UNKNOWN_FIELD) && !finding.is(&codes::DEPRECATED_FIELD);
+        let is_about_a_field = !finding.code().is_about_the_key;
         (is_about_a_field && fields.iter().any(|field| finding.path.starts_with(field)))
             || (!fields.is_empty() && VARIABLE.is_match(&finding.message))
-            || (BY_NODE_COUNT.contains(&finding.code())
-                && kafka.is_some_and(|kafka| uncounted.contains(&kafka)))
+            || (finding.code().rests_on_node_count && kafka.is_some_and(|kafka| uncounted.contains(&kafka)))
     };
     found.list.retain(|finding| !rests_on_one(finding));
 }

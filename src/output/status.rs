@@ -28,23 +28,17 @@ pub fn pods(groups: &[GroupOverview]) -> String {
 /// More causes than this would push the worst off the screen.
 const CAUSES_SHOWN: usize = 12;
 
+/// Whether the screen shows it without `-o wide`.
+fn is_news(finding: &Finding) -> bool {
+    if finding.allowed || finding.is(&codes::DEPRECATED_FIELD) {
+        return false;
+    }
+    let is_stale_connector = finding.is(&codes::STATUS_STALE) && finding.resource.kind == Kind::Connector;
+    finding.severity != Severity::Note || finding.code().is_diagnosis || is_stale_connector
+}
+
 fn causes(status: &ClusterStatus, is_wide: bool) -> String {
-    let is_news = |finding: &&Finding| {
-        let is_diagnosis = [
-            &codes::IN_PROGRESS,
-            &codes::RESTART_PENDING,
-            &codes::CLAIM_UNUSED,
-            &codes::RESIZE_STUCK,
-            &codes::CERTIFICATE_EXPIRY,
-        ]
-        .contains(&finding.code())
-            || (finding.is(&codes::STATUS_STALE) && finding.resource.kind == Kind::Connector);
-        is_wide
-            || (!finding.allowed
-                && !finding.is(&codes::DEPRECATED_FIELD)
-                && (finding.severity != Severity::Note || is_diagnosis))
-    };
-    let rows = fold(status.findings.iter().filter(is_news), is_wide);
+    let rows = fold(status.findings.iter().filter(|finding| is_wide || is_news(finding)), is_wide);
     let shown = &rows[..if is_wide { rows.len() } else { rows.len().min(CAUSES_SHOWN) }];
     let mut text = String::new();
     for row in shown {

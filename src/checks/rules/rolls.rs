@@ -144,6 +144,7 @@ pub static REBALANCE_DISTURBED: Rule = Rule {
         trips: "KafkaNodePool/brokers: {storage: {size: 2Gi}}",
         spares: "KafkaNodePool/quorum: {storage: {size: 2Gi}}",
     }),
+    is_solved_by_rebalance: true,
     ..Rule::DEFAULT
 };
 

@@ -50,6 +50,7 @@ pub static DRAIN_FIRST: Rule = Rule {
     problem: "Brokers leave, and may still hold partitions",
     next: "Scale with --rebalance.",
     check: Check::Cluster(leaving_brokers),
+    is_solved_by_rebalance: true,
     ..Rule::DEFAULT
 };
 
@@ -60,6 +61,7 @@ pub static PARTITION_CHECK_OFF: Rule = Rule {
     problem: "Brokers leave with no check for partitions",
     next: "Move the partitions off first.",
     check: Check::PartOf(&DRAIN_FIRST),
+    is_solved_by_rebalance: true,
     ..Rule::DEFAULT
 };
 
@@ -357,6 +359,7 @@ pub static BROKERS_EMPTY: Rule = Rule {
     problem: "New brokers get no partitions by themselves",
     next: "Scale with --rebalance.",
     check: Check::Cluster(joining_brokers),
+    is_solved_by_rebalance: true,
     ..Rule::DEFAULT
 };
 

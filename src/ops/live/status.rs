@@ -8,7 +8,7 @@ use super::check::{CheckedCluster, Selection, check_cluster};
 use super::kafka::add_kafka_states;
 use crate::base::failure::{Failure, Result};
 use crate::checks::rules::keys::secret_of;
-use crate::checks::{Code, Finding, Severity, Skipped, codes, command_on};
+use crate::checks::{Finding, Severity, Skipped, command_on};
 use crate::cluster::Session;
 use crate::cluster::facts::FactRequest;
 use crate::model::snapshot::Snapshot;
@@ -42,15 +42,6 @@ pub struct Status {
     pub report: Report,
 }
 
-/// These show that something does not run as it should, whatever the status says.
-const SIGNS_OF_TROUBLE: [&Code; 5] = [
-    &codes::POD_NOT_RUNNING,
-    &codes::QUORUM_LOST,
-    &codes::PARTITIONS_AT_RISK,
-    &codes::OPERATOR_UNFIT,
-    &codes::TASK_FAILED,
-];
-
 impl ClusterStatus {
     fn of(
         resource: &Resource,
@@ -63,9 +54,9 @@ impl ClusterStatus {
             findings.iter().filter(|finding| finding.severity == severity && !finding.allowed).count()
         };
         let overview = Overview::of(resource, snapshot);
-        let is_troubled = findings.iter().any(|finding| {
-            SIGNS_OF_TROUBLE.contains(&finding.code()) && finding.counts_at(Severity::Warning)
-        });
+        let is_troubled = findings
+            .iter()
+            .any(|finding| finding.code().degrades_health && finding.counts_at(Severity::Warning));
         let secret = secret_of(resource, &snapshot.resources);
         let kafka_flag = if selection.checking.asks_kafka { " --kafka" } else { "" };
         Self {

@@ -14,7 +14,6 @@ use crate::checks::judge::{affected_kinds, judge_rolls};
 use crate::checks::live::conditions;
 use crate::checks::rules::commands::SERVER_REFUSED;
 use crate::checks::rules::keys::secret_of;
-use crate::checks::rules::rolls::REBALANCE_DISTURBED;
 use crate::checks::{AllowPolicy, Findings, Severity, codes, judge_edit};
 use crate::cluster::facts::FactRequest;
 use crate::cluster::read::AT_ONCE;
@@ -172,6 +171,20 @@ pub async fn dry_run(
     Ok(Some(DryRun { before, after, proposal, autoscalers, objections, found }))
 }
 
+fn drop_what_a_rebalance_solves(found: &mut Findings, has_asked_kafka: bool) {
+    for mut finding in std::mem::take(&mut found.list) {
+        // Whoever drains a pool to empty it is retiring it, and not trying to stop the cluster.
+        let retires_a_pool = finding.is(&codes::SCALE_TO_ZERO) && finding.severity != Severity::Error;
+        if has_asked_kafka && finding.is(&codes::DRAIN_FIRST) {
+            // What the brokers hold is still worth knowing.
+            finding.command = None;
+            found.add(finding.severity(Severity::Note).hint("This command moves them first."));
+        } else if !retires_a_pool && !finding.rule.is_solved_by_rebalance {
+            found.add(finding);
+        }
+    }
+}
+
 impl DryRun {
     /// Asks each Kafka whose nodes the edit is about.
     pub async fn ask_kafka(&mut self, session: &Session) {
@@ -207,23 +220,8 @@ impl DryRun {
             found.list.retain(|finding| finding.rule != &conditions::PAUSED);
         }
         if self.proposal.is_rebalanced {
-            // Whoever drains a pool to empty it is retiring it, and not trying to stop the cluster.
-            found
-                .list
-                .retain(|finding| !finding.is(&codes::SCALE_TO_ZERO) || finding.severity == Severity::Error);
-            // The command itself moves the partitions, and lets the move finish before it scales.
-            let seen_to = [&codes::DRAIN_FIRST, &codes::BROKERS_EMPTY, &codes::PARTITION_CHECK_OFF];
             let has_asked_kafka = self.before.facts.kafka.values().any(Result::is_ok);
-            found.list.retain_mut(|finding| {
-                if has_asked_kafka && finding.is(&codes::DRAIN_FIRST) {
-                    // What the brokers hold is still worth knowing.
-                    finding.severity = Severity::Note;
-                    finding.hint = "This command moves them first.".to_owned();
-                    finding.command = None;
-                    return true;
-                }
-                !seen_to.contains(&finding.code()) && *finding.rule != REBALANCE_DISTURBED
-            });
+            drop_what_a_rebalance_solves(&mut found, has_asked_kafka);
         }
         found.append(std::mem::take(&mut self.found));
         for (id, error) in &self.objections {
