@@ -121,10 +121,7 @@ impl Pass<'_> {
             }
             _ if !self.evidence.is_seen => waiting("waiting for the operator"),
             (_, Some(failure)) => {
-                // Scripts that apply a rebalance have always been told `not-ready`.
-                let outcome =
-                    if self.goal.write.is_some() { Outcome::NotReady } else { Outcome::RebalanceFailed };
-                let end = ended(outcome, describe_rebalance_failure(failure));
+                let end = ended(Outcome::RebalanceFailed, describe_rebalance_failure(failure));
                 if failure.is_passing() { end.at_timeout() } else { end }
             }
             (RebalanceState::Ready, _) => ended(Outcome::Done, "the rebalance is finished"),

@@ -53,6 +53,17 @@ fn with_nobody_to_ask_the_proposal_is_left_and_no_count_changes() {
 }
 
 #[test]
+fn a_failure_after_apply_is_a_failed_rebalance_too() {
+    let cluster = cruising_cluster();
+    cluster.save("full.yaml", [member("KafkaRebalance", "full", json!({}))]);
+    let mut applying = cluster.spawn("apply -f full.yaml --wait --timeout 60s");
+    applying.sees("waiting for the operator");
+    let failure = condition("NotReady", "CruiseControlRestException", "Too few racks");
+    cluster.set_status("kafkarebalances/full", json!({"observedGeneration": 1, "conditions": [failure]}));
+    applying.finish().exits(1).says("Outcome: rebalance failed");
+}
+
+#[test]
 fn a_failed_drain_scales_nothing() {
     let cluster = cruising_cluster();
     let running = cluster.spawn(DRAIN);
