@@ -7,4 +7,5 @@ pub mod local_history;
 pub mod options;
 pub mod report;
 pub mod target;
+pub mod templates;
 pub mod write;

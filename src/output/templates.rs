@@ -1,63 +1,13 @@
 //! Effective templates: a table of where each section comes from, then the merged YAML.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use serde::Serialize;
-use serde_json::Value;
-
 use super::table::{Table, cell};
 use super::terminal::{paragraph, safe};
 use super::{View, data};
 use crate::base::json::Json;
 use crate::base::secrets::masked;
 use crate::base::words;
-use crate::model::resource::Within;
-use crate::operator::detect::Detected;
-use crate::operator::template::{BESIDE_TEMPLATE, PartChange, Provider, SECTIONS};
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PoolTemplate {
-    pub pool: String,
-    pub cluster: String,
-    pub namespace: String,
-    pub release: Detected,
-    #[serde(flatten)]
-    pub within: Option<Arc<Within>>,
-    pub template: Value,
-    pub sources: BTreeMap<&'static str, Provider>,
-    /// The Kafka's sections that do not reach the pool as they are.
-    pub hidden: Vec<&'static str>,
-    pub hidden_settings: Vec<String>,
-    pub overridden_settings: Vec<String>,
-    pub cluster_wide: Value,
-    #[serde(flatten)]
-    pub beside: BTreeMap<&'static str, Beside>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub comparison: Option<Comparison>,
-    #[serde(skip)]
-    pub as_spec: Value,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Beside {
-    pub source: Provider,
-    pub value: Value,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Comparison {
-    pub release: String,
-    pub template: Value,
-    pub changes: Vec<PartChange>,
-    pub rolls_pods: bool,
-    /// A merge patch of the pool that keeps today's result.
-    pub patch: Value,
-    #[serde(skip)]
-    pub as_spec: Value,
-}
+use crate::operator::template::{BESIDE_TEMPLATE, Provider, SECTIONS};
+use crate::ops::templates::{Comparison, PoolTemplate};
 
 impl PoolTemplate {
     fn source_cell(&self, part: &str) -> String {
