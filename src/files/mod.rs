@@ -20,5 +20,6 @@ pub mod signs;
 mod splice;
 mod syntax;
 pub mod tree;
+mod typed;
 pub mod walk;
 mod yaml;

@@ -2,20 +2,19 @@
 //! cluster or name a program.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::str::FromStr;
 
-use serde_json::Value;
+use serde::{Deserialize, Deserializer, de};
 
-use super::input;
 use super::paths::{real, repository_top, tidied};
 use super::tree::Tree;
 use super::walk::Exclusions;
 use super::yaml::Document;
+use super::{input, typed};
 use crate::base::failure::{Failure, Result};
-use crate::base::json::{Json, scalar_text};
 use crate::base::path::FieldPath;
-use crate::base::words::{list, nearest};
 use crate::checks::allow::Allowance;
+use crate::checks::registry::known_name;
 use crate::checks::verdict::FailOn;
 use crate::model::origin::{Location, Origin};
 use crate::model::release::NamedRelease;
@@ -34,14 +33,38 @@ pub struct Settings {
 }
 
 /// What no deployer's file in the repository describes. Its paths start at the current folder.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with a name and a helm chart")]
 pub struct DeclaredEnvironment {
     pub name: String,
+    #[serde(rename = "helm")]
     pub chart: PathBuf,
+    #[serde(default)]
     pub values: Vec<PathBuf>,
     pub namespace: Option<String>,
     /// Only the other side of a plan lists it, so its files may be absent.
+    #[serde(skip)]
     pub is_borrowed: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields, expecting = "a map of settings")]
+struct WrittenSettings {
+    #[serde(deserialize_with = "parsed")]
+    strimzi_version: Option<NamedRelease>,
+    #[serde(deserialize_with = "parsed")]
+    fail_on: Option<FailOn>,
+    exclude: Vec<String>,
+    allow: Vec<WrittenAllowance>,
+    environments: Vec<DeclaredEnvironment>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with a rule")]
+struct WrittenAllowance {
+    rule: String,
+    resource: Option<String>,
+    reason: Option<String>,
 }
 
 impl Settings {
@@ -63,34 +86,37 @@ impl Settings {
         let mut settings = Self { file: Some(file.to_owned()), ..Self::default() };
         let mut documents = documents.into_iter();
         let Some(document) = documents.next() else { return Ok(settings) };
-        let name: Arc<str> = input::name(file).into();
-        let origin = Origin::of(document.marks.positions(&name));
-        let top = Field { value: &document.value, path: FieldPath::default(), origin: &origin };
+        let origin = Origin::of(document.marks.positions(&input::name(file).into()));
         if let Some(second) = documents.next() {
             return Err(invalid(origin.at(second.marks.position), "the settings must be one document"));
         }
         if let Some(twice) = document.duplicates.first() {
             return Err(invalid(origin.at(twice.last), &format!("{} is set twice", twice.path)));
         }
-        top.expect_keys(&["strimziVersion", "failOn", "exclude", "allow", "environments"])?;
+        if document.value["strimziVersion"].is_number() {
+            let problem = "write the release in quotes, since YAML reads 0.50 as 0.5";
+            return Err(invalid_field(&origin, &FieldPath::dotted("strimziVersion"), problem));
+        }
+        let written: WrittenSettings = typed::read(&document.value)
+            .map_err(|(path, problem)| invalid_field(&origin, &path, &problem))?;
 
-        let release = top.field("strimziVersion");
-        if release.value.is_number() {
-            return Err(release.invalid("write the release in quotes, since YAML reads 0.50 as 0.5"));
-        }
-        settings.release = release.parsed(str::parse)?;
-        settings.fail_on = top.field("failOn").parsed(str::parse)?;
-        for entry in top.field("exclude").items()? {
-            let pattern = entry.required_text()?;
+        settings.release = written.strimzi_version;
+        settings.fail_on = written.fail_on;
+        for (index, pattern) in written.exclude.into_iter().enumerate() {
+            let path = FieldPath::dotted("exclude").index(index);
             Exclusions::new(std::slice::from_ref(&pattern))
-                .map_err(|failure| entry.invalid(&failure.message))?;
-            settings.exclude.push((pattern, entry.place()));
+                .map_err(|failure| invalid_field(&origin, &path, &failure.message))?;
+            settings.exclude.push((pattern, origin.locate(&path)));
         }
-        for entry in top.field("allow").items()? {
-            settings.allow.push(allowance(&entry)?);
+        for (index, entry) in written.allow.into_iter().enumerate() {
+            settings.allow.push(allowance(entry, &origin, &FieldPath::dotted("allow").index(index))?);
         }
-        for entry in top.field("environments").items()? {
-            settings.environments.push(environment(&entry, &settings.folder())?);
+        let folder = settings.folder();
+        for mut environment in written.environments {
+            for path in environment.values.iter_mut().chain([&mut environment.chart]) {
+                *path = tidied(&folder.join(&path));
+            }
+            settings.environments.push(environment);
         }
         Ok(settings)
     }
@@ -143,91 +169,27 @@ fn nearest_places() -> impl Iterator<Item = PathBuf> {
     (0..levels).map(|level| Path::new(&"../".repeat(level)).join(FILE_NAME))
 }
 
-fn allowance(entry: &Field) -> Result<Allowance> {
-    entry.expect_keys(&["rule", "resource", "reason"])?;
-    let rule = entry.field("rule");
-    let name = rule.required_text()?;
-    let everywhere = Allowance::new(&name, None).map_err(|problem| rule.invalid(&problem))?;
-    let on_resource = entry.field("resource").parsed(|resource| Allowance::new(&name, Some(resource)))?;
-    let mut allowance = on_resource.unwrap_or(everywhere);
-    allowance.reason = entry.field("reason").text()?;
-    allowance.written_at = Some(entry.place());
-    Ok(allowance)
+fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err = String>>(field: D) -> Result<Option<T>, D::Error> {
+    String::deserialize(field)?.parse().map(Some).map_err(de::Error::custom)
 }
 
-fn environment(entry: &Field, folder: &Path) -> Result<DeclaredEnvironment> {
-    entry.expect_keys(&["name", "helm", "values", "namespace"])?;
-    let path = |field: &Field| Ok(tidied(&folder.join(field.required_text()?)));
-    Ok(DeclaredEnvironment {
-        name: entry.field("name").required_text()?,
-        chart: path(&entry.field("helm"))?,
-        values: entry.field("values").items()?.iter().map(path).collect::<Result<_>>()?,
-        namespace: entry.field("namespace").text()?,
-        is_borrowed: false,
-    })
+fn allowance(entry: WrittenAllowance, origin: &Origin, path: &FieldPath) -> Result<Allowance> {
+    let name =
+        known_name(&entry.rule).map_err(|problem| invalid_field(origin, &path.key("rule"), &problem))?;
+    let mut allowance = Allowance::new(name, entry.resource.as_deref())
+        .map_err(|problem| invalid_field(origin, &path.key("resource"), &problem))?;
+    allowance.reason = entry.reason;
+    allowance.written_at = Some(origin.locate(path));
+    Ok(allowance)
 }
 
 fn invalid(place: Location, problem: &str) -> Failure {
     Failure::new(format!("{place}: {problem}")).hint("Correct the settings file at that place.")
 }
 
-/// A value of the file, which knows where it stands.
-struct Field<'a> {
-    value: &'a Value,
-    path: FieldPath,
-    origin: &'a Origin,
-}
-
-impl Field<'_> {
-    fn place(&self) -> Location {
-        self.origin.locate(&self.path)
+fn invalid_field(origin: &Origin, path: &FieldPath, problem: &str) -> Failure {
+    if path.0.is_empty() {
+        return invalid(origin.start(), problem);
     }
-
-    fn invalid(&self, problem: &str) -> Failure {
-        if self.path.0.is_empty() {
-            return invalid(self.place(), problem);
-        }
-        invalid(self.place(), &format!("{}: {problem}", self.path))
-    }
-
-    fn field(&self, key: &str) -> Self {
-        Self { value: &self.value[key], path: self.path.key(key), origin: self.origin }
-    }
-
-    fn expect_keys(&self, known: &[&str]) -> Result<()> {
-        if !self.value.is_object() {
-            return Err(self.invalid(&format!("expected a map with the keys {}", list(known))));
-        }
-        let Some((key, _)) = self.value.entries().find(|(key, _)| !known.contains(&key.as_str())) else {
-            return Ok(());
-        };
-        Err(self.field(key).invalid(&match nearest(key, known.iter().copied()) {
-            Some(meant) => format!("no such setting; did you mean {meant}?"),
-            None => format!("no such setting; the keys here are {}", list(known)),
-        }))
-    }
-
-    fn items(&self) -> Result<Vec<Self>> {
-        if !self.value.is_array() && !self.value.is_null() {
-            return Err(self.invalid("expected a list"));
-        }
-        let item = |(index, value)| Self { value, path: self.path.index(index), origin: self.origin };
-        Ok(self.value.items().iter().enumerate().map(item).collect())
-    }
-
-    fn text(&self) -> Result<Option<String>> {
-        if self.value.is_null() {
-            return Ok(None);
-        }
-        let text = scalar_text(self.value).ok_or_else(|| self.invalid("expected text"))?;
-        Ok(Some(text.into_owned()))
-    }
-
-    fn required_text(&self) -> Result<String> {
-        self.text()?.ok_or_else(|| self.invalid("a value is needed here"))
-    }
-
-    fn parsed<T>(&self, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>> {
-        self.text()?.map(|text| parse(&text).map_err(|problem| self.invalid(&problem))).transpose()
-    }
+    invalid(origin.locate(path), &format!("{path}: {problem}"))
 }

@@ -80,6 +80,17 @@ fn a_mistake_in_the_settings_is_refused_with_its_place() {
             ":2:3: allow[0].rule: no such finding code or rule; did you mean unwatched?",
         ),
         ("allow: unwatched", "expected a list"),
+        (
+            "allow:\n- rule: unwatched\n  reasn: x",
+            ":3:3: allow[0].reasn: no such setting; did you mean reason?",
+        ),
+        (
+            "allow:\n- {rule: unwatched, resource: old}",
+            ":2:21: allow[0].resource: \"old\" is not one resource",
+        ),
+        ("exclude:\nfailOn: sometimes", ":2:1: failOn: "),
+        ("environments:\n- name: 2024", ":2:3: environments[0]: helm needs a value"),
+        ("just text", ":1:1: expected a map of settings"),
     ] {
         shell.write(SETTINGS, text);
         shell.run_unwrapped("check --local -f k").exits(2).says(expected);
