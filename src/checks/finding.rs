@@ -54,6 +54,17 @@ pub enum WhenOld {
     Drop,
 }
 
+/// How a finding's command relates to its hint.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CommandRole {
+    /// The hint is the next step, and the command takes it.
+    NextStep,
+    /// The hint only says what the command is for.
+    Offer,
+    /// The command shows more, and changes nothing.
+    CloserLook,
+}
+
 #[derive(Debug, Clone)]
 pub struct Finding {
     pub rule: &'static Rule,
@@ -66,6 +77,7 @@ pub struct Finding {
     pub hint: String,
     /// A shell command that the hint leads up to.
     pub command: Option<String>,
+    pub command_role: CommandRole,
     pub source: Option<Location>,
     pub replacement: Option<String>,
     /// The reason of the operator's condition, when it reports this too.
@@ -129,6 +141,7 @@ impl Rule {
             message: message.into(),
             hint: String::new(),
             command: None,
+            command_role: CommandRole::NextStep,
             source: None,
             replacement: None,
             reason: None,
@@ -164,12 +177,15 @@ impl Finding {
     }
 
     pub fn command(self, command: String) -> Self {
-        Self { command: Some(command), ..self }
+        Self { command: Some(command), command_role: CommandRole::NextStep, ..self }
     }
 
-    /// Ends the hint with a command that shows more.
+    pub fn offer(self, purpose: &str, command: String) -> Self {
+        Self { command_role: CommandRole::Offer, ..self.hint(purpose).command(command) }
+    }
+
     pub fn look(self, command: String) -> Self {
-        Self { hint: format!("{} {LOOK_CLOSER}", self.hint).trim_start().to_owned(), ..self.command(command) }
+        Self { command_role: CommandRole::CloserLook, ..self.command(command) }
     }
 
     pub fn edits(self, edits: Vec<FieldEdit>) -> Self {
@@ -241,9 +257,6 @@ pub struct Skipped {
     #[serde(flatten)]
     pub within: Option<Arc<Within>>,
 }
-
-/// Leads from a hint to the command that shows more.
-pub const LOOK_CLOSER: &str = "Look closer:";
 
 #[derive(Debug, Default)]
 pub struct Findings {

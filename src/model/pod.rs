@@ -43,6 +43,7 @@ pub struct Trouble {
     pub detail: String,
     /// The container whose last log says more.
     pub crashed: Option<String>,
+    pub is_out_of_memory: bool,
 }
 
 impl Pod {
@@ -92,7 +93,12 @@ fn last_crash(pod: &Resource) -> Option<(Timestamp, String)> {
 }
 
 fn trouble(pod: &Resource) -> Option<Trouble> {
-    let found = |state, detail: &str| Trouble { state, detail: condensed(detail), crashed: None };
+    let found = |state, detail: &str| Trouble {
+        state,
+        detail: condensed(detail),
+        crashed: None,
+        is_out_of_memory: false,
+    };
     if let Some(unscheduled) =
         pod.conditions().find(|condition| condition.kind() == "PodScheduled" && !condition.is("PodScheduled"))
     {
@@ -146,7 +152,12 @@ fn crash(pod: &Resource, container: &Value, ended: &Value) -> Trouble {
             _ if ended.is_null() => format!("restarted {times}"),
             _ => format!("exited {times}, last with code {}", ended["exitCode"]),
         };
-    Trouble { state: "CrashLoop", detail, crashed: Some(container["name"].text().to_owned()) }
+    Trouble {
+        state: "CrashLoop",
+        detail,
+        crashed: Some(container["name"].text().to_owned()),
+        is_out_of_memory: ended["reason"] == "OOMKilled",
+    }
 }
 
 impl fmt::Display for Trouble {

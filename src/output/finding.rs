@@ -6,6 +6,7 @@ use super::overlays;
 use super::terminal::{paragraph, safe, style_of};
 use crate::base::words;
 use crate::base::words::{sentence, shell_word, some_of};
+use crate::checks::finding::CommandRole;
 use crate::checks::{AllowPolicy, Finding, Severity, Standing, codes};
 use crate::model::ResourceId;
 use crate::model::kind::FILE;
@@ -22,10 +23,18 @@ pub fn tally(findings: impl Iterator<Item = Severity> + Clone) -> String {
     )
 }
 
+/// The hint, leading up to the command if there is one.
+pub fn full_hint(finding: &Finding) -> String {
+    if finding.command.is_some() && finding.command_role == CommandRole::CloserLook {
+        return format!("{} Look closer:", finding.hint).trim_start().to_owned();
+    }
+    finding.hint.clone()
+}
+
 /// For the formats that have one field for the next step.
 pub fn hint_with_command(finding: &Finding) -> String {
     match &finding.command {
-        Some(command) => format!("{} {command}", finding.hint),
+        Some(command) => format!("{} {command}", full_hint(finding)),
         None => finding.hint.clone(),
     }
 }
@@ -187,9 +196,10 @@ pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allo
     for text in [sentence(&finding.message)].into_iter().chain(affected(row)) {
         block += &paragraph(&text, "  ", "  ");
     }
-    if !finding.hint.is_empty() {
-        let is_label = finding.hint.starts_with("To ") && finding.hint.ends_with(':');
-        block += &paragraph(&finding.hint, if is_label { "  " } else { "  Next: " }, "        ");
+    let hint = full_hint(finding);
+    if !hint.is_empty() {
+        let lead = if finding.command_role == CommandRole::Offer { "  " } else { "  Next: " };
+        block += &paragraph(&hint, lead, "        ");
     }
     block.extend(finding.command.as_deref().map(command_line));
     if offers_allow && finding.blocks() && finding.code().allow_policy == AllowPolicy::Allowable {

@@ -1,6 +1,6 @@
 //! A plan as a pull-request comment.
 
-use super::finding::{excuse, fold, several_names, sources, subject};
+use super::finding::{excuse, fold, full_hint, several_names, sources, subject};
 use super::footer::basis;
 use super::plan;
 use super::restarts::restart_lines;
@@ -66,8 +66,10 @@ fn finding_item(row: &[&Finding], name: impl Fn(&ResourceId) -> String) -> Strin
     ));
     let others =
         several_names(row).map(|names| format!(" Affects {}.", some_of(names, 20))).unwrap_or_default();
-    let body =
-        text(&shortened(&format!("{} {}{others}", sentence(&finding.message), finding.hint), LONGEST_ITEM));
+    let body = text(&shortened(
+        &format!("{} {}{others}", sentence(&finding.message), full_hint(finding)),
+        LONGEST_ITEM,
+    ));
     let command = finding
         .command
         .as_ref()

@@ -5,7 +5,6 @@ use super::table::{Table, cell};
 use super::terminal::{paragraph, style_of};
 use super::{Format, View, access, system};
 use crate::base::words::{count, list, sentence};
-use crate::checks::finding::LOOK_CLOSER;
 use crate::checks::{Finding, Severity, codes};
 use crate::model::{Kind, ResourceId};
 use crate::observe::overview::{GroupOverview, Overview, ScaleInFlight, VolumeState};
@@ -49,8 +48,7 @@ fn causes(status: &ClusterStatus, is_wide: bool) -> String {
         } else {
             format!("{}: ", subject(row, ResourceId::to_string))
         };
-        let next = finding.hint.trim_end_matches(LOOK_CLOSER);
-        let line = format!("{about}{} {next}", sentence(&finding.message));
+        let line = format!("{about}{} {}", sentence(&finding.message), finding.hint);
         text += &paragraph(line.trim_end(), &format!("{style}{}:{style:#} ", finding.severity), "  ");
         text.extend(finding.command.as_deref().map(command_line));
     }

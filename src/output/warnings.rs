@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::jiff::Timestamp;
 
 use super::finding::{
-    accepted_lines, affected, block, excuse, fold, namer, resource_of, sources, subject, tally,
+    accepted_lines, affected, block, excuse, fold, full_hint, namer, resource_of, sources, subject, tally,
 };
 use super::footer::{basis, skipped_line};
 use super::route::render_route;
@@ -142,8 +142,9 @@ fn describe(row: &[&Finding], is_wide: bool) -> Vec<String> {
     if is_wide && let Some(time) = first.reported_at {
         lines.push(format!("In the status of {time}."));
     }
-    if !first.hint.is_empty() {
-        lines.push(first.hint.clone());
+    let hint = full_hint(first);
+    if !hint.is_empty() {
+        lines.push(hint);
     }
     lines
 }

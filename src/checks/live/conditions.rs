@@ -44,7 +44,7 @@ fn paused(context: &Context, resource: &Resource, _: &Versions, out: &mut Findin
         );
         let finding = finding.subjects(["paused"]);
         out.add(if context.is_live() {
-            finding.hint("To go on:").command(command_on("resume", &resource.id))
+            finding.offer("To go on:", command_on("resume", &resource.id))
         } else {
             finding.hint("Remove the annotation to resume.")
         });

@@ -191,9 +191,6 @@ fn full_disk(group: &Group, broker: NodeId, disk: &Disk) -> Option<Finding> {
     };
     let gibibytes = (size.0 * 1.5 / f64::from(1 << 30)).ceil();
     let which = volume.id.map(|id| format!(" --volume {id}")).unwrap_or_default();
-    Some(
-        finding
-            .hint("To grow it by half:")
-            .command(format!("{}{which} --size {gibibytes}Gi", command_on("resize", &group.resource().id))),
-    )
+    let command = format!("{}{which} --size {gibibytes}Gi", command_on("resize", &group.resource().id));
+    Some(finding.offer("To grow it by half:", command))
 }

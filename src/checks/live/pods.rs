@@ -128,7 +128,7 @@ fn pod_in_trouble(context: &Context, owner: &Resource, name: &str, pod: &Pod) ->
         };
         let probe = warned("Unhealthy", "Liveness").or(warned("Unhealthy", "Startup"));
         let text = match probe {
-            Some(event) if !trouble.detail.starts_with("OOMKilled") => {
+            Some(event) if !trouble.is_out_of_memory => {
                 format!("keeps being killed because a probe fails: {}", event.message)
             }
             _ => trouble.to_string(),

@@ -40,7 +40,7 @@ fn unfinished_work(context: &Context, resource: &Resource, out: &mut Findings) {
 fn rebalance(context: &Context, rebalance: &Resource) -> Option<Finding> {
     let state = rebalance.rebalance_state();
     let with = |flag| format!("{} {flag}", command_on("rebalance", &rebalance.id));
-    let (what, hint, command) = match state {
+    let (what, purpose, command) = match state {
         RebalanceState::Rebalancing => (
             format!("is {}", describe_move(rebalance, context.facts)),
             "To follow it:",
@@ -65,8 +65,7 @@ fn rebalance(context: &Context, rebalance: &Resource) -> Option<Finding> {
         IN_PROGRESS
             .at(rebalance, FieldPath::default(), format!("The rebalance {what}."))
             .subjects([state])
-            .hint(hint)
-            .command(command),
+            .offer(purpose, command),
     )
 }
 

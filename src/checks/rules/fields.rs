@@ -1,6 +1,6 @@
 //! Fields that the API server prunes or refuses, or that the operator ignores.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
@@ -135,6 +135,25 @@ fn duplicate_keys(_: &Context, resource: &Resource, _: &Versions, out: &mut Find
     }
 }
 
+/// The refused numbers and booleans that the schema would take as text.
+fn mended_by_quotes(validator: &Validator, written: &Value, violations: &[Violation]) -> HashSet<FieldPath> {
+    let mut mended = HashSet::new();
+    if violations.is_empty() {
+        return mended;
+    }
+    let mut quoted = written.clone();
+    for Violation { path, .. } in violations {
+        if let Some(value @ (Value::Number(_) | Value::Bool(_))) = quoted.pointer_mut(&path.pointer()) {
+            *value = value.to_string().into();
+            mended.insert(path.clone());
+        }
+    }
+    for remaining in validator.violations(&quoted) {
+        mended.remove(&remaining.path);
+    }
+    mended
+}
+
 /// Reports what the server would refuse, and returns what it would prune.
 fn check_authored(
     context: &Context,
@@ -168,6 +187,7 @@ fn check_authored(
                 .filter(|path| !matches!(path.keys().next(), Some("metadata" | "status"))),
         );
     }
+    let needing_quotes = mended_by_quotes(validator, written, &violations);
     for Violation { path, fault } in violations {
         let field = path.last_key().to_owned();
         match fault {
@@ -178,8 +198,7 @@ fn check_authored(
                     .hint("Add it."),
             ),
             Fault::Invalid(problem) => {
-                let needs_quotes = problem.starts_with("must be text")
-                    && (path.find(written).is_number() || path.find(written).is_boolean());
+                let needs_quotes = needing_quotes.contains(&path);
                 out.add(
                     INVALID_VALUE.at(resource, path, format!("{field} {problem}.")).hint(if needs_quotes {
                         "Put it in quotes."

@@ -14,39 +14,35 @@ pub struct Flaw {
     pub remedy: &'static str,
 }
 
-const USE_A_UNIT: &str = "Write a number above 0 and one of M, G, T, P, Ki, Mi, Gi, Ti or Pi, such as 100Gi.";
+impl Flaw {
+    fn new(path: FieldPath, problem: String, remedy: &'static str) -> Self {
+        Self { path, problem, remedy, is_about_unit: false }
+    }
+}
 
 /// Storage that the operator discards is only compared with what it keeps instead, so less can go wrong.
 pub fn flaws(storage: &Value, kept_instead: Option<&Value>) -> Vec<Flaw> {
     let mut found = Vec::new();
-    let mut flaw = |path, problem, remedy| {
-        found.push(Flaw { path, problem, remedy, is_about_unit: remedy == USE_A_UNIT })
-    };
     if is_jbod(storage) && volumes(storage).is_empty() {
-        flaw(
-            FieldPath::dotted("volumes"),
-            "JBOD storage has no volumes".to_owned(),
-            "List at least one volume.",
-        );
+        let problem = "JBOD storage has no volumes".to_owned();
+        found.push(Flaw::new(FieldPath::dotted("volumes"), problem, "List at least one volume."));
     }
     for volume in volumes(storage) {
         if is_jbod(storage) && volume.json["id"].is_null() && kept_instead.is_none_or(is_jbod) {
             let problem = "a JBOD volume has no id".to_owned();
-            flaw(volume.path.key("id"), problem, "Give each volume its own id, from 0 up.");
+            found.push(Flaw::new(volume.path.key("id"), problem, "Give each volume its own id, from 0 up."));
         }
         // A size of the wrong type is for the schema check to report.
         let size = &volume.json["size"];
         if !volume.is_persistent() {
             continue;
         } else if size.is_null() || size == "" {
-            flaw(
-                volume.path.key("size"),
-                format!("{} has no size", volume.name()),
-                "Set one, such as 100Gi.",
-            );
+            let problem = format!("{} has no size", volume.name());
+            found.push(Flaw::new(volume.path.key("size"), problem, "Set one, such as 100Gi."));
         } else if size.is_string() && has_unusable_size(&volume, storage, kept_instead) {
             let problem = format!("{} has the unusable size {size}", volume.name());
-            flaw(volume.path.key("size"), problem, USE_A_UNIT);
+            let remedy = "Write a number above 0 and one of M, G, T, P, Ki, Mi, Gi, Ti or Pi, such as 100Gi.";
+            found.push(Flaw { is_about_unit: true, ..Flaw::new(volume.path.key("size"), problem, remedy) });
         }
     }
     found

@@ -14,6 +14,7 @@ use super::pipeline::{WriteOptions, Written, interrupted, write};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::words::list;
+use crate::checks::rules::cruise_control::REBALANCE_UNKNOWN_BROKER;
 use crate::checks::rules::drains::holdings;
 use crate::checks::{Delivery, Finding, command_on};
 use crate::cluster::Session;
@@ -424,7 +425,7 @@ impl<A: Approver> Driver<'_, A> {
     /// Judges the rebalance that will follow, whose brokers may not exist yet.
     async fn try_out(&mut self, movement: &Movement) -> Result<(), Halt> {
         let (mut trial, _) = self.write(&self.creation(movement), true).await?;
-        trial.judgement.findings.retain(|finding| finding.rule.name != "rebalance-unknown-broker");
+        trial.judgement.findings.retain(|finding| *finding.rule != REBALANCE_UNKNOWN_BROKER);
         if trial.judgement.refuses() || self.options.is_dry_run { self.record(trial) } else { Ok(()) }
     }
 }

@@ -71,8 +71,8 @@ fn keeps_running(connector: &Resource, snapshot: &Snapshot) -> Finding {
     } else {
         r#"{"spec":{"pause":true}}"#
     };
+    let command = format!("{} -p {}", command_on("patch", &connector.id), shell_word(patch));
     CONNECTOR_KEEPS_RUNNING
         .at(connector, FieldPath::default(), CONNECTOR_KEEPS_RUNNING.problem)
-        .hint("To stop the connector, do this while the resource is not paused:")
-        .command(format!("{} -p {}", command_on("patch", &connector.id), shell_word(patch)))
+        .offer("To stop the connector, do this while the resource is not paused:", command)
 }
