@@ -184,7 +184,7 @@ fn full_disk(group: &Group, broker: NodeId, disk: &Disk) -> Option<Finding> {
     let finding = found(format!("{} of broker {broker} is {used}% full, with {left} left.", disk.path));
     let finding = finding.severity(if used >= FULL_PERCENT { Severity::Error } else { Severity::Warning });
     let volumes = persistent_volumes(group.effective_storage());
-    let volume = volumes.iter().find(|volume| disk.path.contains(&format!("/{}/", volume.name())));
+    let volume = volumes.iter().find(|volume| disk.path.contains(&format!("/{}/", volume.mount_name())));
     let Some((volume, size)) = volume.and_then(|volume| Some((volume, Quantity::parse(volume.size_text())?)))
     else {
         return Some(finding);

@@ -113,6 +113,11 @@ impl<'a> Volume<'a> {
     }
 
     pub fn claim_name(&self, pod: &str) -> String {
-        self.id.map_or_else(|| format!("data-{pod}"), |id| format!("data-{id}-{pod}"))
+        format!("{}-{pod}", self.mount_name())
+    }
+
+    /// Also the name of its folder under /var/lib/kafka.
+    pub fn mount_name(&self) -> String {
+        self.id.map_or("data".to_owned(), |id| format!("data-{id}"))
     }
 }
