@@ -20,8 +20,8 @@ use crate::output::{data, progress, terminal};
 
 /// Show the recorded changes of replica counts, newest first
 ///
-/// Merges your own records with those that teammates left on the resources. A Kafka brings its pools. When
-/// the cluster cannot be reached, your own are still shown.
+/// Merges your own records with those that teammates left on the resources. Naming a Kafka also selects
+/// its node pools. When the cluster cannot be reached, your own are still shown.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:

@@ -128,7 +128,9 @@ pub fn screen(status: &ClusterStatus, view: View) -> String {
         blocks.push(system::nodes(&status.overview.nodes, view));
     }
     blocks.extend(status.overview.kafka.as_ref().map(|kafka| system::kafka(kafka, view)));
-    blocks.extend((!listeners.is_empty()).then(|| addresses.render()));
+    if !listeners.is_empty() {
+        blocks.push(addresses.render());
+    }
     blocks.extend(status.user.as_ref().map(|user| access::user(user, view)));
     blocks.extend(status.topic.as_ref().map(|topic| access::topic(topic, view)));
     blocks.push(system::surroundings(&status.overview));

@@ -285,7 +285,8 @@ pub fn fold_into_causes(findings: &mut Vec<Finding>) {
         );
         if let Some(cause) = candidates.find(|index| explains(&computed[*index], &report)) {
             let cause = &mut computed[cause];
-            (cause.reason, cause.reported_at) = (report.reason, report.reported_at);
+            cause.reason = report.reason;
+            cause.reported_at = report.reported_at;
             if cause.is(&codes::OPERATOR_WARNING) {
                 cause.message = report.message;
             }

@@ -27,10 +27,10 @@ pub fn state_of<'a>(context: &Context<'a>, kafka: &Resource, out: &mut Findings)
         return None;
     }
     let answer = context.facts.kafka.get(&kafka.id)?;
-    answer
-        .as_deref()
-        .inspect_err(|reason| out.skip(format!("what {} itself reports", kafka.id), *reason))
-        .ok()
+    if let Err(reason) = answer {
+        out.skip(format!("what {} itself reports", kafka.id), reason);
+    }
+    answer.as_deref().ok()
 }
 
 fn group_of<'a, 'b>(cluster: &'a Cluster<'b>, broker: NodeId) -> Option<&'a Group<'b>> {
@@ -79,11 +79,10 @@ pub static PARTITIONS_SHORT: Rule = Rule {
 
 fn short_partitions(context: &Context, kafka: &Resource, out: &mut Findings) {
     let Some(state) = state_of(context, kafka, out) else { return };
-    let moving = state
-        .moving
-        .as_deref()
-        .inspect_err(|reason| out.skip("the moves under way", *reason))
-        .unwrap_or_default();
+    if let Err(reason) = &state.moving {
+        out.skip("the moves under way", reason);
+    }
+    let moving = state.moving.as_deref().unwrap_or_default();
     // A replica that is being added is not in sync yet, and nothing is wrong with that.
     let lacks_a_replica =
         |partition: &Partition| partition.is_under_replicated() && !moving.contains(&partition.to_string());

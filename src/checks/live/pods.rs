@@ -52,7 +52,10 @@ fn check_pods(context: &Context, resource: &Resource, out: &mut Findings) {
     if !matches!(resource.id.kind, Kind::Kafka | Kind::Connect | Kind::MirrorMaker2 | Kind::Bridge) {
         return;
     }
-    let pods = context.facts.pods(&resource.id.namespace).inspect_err(|reason| out.skip("pods", reason));
+    let pods = context.facts.pods(&resource.id.namespace);
+    if let Err(reason) = &pods {
+        out.skip("pods", reason);
+    }
     // A Deployment's pods share their name up to two generated parts.
     let deployment = |pod: &str| pod.rsplitn(3, '-').last().map(str::to_owned);
     let is_replaced = |name: &str, pod: &Pod| {

@@ -64,9 +64,12 @@ fn facts_needed<'a>(resources: impl Iterator<Item = &'a Stored>) -> FactRequest 
     for resource in resources.filter(|stored| stored.may_mention("secretKeyRef")).map(Stored::parse) {
         request.add_references(&resource);
         request.contents.extend(objects_to_diagnose(&resource));
-        let namespace = || resource.id.namespace.clone();
-        request.claims.extend((resource.id.kind.has_nodes()).then(namespace));
-        request.pods.extend(Kind::SCALABLE.contains(&resource.id.kind).then(namespace));
+        if resource.id.kind.has_nodes() {
+            request.claims.insert(resource.id.namespace.clone());
+        }
+        if Kind::SCALABLE.contains(&resource.id.kind) {
+            request.pods.insert(resource.id.namespace.clone());
+        }
     }
     request
 }
