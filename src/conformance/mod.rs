@@ -1,9 +1,11 @@
 //! The plugin beside what the real operator did. `tests/recorded/README.md` says how that was recorded.
 
 mod conversions;
+mod expectations;
 mod restarts;
 mod routes;
 mod rules;
+mod situations;
 mod traces;
 mod unrecorded;
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
+use super::expectations::is_expected_by_a_test;
 use super::{objects, recorded, strimzi_resources};
 use crate::base::json::Json;
 use crate::base::parallel::map_all;
@@ -14,7 +15,7 @@ use crate::catalog::schemas::{built_in_schemas, built_in_versions};
 use crate::checks::allow::Allowances;
 use crate::checks::judge::{judge_edit, judge_state};
 use crate::checks::registry::all_rules;
-use crate::checks::rule::{Check, Rule};
+use crate::checks::rule::Rule;
 use crate::checks::{Finding, Severity};
 use crate::model::contents::Contents;
 use crate::model::snapshot::{Facts, Snapshot, Source};
@@ -22,10 +23,6 @@ use crate::model::snapshot::{Facts, Snapshot, Source};
 /// These fail for a cause that files cannot prove, or that mends itself, so a warning is enough.
 const WARNING_IS_ENOUGH: [&str; 4] =
     ["build-option-forbidden", "rebalance-no-cluster", "pools-missing", "generated-port-refused"];
-
-/// These need Secrets or Kafka's own answers, and have tests of their own.
-const NEED_A_CLUSTER: [&str; 4] =
-    ["user-takes-secret", "roll-held", "drain-does-not-fit", "too-few-brokers-in-kafka"];
 
 struct Case {
     recorded: Value,
@@ -138,23 +135,18 @@ fn what_the_operator_accepts_gets_no_error_and_little_advice() {
     assert!(advised.len() * 20 <= ids_where(|case| !case.objects()).len(), "{advised:?}");
 }
 
+/// A rule has recorded cases on both sides, an `example`, or a test that expects it by name.
 #[test]
-fn each_rule_has_a_case_that_trips_it_and_one_that_does_not() {
+fn each_rule_has_a_test_that_raises_it() {
     let with =
         |trips| CASES.iter().filter(|case| case.trips() == trips).map(Case::rule).collect::<BTreeSet<_>>();
     let tripped = with(true);
     let spared = with(false);
+    let has_cases = |name: &str| tripped.contains(name) && spared.contains(name);
     let has_example = |name: &str| all_rules().any(|rule| rule.name == name && rule.example.is_some());
-    let is_covered = |name: &str| (tripped.contains(name) && spared.contains(name)) || has_example(name);
-    // A rule that a command raises, that needs a running cluster or that is named after its code is
-    // tested through the commands, on a real API server.
-    let own = all_rules().filter(|rule| {
-        rule.name != rule.code.name
-            && !matches!(rule.check, Check::Command | Check::Live(_))
-            && !NEED_A_CLUSTER.contains(&rule.name)
-    });
-    let uncovered: BTreeSet<_> = own.map(|rule| rule.name).filter(|name| !is_covered(name)).collect();
-    assert_eq!(uncovered, BTreeSet::new());
+    let mut untested: BTreeSet<_> = all_rules().map(|rule| rule.name).collect();
+    untested.retain(|name| !has_cases(name) && !has_example(name) && !is_expected_by_a_test(name));
+    assert_eq!(untested, BTreeSet::new());
 }
 
 #[test]

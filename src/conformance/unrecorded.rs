@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::catalog::references::references_of;
+use crate::checks::Finding;
 use crate::checks::allow::Allowances;
 use crate::checks::judge::{judge_edit, judge_rolls, judge_state};
 use crate::checks::registry::all_rules;
 use crate::checks::tests::{CLUSTER, patched, resources};
-use crate::model::Resource;
 use crate::model::claim::Claim;
 use crate::model::snapshot::{Facts, Platform, Snapshot, Source};
+use crate::model::{Resource, Resources};
 use crate::operator::effects::Effects;
 
-const RUNNING: &str = "
+pub const RUNNING: &str = "
     KafkaNodePool/brokers: {status: {observedGeneration: 1, nodeIds: [0, 1, 2], roles: [broker]}}
     KafkaNodePool/quorum: {status: {observedGeneration: 1, nodeIds: [3, 4, 5], roles: [controller]}}";
 
@@ -36,13 +37,18 @@ fn trips(rule: &str, release: &str, old: &str, new: &str) -> bool {
         classes: Some(Ok(BTreeMap::new())),
         ..Facts::default()
     };
-    let mut found = judge_state(&after, &facts, &Allowances::default());
+    let found = all_findings(&Snapshot { resources: before, facts }, &after);
+    found.iter().any(|finding| finding.rule.name == rule)
+}
+
+/// Of the later state, of the edit that leads to it, and of the restarts on the way.
+pub fn all_findings(before: &Snapshot, after: &Resources) -> Vec<Finding> {
+    let nothing = &Allowances::default();
     let edited = after.iter().map(|resource| resource.id.clone()).collect();
-    let before = Snapshot { resources: before, facts };
-    found.append(judge_edit(&before, &after, &edited, &Allowances::default()));
-    let rolls = Effects::of(&before, &after, &edited).rolls;
-    found.append(judge_rolls(&before, &after, &rolls, &Allowances::default()));
-    found.list.iter().any(|finding| finding.rule.name == rule)
+    let mut found = judge_state(after, &before.facts, nothing);
+    found.append(judge_edit(before, after, &edited, nothing));
+    found.append(judge_rolls(before, after, &Effects::of(before, after, &edited).rolls, nothing));
+    found.list
 }
 
 #[test]

@@ -116,6 +116,25 @@ fn restart_is_refused_while_another_node_is_down() {
 }
 
 #[test]
+fn a_command_says_what_it_leaves_to_do() {
+    let cluster = kraft_cluster(V0_45);
+    let authority =
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "my-cluster-cluster-ca-cert"}});
+    let sink = json!({"kind": "KafkaConnector", "metadata": {"name": "sink"}, "spec": {"class": "Sink"}});
+    cluster.create([authority, sink]);
+    let tasks = [0, 1].map(|id| json!({"id": id, "state": "FAILED"}));
+    cluster.set_status("kafkaconnectors/sink", json!({"connectorStatus": {"tasks": tasks}}));
+    for (command, code, rule) in [
+        ("pause kafkaconnector/sink", "change-not-in-force", "connector-keeps-running"),
+        ("restart kafkaconnector/sink", "change-not-in-force", "tasks-left-failed"),
+        ("renew my-cluster --ca cluster", "clients-affected", "clients-need-new-ca"),
+    ] {
+        let report = cluster.json(0, &format!("{command} --dry-run --strimzi-version 0.45"));
+        assert_eq!(finding(&report, code)["rule"], rule);
+    }
+}
+
+#[test]
 fn resume_checks_what_piled_up() {
     let cluster = kraft_cluster(V1_2);
     cluster.run("pause my-cluster").exits(0);

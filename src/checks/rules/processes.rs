@@ -79,6 +79,13 @@ pub static REQUEST_LEFT_TO_KUBERNETES: Rule = Rule {
     releases: Releases::until(Release(0, 51)),
     problem: "A request is above its limit in a component that the operator does not check",
     check: Check::PartOf(&RESOURCES_REQUEST_ABOVE_LIMIT),
+    #[cfg(test)]
+    example: Some(crate::checks::rule::Example {
+        release: "0.51",
+        before: "Kafka/c: {kafkaExporter: {resources: {limits: {cpu: 2}}}}",
+        trips: "Kafka/c: {kafkaExporter: {resources: {requests: {cpu: 3}}}}",
+        spares: "Kafka/c: {kafkaExporter: {resources: {requests: {cpu: 2}}}}",
+    }),
     ..Rule::DEFAULT
 };
 

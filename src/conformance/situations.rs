@@ -1,0 +1,252 @@
+//! The rules that need more than Strimzi's resources: pods, claims, Secrets, the operator or Kafka's answers.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::unrecorded::{RUNNING, all_findings};
+use crate::base::json::merged;
+use crate::checks::Finding;
+use crate::checks::tests::{CLUSTER, from_file, patched, resources};
+use crate::model::claim::Claim;
+use crate::model::cluster_operator::Operators;
+use crate::model::contents::Contents;
+use crate::model::partitions::{Disk, KafkaState, Quorum};
+use crate::model::snapshot::{Facts, Snapshot, Source};
+use crate::model::{Kind, NodeId, NodeIds, Resource, ResourceId};
+
+const RELEASE: &str = "1.2";
+const GIBIBYTE: u64 = 1 << 30;
+const SCALE_DOWN: &str = "KafkaNodePool/brokers: {replicas: 2}";
+
+/// A running cluster, and an edit of it.
+#[derive(Clone)]
+struct Situation {
+    before: Snapshot,
+    edit: &'static str,
+}
+
+fn running() -> Situation {
+    let facts = Facts { source: Source::Cluster, release_flag: RELEASE.parse().ok(), ..Facts::default() };
+    Situation { before: Snapshot { resources: resources(CLUSTER, RELEASE), facts }, edit: "" }.with(RUNNING)
+}
+
+fn object(kind: &str, name: &str, rest: Value) -> Resource {
+    Resource::new(merged(&json!({"kind": kind, "metadata": {"name": name, "namespace": "n"}}), &rest))
+}
+
+impl Situation {
+    fn with(mut self, change: &str) -> Self {
+        self.before.resources = patched(&self.before.resources, change, RELEASE);
+        self
+    }
+
+    fn edited(self, edit: &'static str) -> Self {
+        Self { edit, ..self }
+    }
+
+    fn with_kafka(mut self, state: KafkaState) -> Self {
+        self.before.facts.kafka.insert(ResourceId::new(Kind::Kafka, "n", "c"), Ok(Arc::new(state)));
+        self
+    }
+
+    /// Each broker has one disk of 100 GiB.
+    fn with_disks(self, mount: &str, used: u64) -> Self {
+        let mut state = KafkaState::of(NodeIds::first(3));
+        for broker in 0..3 {
+            let disk = Disk {
+                path: format!("/var/lib/kafka/{mount}/kafka-log{broker}"),
+                total_bytes: Some(100 * GIBIBYTE),
+                usable_bytes: Some((100 - used) * GIBIBYTE),
+                bytes: used * GIBIBYTE,
+                has_failed: false,
+            };
+            state.disks.insert(NodeId(broker), vec![disk]);
+        }
+        self.with_kafka(state)
+    }
+
+    fn with_secret(mut self, name: &str, rest: Value) -> Self {
+        let secret = object("Secret", name, rest);
+        self.before.facts.contents.insert(secret.id.clone(), Ok(Some(Contents::of(&secret))));
+        self
+    }
+
+    fn with_claim(mut self, name: &str, rest: Value) -> Self {
+        let usual = json!({"spec": {"resources": {"requests": {"storage": "1Gi"}}}});
+        let claim = Claim::of(&Resource::new(merged(&usual, &rest)));
+        self.before.facts.claims.insert("n".to_owned(), Ok([(name.to_owned(), claim)].into()));
+        self
+    }
+
+    fn with_operator(mut self, watched: &str, ready: &str) -> Self {
+        let container = json!({"env": [{"name": "STRIMZI_NAMESPACE", "value": watched}]});
+        let status = json!({"conditions": [{"type": "Ready", "status": ready}]});
+        let pod = object("Pod", "operator", json!({"spec": {"containers": [container]}, "status": status}));
+        self.before.facts.operators = Some(Operators::of(&[&pod], &[], true));
+        self
+    }
+
+    fn with_controllers(mut self, ready: u32, current: u32) -> Self {
+        let pods = [3, 4, 5].map(|node| json!({"metadata": {"name": format!("c-quorum-{node}")}}));
+        let status = json!({"pods": 3, "readyPods": ready, "currentPods": current});
+        let pod_set = object("StrimziPodSet", "c-quorum", json!({"spec": {"pods": pods}, "status": status}));
+        self.before.facts.add_workload(&pod_set);
+        self.with("Kafka/c: {status: {conditions: [{type: Ready, status: 'True'}]}}")
+    }
+
+    fn finding(&self, rule: &str) -> Option<Finding> {
+        let found = all_findings(&self.before, &patched(&self.before.resources, self.edit, RELEASE));
+        found.into_iter().find(|finding| finding.rule.name == rule)
+    }
+}
+
+#[track_caller]
+fn assert_raised(rule: &str, words: &str, trips: Situation, spares: Situation) {
+    let message = trips.finding(rule).unwrap_or_else(|| panic!("{rule} misses")).message;
+    assert!(message.contains(words), "{rule} says: {message}");
+    assert_eq!(spares.finding(rule).map(|finding| finding.message), None, "{rule} is a false alarm");
+}
+
+#[test]
+fn a_drain_must_fit_on_the_other_brokers() {
+    let drain = |used| running().with_disks("data", used).edited(SCALE_DOWN);
+    assert_raised("drain-does-not-fit", "the others have only", drain(70), drain(60));
+}
+
+#[test]
+fn a_full_disk_comes_with_the_command_that_grows_it() {
+    let filled = |used| running().with_disks("data", used);
+    assert_raised("disk-full", "85% full", filled(85), filled(84));
+
+    let command = |situation: Situation| situation.finding("disk-full").unwrap().command.unwrap();
+    assert!(command(filled(96)).ends_with("resize kafkanodepool/brokers -n n --size 2Gi"));
+    let jbod = running().with(
+        "KafkaNodePool/brokers: {storage: {type: jbod, size: null, volumes: [
+            {id: 1, type: persistent-claim, size: 10Gi}, {id: 10, type: persistent-claim, size: 100Gi}]}}",
+    );
+    assert!(command(jbod.with_disks("data-10", 96)).ends_with("--volume 10 --size 150Gi"));
+}
+
+#[test]
+fn a_controller_that_lags_is_named() {
+    let with_lagging = |lagging: NodeIds| {
+        let voters = [3, 4, 5].map(NodeId).into_iter().collect();
+        let quorum = Some(Ok(Quorum { leader: Some(NodeId(3)), voters, lagging }));
+        running().with_kafka(KafkaState { quorum, ..KafkaState::of(NodeIds::first(3)) })
+    };
+    let lags = with_lagging(NodeIds::from_iter([NodeId(5)]));
+    assert_raised("controller-silent", "controller 5", lags, with_lagging(NodeIds::default()));
+}
+
+#[test]
+fn the_controllers_pods_show_a_lost_quorum_and_a_pending_restart() {
+    let pods = |ready, current| running().with_controllers(ready, current);
+    assert_raised("quorum-lost", "2 of 3 controllers", pods(1, 3), pods(2, 3));
+    assert_raised("restart-pending", "1 pod of c-quorum", pods(3, 2), pods(3, 3));
+}
+
+#[test]
+fn a_listeners_key_must_not_be_encrypted() {
+    let with_key = |label: &str| {
+        let data = json!({"stringData": {"crt": "", "key": format!("-----BEGIN {label}-----")}});
+        running().with_secret("own", data).with(
+            "Kafka/c: {kafka: {listeners: [{name: tls, port: 9093, type: internal, tls: true,
+                configuration: {brokerCertChainAndKey: {secretName: own, certificate: crt, key: key}}}]}}",
+        )
+    };
+    let encrypted = with_key("ENCRYPTED PRIVATE KEY");
+    assert_raised("certificate-invalid", "is encrypted", encrypted, with_key("PRIVATE KEY"));
+}
+
+#[test]
+fn an_authority_is_reported_only_near_its_end() {
+    let on = |day: &str| {
+        let data = json!({"stringData": {"ca.crt": include_str!("../../tests/fixtures/expired-ca.crt")}});
+        let mut situation = running().with_secret("c-cluster-ca-cert", data);
+        situation.before.facts.now = format!("{day}T00:00:00Z").parse().unwrap();
+        situation
+    };
+    assert_raised("certificate-expiry", "The cluster CA expires in", on("2026-12-20"), on("2026-11-01"));
+}
+
+#[test]
+fn a_new_user_must_not_take_another_secret() {
+    let beside = |secret| running().with_secret("app", secret).edited("KafkaUser/app: {}");
+    let own = json!({"metadata": {"labels": {"strimzi.io/kind": "KafkaUser"}}});
+    assert_raised("user-takes-secret", "is not a user's", beside(json!({})), beside(own));
+}
+
+#[test]
+fn an_operator_must_run_and_watch_the_namespace() {
+    let operator = |watched, ready| running().with_operator(watched, ready);
+    assert_raised("operator-down", "is not ready", operator("n", "False"), operator("n", "True"));
+    assert_raised("operator-elsewhere", "namespace n", operator("a,b", "True"), operator("a,n", "True"));
+}
+
+#[test]
+fn the_crds_must_be_as_new_as_the_operator() {
+    let serving = |version| {
+        let mut situation = running();
+        situation.before.facts.served.add(Kind::Kafka, version);
+        situation.before.facts.served.add(Kind::NodePool, version);
+        situation
+    };
+    assert_raised("crds-outdated", "the operator is 1.2", serving("v1beta2"), serving("v1"));
+}
+
+#[test]
+fn a_finalizer_that_holds_a_deleted_topic_is_named() {
+    let deleted_at = |time: Value| {
+        let mut situation = running();
+        let metadata = json!({"deletionTimestamp": time, "finalizers": ["strimzi.io/topic-operator"]});
+        let topic = json!({"apiVersion": "kafka.strimzi.io/v1", "metadata": metadata});
+        situation.before.resources.insert(from_file(object("KafkaTopic", "t", topic).body));
+        situation
+    };
+    let deleted = deleted_at(json!("2026-01-01T00:00:00Z"));
+    assert_raised("deletion-stuck", "strimzi.io/topic-operator", deleted, deleted_at(Value::Null));
+}
+
+#[test]
+fn claims_that_are_short_unused_or_to_be_deleted_are_named() {
+    let holding =
+        |size| running().with_claim("data-c-brokers-0", json!({"status": {"capacity": {"storage": size}}}));
+    assert_raised("resize-stuck", "still has 512Mi", holding("512Mi"), holding("1Gi"));
+
+    let named = |name| running().with_claim(name, json!({}));
+    assert_raised("claim-unused", "data-c-brokers-7", named("data-c-brokers-7"), named("data-c-brokers-2"));
+
+    let marked = |deletes: &str| {
+        let mark = json!({"metadata": {"annotations": {"strimzi.io/delete-claim": deletes}}});
+        running().with_claim("data-c-brokers-2", mark).edited(SCALE_DOWN)
+    };
+    assert_raised("claim-deleted", "data-c-brokers-2", marked("true"), marked("false"));
+}
+
+#[test]
+fn a_new_claim_needs_a_class_that_exists() {
+    let offering = |class: &str| {
+        let mut situation = running().with("KafkaNodePool/brokers: {storage: {class: fast}}");
+        situation.before.facts.classes = Some(Ok([(class.to_owned(), true)].into()));
+        situation.edited("KafkaNodePool/brokers: {replicas: 4}")
+    };
+    assert_raised("storage-class", "fast", offering("slow"), offering("fast"));
+}
+
+#[test]
+fn unfinished_work_and_failed_tasks_are_reported() {
+    let rebalance = |state| {
+        running().with(&format!(
+            "KafkaRebalance/r: {{status: {{conditions: [{{type: {state}, status: 'True'}}]}}}}"
+        ))
+    };
+    assert_raised("in-progress", "was stopped", rebalance("Stopped"), rebalance("Ready"));
+
+    let task = |state| {
+        running().with(&format!(
+            "KafkaConnector/k: {{status: {{connectorStatus: {{tasks: [{{id: 1, state: {state}}}]}}}}}}"
+        ))
+    };
+    assert_raised("task-failed", "task 1 failed", task("FAILED"), task("RUNNING"));
+}
