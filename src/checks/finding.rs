@@ -93,6 +93,8 @@ pub struct Finding {
     /// The things concerned, by name and never by position or wording. An edit makes a problem
     /// worse when it adds one.
     pub subjects: BTreeSet<String>,
+    /// The values that it follows from, beside the one at `path`. If one is unknown, so is the finding.
+    pub rests_on: Vec<String>,
     pub when_old: WhenOld,
     /// The one right repair, which changes nothing that runs.
     pub edits: Vec<FieldEdit>,
@@ -151,6 +153,7 @@ impl Rule {
             allowed: false,
             allowed_because: None,
             subjects: BTreeSet::new(),
+            rests_on: Vec::new(),
             when_old: WhenOld::Keep,
             edits: Vec::new(),
             symptoms: None,
@@ -203,6 +206,11 @@ impl Finding {
 
     pub fn subjects(self, subjects: impl IntoIterator<Item = impl ToString>) -> Self {
         Self { subjects: subjects.into_iter().map(|subject| subject.to_string()).collect(), ..self }
+    }
+
+    pub fn rests_on(mut self, values: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.rests_on.extend(values.into_iter().map(|value| value.to_string()));
+        self
     }
 
     pub fn symptoms(self, reporter: &ResourceId, words: impl IntoIterator<Item = impl ToString>) -> Self {

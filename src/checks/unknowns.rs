@@ -6,7 +6,7 @@ use super::{Finding, Findings};
 use crate::base::path::FieldPath;
 use crate::base::words::some_of;
 use crate::model::stored::Stored;
-use crate::model::variables::{VARIABLE, unknown_fields};
+use crate::model::variables::{is_unknown, unknown_fields};
 use crate::model::{Kind, ResourceId, Resources};
 
 /// Drops the findings that rest on an unknown value, and lists those values as skipped.
@@ -31,17 +31,74 @@ pub fn set_unknowns_aside(found: &mut Findings, states: &[&Resources]) {
         }
         unknown.entry(stored.id()).or_default().extend(fields);
     }
-    if unknown.values().all(Vec::is_empty) {
+    if unknown.is_empty() {
         return;
     }
-    let rests_on_one = |finding: &Finding| {
+    let rests_on_an_unknown = |finding: &Finding| {
+        let code = finding.code();
         let fields = unknown.get(&finding.resource).map_or(&[][..], Vec::as_slice);
-        let kafka =
-            states.iter().find_map(|state| state.stored(&finding.resource)).and_then(Stored::kafka_id);
-        let is_about_a_field = !finding.code().is_about_the_key;
-        (is_about_a_field && fields.iter().any(|field| finding.path.starts_with(field)))
-            || (!fields.is_empty() && VARIABLE.is_match(&finding.message))
-            || (finding.code().rests_on_node_count && kafka.is_some_and(|kafka| uncounted.contains(&kafka)))
+        if !code.is_about_the_key && fields.iter().any(|field| finding.path.starts_with(field)) {
+            return true;
+        }
+        if finding.rests_on.iter().any(|value| is_unknown(value)) {
+            return true;
+        }
+        let stored = states.iter().find_map(|state| state.stored(&finding.resource));
+        let kafka = stored.and_then(Stored::kafka_id);
+        code.rests_on_node_count && kafka.is_some_and(|kafka| uncounted.contains(&kafka))
     };
-    found.list.retain(|finding| !rests_on_one(finding));
+    found.list.retain(|finding| !rests_on_an_unknown(finding));
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::checks::tests::judged;
+
+    fn raises(rule: &str, old: &str, new: &str) -> bool {
+        judged("0.51", old, new, &[]).contains(rule)
+    }
+
+    #[test]
+    fn an_unknown_name_does_not_hide_a_mistake_beside_it() {
+        let edit = "Kafka/c: {kafka: {listeners: [
+            {name: '${NAME}', port: 9092, type: internal, tls: false, configuration: {class: nginx}}]}}";
+        assert!(raises("listener-option-class", "", edit));
+    }
+
+    #[test]
+    fn a_finding_goes_with_a_value_that_it_rests_on() {
+        for (rule, old, new) in [
+            (
+                "listener-option-class",
+                "",
+                "Kafka/c: {kafka: {listeners: [
+                    {name: a, port: 9092, type: VALUE, tls: false, configuration: {class: nginx}}]}}",
+            ),
+            ("topic-renamed", "KafkaTopic/VALUE: {}", "KafkaTopic/VALUE: {topicName: b}"),
+            (
+                "user-acls-unsupported",
+                "Kafka/c: {kafka: {authorization: {type: VALUE}}}",
+                "KafkaUser/u: {authorization: {type: simple, acls: [
+                    {resource: {type: cluster}, operations: [Describe]}]}}",
+            ),
+            (
+                "mm2-alias-unknown",
+                "",
+                "KafkaMirrorMaker2/m: {connectCluster: a, clusters: [{alias: VALUE, bootstrapServers: b}]}",
+            ),
+            (
+                "mm2-connect-not-target",
+                "",
+                "KafkaMirrorMaker2/m: {connectCluster: VALUE, mirrors: [{sourceCluster: a, targetCluster: b}]}",
+            ),
+        ] {
+            let with = |value: &str| {
+                let fill =
+                    |text: &str| text.replace(": VALUE", &format!(": '{value}'")).replace("VALUE", value);
+                raises(rule, &fill(old), &fill(new))
+            };
+            assert!(with("internal"), "{rule} misses a known value");
+            assert!(!with("${LATER}"), "{rule} takes an unknown value for a wrong one");
+        }
+    }
 }

@@ -24,7 +24,12 @@ pub enum Mistake {
 /// The plugin's own variables, for a value from a Secret and for a template that it cannot work out.
 pub const STAND_INS: [&str; 2] = ["SECRET", "UNKNOWN"];
 
+/// `$${NAME}` is an escape, and stands for itself.
+pub fn is_unknown(text: &str) -> bool {
+    VARIABLE.find_iter(text).any(|found| !found.as_str().starts_with("$$"))
+}
+
 /// The fields whose value is not known yet.
 pub fn unknown_fields(body: &Value) -> Vec<FieldPath> {
-    body.paths_where(&|value| VARIABLE.find_iter(value.text()).any(|found| !found.as_str().starts_with("$$")))
+    body.paths_where(&|value| is_unknown(value.text()))
 }

@@ -133,7 +133,7 @@ pub static LISTENER_REMOVED: Rule = Rule {
 fn listeners_removed(here: &RuleContext, out: &mut Findings) {
     let ports: HashSet<_> = here.field().items().iter().map(|listener| &listener["port"]).collect();
     compare_listeners(here, |name, old, new| {
-        let (path, change) = match new {
+        let (path, change) = match &new {
             Some((path, new)) if new["port"] != old["port"] => {
                 (path.key("port"), format!("moves from port {} to {}", old["port"], new["port"]))
             }
@@ -143,10 +143,11 @@ fn listeners_removed(here: &RuleContext, out: &mut Findings) {
             }
             _ => return,
         };
-        out.add(
-            here.found(path, format!("Listener {name} {change}, which cuts its clients off"))
-                .subjects([name]),
-        );
+        let mut finding = here.found(path, format!("Listener {name} {change}, which cuts its clients off"));
+        if new.is_none() {
+            finding = finding.rests_on([name, old["port"].text()]);
+        }
+        out.add(finding.subjects([name]));
     });
 }
 

@@ -71,9 +71,12 @@ fn bad_name(here: &RuleContext, out: &mut Findings) {
     } else {
         return;
     };
-    out.add(
-        here.found(here.field_path(), format!("The operator builds the name {built} from it, which {flaw}")),
-    );
+    let mut finding =
+        here.found(here.field_path(), format!("The operator builds the name {built} from it, which {flaw}"));
+    if built.len() > LONGEST_LABEL {
+        finding = finding.rests_on([&built]);
+    }
+    out.add(finding);
 }
 
 pub static GENERATED_PORT_REFUSED: Rule = Rule {
@@ -259,11 +262,8 @@ fn bad_labels(here: &RuleContext, maps: Vec<(FieldPath, &Value)>, out: &mut Find
 }
 
 fn is_data_volume(here: &RuleContext, name: &str) -> bool {
-    let names = |group: &Group| {
-        storage::volumes(group.spec.storage)
-            .iter()
-            .any(|volume| name == volume.id.map_or("data".to_owned(), |id| format!("data-{id}")))
-    };
+    let names =
+        |group: &Group| storage::volumes(group.spec.storage).iter().any(|volume| name == volume.mount_name());
     let is_own = |group: &&Group| {
         here.path.parent().last_key() == "kafka"
             || group.resource().id == here.resource.id && group.spec.is_pool()

@@ -72,6 +72,6 @@ fn misplaced_option(here: &RuleContext, test: Test, types: &[&str], out: &mut Fi
             "Listener {name} is of type {own}, but {option} is only for type {}",
             alternatives(types)
         );
-        out.add(here.found(path, problem));
+        out.add(here.found(path, problem).rests_on([own]));
     }
 }

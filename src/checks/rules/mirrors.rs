@@ -98,7 +98,8 @@ fn unknown_aliases(here: &RuleContext, out: &mut Findings) {
         uses.extend(here.select("connectCluster").into_iter().chain(here.select("mirrors[].targetCluster")));
     }
     for (path, alias) in uses.into_iter().filter(|(_, alias)| cluster_named(here, alias).is_none()) {
-        out.add(here.found(path, format!("No cluster has the alias {}", describe(alias))));
+        let declared = here.value["clusters"].items().iter().map(|cluster| cluster["alias"].text());
+        out.add(here.found(path, format!("No cluster has the alias {}", describe(alias))).rests_on(declared));
     }
     for (path, _) in here
         .select("mirrors[]")
@@ -135,7 +136,8 @@ fn other_target(here: &RuleContext, out: &mut Findings) {
         let is_refused = |release| release >= V1_ADDED || address(target) != address(connect);
         let problem =
             format!("The mirror's target is {}, but Connect runs on {}", describe(target), describe(connect));
-        out.list.extend(here.on_releases(is_refused, || here.found(path, problem)));
+        out.list
+            .extend(here.on_releases(is_refused, || here.found(path, problem).rests_on([connect.text()])));
     }
 }
 

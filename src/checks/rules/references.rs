@@ -179,7 +179,11 @@ fn missing(here: &RuleContext, out: &mut Findings) {
         if here.context.is_live() && !here.context.is_edit {
             finding = finding.look(kubectl_on("get", object));
         }
-        out.add(finding.subjects([format!("{name} {keys:?}")]));
+        // An unknown key says nothing about whether the object itself is there.
+        if matches!(here.context.facts.contents(object), Ok(Some(_))) {
+            finding = finding.rests_on(keys);
+        }
+        out.add(finding.rests_on([&object.name]).subjects([format!("{name} {keys:?}")]));
     }
 }
 

@@ -105,7 +105,8 @@ fn renamed(here: &RuleContext, out: &mut Findings) {
         if here.context.facts.source != Source::Files { old.at("status.topicName").as_str() } else { None };
     let was = in_status.or(old.failure().is_none().then(|| old.topic_name())).unwrap_or(is);
     if was != is {
-        out.add(here.found(here.field_path(), format!("The topic {was} cannot be renamed to {is}")));
+        let problem = format!("The topic {was} cannot be renamed to {is}");
+        out.add(here.found(here.field_path(), problem).rests_on([was, is]));
     }
 }
 

@@ -11,6 +11,7 @@ use crate::checks::rule::Test::*;
 use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::RuleContext;
 use crate::model::resource::CLUSTER_LABEL;
+use crate::model::variables::is_unknown;
 use crate::model::{Kind, Release, Releases, Resource};
 
 pub const WATCHED_NAMESPACE_HINT: &str = "Set STRIMZI_ENTITY_OPERATOR_WATCHED_NAMESPACE_ENABLED=true on the \
@@ -84,7 +85,7 @@ fn unwatched(here: &RuleContext, out: &mut Findings) {
             if let [kafka] = context.kafkas_named(&id.name)
                 && !context.is_live() =>
         {
-            if [&kafka.id, &id].iter().any(|id| id.namespace == "default") {
+            if [&kafka.id, &id].iter().any(|id| id.namespace == "default" || is_unknown(&id.namespace)) {
                 return out.skip(
                     format!("the checks against {id}"),
                     "the files do not say which namespace each goes to",
@@ -189,6 +190,7 @@ fn acls_unsupported(here: &RuleContext, out: &mut Findings) {
     };
     let has_operator = !kafka.at("spec.entityOperator.userOperator").is_null();
     let finding = here.found_if(has_operator, here.path_to("authorization.acls"), problem);
+    let finding = finding.rests_on([authorization["type"].text()]);
     out.add(finding.symptoms(&here.resource.id, ["ACL rules are configured but not supported"]));
 }
 
