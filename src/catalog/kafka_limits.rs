@@ -1,12 +1,16 @@
 //! Broker settings that depend on each other or on their present value. From Apache Kafka 4.3.1's
 //! `KafkaConfig`, `GroupCoordinatorConfig`, `ShareGroupConfig` and `DynamicThreadPool`.
 
+use std::sync::LazyLock;
+
 use serde_json::Value;
 
+use super::rows;
 use crate::base::json::scalar_text;
 use crate::model::kafka_version::KafkaVersion;
 
-const DEFAULTS: &str = include_str!("data/kafka-defaults.tsv");
+static DEFAULTS: LazyLock<Vec<[&str; 3]>> =
+    LazyLock::new(|| rows(include_str!("data/kafka-defaults.tsv")).collect());
 
 /// Kafka changes one of these live only to between half and double its present value.
 pub const THREAD_COUNTS: &[&str] = &[
@@ -74,12 +78,9 @@ pub fn fallbacks(key: &str) -> &'static [(&'static str, i64)] {
 
 pub fn default_of(key: &str, version: KafkaVersion) -> Option<&'static str> {
     let mut latest = None;
-    for line in DEFAULTS.lines().skip(1) {
-        if let [name, value, first] = line.split('\t').collect::<Vec<_>>()[..]
-            && name == key
-            && KafkaVersion::parse(first).is_none_or(|first| first <= version)
-        {
-            latest = Some(value);
+    for [name, value, first] in DEFAULTS.iter() {
+        if *name == key && KafkaVersion::parse(first).is_none_or(|first| first <= version) {
+            latest = Some(*value);
         }
     }
     latest
