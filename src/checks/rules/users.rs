@@ -269,7 +269,8 @@ pub static USER_ACL_OPERATION_ERASED: Rule = Rule {
     releases: Releases::between(Release(0, 49), Release(0, 51)),
     problem: "The User Operator reads users as v1, which has no operation. The ACL is left with none, and \
               the operator's status write erases the field",
-    next: "Write it as a list under operations. --fix does that.",
+    next: "Write it as a list under operations. `kubectl strimzi warnings -f FILE --strimzi-version RELEASE \
+           --fix` does that, given the release that you run.",
     check: Check::Fields {
         places: sections::ACL,
         fields: &["operation"],
