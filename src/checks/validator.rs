@@ -12,7 +12,7 @@ use crate::base::words;
 use crate::catalog::schemas::{WITH_SCHEMAS, built_in_schemas, built_in_versions};
 use crate::model::schema::Schema;
 use crate::model::schema::validate::Violation;
-use crate::model::{Kind, Releases, Resource};
+use crate::model::{Kind, Release, Releases, Resource};
 use crate::operator::detect::Detected;
 
 pub enum Validator<'a> {
@@ -30,8 +30,9 @@ impl<'a> Validator<'a> {
         if let Some(schema) = facts.schema(kind, version) {
             return Self::Given(schema);
         }
-        // A release newer than the plugin has fields that it cannot know.
-        let range = release.range.shared_with(WITH_SCHEMAS);
+        let assumed =
+            if release.is_newer_than_known() { Releases::only(Release::NEWEST) } else { release.range };
+        let range = assumed.shared_with(WITH_SCHEMAS);
         let built_in = range.map(|range| built_in_versions(kind, range)).unwrap_or_default();
         // A few CRD files say nothing about the kinds that they leave out.
         let knows_all_kinds =
@@ -39,7 +40,7 @@ impl<'a> Validator<'a> {
         let (served, is_complete): (Vec<&str>, _) = match facts.served.versions(kind) {
             [] if !knows_all_kinds => (
                 built_in.iter().copied().collect(),
-                range == Some(release.range) && !matches!(kind, Kind::Unfamiliar(_)),
+                range == Some(assumed) && !matches!(kind, Kind::Unfamiliar(_)),
             ),
             versions => (versions.iter().map(String::as_str).collect(), true),
         };

@@ -15,8 +15,8 @@ use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::validator::Validator;
 use crate::checks::{Finding, Findings, Severity, codes, security};
-use crate::model::Resource;
 use crate::model::schema::{Fault, Schema, Violation};
+use crate::model::{Release, Resource};
 
 pub static RULES: &[&Rule] =
     &[&UNKNOWN_FIELD, &UNION_FOREIGN_FIELD, &INVALID_VALUE, &MISSING_FIELD, &UNSERVED_API, &DUPLICATE_KEY];
@@ -78,7 +78,20 @@ fn unknown_fields(context: &Context, resource: &Resource, versions: &Versions, o
     let is_authored = resource.origin.is_some() || resource.submitted.is_some();
     let mut unknown = BTreeMap::new();
     if is_authored {
-        unknown = check_authored(context, resource, &Validator::of(context, resource, release, out), out);
+        let mut refused = Findings::default();
+        let validator = Validator::of(context, resource, release, &mut refused);
+        unknown = check_authored(context, resource, &validator, &mut refused);
+        let is_built_in = match validator {
+            Validator::Given(_) => false,
+            Validator::BuiltIn { .. } => true,
+            Validator::None => !context.is_live() && !context.facts.served.has(resource.id.kind),
+        };
+        if release.is_newer_than_known() && is_built_in && resource.submitted.is_none() {
+            for finding in refused.list.iter_mut().chain(unknown.values_mut()) {
+                doubt_on_newer_release(finding);
+            }
+        }
+        out.append(refused);
     } else if !context.is_edit
         && let Some(applied) = resource.last_applied()
     {
@@ -107,6 +120,13 @@ fn unknown_fields(context: &Context, resource: &Resource, versions: &Versions, o
         }));
     }
     out.list.extend(unknown.into_values());
+}
+
+/// The newest schema stands in for that of a later release, which may have the field after all.
+fn doubt_on_newer_release(finding: &mut Finding) {
+    finding.severity = finding.severity.max(Severity::Warning);
+    finding.message +=
+        &format!(" That is by the schema of Strimzi {}, the newest built in.", Release::NEWEST);
 }
 
 pub static DUPLICATE_KEY: Rule = Rule {

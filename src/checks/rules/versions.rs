@@ -109,13 +109,20 @@ fn unsupported(here: &RuleContext, out: &mut Findings) {
         return out
             .skip("the Kafka version", format!("the plugin has no list for Strimzi {}", release.version));
     };
-    let may_be_newer = release.is_open_ended() && version > Some(**newest);
+    let is_unknown = |version: KafkaVersion| version > **newest || is_later_patch(version, &supported);
+    let may_be_newer = release.is_open_ended() && version.is_some_and(is_unknown);
     let problem = format!("Strimzi {} does not run Kafka {}", release.version, shortened(text, 40));
     let elsewhere =
         version.and_then(releases_that_run).map(|span| format!(" Kafka {text} needs Strimzi {span}."));
     let choices = list(supported.iter().skip(supported.len().saturating_sub(8)));
     let finding = here.found_if(!may_be_newer, here.field_path(), problem);
     out.add(finding.hint(format!("Use one of: {choices}.{}", elsewhere.unwrap_or_default())));
+}
+
+/// A patch release of Strimzi can add a patch release of any Kafka series that it runs.
+fn is_later_patch(version: KafkaVersion, supported: &BTreeSet<&KafkaVersion>) -> bool {
+    let last_of_series = supported.iter().rfind(|known| known.series() == version.series());
+    last_of_series.is_some_and(|last| version > **last)
 }
 
 pub static METADATA_VERSION_INVALID: Rule = Rule {
