@@ -8,7 +8,6 @@ use crate::model::Kind::{
     self, Bridge, Connect, ConnectS2I, Connector, Kafka, MirrorMaker, MirrorMaker2, NodePool, User,
 };
 use crate::model::Release;
-use crate::model::milestones::{V1BETA1_REMOVED, V1BETA2_REMOVED};
 use GoneFrom::{NoneYet, V1, V1beta2};
 
 /// The API version that no longer has a field.
@@ -30,15 +29,6 @@ impl GoneFrom {
 
     pub fn covers(self, api_version: &str) -> bool {
         self != NoneYet && (api_version == "v1" || self.api_version() == Some(api_version))
-    }
-
-    /// The first release that serves no version with the field.
-    pub fn release(self) -> Option<Release> {
-        match self {
-            V1beta2 => Some(V1BETA1_REMOVED),
-            V1 => Some(V1BETA2_REMOVED),
-            NoneYet => None,
-        }
     }
 }
 

@@ -775,7 +775,9 @@ pub static UPGRADE_BLOCKER: Code = Code {
                   KRaft migration, Kafka versions, storage overrides, API version v1 and the CRDs' stored \
                   versions.\n\nEach must be done on a release that still supports both sides: the KRaft \
                   migration on 0.45 at the latest, and the move to API version v1 on 0.49 to 0.51. With \
-                  --fix, the plugin converts the files that need no decision.",
+                  --upgrade-to and --fix together, the plugin converts the files that need no \
+                  decision.\n\nA blocker keeps the name of the rule that found it. Give --allow that name \
+                  to accept one kind of blocker, or this code to accept them all.",
     ..Code::DEFAULT
 };
 

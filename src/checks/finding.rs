@@ -166,13 +166,14 @@ impl Finding {
         Self { hint: hint.into(), ..self }
     }
 
+    /// Under a step of a route, every rule's finding is an upgrade blocker.
     pub fn code(&self) -> &'static Code {
-        self.rule.code
+        if self.step.is_some() { &super::codes::UPGRADE_BLOCKER } else { self.rule.code }
     }
 
     /// Whether it has this code.
     pub fn is(&self, code: &Code) -> bool {
-        self.rule.code == code
+        self.code() == code
     }
 
     pub fn severity(self, severity: Severity) -> Self {

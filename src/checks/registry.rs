@@ -31,6 +31,7 @@ static SUBJECTS: &[&[&Rule]] = &[
     rules::generated::RULES,
     rules::drains::RULES,
     rules::grants::RULES,
+    rules::images::RULES,
     rules::installs::RULES,
     rules::irreversible::RULES,
     rules::keys::RULES,
@@ -64,7 +65,9 @@ static SUBJECTS: &[&[&Rule]] = &[
     live::partitions::RULES,
     live::pods::RULES,
     live::work::RULES,
-    upgrade::blockers::RULES,
+    upgrade::hazards::RULES,
+    upgrade::obstacles::RULES,
+    upgrade::platform::RULES,
     super::allow::RULES,
 ];
 

@@ -35,6 +35,7 @@ fn trips(rule: &str, release: &str, old: &str, new: &str) -> bool {
         platform: Some(Platform { kubernetes: None, is_openshift: false }),
         claims: [("n".to_owned(), Ok([("data-c-brokers-0".to_owned(), claim)].into()))].into(),
         classes: Some(Ok(BTreeMap::new())),
+        is_on_route: true,
         ..Facts::default()
     };
     let found = all_findings(&Snapshot { resources: before, facts }, &after);

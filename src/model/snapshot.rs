@@ -81,6 +81,8 @@ pub struct Facts {
     pub pods: BTreeMap<String, Known<BTreeMap<String, Pod>>>,
     /// The files are known to be only a part of what runs.
     pub is_partial: bool,
+    /// The release is a stop on the route of an upgrade, and does not run yet.
+    pub is_on_route: bool,
     /// Applied records from the local database.
     pub records: Vec<Record>,
 }

@@ -86,9 +86,10 @@ fn v1_is_not_written_for_a_release_that_does_not_serve_it() {
 
     On Strimzi 0.51.0
       2. Convert the manifests to API version v1, and apply them.
-         - This manifest uses API version v1beta2, which Strimzi 1.2 does not serve.
+         - On Strimzi 1.2: KafkaTopic is not served in API version v1beta2.
            KafkaTopic/t (base/topic.yaml:1)
-         Next: --fix converts it, once nothing else here stands in the way.
+         Next: `kubectl strimzi warnings -f FILE --upgrade-to 1.2 --fix` converts a
+           manifest, once nothing else in this step stands in its way.
       3. Move the CRDs' storage to the new version, with the crd-upgrade command of
          Strimzi's conversion tool. Once it is finished, this cannot be undone.
       4. Upgrade the CRDs and the operator to Strimzi 1.2.0. It needs Kubernetes

@@ -8,7 +8,8 @@ fn blockers(report: &Value) -> Vec<String> {
         .take_while(|finding| finding["code"] == "upgrade-blocker");
     let mut lines: Vec<_> = blockers
         .map(|row| {
-            format!("{} {} {} {}", row["step"], row["severity"], row["resource"]["kind"], row["path"])
+            let kind = &row["resource"]["kind"];
+            format!("{} {} {} {kind} {}", row["step"], row["severity"], row["rule"], row["path"])
                 .replace('"', "")
         })
         .collect();
@@ -20,22 +21,49 @@ fn blockers(report: &Value) -> Vec<String> {
 fn lists_a_clusters_blockers_in_order() {
     let cluster = zookeeper_cluster(V0_45);
     assert_snapshot!(blockers(&cluster.json(1, "warnings --upgrade-to 1.0")).join("\n"), @r"
-    1 error Kafka spec.kafka.replicas
-    2 error Kafka spec.zookeeper
-    7 error Kafka spec.kafka.storage.volumes[0].overrides
-    7 error Kafka spec.zookeeper.storage.overrides
-    7 error StrimziPodSet metadata.annotations[\strimzi.io/storage\]
-    9 error Kafka spec.kafka.storage
-    10 error CustomResourceDefinition status.storedVersions
+    1 error pools-missing Kafka spec.kafka
+    1 warning deprecated-kafka-fields Kafka spec.kafka.replicas
+    1 warning deprecated-kafka-fields Kafka spec.kafka.storage
+    1 warning deprecated-field Kafka spec.kafka.storage.volumes[0].overrides
+    2 error pools-role-missing Kafka spec.kafka
+    2 error zookeeper-unsupported Kafka spec.zookeeper
+    2 warning deprecated-field Kafka spec.zookeeper.storage.overrides
+    3 error override-ignored Kafka spec.kafka.storage.volumes[0].overrides
+    3 error overrides-still-accepted StrimziPodSet metadata.annotations[\strimzi.io/storage\]
+    9 error unserved-api Kafka apiVersion
+    10 error stored-version-old CustomResourceDefinition status.storedVersions
     ");
     assert_snapshot!(blockers(&cluster.json(1, "warnings --upgrade-to 0.46")).join("\n"), @"
-    1 error Kafka spec.kafka.replicas
-    2 error Kafka spec.zookeeper
-    3 warning Kafka spec.kafka.storage.volumes[0].overrides
-    3 warning Kafka spec.zookeeper.storage.overrides
+    1 error pools-missing Kafka spec.kafka
+    1 warning deprecated-kafka-fields Kafka spec.kafka.replicas
+    1 warning deprecated-kafka-fields Kafka spec.kafka.storage
+    1 warning deprecated-field Kafka spec.kafka.storage.volumes[0].overrides
+    2 error pools-role-missing Kafka spec.kafka
+    2 error zookeeper-unsupported Kafka spec.zookeeper
+    2 warning deprecated-field Kafka spec.zookeeper.storage.overrides
+    3 warning override-ignored Kafka spec.kafka.storage.volumes[0].overrides
     ");
     assert_eq!(blockers(&cluster.json(0, "warnings --upgrade-to 0.45")), NONE);
     cluster.run(&format!("warnings --upgrade-to 1.0 {}", cluster.strimzi_admin())).says("storedVersions (");
+}
+
+#[test]
+fn accepting_one_blocker_leaves_the_others() {
+    let shell = Shell::offline();
+    let spec = json!({"bootstrapServers": "kafka:9092", "authentication": {"type": "oauth"}});
+    let bridge = json!({"apiVersion": "kafka.strimzi.io/v1beta2", "kind": "KafkaBridge", "metadata": {"name": "b"}, "spec": spec});
+    shell.write_all("in.json", &[bridge]);
+    for (name, expected) in
+        [("v1-oauth", ["v1-oauth"].as_slice()), ("upgrade-blocker", &["v1-oauth", "unserved-api"])]
+    {
+        let run = shell.run(&format!("warnings -f in.json --upgrade-to 1.0 --allow {name} -o json"));
+        let report: Value = serde_json::from_str(&run.stdout).unwrap();
+        for rule in ["v1-oauth", "unserved-api"] {
+            let findings = report["findings"].as_array().unwrap();
+            let finding = findings.iter().find(|finding| finding["rule"] == rule).unwrap();
+            assert_eq!(finding["allowed"] == true, expected.contains(&rule), "{rule} with --allow {name}");
+        }
+    }
 }
 
 #[test]
@@ -51,21 +79,23 @@ fn lists_the_blockers_in_files() {
     assert_snapshot!(shell.run("warnings -f in.json --upgrade-to 1.0"), @"
     On Strimzi 0.51.0
       1. Convert the manifests to API version v1, and apply them.
-         - This manifest uses API version v1beta2, which Strimzi 1.0 does not serve.
+         - On Strimzi 1.0: KafkaConnect is not served in API version v1beta2.
            KafkaConnect/etl (in.json:2)
-         - API version v1 requires, under spec: groupId, configStorageTopic,
-           statusStorageTopic, offsetStorageTopic.
-           KafkaConnect/etl (in.json:7)
-         - Strimzi 1.0 does not have spec.tracing of type jaeger.
+         - On Strimzi 1.0: tracing of type jaeger is deprecated from Strimzi 0.31,
+           and API version v1 does not have it.
            KafkaConnect/etl (in.json:10)
-         Next: --fix converts it, once nothing else here stands in the way.
+         Next: `kubectl strimzi warnings -f FILE --upgrade-to 1.0 --fix` converts a
+           manifest, once nothing else in this step stands in its way.
+         - From Strimzi 0.37, tracing of type jaeger does nothing.
+           KafkaConnect/etl (in.json:11)
+         Next: Use type opentelemetry.
       2. Move the CRDs' storage to the new version, with the crd-upgrade command of
          Strimzi's conversion tool. Once it is finished, this cannot be undone.
       3. Upgrade the CRDs and the operator to Strimzi 1.0.1. It needs Kubernetes
          1.30 or later. The pods roll.
 
     Skipped storedVersions (no cluster was read).
-    3 errors in 1 resource.
+    1 error, 2 warnings in 1 resource.
     --- exit 1
     ");
 }

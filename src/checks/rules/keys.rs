@@ -36,7 +36,8 @@ fn unusable_keys(here: &RuleContext, out: &mut Findings) {
             .filter(|text| here.context.is_live() || text.contains("-----BEGIN"))
     };
     let mut report = |path: &FieldPath, problem: String, hint: &str| {
-        let severity = if here.context.is_live() { Severity::Error } else { Severity::Warning };
+        let is_certain = here.context.is_live() || here.context.facts.is_on_route;
+        let severity = if is_certain { Severity::Error } else { Severity::Warning };
         out.add(here.found(path.clone(), &problem).hint(hint).severity(severity).subjects([problem]));
     };
     for (path, reference) in here.select("kafka.listeners[].configuration.brokerCertChainAndKey") {

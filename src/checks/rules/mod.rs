@@ -13,6 +13,7 @@ pub mod drains;
 pub mod fields;
 pub mod generated;
 pub mod grants;
+pub mod images;
 pub mod installs;
 pub mod irreversible;
 pub mod keys;

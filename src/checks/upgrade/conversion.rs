@@ -350,9 +350,6 @@ impl Conversion {
     /// Whatever else v1 would refuse, or would drop although it counts today.
     fn check_against_v1(&mut self, resource: &Resource, target: Release) {
         let range = Releases::only(target.clamp(V1_ADDED, Release::NEWEST));
-        if !self.obstacles.is_empty() {
-            return;
-        }
         let Some(v1) = built_in_schemas(resource.id.kind, "v1", range).next() else {
             return;
         };
@@ -368,6 +365,7 @@ impl Conversion {
             let field = path.last_key().to_owned();
             match fault {
                 _ if path.keys().next() != Some("spec") => {}
+                _ if self.obstacles.iter().any(|obstacle| path.starts_with(&obstacle.path)) => {}
                 Fault::Unknown if is_a_typo() => {}
                 Fault::Unknown if ignored.contains(&path) || self.at(&path).is_null() => self.remove(&path),
                 Fault::Unknown => {

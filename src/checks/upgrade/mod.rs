@@ -3,5 +3,8 @@
 pub mod blockers;
 pub mod conversion;
 pub mod hazards;
+pub mod obstacles;
+pub mod platform;
 pub mod route;
+pub mod steps;
 pub mod stops;

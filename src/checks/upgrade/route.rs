@@ -8,7 +8,6 @@ use crate::catalog::kafka_versions::{PatchRelease, oldest_kubernetes, patch_rele
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::milestones::{V1_ADDED, V1BETA2_REMOVED};
 use crate::model::{Release, Releases};
-use crate::operator::Behaviour;
 use crate::operator::versions::{MESSAGE_FORMAT, PROTOCOL_VERSION};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +36,8 @@ pub struct RouteStep {
     pub rolls: bool,
     pub irreversible: bool,
     #[serde(skip)]
+    pub on: Release,
+    #[serde(skip)]
     pub task: Task,
 }
 
@@ -63,8 +64,7 @@ pub fn plan_route(
         tasks.extend(raised.map(Task::Kafka));
         tasks.sort();
         for task in tasks {
-            let mut step =
-                RouteStep::new(steps.len() + 1, here, task, describe_task(task, here.release, target));
+            let mut step = RouteStep::new(steps.len() + 1, here, task, describe_task(task, here.release));
             if let (Task::Kafka(version), Some(running)) = (task, kafka) {
                 step.irreversible = version.series() > running.series();
                 step.action =
@@ -94,6 +94,7 @@ impl RouteStep {
             action,
             rolls: matches!(task, Task::Pools | Task::Migration | Task::Kafka(_) | Task::Operator(_)),
             irreversible: matches!(task, Task::Migration | Task::StoredVersions),
+            on: here.release,
             task,
         }
     }
@@ -103,11 +104,8 @@ impl RouteStep {
 fn is_due(task: Task, next: Option<&PatchRelease>, target: Release) -> bool {
     let Some(next) = next.map(|next| next.release) else { return true };
     match task {
-        Task::MirrorMaker | Task::Pools | Task::Migration => next > LAST_WITH_ZOOKEEPER,
+        Task::MirrorMaker | Task::Pools | Task::Migration | Task::Overrides => next > LAST_WITH_ZOOKEEPER,
         Task::Prepare(stop) => next >= stop,
-        Task::Overrides => {
-            !Behaviour::of(next).keeps_class_of_reused_claim || next >= V1BETA2_REMOVED || next == target
-        }
         _ => next >= V1BETA2_REMOVED || next == target,
     }
 }
@@ -178,20 +176,23 @@ fn furthest_stop(
     later.clone().rfind(is_reachable).or(later.next())
 }
 
-fn describe_task(task: Task, here: Release, target: Release) -> String {
+fn describe_task(task: Task, here: Release) -> String {
     match task {
         Task::MirrorMaker => "Replace MirrorMaker 1 with MirrorMaker 2.".to_owned(),
-        Task::Pools => "Move the brokers into a node pool.".to_owned(),
-        Task::Migration => "Add a pool of controllers, and migrate to KRaft.".to_owned(),
+        Task::Pools => "Move the brokers into a node pool: create a KafkaNodePool named kafka with the same \
+                        replicas and storage, then set strimzi.io/node-pools: enabled."
+            .to_owned(),
+        Task::Migration => format!(
+            "Migrate to KRaft. If {PROTOCOL_VERSION} and {MESSAGE_FORMAT} are pinned, first raise them to \
+             Kafka's own version. Add a pool of controllers along with strimzi.io/kraft: migration, and set \
+             it to enabled once the status says KRaftPostMigration."
+        ),
         // Until then the operator discards an edit that removes the override of a running node.
         Task::Overrides if here <= LAST_WITH_ZOOKEEPER => {
             "Move the nodes that have storage overrides to one pool for each class.".to_owned()
         }
         Task::Overrides => "Remove the storage overrides, and let a reconciliation finish.".to_owned(),
-        Task::Api if target >= V1BETA2_REMOVED => {
-            "Convert the manifests to API version v1, and apply them.".to_owned()
-        }
-        Task::Api => "Convert the manifests to API version v1beta2, and apply them.".to_owned(),
+        Task::Api => "Convert the manifests to API version v1, and apply them.".to_owned(),
         Task::StoredVersions => "Move the CRDs' storage to the new version, with the crd-upgrade command of \
                                  Strimzi's conversion tool."
             .to_owned(),

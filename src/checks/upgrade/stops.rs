@@ -1,158 +1,194 @@
-//! Follows a route on paper: applies each step to the resources, and judges them at every stop.
+//! Follows a route on paper, and judges the resources at every stop with the ordinary rules.
+//!
+//! A finding that a step makes disappear belongs to that step. One that is left after the steps, and
+//! that the release before did not have, is to be mended in preparation for the stop.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use serde_json::json;
-
-use super::conversion::Conversion;
+use super::blockers::Blocker;
+use super::obstacles::obstacles_in;
 use super::route::{RouteStep, Task};
-use crate::base::edit::FieldEdit;
-use crate::base::json::{Json, merged};
+use super::steps::{after_step, as_manifests};
 use crate::base::path::FieldPath;
 use crate::checks::allow::Allowances;
+use crate::checks::codes;
 use crate::checks::finding::{Finding, Severity};
 use crate::checks::judge::judge_state;
 use crate::checks::rule::Reaction;
-use crate::checks::{Code, codes};
-use crate::model::release::NamedRelease;
-use crate::model::resource::CLUSTER_LABEL;
+use crate::model::milestones::V1BETA2_REMOVED;
+use crate::model::origin::Location;
 use crate::model::snapshot::Facts;
-use crate::model::{Kind, Release, Resource, Resources, annotations};
-use crate::operator::metadata_mode::has_controllers;
-use crate::operator::versions::{MESSAGE_FORMAT, PROTOCOL_VERSION, pinned_version, version_path};
+use crate::model::{Kind, Release, ResourceId, Resources};
 
-/// The route has steps of its own for these.
-const HAVE_THEIR_OWN_STEP: [&Code; 4] =
-    [&codes::UNSERVED_API, &codes::DEPRECATED_FIELD, &codes::OVERRIDE_IGNORED, &codes::IGNORED_FIELD];
-
-/// A problem that first shows on `stop`.
-pub struct Surprise {
-    pub stop: Release,
-    pub finding: Finding,
+pub struct Environment {
+    pub resources: Resources,
+    /// The resources that the route is asked for, each with a release that it has reached already.
+    pub reached: HashMap<ResourceId, Release>,
 }
 
-/// What the operator of this release would fail on, or ignore.
-pub fn objections(resources: &Resources, spelling: &str, known: &Facts) -> Vec<Finding> {
+/// Findings by their field, to tell whether another says anything new.
+#[derive(Default)]
+pub struct Named(HashMap<Field, Vec<Finding>>);
+
+/// It has no namespace beside a place in a file, since overlays share their base's files.
+#[derive(PartialEq, Eq, Hash)]
+struct Field {
+    resource: ResourceId,
+    source: Option<String>,
+    path: FieldPath,
+}
+
+impl Field {
+    fn of(finding: &Finding) -> Self {
+        let id = &finding.resource;
+        let namespace = if finding.source.is_some() { "" } else { &id.namespace };
+        Self {
+            resource: ResourceId::new(id.kind, namespace, &id.name),
+            source: finding.source.as_ref().map(Location::to_string),
+            path: finding.path.clone(),
+        }
+    }
+}
+
+impl Named {
+    fn of(findings: &[Finding]) -> Self {
+        let mut named = Self::default();
+        for finding in findings {
+            named.add(finding);
+        }
+        named
+    }
+
+    fn add(&mut self, finding: &Finding) {
+        self.0.entry(Field::of(finding)).or_default().push(finding.clone());
+    }
+
+    fn at_field_of(&self, finding: &Finding) -> &[Finding] {
+        self.0.get(&Field::of(finding)).map_or(&[], Vec::as_slice)
+    }
+
+    fn has_same(&self, finding: &Finding) -> bool {
+        self.at_field_of(finding).iter().any(|named| {
+            named.rule == finding.rule
+                && named.severity <= finding.severity
+                && named.subjects.is_superset(&finding.subjects)
+        })
+    }
+
+    /// That a field is deprecated is no news once it has to change anyway.
+    pub fn has(&self, finding: &Finding) -> bool {
+        let is_deprecation = finding.rule.code == &codes::DEPRECATED_FIELD;
+        self.has_same(finding) || (is_deprecation && !self.at_field_of(finding).is_empty())
+    }
+}
+
+/// Worst first.
+fn judge_on(release: Release, resources: &Resources, known: &Facts) -> Vec<Finding> {
     let facts = Facts {
-        release_flag: spelling.parse::<NamedRelease>().ok(),
+        release_flag: release.to_string().parse().ok(),
         contents: known.contents.clone(),
+        is_on_route: true,
         ..Facts::default()
     };
     let mut found = judge_state(resources, &facts, &Allowances::default()).list;
-    found.retain(|finding| {
-        let matters = finding.severity == Severity::Error
-            || finding.is(&codes::CERTIFICATE_INVALID)
-            || matches!(finding.rule.reaction, Reaction::Fails | Reaction::Ignores);
-        matters && finding.severity != Severity::Note && !HAVE_THEIR_OWN_STEP.contains(&finding.code())
-    });
+    found.sort_by_key(|finding| finding.severity);
     found
 }
 
-pub fn surprises(resources: &Resources, route: &[RouteStep], facts: &Facts) -> Vec<Surprise> {
-    let Some(first) = route.first() else { return Vec::new() };
-    // The steps move fields about, so a problem is known by its rule and the field's own name.
-    let key = |finding: &Finding| {
-        (finding.rule.name, finding.resource.clone(), finding.path.last_key().to_owned(), finding.severity)
-    };
-    let mut known: HashSet<_> = objections(resources, &first.release, facts).iter().map(key).collect();
-    let mut state = resources.clone();
-    let mut surprises = Vec::new();
-    for step in route {
-        state = after_step(&state, step.task);
-        let Task::Operator(stop) = step.task else { continue };
-        let mut found = objections(&state, &stop.to_string(), facts);
-        found.retain(|finding| resources.has(&finding.resource) && !known.contains(&key(finding)));
-        known.extend(found.iter().map(key));
-        surprises.extend(found.into_iter().map(|finding| Surprise { stop, finding }));
+impl Environment {
+    /// The blockers that are not `named` yet.
+    pub fn follow(
+        &self,
+        route: &[RouteStep],
+        target: Release,
+        facts: &Facts,
+        named: &mut Named,
+    ) -> Vec<Blocker> {
+        let mut state = as_manifests(&self.resources);
+        let mut blockers = Vec::new();
+        for steps in route.split_inclusive(|step| matches!(step.task, Task::Operator(_))) {
+            let Some(RouteStep { task: Task::Operator(stop), on, .. }) = steps.last() else { break };
+            for (task, finding) in judge_hop(&mut state, *on, steps, *stop, target, facts) {
+                let Some(finding) = self.in_own_resource(finding) else { continue };
+                if self.reached[&finding.resource] < *stop && !named.has(&finding) {
+                    named.add(&finding);
+                    blockers.push((task, as_blocker(finding, task, *stop, target)));
+                }
+            }
+        }
+        blockers
     }
-    surprises
+
+    /// None for a resource that the route is not asked for.
+    fn in_own_resource(&self, mut finding: Finding) -> Option<Finding> {
+        // A pool that exists only on paper holds what its Kafka has under spec.kafka today.
+        if !self.resources.has(&finding.resource) {
+            let in_spec = finding.path.0.strip_prefix(&FieldPath::dotted("spec").0[..])?;
+            finding.path = FieldPath::dotted("spec.kafka").join(&FieldPath(in_spec.to_vec()));
+            finding.resource = finding.resource.sibling(Kind::Kafka, finding.cluster.as_ref()?);
+        }
+        let resource = self.resources.stored(&finding.resource)?.parse();
+        finding.source = resource.origin.as_ref().map(|origin| origin.locate(&finding.path));
+        self.reached.contains_key(&finding.resource).then_some(finding)
+    }
 }
 
-/// The resources once the user has done what the step says.
-pub fn after_step(resources: &Resources, task: Task) -> Resources {
-    let mut after = resources.clone();
-    for stored in resources.all_stored() {
-        if stored.id().kind.is_numerous() && task != Task::Api {
-            continue;
+/// Takes `state` through the steps that lead from the release `here` to `stop`.
+fn judge_hop(
+    state: &mut Resources,
+    here: Release,
+    steps: &[RouteStep],
+    stop: Release,
+    target: Release,
+    facts: &Facts,
+) -> Vec<Blocker> {
+    let mut old = judge_on(here, state, facts);
+    let mut open = judge_on(stop, state, facts);
+    let mut blockers = Vec::new();
+    for step in steps {
+        let Some(after) = after_step(state, step.task, target) else { continue };
+        if step.task == Task::Api {
+            blockers.extend(obstacles_in(state, target).into_iter().map(|finding| (Task::Api, finding)));
+            // A conversion moves fields, and their old problems with them.
+            old.extend(judge_on(here, &after, facts));
         }
-        let resource = stored.parse();
-        let pools = resources.members(&resource.id, Kind::NodePool);
-        let is_kafka = resource.id.kind == Kind::Kafka;
-        let mut body = resource.body.clone();
-        // What ran at the start says nothing about a later stop.
-        FieldEdit::Remove(FieldPath::dotted("status")).apply(&mut body);
-        let edits = match task {
-            Task::MirrorMaker if resource.id.kind == Kind::MirrorMaker => {
-                after.remove(&resource.id);
-                continue;
-            }
-            Task::Pools | Task::Migration if is_kafka && resource.at("spec.zookeeper").is_object() => {
-                after.extend(missing_pools(&resource, &pools));
-                let marks = json!({annotations::KRAFT: "enabled", annotations::NODE_POOLS: "enabled"});
-                body = merged(&body, &json!({"metadata": {"annotations": marks}}));
-                let config = FieldPath::dotted("spec.kafka.config");
-                let gone = [
-                    FieldPath::dotted("spec.zookeeper"),
-                    config.key(PROTOCOL_VERSION),
-                    config.key(MESSAGE_FORMAT),
-                ];
-                gone.map(FieldEdit::Remove).to_vec()
-            }
-            Task::Kafka(version)
-                if pinned_version(&resource).is_some_and(|pinned| pinned.series() <= version.series()) =>
-            {
-                let config = FieldPath::dotted("spec.kafka.config");
-                let formats = [
-                    FieldPath::dotted("spec.kafka.metadataVersion"),
-                    config.key(PROTOCOL_VERSION),
-                    config.key(MESSAGE_FORMAT),
-                ];
-                let pin =
-                    version_path(&resource).map(|path| FieldEdit::Set(path, json!(version.to_string())));
-                pin.into_iter().chain(formats.map(FieldEdit::Remove)).collect()
-            }
-            Task::Overrides => {
-                let places = [
-                    "spec.storage",
-                    "spec.storage.volumes[]",
-                    "spec.kafka.storage",
-                    "spec.kafka.storage.volumes[]",
-                ];
-                let storages = places.into_iter().flat_map(|place| body.select(place));
-                storages.map(|(path, _)| FieldEdit::Remove(path.key("overrides"))).collect()
-            }
-            Task::Api => Conversion::to_v1(&resource.with_body(body.clone()), &pools, Release::NEWEST).edits,
-            _ => Vec::new(),
-        };
-        for edit in edits {
-            edit.apply(&mut body);
-        }
-        after.insert(resource.with_body(body));
+        *state = after;
+        let left = judge_on(stop, state, facts);
+        let is_left = Named::of(&left);
+        open.retain(|finding| !is_left.has_same(finding));
+        blockers.extend(open.into_iter().map(|finding| (step.task, finding)));
+        open = left;
     }
-    after
+    let old = Named::of(&old);
+    open.retain(|finding| !old.has_same(finding));
+    blockers.extend(open.into_iter().map(|finding| (Task::Prepare(stop), finding)));
+    blockers
 }
 
-/// The pools that a migration makes: one for the plain brokers, and one for the controllers.
-fn missing_pools(kafka: &Resource, pools: &[&Resource]) -> Vec<Resource> {
-    let pool = |name: &str, role: &str, like: &str| {
-        let section = kafka.at(like);
-        Resource::new(json!({
-            "apiVersion": kafka.body["apiVersion"],
-            "kind": Kind::NodePool.name(),
-            "metadata": {
-                "name": name,
-                "namespace": kafka.id.namespace,
-                "labels": {CLUSTER_LABEL: kafka.id.name},
-            },
-            "spec": {"roles": [role], "replicas": section["replicas"], "storage": section["storage"]},
-        }))
+fn as_blocker(mut finding: Finding, task: Task, stop: Release, target: Release) -> Finding {
+    // What a feature gate could save still fails with the defaults that an upgrade brings.
+    let fails = finding.rule.reaction == Reaction::Fails;
+    let is_storage_at_risk = task == Task::Overrides && target >= V1BETA2_REMOVED;
+    if fails || is_storage_at_risk {
+        finding.severity = Severity::Error;
+    }
+    // The route's own rules are worded for it. The others speak to someone who is on the stop already.
+    if finding.rule.code == &codes::UPGRADE_BLOCKER {
+        return finding;
+    }
+    finding.message = format!("On Strimzi {stop}: {}", finding.message);
+    finding.hint = match task {
+        // The release that runs now may not have the replacement.
+        Task::Prepare(_) if finding.rule.code == &codes::DEPRECATED_FIELD => {
+            format!("Once Strimzi {stop} runs: {}", finding.hint)
+        }
+        Task::Prepare(_) => finding.hint,
+        Task::Api => format!(
+            "`kubectl strimzi warnings -f FILE --upgrade-to {target} --fix` converts a manifest, once \
+             nothing else in this step stands in its way."
+        ),
+        // The step says what to do.
+        _ => String::new(),
     };
-    let mut missing = Vec::new();
-    if pools.iter().all(|pool| has_controllers(&[pool])) {
-        missing.push(pool("kafka", "broker", "spec.kafka"));
-    }
-    if !has_controllers(pools) {
-        missing.push(pool("controller", "controller", "spec.zookeeper"));
-    }
-    missing
+    finding
 }
