@@ -38,16 +38,13 @@ impl Connection {
             (config, "service account".to_owned())
         } else {
             let user_name = narrow(&mut kubeconfig, options)?;
-            let has_own_proxy = kubeconfig
-                .clusters
-                .iter()
-                .flat_map(|named| &named.cluster)
-                .any(|cluster| cluster.proxy_url.is_some());
+            let own_proxy = own_proxy(&kubeconfig)?;
             let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
                 .await
                 .map_err(broken_kubeconfig)?;
-            if !has_own_proxy && is_loopback(&config.cluster_url) {
-                config.proxy_url = None;
+            // As in kubectl, NO_PROXY has no say over the kubeconfig's own proxy.
+            if own_proxy.is_some() || is_loopback(&config.cluster_url) {
+                config.proxy_url = own_proxy;
             }
             (config, user_name)
         };
@@ -81,6 +78,14 @@ impl Connection {
 pub fn without_credentials(url: &str) -> String {
     let (scheme, rest) = url.split_at(url.find("://").map_or(0, |end| end + 3));
     format!("{scheme}{}", rest.rsplit('@').next().unwrap_or(rest))
+}
+
+fn own_proxy(narrowed: &Kubeconfig) -> Result<Option<http::Uri>> {
+    let cluster = narrowed.clusters.first().and_then(|named| named.cluster.as_ref());
+    let url = cluster.and_then(|cluster| cluster.proxy_url.as_deref()).filter(|url| !url.is_empty());
+    url.map(str::parse).transpose().map_err(|_| {
+        Failure::new("the kubeconfig's proxy-url is not an address").hint("Write it as http://HOST:PORT.")
+    })
 }
 
 fn is_loopback(url: &http::Uri) -> bool {
@@ -148,6 +153,12 @@ fn override_cluster(cluster: &mut Cluster, options: &ConnectionOptions) -> Resul
         cluster.insecure_skip_tls_verify = None;
     }
     cluster.insecure_skip_tls_verify = options.insecure_skip_tls_verify.or(cluster.insecure_skip_tls_verify);
+    let authorities = [&cluster.certificate_authority, &cluster.certificate_authority_data];
+    let has_authority = authorities.into_iter().flatten().any(|authority| !authority.is_empty());
+    if has_authority && cluster.insecure_skip_tls_verify == Some(true) {
+        return Err(Failure::new("the kubeconfig has both a CA and insecure-skip-tls-verify")
+            .hint("Remove insecure-skip-tls-verify from its cluster, so that the server is verified."));
+    }
     cluster.tls_server_name = options.tls_server_name.clone().or(cluster.tls_server_name.take());
     if let Some(data) = &mut cluster.certificate_authority_data {
         data.retain(|c| !c.is_whitespace());

@@ -201,3 +201,20 @@ fn a_closed_pipe_is_quiet_and_no_color_is_honoured() {
     shell.sh(&format!("CLICOLOR_FORCE=1 {plan}")).says("\u{1b}[31m");
     shell.sh(&format!("NO_COLOR=1 CLICOLOR_FORCE=1 {plan}")).never_says("\u{1b}");
 }
+
+#[test]
+fn the_token_goes_only_where_kubectl_would_send_it() {
+    let cluster = kraft_cluster(V1_2);
+    let admin = admin(&cluster);
+    let set = |setting: &str| {
+        sign_in_with(&cluster, &admin, json!({"token": admin.token}));
+        cluster.sh(&format!("kubectl config set clusters.c.{setting}")).exits(0);
+    };
+    set("insecure-skip-tls-verify true");
+    cluster.run(WORKS).exits(2).says("both a CA and insecure-skip-tls-verify");
+
+    let proxy = Proxy::start(&cluster, |_| Fault::Answer(403, ""));
+    set(&format!("proxy-url {}", proxy.flag.trim_start_matches("--server ")));
+    cluster.sh(&format!("NO_PROXY=127.0.0.1 kubectl strimzi {WORKS}")).exits(2);
+    assert!(!proxy.requests().is_empty());
+}
