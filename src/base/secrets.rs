@@ -65,10 +65,21 @@ pub fn without_quoted_objects(message: &str) -> String {
     scrubbed(&OBJECT.replace_all(message, "(an object)"))
 }
 
+/// Whether a setting's value holds an HTTP header with a credential, as in `X-Api-Key: abc`.
+fn holds_a_secret_header(text: &str) -> bool {
+    static HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:^|[,;|{\n])\s*['"]?([\w-]+)['"]?\s*:"#));
+    HEADER
+        .captures_iter(text)
+        .any(|found| sounds_secret(&found[1]) || found[1].eq_ignore_ascii_case("cookie"))
+}
+
 /// Whether this plain value, under this name, may be a credential.
 pub fn may_be_secret(name: &str, value: &Value) -> bool {
     match value {
-        Value::String(text) => sounds_secret(name) || scrubbed(text) != *text,
+        Value::String(text) => {
+            let are_headers = name.to_lowercase().contains("header");
+            sounds_secret(name) || scrubbed(text) != *text || (are_headers && holds_a_secret_header(text))
+        }
         Value::Number(_) => sounds_secret(name),
         _ => false,
     }
@@ -104,6 +115,10 @@ mod tests {
             ("SSL_PASSPHRASE", json!("a"), true),
             ("ssl.keyStorePassword", json!(482913), true),
             ("HEADERS", json!("Authorization=Bearer abcde"), true),
+            ("http.headers", json!("X-Api-Key: a"), true),
+            ("http.request.headers", json!("Accept:text/plain|X-Auth-Token:a"), true),
+            ("headers", json!("Cookie: id=a"), true),
+            ("http.headers", json!("Content-Type: application/json, Accept: */*"), false),
             ("AZURE", json!("Name=a;AccountKey=b"), true),
             ("connection.url", json!("jdbc:sqlserver://db;uid=a;pwd=b"), true),
             ("proxy", json!("socks4://a:b@host"), true),
