@@ -17,6 +17,7 @@ impl Pass<'_> {
         let mut unmet = Vec::from_iter(self.unseen_restart());
         unmet.extend(self.pending_renewal());
         unmet.extend(self.pods_on_their_way_out(groups));
+        unmet.extend(self.pods_down_unseen(groups));
         if let Some(step) = self.pending_migration_step(cluster) {
             unmet.push(Unmet::Open(step));
         }
@@ -57,6 +58,26 @@ impl Pass<'_> {
             let is_ours = groups.iter().filter_map(|group| self.workload(group)).any(|set| set.runs(name));
             if is_ours && pod.is_terminating {
                 unmet.push(Unmet::Open(format!("{name} is still shutting down")));
+            }
+        }
+        unmet
+    }
+
+    /// The pods that no pod set speaks for: the Entity Operator's, and nodes whose set cannot be read.
+    fn pods_down_unseen(&self, groups: &[&Group]) -> Vec<Unmet> {
+        let mut prefixes = Vec::new();
+        for group in groups.iter().filter(|group| self.workload(group).is_none()) {
+            prefixes.push(format!("{}-", group.spec.workload));
+        }
+        if self.resource.id == self.reporter.id {
+            prefixes.push(format!("{}-entity-operator-", self.reporter.id.name));
+        }
+        let mut unmet = Vec::new();
+        for (name, pod) in self.snapshot.facts.pods(&self.reporter.id.namespace).into_iter().flatten() {
+            let is_ours =
+                pod.owner == self.reporter.id && prefixes.iter().any(|start| name.starts_with(start));
+            if is_ours && pod.is_down() && !pod.has_ended && !pod.is_terminating {
+                unmet.push(Unmet::Open(format!("{name} is not ready")));
             }
         }
         unmet

@@ -16,6 +16,8 @@ use crate::operator::restarts::workers_workload;
 
 /// The operator removes a rebalance's annotation just before it writes the new state.
 const STATE_FOLLOWS: Duration = Duration::from_secs(10);
+/// A task that is still broken has been seen to fail again within a second.
+const TASKS_STAY_UP: Duration = Duration::from_secs(5);
 
 impl Pass<'_> {
     pub fn of_single_resource(&mut self) -> Progress {
@@ -73,9 +75,29 @@ impl Pass<'_> {
             )),
             None => {
                 let unmet = Vec::from_iter(self.unseen_restart());
-                self.dropped_restart().or(progress_on(&unmet)).unwrap_or_else(|| self.conclude(&so_far))
+                self.dropped_restart().or(progress_on(&unmet)).unwrap_or_else(|| self.conclude_tasks(&so_far))
             }
         }
+    }
+
+    /// The operator calls a connector Ready while its tasks restart, and they can fail again at once.
+    fn conclude_tasks(&self, so_far: &str) -> Progress {
+        let mut connectors = vec![self.resource.at("status.connectorStatus")];
+        connectors.extend(self.resource.at("status.connectors").items());
+        let mut states = Vec::new();
+        for connector in connectors {
+            states.push(connector.at("connector.state").text());
+            states.extend(connector["tasks"].items().iter().map(|task| task["state"].text()));
+        }
+        if states.contains(&"RESTARTING") || states.contains(&"UNASSIGNED") {
+            return waiting("waiting for the connector and its tasks to run");
+        }
+        let end = self.conclude(so_far);
+        let has_just_started = self.seen.had_request || self.evidence.is_status_new;
+        if end.outcome == Some(Outcome::Done) && has_just_started && states.contains(&"RUNNING") {
+            return end.after(TASKS_STAY_UP);
+        }
+        end
     }
 
     /// A request for a restart stays on the workload until the operator has seen to it.

@@ -11,6 +11,9 @@ use crate::model::ResourceId;
 use crate::model::outcome::Outcome;
 use crate::model::snapshot::Snapshot;
 
+/// An older reading proves nothing. While all is well, there is one every two seconds.
+const FRESH_FOR: Duration = Duration::from_secs(4);
+
 #[derive(Debug, Clone, Serialize)]
 pub struct Ending {
     pub resource: ResourceId,
@@ -30,11 +33,19 @@ pub struct Waiter {
     pub is_over: bool,
     /// The latest outcome has stood for its shortest hold.
     has_stood: bool,
+    read_at: Duration,
 }
 
 impl Waiter {
     pub fn new(goal: Goal) -> Self {
-        Self { goal, seen: Seen::default(), latest: None, is_over: false, has_stood: false }
+        Self {
+            goal,
+            seen: Seen::default(),
+            latest: None,
+            is_over: false,
+            has_stood: false,
+            read_at: Duration::ZERO,
+        }
     }
 
     /// Returns what to show meanwhile.
@@ -42,9 +53,20 @@ impl Waiter {
         let now = progress(&self.goal, &mut self.seen, snapshot);
         let since =
             self.latest.take().filter(|(earlier, _)| *earlier == now).map_or(elapsed, |(_, since)| since);
+        self.read_at = elapsed;
         self.is_over = now.outcome.is_some() && elapsed - since >= now.hold;
         self.has_stood = elapsed - since >= now.shortest_hold;
         &self.latest.insert((now, since)).0.message
+    }
+
+    /// A success that was still being watched must be seen afresh.
+    pub fn lose_sight(&mut self) {
+        let is_success =
+            self.latest.as_ref().is_some_and(|(latest, _)| latest.outcome == Some(Outcome::Done));
+        if is_success && !self.is_over {
+            self.latest = None;
+            self.has_stood = false;
+        }
     }
 
     /// `timeout` is None when the user stopped the waiting.
@@ -58,7 +80,9 @@ impl Waiter {
             None => {
                 (None, format!("stopped waiting at: {} The operator carries on with it", sentence(&message)))
             }
-            Some(_) if self.has_stood => (outcome, message),
+            Some(timeout) if self.has_stood && timeout.saturating_sub(self.read_at) <= FRESH_FOR => {
+                (outcome, message)
+            }
             // An unconfirmed success is no success, but an unconfirmed refusal is the best answer there is.
             Some(_) if outcome.is_some_and(|outcome| outcome != Outcome::Done) => (outcome, message),
             Some(timeout) => {
@@ -71,5 +95,33 @@ impl Waiter {
             }
         };
         Ending { resource: self.goal.resource.id, outcome, message, cancel: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::Resource;
+    use crate::observe::pass::ended;
+
+    #[test]
+    fn only_a_fresh_reading_proves_a_success_at_the_timeout() {
+        let pool = Resource::new(json!({"kind": "KafkaNodePool"}));
+        for (timeout, has_lost_sight, expected) in
+            [(6, false, Outcome::Done), (6, true, Outcome::TimedOut), (20, false, Outcome::TimedOut)]
+        {
+            let mut waiter = Waiter {
+                latest: Some((ended(Outcome::Done, "pods ready"), Duration::ZERO)),
+                has_stood: true,
+                read_at: Duration::from_secs(5),
+                ..Waiter::new(Goal::of_state(&pool, &Snapshot::default()))
+            };
+            if has_lost_sight {
+                waiter.lose_sight();
+            }
+            assert_eq!(waiter.ending(Some(Duration::from_secs(timeout))).outcome, Some(expected));
+        }
     }
 }

@@ -252,3 +252,19 @@ fn ctrl_c_stops_only_the_waiting() {
     waiting.finish().exits(0).says("Verdict: no change");
     assert_eq!(stored_outcome(&cluster, ""), "done");
 }
+
+#[test]
+fn a_connector_is_not_done_while_a_task_restarts() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.create([member("KafkaConnector", "sink", json!({"class": "a.B"}))]);
+    let report = |state: &str| {
+        let tasks = json!({"tasks": [{"id": 0, "state": state}]});
+        let status = json!({"observedGeneration": 1, "conditions": [ready()], "connectorStatus": tasks});
+        cluster.set_status("kafkaconnectors/sink", status);
+    };
+    report("RESTARTING");
+    let mut waiting = cluster.spawn("wait kctr/sink --timeout 60s");
+    waiting.sees("its tasks to run");
+    report("RUNNING");
+    waiting.finish().exits(0).says("Outcome: done");
+}

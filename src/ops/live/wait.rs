@@ -170,7 +170,10 @@ async fn follow_all(session: &Session, all: &mut [Waiter], checking: &CheckOptio
                 }
                 is_first = false;
             }
-            Err(failure) => show(&"notice", &format!("{failure}; still trying")),
+            Err(failure) => {
+                all.iter_mut().for_each(Waiter::lose_sight);
+                show(&"notice", &format!("{failure}; still trying"));
+            }
         }
         if all.iter().all(|waiter| waiter.is_over) {
             return;
