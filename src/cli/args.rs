@@ -288,7 +288,7 @@ pub struct CheckArgs {
     pub schemas: SchemaArgs,
     /// The lowest severity that gives exit status 1 [default: error]
     #[arg(long, value_name = "LEVEL", value_parser = fail_levels())]
-    fail_on: Option<FailOn>,
+    pub fail_on: Option<FailOn>,
 }
 
 impl CheckArgs {

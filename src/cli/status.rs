@@ -111,8 +111,11 @@ pub async fn run(args: StatusArgs, globals: &Globals) -> Result<Exit> {
         };
         watching::watch(&session, args.fleet.all_namespaces, refresh).await?;
     }
-    Unreachable::as_failure(&status.report.unreachable)
-        .map(|()| Exit::flagged_if(args.fail_on.fails(&status.report.judgement)))
+    Unreachable::as_failure(&status.report.unreachable)?;
+    if args.fail_on != FailOn::Never {
+        status.report.require_something_checked()?;
+    }
+    Ok(Exit::flagged_if(args.fail_on.fails(&status.report.judgement)))
 }
 
 impl StatusArgs {
@@ -126,7 +129,8 @@ impl StatusArgs {
         let place = report.place.as_ref().map_or("these contexts".to_owned(), describe_place);
         let is_one_line_each = self.fleet.all_namespaces || report.is_fleet;
         let (text, whereabouts) = if clusters.is_empty() && report.unreachable.is_empty() {
-            (String::new(), Some(format!("No Kafka in {place}.")))
+            let labels = self.selector.as_ref().map(|labels| format!(" with the labels {labels}"));
+            (String::new(), Some(format!("No Kafka{} in {place}.", labels.unwrap_or_default())))
         } else if is_one_line_each {
             let whereabouts = (!report.is_fleet).then(|| format!("Read in {place}."));
             (output::fleet::lines(clusters, report, view), whereabouts)

@@ -96,7 +96,8 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
         let (reports, unreachable) = in_contexts(&globals.connection, &args.fleet.contexts, read).await?;
         let report = Report::of_fleet(reports, unreachable);
         let exit = args.show(&report, globals, None)?;
-        return Unreachable::as_failure(&report.unreachable).map(|()| exit);
+        Unreachable::as_failure(&report.unreachable)?;
+        return args.unless_an_empty_gate(&report, exit);
     }
     let session = globals.connect().await?;
     let selection = selection(&globals.connection);
@@ -118,11 +119,19 @@ pub async fn run(args: WarningsArgs, globals: &Globals) -> Result<Exit> {
             Ok(update.map(|update| args.for_machines(&shown).unwrap_or(update)))
         };
         watching::watch(&session, args.fleet.all_namespaces, refresh).await?;
+        return Ok(exit);
     }
-    Ok(exit)
+    args.unless_an_empty_gate(&shown, exit)
 }
 
 impl WarningsArgs {
+    fn unless_an_empty_gate(&self, report: &Report, exit: Exit) -> Result<Exit> {
+        if self.check.fail_on.is_some_and(|level| level != FailOn::Never) {
+            report.require_something_checked()?;
+        }
+        Ok(exit)
+    }
+
     fn fixing(&self) -> Fixing {
         if self.fix {
             Fixing::Write

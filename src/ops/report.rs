@@ -103,6 +103,15 @@ impl Whereabouts {
 }
 
 impl Report {
+    /// A mistyped namespace or label must not pass a gate.
+    pub fn require_something_checked(&self) -> Result<()> {
+        if self.checked > 0 {
+            return Ok(());
+        }
+        Err(Failure::new("nothing was checked, so --fail-on cannot pass")
+            .hint("Check the namespace, the labels and the context."))
+    }
+
     /// Adds another step of the same command, or another context.
     pub fn absorb(&mut self, other: Self) {
         self.effects.append(other.effects);

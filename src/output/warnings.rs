@@ -186,6 +186,9 @@ pub fn render(report: &Report, view: View, shows_namespace: bool) -> String {
         }
         ("", true) => format!("Incomplete: only {resources} could be read, and those have no findings."),
         ("", false) if report.checked == 0 => "Found no Strimzi resource to check.".to_owned(),
+        ("", false) if !report.judgement.skipped.is_empty() => {
+            format!("The checks that ran found nothing in {resources}.")
+        }
         ("", false) => format!("No findings in {resources}."),
         (_, true) => format!("Incomplete: {tally} in the {resources} that could be read."),
         (_, false) => format!("{tally} in {resources}."),

@@ -125,7 +125,7 @@ fn flux_fills_variables_in_and_an_unknown_one_hides_only_its_field() {
     assert_snapshot!(shell.run("check --local -R -f ."), @"
     Checked as Strimzi 0.49 to 1.0 (a guess). Skipped spec.storage.size of
       KafkaNodePool/nodes (a variable gives the value later).
-    No findings in 2 resources.
+    The checks that ran found nothing in 2 resources.
     --- exit 0
     ");
 }

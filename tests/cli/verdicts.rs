@@ -135,3 +135,14 @@ fn no_field_manager_of_ours_is_one_that_flux_erases() {
         .find(|entry| entry.to_string().contains("scaling-history"));
     assert_eq!(owner.unwrap()["manager"], "strimzi-plugin");
 }
+
+#[test]
+fn a_gate_over_an_empty_selection_does_not_pass() {
+    let cluster = kraft_cluster(V1_2);
+    for command in ["status", "warnings"] {
+        cluster.run(&format!("{command} -l team=typo")).exits(0);
+        cluster.run(&format!("{command} -l team=typo --fail-on error")).exits(2).says("nothing was checked");
+        cluster.run(&format!("{command} -n kafak --fail-on warning")).exits(2);
+    }
+    cluster.run("status -l team=typo").says("No Kafka with the labels team=typo");
+}

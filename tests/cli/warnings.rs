@@ -37,7 +37,7 @@ fn a_healthy_cluster_has_no_findings() {
     assert_snapshot!(kraft_cluster(V1_2).run("warnings"), @"
     Checked as Strimzi 1.2.0 in context local, namespace demo. Skipped the operator
       (no pod has its label).
-    No findings in 3 resources.
+    The checks that ran found nothing in 3 resources.
     --- exit 0
     ");
 }
@@ -353,7 +353,7 @@ fn watch_follows_changes_across_a_dropped_connection() {
     let cluster = kraft_cluster(V1_2);
     let proxy = Proxy::start(&cluster, |_| Fault::None);
     let mut watch = cluster.spawn(&format!("warnings --watch {}", proxy.flag));
-    watch.sees("No findings");
+    watch.sees("found nothing");
     add(&cluster, topic("orders", 1), failing("Broken."));
     watch.sees("KafkaError: Broken.");
     proxy.cut_watches();
