@@ -385,11 +385,13 @@ impl Roll {
                     ..certain(Everyone, "the Kafka version changes")
                 });
             }
+            // Taking back an edit that failed before it reached the pods restarts nothing.
+            let may_never_have_run = was.failure().is_some();
             // A cause is certain only if both ends of the range of releases have it.
             let version = to.last().copied();
             let on_oldest = causes_in_spec(specs, release.range.oldest, version, &mut Self::none(&new.id));
             for mut cause in causes_in_spec(specs, release.range.newest, version, &mut roll) {
-                cause.is_certain &= on_oldest.contains(&cause);
+                cause.is_certain &= on_oldest.contains(&cause) && !may_never_have_run;
                 causes.push(cause);
             }
             causes.extend(on_oldest.into_iter().map(|cause| Cause { is_certain: false, ..cause }));

@@ -298,3 +298,15 @@ fn a_malformed_patch_changes_nothing() {
     }
     assert_eq!(cluster.get(BROKERS), before);
 }
+
+#[test]
+fn no_restart_is_certain_while_the_spec_that_is_left_fails() {
+    let cluster = kraft_cluster(V1_2);
+    let is_certain = || {
+        let edit = "patch my-cluster --dry-run -p 'spec: {kafka: {rack: {topologyKey: zone}}}'";
+        cluster.json(0, edit)["restarts"][0]["certain"].clone()
+    };
+    assert_eq!(is_certain(), true);
+    cluster.write_kafka_status(&[condition("NotReady", "InvalidResourceException", "A Secret is missing")]);
+    assert_eq!(is_certain(), false);
+}

@@ -64,8 +64,8 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
         if write.live.is_none() && id.kind == Kind::User {
             request.contents.insert(secret_of(&write.wanted, &draft));
         }
-        // Only a hand-written edit can depend on the operator's Kafka versions or feature gates.
-        if proposal.is_free_text && !id.kind.is_numerous() {
+        // During an upgrade of the operator, only its own pod says which release will judge the edit.
+        if !id.kind.is_numerous() {
             request.operator = Some(id.namespace.clone());
         }
         if purpose == Purpose::Write && changes_count(write) {
