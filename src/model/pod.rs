@@ -17,6 +17,8 @@ use crate::base::words::count;
 pub struct Pod {
     pub uid: String,
     pub created: Option<Timestamp>,
+    /// When the kubelet took it up.
+    pub started: Option<Timestamp>,
     /// The Kafka, Connect cluster or bridge that it belongs to.
     pub owner: ResourceId,
     /// None until the kubelet has said.
@@ -56,6 +58,7 @@ impl Pod {
         Self {
             uid: pod.uid().to_owned(),
             created,
+            started: pod.at("status.startTime").text().parse().ok(),
             owner: pod.id.sibling(kind, pod.label(CLUSTER_LABEL).unwrap_or_default()),
             is_ready: ready.map(|condition| condition.is("Ready")),
             trouble: trouble(pod),

@@ -142,7 +142,9 @@ fn pod_in_trouble(context: &Context, owner: &Resource, name: &str, pod: &Pod) ->
     if pod.is_ready == Some(true) && !pod.is_terminating {
         return None;
     }
-    let is_late = pod.is_ready == Some(false) && is_overdue(pod.since, context);
+    // A roll makes new pods, so an old one that is not ready has no such excuse.
+    let is_old = !pod.is_terminating && is_overdue(pod.started, context);
+    let is_late = pod.is_ready == Some(false) && (is_old || is_overdue(pod.since, context));
     let since = pod.since.map(|time| time.strftime("%Y-%m-%d %H:%MZ").to_string()).unwrap_or_default();
     let finding = match warned("FailedAttachVolume", "").or(warned("FailedMount", "")) {
         // A volume often takes a moment to follow its pod to another node.
