@@ -132,7 +132,7 @@ fn a_full_disk_comes_with_the_command_that_grows_it() {
 fn a_controller_that_lags_is_named() {
     let with_lagging = |lagging: NodeIds| {
         let voters = [3, 4, 5].map(NodeId).into_iter().collect();
-        let quorum = Some(Ok(Quorum { leader: Some(NodeId(3)), voters, lagging }));
+        let quorum = Some(Ok(Quorum { leader: NodeId(3), voters, lagging }));
         running().with_kafka(KafkaState { quorum, ..KafkaState::of(NodeIds::first(3)) })
     };
     let lags = with_lagging(NodeIds::from_iter([NodeId(5)]));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
+use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{BrokerId, DescribeLogDirsResponse, MetadataResponse};
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -38,6 +39,19 @@ pub struct Inquiry<'a, D> {
     pub deadline: Duration,
 }
 
+struct Greeting {
+    broker: NodeId,
+    disks: DescribeLogDirsResponse,
+    /// None under ZooKeeper.
+    quorum: Option<Known<Quorum>>,
+}
+
+impl Greeting {
+    fn is_current(&self) -> bool {
+        self.quorum.as_ref().is_none_or(Result::is_ok)
+    }
+}
+
 fn node(id: BrokerId) -> Option<NodeId> {
     u32::try_from(id.0).ok().map(NodeId)
 }
@@ -47,7 +61,7 @@ fn nodes(ids: &[BrokerId]) -> Vec<NodeId> {
 }
 
 fn refused(error_code: i16) -> Known<()> {
-    match kafka_protocol::ResponseError::try_from_code(error_code) {
+    match ResponseError::try_from_code(error_code) {
         Some(error) => Err(format!("Kafka answered {error}")),
         None => Ok(()),
     }
@@ -61,63 +75,63 @@ impl<D: Dial> Inquiry<'_, D> {
         Connection::open(stream, self.deadline).await
     }
 
+    /// What one broker says of itself. The controllers answer for the quorum, so that shows whether
+    /// the broker reaches them.
+    async fn greet(&self, broker: NodeId) -> Known<Greeting> {
+        let mut connection = self.open(broker, Port::Brokers).await?;
+        let disks = connection.ask(Question::disks()).await?;
+        refused(disks.error_code)?;
+        let quorum =
+            if self.controllers.is_empty() { None } else { Some(quorum_from(&mut connection).await) };
+        Ok(Greeting { broker, disks, quorum })
+    }
+
+    async fn state_from(&self, greeting: &Greeting) -> Known<KafkaState> {
+        let mut connection = self.open(greeting.broker, Port::Brokers).await?;
+        let mut state = partitions_from(&mut connection).await?;
+        state.quorum.clone_from(&greeting.quorum);
+        if state.is_frozen() {
+            state.partitions.clear();
+            state.moving = Err("the controllers do not answer".to_owned());
+            state.silent_controllers = self.silent_controllers().await;
+        } else {
+            state.moving = moves_from(&mut connection).await;
+        }
+        Ok(state)
+    }
+
     pub async fn run(&self) -> Known<KafkaState> {
-        let opened = join_all(self.brokers.iter().map(async |broker| {
-            let mut connection = self.open(broker, Port::Brokers).await?;
-            let disks = connection.ask(Question::disks()).await?;
-            refused(disks.error_code)?;
-            Ok((connection, disks))
-        }));
+        let answers = join_all(self.brokers.iter().map(|broker| self.greet(broker))).await;
         let mut silent = BTreeMap::new();
-        let mut answering = Vec::new();
-        for (broker, result) in self.brokers.iter().zip(opened.await) {
-            match result {
-                Ok((connection, disks)) => answering.push((broker, connection, disks)),
+        let mut greetings = Vec::new();
+        for (broker, answer) in self.brokers.iter().zip(answers) {
+            match answer {
+                Ok(greeting) => greetings.push(greeting),
                 Err(reason) => {
                     silent.insert(broker, reason);
                 }
             }
         }
+        let mut cut_off = NodeIds::default();
+        if greetings.iter().any(Greeting::is_current) {
+            cut_off = greetings.iter().filter(|one| !one.is_current()).map(|one| one.broker).collect();
+        }
 
-        let mut found = None;
-        for (index, (broker, connection, _)) in answering.iter_mut().enumerate() {
-            match partitions_from(connection).await {
-                Ok(state) => {
-                    found = Some((index, state));
-                    break;
+        for greeting in greetings.iter().filter(|one| !cut_off.contains(one.broker)) {
+            match self.state_from(greeting).await {
+                Ok(mut state) => {
+                    for one in &greetings {
+                        add_disks(&mut state, one.broker, &one.disks);
+                    }
+                    return Ok(KafkaState { silent, cut_off, ..state });
                 }
                 Err(reason) => {
-                    silent.insert(*broker, reason);
+                    silent.insert(greeting.broker, reason);
                 }
             }
         }
-        let Some((index, mut state)) = found else {
-            let reasons =
-                silent.iter().map(|(broker, reason): (_, &String)| format!("broker {broker}: {reason}"));
-            return Err(format!("no broker answered; {}", some_of(reasons, 3)));
-        };
-        for (broker, _, disks) in &answering {
-            add_disks(&mut state, *broker, disks);
-        }
-        state.silent = silent;
-
-        // The controllers answer these two, and never do when they have no quorum.
-        let (first, connection, _) = &mut answering[index];
-        let quorum = async {
-            let mut connection = self.open(*first, Port::Brokers).await?;
-            quorum_from(&mut connection).await
-        };
-        if self.controllers.is_empty() {
-            state.moving = moves_from(connection).await;
-        } else {
-            let (moving, quorum) = futures::join!(moves_from(connection), quorum);
-            state.moving = moving;
-            if quorum.is_err() {
-                state.silent_controllers = self.silent_controllers().await;
-            }
-            state.quorum = Some(quorum);
-        }
-        Ok(state)
+        let reasons = silent.iter().map(|(broker, reason)| format!("broker {broker}: {reason}"));
+        Err(format!("no broker answered; {}", some_of(reasons, 3)))
     }
 
     async fn silent_controllers(&self) -> NodeIds {
@@ -143,12 +157,27 @@ async fn partitions_from(
     let mut minimums = HashMap::new();
     for topic in &settings.results {
         let value = topic.configs.first().and_then(|setting| setting.value.as_ref()?.parse::<usize>().ok());
-        minimums.extend(value.map(|value| (topic.resource_name.as_str(), value)));
+        minimums.insert(topic.resource_name.as_str(), (topic.error_code, value));
     }
     let mut state =
         KafkaState::of(metadata.brokers.iter().filter_map(|broker| node(broker.node_id)).collect());
     for topic in &metadata.topics {
         let name: Arc<str> = topic.name.as_ref().map_or("", |name| name.as_str()).into();
+        let (settings_error, minimum) = minimums.get(&*name).copied().unwrap_or_default();
+        // It was deleted between the two requests.
+        if topic.error_code == 0 && settings_error == ResponseError::UnknownTopicOrPartition.code() {
+            continue;
+        }
+        let minimum = refused(topic.error_code)
+            .and(refused(settings_error))
+            .and(minimum.ok_or_else(|| "Kafka gave no min.insync.replicas".to_owned()));
+        let minimum = match minimum {
+            Ok(minimum) => minimum,
+            Err(reason) => {
+                state.unread_topics.insert(name.to_string(), reason);
+                continue;
+            }
+        };
         for partition in &topic.partitions {
             state.partitions.push(Partition {
                 topic: name.clone(),
@@ -156,8 +185,7 @@ async fn partitions_from(
                 leader: node(partition.leader_id),
                 replicas: nodes(&partition.replica_nodes),
                 in_sync: nodes(&partition.isr_nodes),
-                // Only a topic that was deleted between the two requests has none.
-                minimum: minimums.get(&*name).copied().unwrap_or(1),
+                minimum,
                 bytes: None,
             });
         }
@@ -218,7 +246,7 @@ async fn quorum_from(connection: &mut Connection<impl AsyncRead + AsyncWrite + U
         .iter()
         .filter(|voter| latest > 0 && latest - voter.last_fetch_timestamp > LONGEST_LAG_MS);
     Ok(Quorum {
-        leader: node(log.leader_id),
+        leader: node(log.leader_id).ok_or("it has no leader")?,
         voters: log.current_voters.iter().filter_map(|voter| node(voter.replica_id)).collect(),
         lagging: behind.filter_map(|voter| node(voter.replica_id)).collect(),
     })

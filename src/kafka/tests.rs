@@ -22,6 +22,7 @@ use crate::model::pod::Pod;
 use crate::model::snapshot::{Facts, Known, Snapshot, Source};
 use crate::model::{Kind, NodeId, NodeIds, Resource, ResourceId};
 use crate::observe::goal::Goal;
+use crate::observe::system::KafkaOverview;
 use crate::observe::waiter::Waiter;
 use crate::operator::effects::Effects;
 
@@ -34,6 +35,8 @@ enum Fault {
     CutOff,
     Oversized,
     Garbled,
+    /// It does not reach the controllers, so it never answers for the quorum.
+    Isolated,
 }
 
 /// Three brokers as they answered while broker 2 hung. The fault is in each one's metadata.
@@ -55,6 +58,9 @@ async fn serve(mut stream: DuplexStream, fault: Fault) -> std::io::Result<()> {
         };
         let mut reply = std::fs::read(format!("{ROOT}/tests/recorded/kafka/{name}.bin"))?;
         reply[..4].copy_from_slice(&request[4..8]);
+        if fault == Fault::Isolated && name == "quorum" {
+            std::future::pending::<()>().await;
+        }
         let fault = if key == METADATA { fault } else { Fault::None };
         if fault == Fault::Garbled {
             reply.truncate(reply.len() / 2);
@@ -114,6 +120,37 @@ fn running_as(state: KafkaState) -> Snapshot {
     let mut facts = Facts { source: Source::Cluster, release_flag: "1.2".parse().ok(), ..Facts::default() };
     facts.kafka.insert(ResourceId::new(Kind::Kafka, "n", "c"), Ok(Arc::new(state)));
     Snapshot { resources: patched(&resources(CLUSTER, "1.2"), running, "1.2"), facts }
+}
+
+#[tokio::test]
+async fn a_broker_that_misses_the_controllers_is_named_and_not_believed() {
+    let state = ask([Fault::Isolated, Fault::None]).await.unwrap();
+    assert_eq!((state.cut_off.to_string(), state.why_incomplete()), ("0".to_owned(), None));
+    let Snapshot { resources, facts } = running_as(state);
+    let found = judge_state(&resources, &facts, &Allowances::default());
+    assert!(found.list.iter().any(|finding| finding.message.contains("does not reach the controllers")));
+}
+
+#[tokio::test]
+async fn what_kafka_did_not_say_is_never_good_news() {
+    let frozen = ask([Fault::Isolated; 2]).await.unwrap();
+    let mut with_an_error = KafkaState::of(NodeIds::first(3));
+    with_an_error.unread_topics.insert("orders".to_owned(), "Kafka answered RequestTimedOut".to_owned());
+    for answer in [Ok(frozen), Ok(with_an_error), Err("no broker answered".to_owned())] {
+        assert!(answer.iter().all(|state| KafkaOverview::of(state).offline.is_none()));
+        let mut before = running_as(KafkaState::of(NodeIds::first(3)));
+        before.facts.kafka.insert(ResourceId::new(Kind::Kafka, "n", "c"), answer.map(Arc::new));
+        let nothing = Allowances::default();
+
+        let found = judge_state(&before.resources, &before.facts, &nothing);
+        assert!(found.list.iter().any(|finding| finding.rule.name == "kafka-unanswered" && finding.blocks()));
+
+        let after = patched(&before.resources, "KafkaNodePool/brokers: {replicas: 2}", "1.2");
+        let edited = after.iter().map(|resource| resource.id.clone()).collect();
+        let found = judge_edit(&before, &after, &edited, &nothing);
+        let drain = found.list.iter().find(|finding| finding.rule.name == "drain-first").unwrap();
+        assert!(drain.message.starts_with("Kafka did not say"), "{}", drain.message);
+    }
 }
 
 #[tokio::test]
@@ -225,7 +262,7 @@ async fn a_real_kafka_answers_over_mutual_tls() {
     assert_eq!((orders.len(), orders[0].minimum), (3, 2));
     assert!(state.room_on(NodeId(0)) > Some(0));
     assert_eq!(state.moving, Ok(Vec::new()));
-    assert_eq!(state.quorum.unwrap().unwrap().leader, Some(NodeId(0)));
+    assert_eq!(state.quorum.unwrap().unwrap().leader, NodeId(0));
     assert!(ask("stranger", "operator").await.unwrap_err().contains("TLS failed"));
     assert!(ask("ca", "stranger").await.is_err());
     drop(kafka.stdin.take());

@@ -7,10 +7,21 @@ use x509_cert::Certificate;
 use x509_cert::der::{Decode, Encode};
 use x509_cert::ext::pkix::BasicConstraints;
 
+use super::contents::Contents;
+
 /// The first one is the one in use.
 fn chain(pem: &str) -> Vec<Certificate> {
     let blocks = CertificateDer::pem_slice_iter(pem.as_bytes()).flatten();
     blocks.filter_map(|block| Certificate::from_der(&block).ok()).collect()
+}
+
+/// The keys of a CA's Secret that hold earlier CAs. They stay trusted after a new key.
+pub fn old_authorities(secret: &Contents) -> Vec<String> {
+    secret
+        .keys()
+        .filter(|key| key.starts_with("ca-") && key.ends_with(".crt"))
+        .map(ToString::to_string)
+        .collect()
 }
 
 pub fn expiry_of(pem: &str) -> Option<Timestamp> {

@@ -17,8 +17,12 @@ pub struct KafkaState {
     pub registered: NodeIds,
     /// The brokers that did not answer, each with the reason.
     pub silent: BTreeMap<NodeId, String>,
-    /// By topic, then by number.
+    /// The brokers that answer, but unlike the others do not reach the controllers.
+    pub cut_off: NodeIds,
+    /// By topic, then by number. There are none while the metadata is frozen.
     pub partitions: Vec<Partition>,
+    /// The topics whose partitions or minimum came with an error, each with that error.
+    pub unread_topics: BTreeMap<String, String>,
     pub disks: BTreeMap<NodeId, Vec<Disk>>,
     /// The partitions that are being moved.
     pub moving: Known<Vec<String>>,
@@ -59,7 +63,7 @@ pub struct Disk {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Quorum {
-    pub leader: Option<NodeId>,
+    pub leader: NodeId,
     pub voters: NodeIds,
     pub lagging: NodeIds,
 }
@@ -112,12 +116,28 @@ impl KafkaState {
         Self {
             registered,
             silent: BTreeMap::new(),
+            cut_off: NodeIds::default(),
             partitions: Vec::new(),
+            unread_topics: BTreeMap::new(),
             disks: BTreeMap::new(),
             moving: Ok(Vec::new()),
             quorum: None,
             silent_controllers: NodeIds::default(),
         }
+    }
+
+    /// With no controller to lead, brokers go on answering from what they last knew.
+    pub fn is_frozen(&self) -> bool {
+        self.quorum.as_ref().is_some_and(Result::is_err)
+    }
+
+    /// Why `partitions` may lack some. The absence of a partition then proves nothing.
+    pub fn why_incomplete(&self) -> Option<String> {
+        if self.is_frozen() {
+            return Some("no broker reaches a leading controller, so they are out of date".to_owned());
+        }
+        let error = self.unread_topics.values().next()?;
+        Some(format!("{error} for {}", some_of(self.unread_topics.keys(), 6)))
     }
 
     pub fn partition_mut(&mut self, topic: &str, index: i32) -> Option<&mut Partition> {
@@ -164,6 +184,11 @@ pub fn why_held(facts: &Facts, kafka: &ResourceId) -> String {
         Some(Ok(state)) => state,
     };
     let holding = state.holding(&state.registered);
+    if holding.is_empty()
+        && let Some(reason) = state.why_incomplete()
+    {
+        return format!("The usual cause is a partition at its minimum ISR, but {reason}.");
+    }
     if holding.is_empty() {
         return "No partition is at its minimum ISR now. If the controllers are all up, try again."
             .to_owned();

@@ -207,6 +207,7 @@ impl TopicAccess {
             }
         }
         let state = kafka_id.and_then(|id| facts.state_of(&id));
+        let state = state.filter(|state| !state.is_frozen() && !state.unread_topics.contains_key(name));
         Self {
             name: name.to_owned(),
             settings: settings

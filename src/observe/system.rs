@@ -4,7 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
 use crate::catalog::references::{AUTHORITIES, authority_secret};
-use crate::model::certificate::expiry_of;
+use crate::model::certificate::{expiry_of, old_authorities};
 use crate::model::cluster_operator::ClusterOperator;
 use crate::model::partitions::{Disk, KafkaState, Partition, Quorum};
 use crate::model::pod::Pod;
@@ -66,13 +66,17 @@ fn last_restart(pod: &Pod, name: &str, facts: &Facts) -> (Option<Timestamp>, Opt
 pub struct AuthorityOverview {
     pub name: &'static str,
     pub expires: Timestamp,
+    /// The Secret's keys for earlier CAs.
+    #[serde(rename = "stillTrusted", skip_serializing_if = "Vec::is_empty")]
+    pub still_trusted: Vec<String>,
 }
 
 impl AuthorityOverview {
     pub fn all(kafka: &Resource, facts: &Facts) -> Vec<Self> {
         let read = |(_, name): &(&str, &'static str)| {
             let contents = facts.contents(&authority_secret(kafka, name)).ok()??;
-            Some(Self { name, expires: expiry_of(&contents.text("ca.crt")?)? })
+            let expires = expiry_of(&contents.text("ca.crt")?)?;
+            Some(Self { name, expires, still_trusted: old_authorities(contents) })
         };
         AUTHORITIES.iter().filter_map(read).collect()
     }
@@ -94,10 +98,11 @@ impl OperatorOverview {
 #[serde(rename_all = "camelCase")]
 pub struct KafkaOverview {
     pub brokers: Vec<BrokerOverview>,
-    pub partitions: usize,
-    pub under_replicated: usize,
-    pub under_min_isr: usize,
-    pub offline: usize,
+    /// The counts are None unless every partition was read.
+    pub partitions: Option<usize>,
+    pub under_replicated: Option<usize>,
+    pub under_min_isr: Option<usize>,
+    pub offline: Option<usize>,
     pub moving: Option<usize>,
     pub quorum: Option<Quorum>,
 }
@@ -105,8 +110,8 @@ pub struct KafkaOverview {
 #[derive(Debug, Serialize)]
 pub struct BrokerOverview {
     pub id: NodeId,
-    pub replicas: usize,
-    pub leaders: usize,
+    pub replicas: Option<usize>,
+    pub leaders: Option<usize>,
     /// None when the broker did not answer.
     pub bytes: Option<u64>,
     pub volumes: Vec<Disk>,
@@ -120,19 +125,22 @@ impl KafkaOverview {
             .chain(state.silent.keys().copied())
             .chain(state.disks.keys().copied())
             .collect();
+        let is_complete = state.why_incomplete().is_none();
+        let count =
+            |test: &dyn Fn(&Partition) -> bool| is_complete.then(|| state.partitions_where(test).len());
         let broker = |id: NodeId| BrokerOverview {
             id,
-            replicas: state.replicas_on(id),
-            leaders: state.partitions_where(|partition| partition.leader == Some(id)).len(),
+            replicas: is_complete.then(|| state.replicas_on(id)),
+            leaders: count(&|partition| partition.leader == Some(id)),
             bytes: state.bytes_on(id),
             volumes: state.disks.get(&id).cloned().unwrap_or_default(),
         };
         Self {
             brokers: ids.iter().map(broker).collect(),
-            partitions: state.partitions.len(),
-            under_replicated: state.partitions_where(Partition::is_under_replicated).len(),
-            under_min_isr: state.partitions_where(Partition::is_under_minimum).len(),
-            offline: state.partitions_where(Partition::is_offline).len(),
+            partitions: is_complete.then_some(state.partitions.len()),
+            under_replicated: count(&Partition::is_under_replicated),
+            under_min_isr: count(&Partition::is_under_minimum),
+            offline: count(&Partition::is_offline),
             moving: state.moving.as_ref().ok().map(Vec::len),
             quorum: state.quorum.clone().and_then(Result::ok),
         }

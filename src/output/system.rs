@@ -25,6 +25,7 @@ pub fn nodes(nodes: &[NodeOverview], view: View) -> String {
 }
 
 pub fn kafka(kafka: &KafkaOverview, view: View) -> String {
+    let figure = |number: Option<usize>| number.map_or("?".to_owned(), |number| number.to_string());
     let mut table = Table::new(["BROKER", "REPLICAS", "LEADERS", "DATA", "DISKS USED"], view.shows_headers);
     for broker in &kafka.brokers {
         let disks = broker.volumes.iter().filter_map(|disk| {
@@ -33,23 +34,26 @@ pub fn kafka(kafka: &KafkaOverview, view: View) -> String {
         let data = broker.bytes.map_or("?".to_owned(), |bytes| readable_bytes(bytes as f64));
         table.row([
             cell(broker.id),
-            cell(broker.replicas),
-            cell(broker.leaders),
+            cell(figure(broker.replicas)),
+            cell(figure(broker.leaders)),
             cell(data),
             cell(list(disks)),
         ]);
     }
     let moving = kafka.moving.map(|moving| format!(", {moving} moving")).unwrap_or_default();
-    let mut text = format!(
-        "{}: {} offline, {} below the minimum ISR, {} under-replicated{moving}.",
-        count(kafka.partitions, "partition"),
-        kafka.offline,
-        kafka.under_min_isr,
-        kafka.under_replicated
-    );
+    let mut text = match kafka.partitions {
+        None => "The partitions could not be counted.".to_owned(),
+        Some(all) => format!(
+            "{}: {} offline, {} below the minimum ISR, {} under-replicated{moving}.",
+            count(all, "partition"),
+            figure(kafka.offline),
+            figure(kafka.under_min_isr),
+            figure(kafka.under_replicated)
+        ),
+    };
     if let Some(quorum) = &kafka.quorum {
-        let leader = quorum.leader.map_or("no leader".to_owned(), |leader| format!("{leader} as its leader"));
-        text += &format!(" The quorum is {}, with {leader}.", quorum.voters.named("controller"));
+        let voters = quorum.voters.named("controller");
+        text += &format!(" The quorum is {voters}, with {} as its leader.", quorum.leader);
     }
     table.render() + &paragraph(&text, "", "  ")
 }
@@ -62,6 +66,9 @@ pub fn surroundings(overview: &Overview) -> String {
             authority.name.replace("-ca", " CA"),
             authority.expires.strftime("%Y-%m-%d")
         ));
+        if !authority.still_trusted.is_empty() {
+            sentences.push(format!("An older one is still trusted: {}.", list(&authority.still_trusted)));
+        }
     }
     if let Some(operator) = overview
         .operator

@@ -107,7 +107,7 @@ fn renew_waits_for_every_pod_with_exactly_its_documented_rights() {
 }
 
 #[test]
-fn kafka_that_cannot_be_asked_is_skipped_and_never_passed() {
+fn kafka_that_cannot_be_asked_is_never_passed() {
     let cluster = kraft_cluster(V1_2);
     cluster.sh("openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out crt -subj /CN=ca").exits(0);
     let [key, certificate] = ["key", "crt"].map(|name| std::fs::read_to_string(cluster.path(name)).unwrap());
@@ -124,10 +124,52 @@ fn kafka_that_cannot_be_asked_is_skipped_and_never_passed() {
             documented_rights(&cluster, roles)
         ))
     };
-    status(&["read"]).says("itself reports (you may not read Secret/");
+    status(&["read"]).says("): Unknown").says("itself reports (you may not read Secret/");
     // With the rights, the request gets as far as the pod, which is not there.
     status(&["inspect", "read"])
         .says("broker 0: it has no pod")
         .says("The cluster CA expires on")
         .never_says("PRIVATE KEY");
+}
+
+#[test]
+fn an_old_clients_ca_is_named_while_it_is_trusted() {
+    const OLD: &str = "ca-2099-01-01T00-00-00Z.crt";
+    let cluster = kraft_cluster(V1_2);
+    let certificate = include_str!("../fixtures/expired-ca.crt");
+    cluster.create([
+        secret("my-cluster-clients-ca-cert", json!({"ca.crt": certificate, OLD: certificate})),
+        secret("my-cluster-clients-ca", json!({"ca.key": "never shown"})),
+    ]);
+    let renew = "renew my-cluster --ca clients --dry-run";
+    cluster.run_unwrapped(&format!("{renew} --replace-key")).says("The old CA stays trusted");
+    cluster.run_unwrapped(renew).says("warning[clients-affected]").says(OLD);
+    cluster.run_unwrapped("status my-cluster").says(&format!("An older one is still trusted: {OLD}"));
+}
+
+#[test]
+fn an_old_pod_that_stops_being_ready_is_named_at_once() {
+    const POD: &str = "my-cluster-brokers-1";
+    let cluster = kraft_cluster(V1_2);
+    cluster.create(pod_names().iter().map(|name| pod_of(name, "0")));
+    let now = cluster.get(&format!("pods/{POD}"))["metadata"]["creationTimestamp"].clone();
+    let ready = json!({"type": "Ready", "status": "False", "lastTransitionTime": now});
+    let started = |time: &Value| {
+        cluster.set_status(&format!("pods/{POD}"), json!({"startTime": time, "conditions": [ready]}));
+        cluster.run("status my-cluster")
+    };
+    started(&now).never_says(POD);
+    started(&json!("2026-01-05T10:00:00Z")).says(POD).says("Degraded");
+}
+
+#[test]
+fn a_wait_needs_the_entity_operator_to_be_ready() {
+    const POD: &str = "my-cluster-entity-operator-5d8f-x2k";
+    let cluster = kraft_cluster(V1_2);
+    cluster.create([pod_of(POD, "0")]);
+    set_ready(&cluster, POD, false, "2026-01-05T10:00:00Z");
+    let mut waiting = cluster.spawn("wait my-cluster --timeout 60s");
+    waiting.sees(&format!("{POD} is not ready"));
+    set_ready(&cluster, POD, true, "2026-01-05T10:01:00Z");
+    waiting.finish().exits(0);
 }

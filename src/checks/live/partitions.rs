@@ -19,7 +19,8 @@ use crate::operator::topology::{Cluster, Group};
 const NEARLY_FULL_PERCENT: u64 = 85;
 const FULL_PERCENT: u64 = 95;
 
-pub static RULES: &[&Rule] = &[&BROKER_SILENT, &PARTITIONS_SHORT, &CONTROLLER_SILENT, &DISK_FULL];
+pub static RULES: &[&Rule] =
+    &[&KAFKA_UNANSWERED, &BROKER_SILENT, &PARTITIONS_SHORT, &CONTROLLER_SILENT, &DISK_FULL];
 
 /// Lists the check as skipped where Kafka was asked and gave no answer.
 pub fn state_of<'a>(context: &Context<'a>, kafka: &Resource, out: &mut Findings) -> Option<&'a KafkaState> {
@@ -30,7 +31,33 @@ pub fn state_of<'a>(context: &Context<'a>, kafka: &Resource, out: &mut Findings)
     if let Err(reason) = answer {
         out.skip(format!("what {} itself reports", kafka.id), reason);
     }
-    answer.as_deref().ok()
+    let state = answer.as_deref().ok()?;
+    if let Some(reason) = state.why_incomplete() {
+        out.skip(format!("the partitions of {}", kafka.id), reason);
+    }
+    Some(state)
+}
+
+pub static KAFKA_UNANSWERED: Rule = Rule {
+    name: "kafka-unanswered",
+    code: &codes::PARTITIONS_AT_RISK,
+    reaction: Unconcerned,
+    problem: "Kafka gave no answer, or answered with an error for some topics",
+    check: Check::Live(unanswered),
+    ..Rule::DEFAULT
+};
+
+/// An error, since the answer could have held one: seeing less must not give a better verdict.
+fn unanswered(context: &Context, kafka: &Resource, out: &mut Findings) {
+    let message = match context.facts.kafka.get(&kafka.id) {
+        Some(Err(reason)) => format!("The state of the brokers and partitions is unknown: {reason}."),
+        Some(Ok(state)) => {
+            let Some(reason) = state.why_incomplete() else { return };
+            format!("The state of the partitions is unknown: {reason}.")
+        }
+        None => return,
+    };
+    out.add(KAFKA_UNANSWERED.at(kafka, FieldPath::default(), message).severity(Severity::Error));
 }
 
 fn group_of<'a, 'b>(cluster: &'a Cluster<'b>, broker: NodeId) -> Option<&'a Group<'b>> {
@@ -41,7 +68,7 @@ pub static BROKER_SILENT: Rule = Rule {
     name: "broker-silent",
     code: &codes::PARTITIONS_AT_RISK,
     reaction: Unconcerned,
-    problem: "A broker does not answer",
+    problem: "A broker does not answer, or does not reach the controllers",
     check: Check::Live(silent_brokers),
     ..Rule::DEFAULT
 };
@@ -65,6 +92,14 @@ fn silent_brokers(context: &Context, kafka: &Resource, out: &mut Findings) {
             BROKER_SILENT.at(kafka, FieldPath::default(), message).subjects([broker]).severity(severity);
         out.add(finding.look(kubectl_on("logs", &kafka.id.sibling(POD, &name))));
         out.skip(format!("the disks of broker {broker}"), "it does not answer");
+    }
+    for broker in state.cut_off.iter() {
+        let Some(name) = group_of(&cluster, broker).map(|group| group.pod(broker)) else { continue };
+        let message = format!("Broker {broker} ({name}) answers, but does not reach the controllers.");
+        let severity = if state.registered.contains(broker) { Severity::Warning } else { Severity::Error };
+        let finding =
+            BROKER_SILENT.at(kafka, FieldPath::default(), message).subjects([broker]).severity(severity);
+        out.add(finding.look(kubectl_on("logs", &kafka.id.sibling(POD, &name))));
     }
 }
 

@@ -48,6 +48,11 @@ pub fn holdings(state: &KafkaState, brokers: &NodeIds) -> Option<String> {
     (!parts.is_empty()).then(|| list(parts))
 }
 
+/// Whether Kafka has shown that the brokers hold nothing.
+pub fn are_empty(state: &KafkaState, brokers: &NodeIds) -> bool {
+    state.why_incomplete().is_none() && holdings(state, brokers).is_none()
+}
+
 /// The bytes that must move and the room that there is for them, if every broker has said.
 pub fn needed_and_free(state: &KafkaState, leaving: &NodeIds, remaining: &NodeIds) -> Option<(u64, u64)> {
     let needed = leaving.iter().map(|broker| state.bytes_on(broker)).sum::<Option<u64>>()?;

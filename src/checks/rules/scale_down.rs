@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::drains::{holdings, needed_and_free};
+use super::drains::{are_empty, holdings, needed_and_free};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{count, readable_bytes, some_of};
@@ -70,7 +70,7 @@ fn leaving_brokers(context: &Context, cluster: &Cluster, out: &mut Findings) {
     for group in &cluster.groups {
         let retiring = group.retiring_brokers();
         let state = context.facts.state_of(&kafka.id);
-        if !retiring.is_empty() && state.is_some_and(|state| holdings(state, &retiring).is_none()) {
+        if !retiring.is_empty() && state.is_some_and(|state| are_empty(state, &retiring)) {
             let message = format!("Kafka says that no partition is on {}.", retiring.named("broker"));
             out.add(
                 DRAIN_FIRST
@@ -301,6 +301,10 @@ fn drain_advice(
     let state = context.facts.state_of(&kafka.id);
     let mut message = match state.and_then(|state| holdings(state, retiring)) {
         Some(held) => format!("Kafka says that {held}, so {if_occupied}."),
+        None if context.facts.kafka.contains_key(&kafka.id) => format!(
+            "Kafka did not say whether partitions remain on {}. If any do, {if_occupied}.",
+            retiring.named("broker")
+        ),
         None => format!(
             "Kafka was not asked whether partitions remain on {}. If any do, {if_occupied}.",
             retiring.named("broker")

@@ -59,8 +59,14 @@ impl ClusterStatus {
             .any(|finding| finding.code().degrades_health && finding.counts_at(Severity::Warning));
         let secret = secret_of(resource, &snapshot.resources);
         let kafka_flag = if selection.checking.asks_kafka { " --kafka" } else { "" };
+        let is_unanswered = snapshot.facts.kafka.get(&resource.id).is_some_and(Result::is_err);
+        let health = match overview.state {
+            "Ready" if is_unanswered => "Unknown",
+            "Ready" if is_troubled => "Degraded",
+            state => state,
+        };
         Self {
-            health: if overview.state == "Ready" && is_troubled { "Degraded" } else { overview.state },
+            health,
             user: (resource.id.kind == Kind::User).then(|| UserAccess::of(resource, &secret.name, snapshot)),
             topic: (resource.id.kind == Kind::Topic).then(|| TopicAccess::of(resource, snapshot)),
             overview,
@@ -106,10 +112,15 @@ pub async fn read_status(session: &Session, selection: &Selection<'_>) -> Result
             if selection.checking.asks_kafka {
                 add_kafka_states(session, &mut snapshot, &BTreeSet::from([kafka])).await;
             }
-            for reason in snapshot.facts.kafka.values().filter_map(|answer| answer.as_ref().err()) {
+            for answer in snapshot.facts.kafka.values() {
+                let reason = match answer {
+                    Ok(state) => state.why_incomplete(),
+                    Err(reason) => Some(reason.clone()),
+                };
+                let Some(reason) = reason else { continue };
                 report.judgement.skipped.push(Skipped {
                     check: "the partitions".to_owned(),
-                    reason: reason.clone(),
+                    reason,
                     within: None,
                 });
             }

@@ -315,8 +315,9 @@ impl<A: Approver> Driver<'_, A> {
             }
             let mut snapshot = self.read(&movement.kafka.namespace).await?;
             add_kafka_states(self.session, &mut snapshot, &BTreeSet::from([movement.kafka.clone()])).await;
-            let Some(state) = snapshot.facts.state_of(&movement.kafka) else {
-                held = "Kafka could not be asked whether the brokers are empty".to_owned();
+            let state = snapshot.facts.state_of(&movement.kafka);
+            let Some(state) = state.filter(|state| state.why_incomplete().is_none()) else {
+                held = "Kafka did not say whether the brokers are empty".to_owned();
                 break;
             };
             let Some(holdings) = holdings(state, leaving) else { return Ok(rebalance) };

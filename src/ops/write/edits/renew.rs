@@ -4,11 +4,14 @@ use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
+use crate::base::words::list;
 use crate::catalog::references::authority_secret;
 use crate::checks::rules::commands::CLIENTS_NEED_NEW_CA;
 use crate::checks::{Finding, Severity};
 use crate::cluster::Session;
 use crate::cluster::write::Write;
+use crate::model::certificate::old_authorities;
+use crate::model::contents::Contents;
 use crate::model::kind::SECRET;
 use crate::model::snapshot::Snapshot;
 use crate::model::{Component, Resource, ResourceId};
@@ -55,9 +58,11 @@ impl Renew {
         }
     }
 
-    fn advice(&self, kafka: &Resource) -> Finding {
+    fn advice(&self, kafka: &Resource, certificates: &Contents) -> Finding {
         let secret = self.certificate_secret(kafka);
-        let severity = if self.replaces_key { Severity::Warning } else { Severity::Note };
+        let old = list(old_authorities(certificates));
+        let drops_old = self.authority == Authority::Clients && !self.replaces_key && !old.is_empty();
+        let severity = if self.replaces_key || drops_old { Severity::Warning } else { Severity::Note };
         let mut message = match (self.authority, self.replaces_key) {
             (Authority::Cluster, false) => format!(
                 "The key stays, so clients keep working. They must load the new ca.crt from {secret} \
@@ -74,9 +79,17 @@ impl Renew {
             ),
             (Authority::Clients, true) => String::from(
                 "The User Operator issues each TLS user a new certificate, and clients must load it from \
-                 their Secret. Certificates that you issued yourself must be issued again.",
+                 their Secret. Certificates that you issued yourself must be issued again. The old CA stays \
+                 trusted, so whoever has its key can still sign in. To end that once the clients have \
+                 moved, run this command again without --replace-key.",
             ),
         };
+        if drops_old {
+            message += &format!(
+                " The renewal also drops the old CA ({old}), so clients whose certificates it signed are \
+                 cut off at once."
+            );
+        }
         if !kafka.at("spec.maintenanceTimeWindows").is_blank() {
             message += " The operator begins only in the next maintenance window.";
         }
@@ -125,8 +138,8 @@ impl Edit for Renew {
             })
         };
         let (holder, annotation) = self.request(kafka);
-        let generation =
-            existing(&self.certificate_secret(kafka))?.annotation("strimzi.io/ca-cert-generation");
+        let certificates = existing(&self.certificate_secret(kafka))?;
+        let generation = certificates.annotation("strimzi.io/ca-cert-generation");
         let cluster = Cluster::new(
             &kafka.id,
             resources,
@@ -148,7 +161,7 @@ impl Edit for Renew {
         };
         Ok(Proposal {
             writes: vec![Write::annotate(existing(&holder)?, annotation, Some("true"))],
-            findings: vec![self.advice(kafka)],
+            findings: vec![self.advice(kafka, &Contents::of(certificates))],
             subject: Some(kafka.id.clone()),
             roll: Some(Roll::of_pods(&kafka.id, pods.into_iter(), reason)),
             renewal: Some(Renewal {
