@@ -113,6 +113,8 @@ fn what_cannot_be_read_stops_only_a_change_that_reaches_it() {
     let terraform = |size: &str| {
         format!("resource \"helm_release\" \"a\" {{\n  chart = \"kafka-cluster\"\n  size = {size}\n}}")
     };
+    let ytt =
+        |size: &str| format!("#@overlay/match by=overlay.all\n---\nspec: {{storage: {{size: {size}}}}}");
     let with_a_field = |value: &str| flux(json!({"newField": value}));
     for (file, old, new) in [
         ("a.yaml", remote("2Gi"), remote("1Gi")),
@@ -121,6 +123,7 @@ fn what_cannot_be_read_stops_only_a_change_that_reaches_it() {
         ("a.yaml", with_a_field("a"), with_a_field("b")),
         ("b.yaml.j2", jinja.clone(), jinja.replace("orders", "sales")),
         ("vars.yaml", "count: 3".to_owned(), "count: 1".to_owned()),
+        ("overlay.yaml", ytt("2Gi"), ytt("1Gi")),
         ("main.tf", terraform("2"), terraform("1")),
     ] {
         let files = [("app/kafka.yaml", &*cluster("1Gi")), ("topic.yaml.j2", &jinja), (file, &old)];

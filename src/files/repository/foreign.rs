@@ -89,7 +89,8 @@ impl<'a> Foreign<'a> {
 
     fn is_a_ytt_overlay(&self, file: &Path) -> bool {
         let text = if is_manifest(file) { self.shop.tree.text(file) } else { String::new() };
-        text.contains("#@overlay/") && text.contains("Kafka")
+        // One that names no kind can match any resource.
+        text.contains("#@overlay/") && (text.contains("Kafka") || !text.contains("kind"))
     }
 
     /// The files that set a variable which gives a size or a count in a manifest that is applied by hand.
