@@ -25,9 +25,9 @@ const SCHEMA_DEADLINE: Duration = Duration::from_secs(5);
 
 /// List the Strimzi problems in a cluster or in files
 ///
-/// Shows what the operator reports, and what it never does. A Kafka brings its pools, topics, users and
-/// rebalances. Files are checked against the CRDs in --crds, those of the current cluster, or the built-in
-/// ones. A folder that holds a kustomization is rendered. `check` is another name for this command.
+/// Shows what the operator reports, and what it never does. Naming a Kafka also checks its pools, topics,
+/// users and rebalances. Files are checked against the CRDs in --crds, those of the current cluster, or the
+/// built-in ones. A folder that holds a kustomization is rendered. `check` is another name for this command.
 #[derive(Debug, Args)]
 #[command(mut_group("input", |input| {
     input.conflicts_with_all(["target", "all_namespaces", "contexts", "selector", "watch"])
