@@ -20,8 +20,10 @@ use crate::files::tree::is_prose;
 use crate::files::walk::{every_file_under, is_manifest, kustomization_in};
 use crate::model::Resource;
 use crate::model::gitops::Tool;
+use crate::model::origin::Origin;
 
 pub const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
+const OVERRIDES: &str = ".argocd-source.yaml";
 
 /// Each section's fields that are modelled or harmless.
 #[rustfmt::skip]
@@ -109,9 +111,7 @@ impl Application<'_> {
         let mut source = source.clone();
         let mut overrides = Vec::new();
         let mut deployment = if let Some(local) = local {
-            for name in
-                [".argocd-source.yaml".to_owned(), format!(".argocd-source-{}.yaml", self.object.id.name)]
-            {
+            for name in [OVERRIDES.to_owned(), format!(".argocd-source-{}.yaml", self.object.id.name)] {
                 let file = local.path.join(name);
                 if let patch @ Value::Object(_) = scene.tree.value(&file) {
                     json_patch::merge(&mut source, &patch);
@@ -138,6 +138,7 @@ impl Application<'_> {
             let rest = json!({"revision": revision, "source": source});
             folder_elsewhere(scene, &scene.file_of(self.object), address, path.unwrap_or_default(), &rest)
         };
+        deployment.declared_in.extend(overrides.iter().map(|file| scene.tree.name(file).into()));
         deployment.inputs.extend(overrides);
         // The work tree stands for any revision, so a move to another cannot be read.
         if !deployment.is_remote_chart() && !matches!(deployment.recipe, Recipe::Operator(_)) {
@@ -212,6 +213,12 @@ impl Application<'_> {
                 json!({"name": if name.is_empty() { new_name } else { name }, "newName": new_name, "newTag": tag}),
             )
         };
+        let mut patches = patches_at(self.object, &field.key("kustomize").key("patches"));
+        let in_force = options["patches"].items();
+        if !patches.iter().map(|(patch, _)| patch).eq(in_force) {
+            let place = Origin::whole_file(&self.scene.tree.name(&folder.join(OVERRIDES))).start();
+            patches = in_force.iter().map(|patch| (patch.clone(), place.clone())).collect();
+        }
         Edits {
             fields: ["namespace", "namePrefix", "nameSuffix"]
                 .map(|name| (name, options[name].clone()))
@@ -220,7 +227,7 @@ impl Application<'_> {
             annotations: options["commonAnnotations"].clone(),
             images: options["images"].items().iter().filter_map(image).collect(),
             components: components_in(self.scene.tree, folder, options),
-            patches: patches_at(self.object, &field.key("kustomize").key("patches")),
+            patches,
             generated: None,
         }
     }
