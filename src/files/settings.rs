@@ -12,6 +12,7 @@ use super::walk::Exclusions;
 use super::yaml::Document;
 use super::{input, typed};
 use crate::base::failure::{Failure, Result};
+use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::checks::allow::Allowance;
 use crate::checks::registry::known_name;
@@ -96,6 +97,12 @@ impl Settings {
         if document.value["strimziVersion"].is_number() {
             let problem = "write the release in quotes, since YAML reads 0.50 as 0.5";
             return Err(invalid_field(&origin, &FieldPath::dotted("strimziVersion"), problem));
+        }
+        // serde would take a list for a map's values, in order.
+        let mut maps = vec![(FieldPath::default(), &document.value)];
+        maps.extend(["allow[]", "environments[]"].into_iter().flat_map(|list| document.value.select(list)));
+        if let Some((path, _)) = maps.iter().find(|(_, value)| value.is_array()) {
+            return Err(invalid_field(&origin, path, "expected a map, and not a list"));
         }
         let written: WrittenSettings = typed::read(&document.value)
             .map_err(|(path, problem)| invalid_field(&origin, &path, &problem))?;

@@ -73,6 +73,8 @@ fn a_mistake_in_the_settings_is_refused_with_its_place() {
     let shell = with_a_removed_topic();
     for (text, expected) in [
         ("failon: warning", ":1:1: failon: no such setting; did you mean failOn?"),
+        ("['1.2', never]", "expected a map"),
+        ("allow: [[unwatched, Kafka/a, why]]", "allow[0]: expected a map"),
         ("context: prod", "no such setting"),
         ("strimziVersion: 0.50", "in quotes"),
         (
