@@ -102,7 +102,7 @@ impl Tree {
     }
 
     /// For `--from`, where the named folder stands for a whole repository.
-    pub fn as_a_copy(self) -> Self {
+    pub fn into_copy(self) -> Self {
         Self { is_a_copy: true, ..self }
     }
 

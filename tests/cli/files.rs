@@ -137,8 +137,9 @@ spec:
       On Strimzi 0.49 to 0.51: The User Operator reads users as v1, which has no
       operation. The ACL is left with none, and the operator's status write erases
       the field. The User Operator fails the whole user, and makes no Secret for it.
-      Next: Write it as a list under operations. --fix does that. Pass
-            --strimzi-version for a definite answer.
+      Next: Write it as a list under operations. `kubectl strimzi warnings -f FILE
+            --strimzi-version RELEASE --fix` does that outside a chart, given the
+            release that you run. Pass --strimzi-version for a definite answer.
       Rule: user-acl-operation
 
     1 error, 4 warnings in 1 resource.

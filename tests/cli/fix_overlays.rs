@@ -125,3 +125,67 @@ fn a_fix_is_proved_on_what_flux_deploys_whatever_path_is_named() {
         assert_eq!(shell.sh("git status --short").stdout, "");
     }
 }
+
+#[test]
+fn a_file_stays_when_something_may_use_it_unseen() {
+    let flux = crate::deployers::flux;
+    let argo = |source: Value| {
+        let spec =
+            json!({"source": with(json!({"repoURL": "https://example.com/a", "path": "app"}), source)});
+        json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "a"}, "spec": spec})
+            .to_string()
+    };
+    let grow = json!([{"op": "replace", "path": "/spec/partitions", "value": 30}]).to_string();
+    let patches = |version: &str| json!({"patches": [{"target": {"version": version}, "patch": grow}]});
+    let overrides = json!({"kustomize": patches("v1beta2")}).to_string();
+    for (files, reason) in [
+        (
+            vec![("a.yaml", argo(json!({}))), ("app/.argocd-source.yaml", overrides)],
+            "another spec.partitions",
+        ),
+        (vec![("a.yaml", argo(json!({"plugin": {}})))], "a.yaml may use it"),
+        (vec![("a.yaml", flux(json!({"path": "./${APP}"})))], "a.yaml may use it"),
+        (vec![("a.yaml", flux(patches("${VERSION}")))], "a setting that is not read"),
+        (vec![("a.yaml", flux(json!({"patchesJson6902": [{"patch": []}]})))], "a setting that is not read"),
+        (vec![("a.jsonnet", "std.parseYaml(importstr 'app/one.yaml')".to_owned())], "a.jsonnet may use it"),
+    ] {
+        let mut all = vec![("app/one.yaml", TOPIC), ("app/kustomization.yaml", "resources: [one.yaml]")];
+        all.extend(files.iter().map(|(name, text)| (*name, text.as_str())));
+        let shell = crate::ledger::changed(&all, &[]);
+        shell.run_unwrapped("check --local --upgrade-to 1.2 --fix -f app/one.yaml").exits(1).says(reason);
+        assert_eq!(shell.sh("git status --short").stdout, "");
+    }
+}
+
+#[test]
+fn a_file_of_a_chart_stays() {
+    let files = [("c/Chart.yaml", "apiVersion: v2\nname: c\nversion: 1.0.0"), ("c/templates/t.yaml", TOPIC)];
+    let shell = crate::ledger::changed(&files, &[]);
+    let fix = shell.run_unwrapped("check --local --upgrade-to 1.2 --fix -f c/templates/t.yaml");
+    fix.exits(1).says("it belongs to a chart");
+    assert_eq!(shell.sh("git status --short").stdout, "");
+}
+
+#[test]
+fn v1_is_not_written_while_the_repository_pins_an_older_operator() {
+    let source = json!({"repoURL": "https://strimzi.io/charts/", "chart": "strimzi-kafka-operator", "targetRevision": "0.45.0"});
+    let operator = json!({
+        "apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "a"}, "spec": {"source": source},
+    });
+    let shell =
+        crate::ledger::changed(&[("app/t.yaml", TOPIC), ("operator.yaml", &operator.to_string())], &[]);
+    for paths in ["-R -f .", "-f app"] {
+        let fix = shell.run_unwrapped(&format!("check --local --upgrade-to 1.2 --fix {paths}"));
+        fix.says("Strimzi 0.45.0 does not serve API version v1");
+        assert_eq!(shell.sh("git status --short").stdout, "");
+    }
+}
+
+#[test]
+fn a_pause_that_is_text_is_not_dropped() {
+    let connector =
+        TOPIC.replace("KafkaTopic", "KafkaConnector").replace("partitions: 1", "class: a.B\n  pause: 'true'");
+    let shell = crate::ledger::changed(&[("one.yaml", &connector)], &[]);
+    shell.run_unwrapped(FIX).exits(1).says("pause is text");
+    assert_eq!(shell.sh("git status --short").stdout, "");
+}

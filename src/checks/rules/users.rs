@@ -270,7 +270,7 @@ pub static USER_ACL_OPERATION_ERASED: Rule = Rule {
     problem: "The User Operator reads users as v1, which has no operation. The ACL is left with none, and \
               the operator's status write erases the field",
     next: "Write it as a list under operations. `kubectl strimzi warnings -f FILE --strimzi-version RELEASE \
-           --fix` does that, given the release that you run.",
+           --fix` does that outside a chart, given the release that you run.",
     check: Check::Fields {
         places: sections::ACL,
         fields: &["operation"],

@@ -179,6 +179,9 @@ impl Conversion {
             _ if value.is_null() => {}
             _ if DEAD.contains(&key) => self.remove(path),
             "pause" if value == true => self.move_to(path, sibling("state"), "paused".into()),
+            "pause" if value.as_str().is_some_and(|text| !text.contains("${")) => {
+                self.stop(path.clone(), "pause is text, and not true or false", "Write it without quotes.")
+            }
             "pause" => self.remove(path),
             "topicsBlacklistPattern" | "groupsBlacklistPattern" => {
                 self.move_to(path, sibling(&key.replace("Blacklist", "Exclude")), value)

@@ -76,6 +76,8 @@ pub struct Deployment {
     pub signs: Signs,
     /// What bears on the result in a way that is not modelled, by a name for it. A change is unread.
     pub unmodelled: BTreeMap<String, u64>,
+    /// Its deployer has a field that is not modelled, and so may edit what is rendered.
+    pub has_unknown_fields: bool,
     /// The owner and name of the repository that its deployer reads, where that is known.
     pub repository: Option<String>,
     /// The variables from Secrets that may stand in it, each with a digest of its value.
@@ -123,6 +125,7 @@ impl Deployment {
             covers: Vec::new(),
             signs: Signs::default(),
             unmodelled: BTreeMap::new(),
+            has_unknown_fields: false,
             repository: None,
             sealed: BTreeMap::new(),
             lacks_values: false,
@@ -167,6 +170,7 @@ impl Deployment {
     pub fn note_fields_beyond(&mut self, section: &Value, prefix: &str, known: &[&str]) {
         for (name, value) in fields_beyond(section, known) {
             self.note_unmodelled(&format!("{prefix}.{name}"), value);
+            self.has_unknown_fields = true;
         }
     }
 

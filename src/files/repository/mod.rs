@@ -17,4 +17,5 @@ mod mending;
 mod roots;
 pub mod side;
 pub mod two_sides;
+mod unseen_uses;
 mod workshop;

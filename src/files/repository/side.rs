@@ -24,6 +24,9 @@ use crate::files::walk::{is_kustomization, kustomization_in};
 use crate::model::install::Install;
 use crate::model::release::Pin;
 
+/// The files that declare the deployers of one folder, by each deployer's name.
+type FilesByLabel = HashMap<Option<String>, Vec<Option<Arc<str>>>>;
+
 pub struct Side {
     pub(super) shop: Workshop,
     /// Parents come before their children.
@@ -240,7 +243,7 @@ impl Side {
     /// Gives each root of a crowded cluster its own, and each deployment its name.
     pub(super) fn settle_names(&mut self, crowded: &BTreeSet<Cluster>) {
         let tree = &self.shop.tree;
-        let mut sharers: HashMap<PathBuf, HashMap<Option<String>, Vec<Option<Arc<str>>>>> = HashMap::new();
+        let mut sharers: HashMap<PathBuf, FilesByLabel> = HashMap::new();
         let declared_in = |deployment: &Deployment| {
             Some(deployment.deployer.as_ref()?.origin.as_ref()?.definition.file.clone())
         };

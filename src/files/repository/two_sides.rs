@@ -70,7 +70,7 @@ fn against_files(
     lends_namespace: bool,
     cache: Arc<Cache>,
 ) -> Result<Change> {
-    let copy_of = |request: &Request| Ok::<_, Failure>(Tree::around(request.paths(), None)?.as_a_copy());
+    let copy_of = |request: &Request| Ok::<_, Failure>(Tree::around(request.paths(), None)?.into_copy());
     let old_request =
         Request { files: paths.to_vec(), kustomizations: Vec::new(), chart: None, ..request.clone() };
     let old = Side::of(copy_of(&old_request)?, old_request, cache.clone(), None)?;

@@ -29,6 +29,7 @@ use crate::files::walk::{Exclusions, is_kustomization};
 use crate::model::kind::KAFKA_GROUP;
 use crate::model::milestones::{V1_ADDED, V1BETA2_REMOVED};
 use crate::model::origin::{Location, Positions};
+use crate::model::release::Pin;
 use crate::model::snapshot::Facts;
 use crate::model::stored::Stored;
 use crate::model::variables::unknown_fields;
@@ -81,6 +82,7 @@ pub struct FixRequest<'a> {
 struct Use<'a> {
     stored: &'a Stored,
     all: &'a Resources,
+    facts: &'a Facts,
 }
 
 struct Fixer<'a> {
@@ -98,11 +100,16 @@ struct Fixer<'a> {
 }
 
 impl Fixer<'_> {
-    fn edits_for(&self, mut resource: Resource, all: &Resources) -> Result<Vec<FieldEdit>, Held> {
-        let release = detect(&resource.id, &[all], self.facts);
+    fn edits_for(
+        &self,
+        mut resource: Resource,
+        all: &Resources,
+        facts: &Facts,
+    ) -> Result<Vec<FieldEdit>, Held> {
+        let release = detect(&resource.id, &[all], facts);
         let mut edits = Vec::new();
         let alone = Resources::from_iter([resource.clone()]);
-        for finding in judge_state(&alone, self.facts, &Allowances::default()).list {
+        for finding in judge_state(&alone, facts, &Allowances::default()).list {
             for edit in finding.edits {
                 edit.apply(&mut resource.body);
                 edits.push(edit);
@@ -139,7 +146,8 @@ impl Fixer<'_> {
         }
         let nothing = Resources::default();
         let mut result = body.clone();
-        for edit in self.edits_for(resource, own.map_or(&nothing, |own| own.all)).unwrap_or_default() {
+        let (all, facts) = own.map_or((&nothing, self.facts), |own| (own.all, own.facts));
+        for edit in self.edits_for(resource, all, facts).unwrap_or_default() {
             edit.apply(&mut result);
         }
         result
@@ -150,7 +158,8 @@ impl Fixer<'_> {
     fn decide(&self, place: &Location, written: Value) -> Result<Vec<FieldEdit>, Held> {
         let uses = self.uses.get(place).map_or(&[][..], Vec::as_slice);
         let Some(first) = uses.first() else { return Ok(Vec::new()) };
-        let edits = self.edits_for(first.stored.parse().with_body(written.clone()), first.all)?;
+        let edits =
+            self.edits_for(first.stored.parse().with_body(written.clone()), first.all, first.facts)?;
         if let Some(field) = lost_variable(&written, &edits) {
             let reason =
                 format!("A variable gives {field}, and the fix depends on its value. Convert it by hand.");
@@ -168,7 +177,7 @@ impl Fixer<'_> {
                 ),
                 trouble: Trouble::Unsafe,
             };
-            if self.edits_for(one.stored.parse().into_owned(), one.all)? != edits {
+            if self.edits_for(one.stored.parse().into_owned(), one.all, one.facts)? != edits {
                 return Err(in_the_way(&patches[0]));
             }
             for (patch, edit) in patches
@@ -222,6 +231,13 @@ fn lost_variable(written: &Value, edits: &[FieldEdit]) -> Option<FieldPath> {
     None
 }
 
+/// Of the operators that get the file, the one that a fix must still suit.
+fn oldest_pin(whole: &Side, file: &Path) -> Option<Pin> {
+    let users = whole.deployments.iter().filter(|user| user.inputs.contains(file));
+    let pins = users.flat_map(|user| whole.installs_for(user)).filter_map(|install| install.pin.clone());
+    pins.min_by_key(|pin| pin.range.newest)
+}
+
 fn locked<T>(shared: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
@@ -252,6 +268,14 @@ impl FixPlan {
             ))
         };
         let variants: Vec<_> = input.environments.iter().map(editable).collect();
+        let whole = Side::around(request.files)?;
+        let mut pinned: HashMap<Arc<str>, Option<Facts>> = HashMap::new();
+        for origin in input.all_strimzi().filter_map(Stored::origin) {
+            pinned.entry(origin.start().file).or_insert_with_key(|file| {
+                let pin = oldest_pin(&whole, &real(Path::new(&**file)))?;
+                Some(Facts { pin: Some(pin), ..request.facts.clone() })
+            });
+        }
         let deployer_files = side.deployments.iter().flat_map(|deployment| &deployment.declared_in);
         let mut fixer = Fixer {
             facts: request.facts,
@@ -266,8 +290,10 @@ impl FixPlan {
         for all in variants.iter().flat_map(|variants| &variants.sets).map(|set| &set.resources) {
             for stored in all.all_stored() {
                 let Some(origin) = stored.origin() else { continue };
-                fixer.uses.entry(origin.start()).or_default().push(Use { stored, all });
-                fixer.by_name.insert((stored.id().kind, stored.id().name.clone()), Use { stored, all });
+                let facts = pinned.get(&origin.start().file).and_then(Option::as_ref);
+                let one = Use { stored, all, facts: facts.unwrap_or(request.facts) };
+                fixer.uses.entry(origin.start()).or_default().push(one);
+                fixer.by_name.insert((stored.id().kind, stored.id().name.clone()), one);
             }
         }
         let mut files: Vec<_> = fixer.uses.keys().map(|place| place.file.clone()).collect();
@@ -302,7 +328,7 @@ impl FixPlan {
         }
         let mut plan = Self { prepared, ties, notes };
         plan.keep_to(request.files)?;
-        plan.prove(request.files, &|body| fixer.converted(body))?;
+        plan.prove(&whole, &|body| fixer.converted(body))?;
         Ok(plan)
     }
 
@@ -318,15 +344,11 @@ impl FixPlan {
     }
 
     /// Leaving one file alone changes what the others render to, so this repeats until all hold.
-    fn prove(&mut self, named: &Request, converted: Converter) -> Result<(), Failure> {
-        if self.prepared.values().all(Result::is_err) {
-            return Ok(());
-        }
-        let whole = Side::around(named)?;
+    fn prove(&mut self, whole: &Side, converted: Converter) -> Result<(), Failure> {
         loop {
             let rewrites = self.prepared.values().flatten();
             let new_texts = rewrites.map(|rewrite| (real(&rewrite.path), rewrite.new.as_str())).collect();
-            let unproven = unproven(&whole, &new_texts, converted)?;
+            let unproven = unproven(whole, &new_texts, converted)?;
             if unproven.is_empty() {
                 return Ok(());
             }

@@ -43,7 +43,10 @@ pub fn unproven(
 ) -> Result<BTreeMap<PathBuf, String>> {
     let users = users_of(whole, new_texts);
     let mut unproven = BTreeMap::new();
-    if users.is_empty() {
+    for file in new_texts.keys() {
+        unproven.extend(whole.unseen_use_of(file).map(|reason| (file.clone(), reason)));
+    }
+    if users.is_empty() || !unproven.is_empty() {
         return Ok(unproven);
     }
     let edited = whole.edited(new_texts)?;
