@@ -35,6 +35,7 @@ fn what_holds_in_every_overlay_is_said_once() {
       Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
 
     Checked as Strimzi 1.2. Skipped claims, storage-class (no cluster was read).
+    2 changed files: 2 judged.
     Verdict: accepted, with 2 warnings. 4 resources to change.
     --- exit 0
     "#);

@@ -114,12 +114,12 @@ fn apply_drops_nulls_as_kubectl_does_and_writes_a_pools_spec_last() {
 #[test]
 fn only_the_exact_word_false_makes_a_topic_unmanaged() {
     let shell = Shell::offline();
-    for (word, expected) in [("false", &NONE[..]), ("False", &["warning resource-removed"])] {
+    for (word, status, expected) in [("false", 0, &NONE[..]), ("False", 1, &["error resource-removed"])] {
         let annotated = json!({"apiVersion": "kafka.strimzi.io/v1", "metadata": {"annotations": {"strimzi.io/managed": word}}});
         let kept = with(topic("kept", 1), json!({"apiVersion": "kafka.strimzi.io/v1"}));
         shell.write_all("old.json", &[with(topic("t", 1), annotated), kept.clone()]);
         shell.write_all("new.json", &[kept]);
-        assert_eq!(shell.problems(0, "plan --from old.json -f new.json"), expected, "{word}");
+        assert_eq!(shell.problems(status, "plan --from old.json -f new.json"), expected, "{word}");
     }
 }
 
