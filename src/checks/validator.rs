@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::context::Context;
 use super::finding::Findings;
-use super::rules::fields::UNSERVED_API;
+use super::rules::fields::{UNSERVED_API, UNSERVED_KIND};
 use crate::base::path::FieldPath;
 use crate::base::words;
 use crate::catalog::schemas::{WITH_SCHEMAS, built_in_schemas, built_in_versions};
@@ -52,7 +52,7 @@ impl<'a> Validator<'a> {
                 format!("Did you mean {name}?")
             });
             out.add(
-                UNSERVED_API
+                UNSERVED_KIND
                     .at(resource, FieldPath::dotted("kind"), format!("There is no CRD for kind {kind}."))
                     .hint(hint),
             );

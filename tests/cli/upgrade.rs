@@ -99,3 +99,66 @@ fn lists_the_blockers_in_files() {
     --- exit 1
     ");
 }
+
+/// A shell with `one.json`, which holds one resource.
+fn with_one(version: &str, kind: &str, spec: Value) -> Shell {
+    let shell = Shell::offline();
+    let version = format!("kafka.strimzi.io/{version}");
+    let resource = json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}, "spec": spec});
+    shell.write("one.json", resource.to_string());
+    shell
+}
+
+#[test]
+fn a_removed_kind_is_not_accepted_along_with_the_conversion() {
+    let sides = json!({"bootstrapServers": "a:1", "groupId": "g"});
+    let spec =
+        json!({"replicas": 1, "include": "a", "consumer": sides, "producer": {"bootstrapServers": "b:1"}});
+    let shell = with_one("v1beta2", "KafkaMirrorMaker", spec);
+    let route = "check --local -f one.json --strimzi-version 0.45 --upgrade-to 1.2 --allow unserved-api";
+    assert_eq!(shell.json(1, route)["findings"][0]["rule"], "unserved-kind");
+}
+
+#[test]
+fn a_guessed_route_begins_while_overrides_still_work() {
+    let overrides = json!([{"broker": 0, "class": "z"}]);
+    let storage = json!({"type": "persistent-claim", "size": "1Gi", "overrides": overrides});
+    let spec = json!({"replicas": 1, "roles": ["broker", "controller"], "storage": storage});
+    let shell = with_one("v1beta2", "KafkaNodePool", spec);
+    shell.run("check --local -f one.json --upgrade-to 1.2").says("On Strimzi 0.45");
+}
+
+#[test]
+fn what_is_wrong_today_is_not_put_off_to_a_later_step() {
+    let config =
+        json!({"replication.policy.class": "io.strimzi.kafka.connect.mirror.IdentityReplicationPolicy"});
+    let shell = with_one(
+        "v1beta2",
+        "KafkaMirrorMaker2",
+        json!({
+            "replicas": 1, "connectCluster": "b",
+            "clusters": [{"alias": "a", "bootstrapServers": "a:1"}, {"alias": "b", "bootstrapServers": "b:1"}],
+            "mirrors": [{"sourceCluster": "a", "targetCluster": "b", "sourceConnector": {"config": config}}],
+        }),
+    );
+    let route = "check --local -f one.json --strimzi-version 0.48 --upgrade-to 1.2";
+    assert!(finding(&shell.json(1, route), "config-invalid")["step"].is_null());
+}
+
+#[test]
+fn an_unlisted_release_does_not_run_what_an_earlier_one_dropped() {
+    for (version, is_flagged) in [("banana", true), ("2.8.0", true), ("4.3.9", false)] {
+        let shell = with_one(
+            "v1",
+            "KafkaConnect",
+            json!({
+                "version": version, "replicas": 1, "bootstrapServers": "a:1", "groupId": "g",
+                "configStorageTopic": "a", "offsetStorageTopic": "b", "statusStorageTopic": "c",
+            }),
+        );
+        for release in ["1.2.1", "1.3.0"] {
+            let said = shell.run_unwrapped(&format!("check --local -f one.json --strimzi-version {release}"));
+            assert_eq!(said.exits(0).stdout.contains("likely does not run"), is_flagged, "{version}");
+        }
+    }
+}

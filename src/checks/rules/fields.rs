@@ -18,8 +18,15 @@ use crate::checks::{Finding, Findings, Severity, codes, security};
 use crate::model::schema::{Fault, Schema, Violation};
 use crate::model::{Release, Resource};
 
-pub static RULES: &[&Rule] =
-    &[&UNKNOWN_FIELD, &UNION_FOREIGN_FIELD, &INVALID_VALUE, &MISSING_FIELD, &UNSERVED_API, &DUPLICATE_KEY];
+pub static RULES: &[&Rule] = &[
+    &UNKNOWN_FIELD,
+    &UNION_FOREIGN_FIELD,
+    &INVALID_VALUE,
+    &MISSING_FIELD,
+    &UNSERVED_API,
+    &UNSERVED_KIND,
+    &DUPLICATE_KEY,
+];
 
 pub static UNKNOWN_FIELD: Rule = Rule {
     name: "unknown-field",
@@ -66,8 +73,18 @@ pub static UNSERVED_API: Rule = Rule {
     name: "unserved-api",
     code: &codes::UNSERVED_API,
     reaction: Unconcerned,
-    problem: "The CRDs do not have the kind or the API version",
-    next: "Check them against your Strimzi release.",
+    problem: "The CRDs do not have the API version",
+    next: "Check it against your Strimzi release.",
+    check: Check::PartOf(&UNKNOWN_FIELD),
+    ..Rule::DEFAULT
+};
+
+pub static UNSERVED_KIND: Rule = Rule {
+    name: "unserved-kind",
+    code: &codes::UNSERVED_API,
+    reaction: Unconcerned,
+    problem: "The CRDs do not have the kind",
+    next: "Check it against your Strimzi release.",
     check: Check::PartOf(&UNKNOWN_FIELD),
     ..Rule::DEFAULT
 };

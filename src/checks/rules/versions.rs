@@ -103,6 +103,16 @@ fn unsupported(here: &RuleContext, out: &mut Findings) {
         return out
             .add(here.suspected(here.field_path(), problem).hint("Go ahead if your operator lists it."));
     }
+    if supported.is_empty() && here.releases.oldest >= Release(0, 23) {
+        // A release that the tables lack may run later versions, but none that an earlier release dropped.
+        let oldest = release.kafka_versions(None).first().map(|oldest| oldest.series());
+        if version.is_none_or(|version| Some(version.series()) < oldest) {
+            let problem =
+                format!("Strimzi {} likely does not run Kafka {}", release.version, shortened(text, 40));
+            let hint = "Check it against the versions that your release lists.";
+            return out.add(here.suspected(here.field_path(), problem).hint(hint));
+        }
+    }
     let may_be_older = here.releases.oldest < Release(0, 23)
         && version.is_some_and(|version| version < KafkaVersion(2, 6, 0));
     let (Some(newest), false) = (supported.last(), may_be_older) else {

@@ -3,11 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::platform;
-use super::route::{RouteStep, Task, plan_route};
+use super::route::{LAST_WITH_ZOOKEEPER, RouteStep, Task, plan_route};
 use super::steps::tasks_for;
 use super::stops::{Environment, Named};
 use crate::base::json::Json;
 use crate::catalog::kafka_versions::{PatchRelease, patch_releases};
+use crate::checks::codes;
 use crate::checks::finding::{Finding, Findings};
 use crate::model::kafka_version::KafkaVersion;
 use crate::model::milestones::V1BETA2_REMOVED;
@@ -49,21 +50,22 @@ impl Upgrade {
         let mut reached = HashMap::new();
         for stored in chosen {
             let resource = stored.parse();
+            let tasks = tasks_for(&resource, all, self.target);
             let mut oldest = Release::OLDEST;
             // Thousands of topics would only repeat what their Kafka says.
             if !resource.id.kind.is_numerous() || self.start.is_none() {
                 let release = detect(&resource.id, &[all], facts);
-                self.note_start(&resource, &release);
+                self.note_start(&resource, &release, tasks.contains(&Task::Overrides));
                 oldest = release.range.oldest;
             }
-            self.needed.extend(tasks_for(&resource, all, self.target));
+            self.needed.extend(tasks);
             reached.insert(resource.id.clone(), oldest);
         }
         self.environments.push(Environment { resources: all.clone(), reached });
     }
 
     /// A pinned version fits several releases, and a route from the oldest can be joined anywhere.
-    fn note_start(&mut self, resource: &Resource, release: &Detected) {
+    fn note_start(&mut self, resource: &Resource, release: &Detected, has_overrides: bool) {
         let pinned = pinned_version(resource);
         let mut candidates = release.patch_releases();
         if candidates.is_empty() {
@@ -71,7 +73,11 @@ impl Upgrade {
         }
         let oldest_fit =
             candidates.iter().find(|patch| pinned.is_some_and(|version| patch.supported.contains(&version)));
-        let limit = oldest_fit.map_or(self.target.max(release.range.oldest), |patch| patch.release);
+        let mut limit = oldest_fit.map_or(self.target.max(release.range.oldest), |patch| patch.release);
+        // If a release that honours overrides may be running, the route must begin while they still work.
+        if has_overrides && candidates.iter().any(|patch| patch.release <= LAST_WITH_ZOOKEEPER) {
+            limit = limit.min(LAST_WITH_ZOOKEEPER);
+        }
         let mut start = candidates.iter().rfind(|patch| patch.release <= limit).copied();
         if start.is_none() && release.range.newest < Release::NEWEST {
             start = patch_releases(Releases::ALL).next();
@@ -104,12 +110,21 @@ impl Upgrade {
         for environment in &self.environments {
             blockers.extend(environment.follow(&draft, self.target, facts, &mut named));
         }
-        found.list.retain(|finding| !named.has(finding));
 
         // The stops stay the same. Those that need preparing get a step for it.
         let tasks = blockers.iter().map(|(task, _)| *task);
         self.needed.extend(tasks.filter(|task| matches!(task, Task::Prepare(_))));
         let route = plan_route(start, self.kafka, self.target, &self.needed);
+        // What is wrong today is said today, unless it comes up before the first stop anyway.
+        let mut early = Named::default();
+        for step in route.iter().take_while(|step| !matches!(step.task, Task::Operator(_))) {
+            for (_, finding) in blockers.iter().filter(|(task, _)| *task == step.task) {
+                early.add(finding);
+            }
+        }
+        let can_wait =
+            |finding: &Finding| finding.rule.code == &codes::DEPRECATED_FIELD && named.has(finding);
+        found.list.retain(|finding| !early.has(finding) && !can_wait(finding));
         for (task, finding) in blockers {
             let step = route.iter().find(|step| step.task == task).map(|step| step.step);
             found.add(Finding { step, ..finding });

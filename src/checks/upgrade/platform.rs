@@ -117,7 +117,8 @@ mod tests {
         for (minor, stop) in [(24, Some(Release(0, 47))), (30, None)] {
             let platform = Some(Platform { kubernetes: Some(minor), is_openshift: false });
             let found = kubernetes_too_old(&Facts { platform, ..Facts::default() }, &route);
-            assert_eq!(found.map(|(task, _)| task), stop.map(Task::Prepare), "1.{minor}");
+            let expected = stop.map(|stop| (Task::Prepare(stop), "kubernetes-too-old"));
+            assert_eq!(found.map(|(task, finding)| (task, finding.rule.name)), expected, "1.{minor}");
         }
     }
 }

@@ -41,7 +41,7 @@ pub struct RouteStep {
     pub task: Task,
 }
 
-const LAST_WITH_ZOOKEEPER: Release = Release(0, 45);
+pub const LAST_WITH_ZOOKEEPER: Release = Release(0, 45);
 
 /// From here on Connect's pods have stable names. Strimzi 0.46 cannot take over older ones.
 const STABLE_CONNECT_PODS: Release = Release(0, 39);

@@ -59,7 +59,7 @@ impl Named {
         named
     }
 
-    fn add(&mut self, finding: &Finding) {
+    pub fn add(&mut self, finding: &Finding) {
         self.0.entry(Field::of(finding)).or_default().push(finding.clone());
     }
 
