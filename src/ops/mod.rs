@@ -1,6 +1,7 @@
 //! Whole operations. They return values, and send notices to a callback.
 
 pub mod files;
+pub mod gather;
 pub mod interrupt;
 pub mod live;
 pub mod local_history;

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::files::placing::Placer;
+use super::gather::gather;
 use super::target::Target;
 use crate::base::failure::{Failure, Result};
 use crate::base::notice::{Notice, Notify};
@@ -90,7 +91,11 @@ impl TemplateQuery {
         for environment in input.environments.iter().filter(|one| !one.manifests.strimzi.is_empty()) {
             let snapshot = Snapshot {
                 resources: environment.manifests.to_set()?,
-                facts: Facts { pin: environment.pin.clone(), ..facts.clone() },
+                facts: Facts {
+                    pin: environment.pin.clone(),
+                    release_flag: self.release.clone(),
+                    ..facts.clone()
+                },
             };
             let placer = Placer(vec![(&side, environment)]);
             match self.pools_in(snapshot, &|id| placer.within(id)) {
@@ -114,9 +119,7 @@ impl TemplateQuery {
     pub async fn in_cluster(mut self, session: &Session) -> Result<Templates> {
         let scope = [Some(session.namespace())];
         let request = FactRequest { schema_versions: session.preferred_versions(), ..FactRequest::default() };
-        let (mut snapshot, schemas) =
-            futures::try_join!(session.read(&scope, &[]), session.read_facts(&request))?;
-        schemas.add_to(&mut snapshot);
+        let snapshot = gather(session, self.release.as_ref(), session.read(&scope, &[]), request).await?;
         self.target = self.target.map(|target| target.in_namespace(session.namespace()));
         let context = &session.api.connection.context;
         let pools = self.pools_in(snapshot, &|_| Some(Within::Context(context.clone())))?;
@@ -128,13 +131,12 @@ impl TemplateQuery {
 
     fn pools_in(
         &self,
-        mut snapshot: Snapshot,
+        snapshot: Snapshot,
         within: &dyn Fn(&ResourceId) -> Option<Within>,
     ) -> Result<Vec<PoolTemplate>> {
         if let Some(reason) = snapshot.facts.why_unlisted(&[Kind::Kafka, Kind::NodePool]) {
             return Err(Failure::new(reason).hint("Check the namespace, or ask for that right."));
         }
-        snapshot.facts.release_flag = self.release.clone();
         let chosen = self.target.as_ref().map(|target| target.find(&snapshot)).transpose()?;
 
         let Snapshot { resources, facts } = &snapshot;

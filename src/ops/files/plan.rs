@@ -86,8 +86,7 @@ async fn try_out(
     checking: &CheckOptions,
 ) -> Result<(Findings, Effects)> {
     for _ in 0..MOST_READS {
-        let mut before = edit.read(session).await?;
-        before.facts.release_flag.clone_from(&checking.release);
+        let mut before = edit.gather(session, checking).await?;
         // Whoever applies the plan applies the Secrets and ConfigMaps beside it too.
         before.facts.contents = unit.contents();
         if crds.schemas.is_some() {

@@ -17,6 +17,7 @@ use crate::model::snapshot::Snapshot;
 use crate::model::stored::Stored;
 use crate::model::{Kind, Release, Resource, ResourceId};
 use crate::operator::detect::detect;
+use crate::ops::gather::gather;
 use crate::ops::local_history;
 use crate::ops::options::CheckOptions;
 use crate::ops::report::{Report, Whereabouts};
@@ -162,13 +163,11 @@ pub async fn check_cluster(session: &Session, selection: &Selection<'_>) -> Resu
         schema_versions: session.preferred_versions(),
         stored_versions: is_upgrade,
         platform: is_upgrade,
-        operator: Some(session.namespace().to_owned()),
         ..FactRequest::default()
     };
-    let (mut snapshot, members, matching, definitions) =
-        futures::try_join!(clusters, members, matching, session.read_facts(&request))?;
+    let clusters = gather(session, selection.checking.release.as_ref(), clusters, request);
+    let (mut snapshot, members, matching) = futures::try_join!(clusters, members, matching)?;
 
-    definitions.add_to(&mut snapshot);
     for (kind, listed, passwords) in members {
         passwords.add_to(&mut snapshot);
         snapshot.facts.unlisted.extend(listed.as_ref().err().map(|reason| (kind, reason.clone())));
@@ -181,7 +180,6 @@ pub async fn check_cluster(session: &Session, selection: &Selection<'_>) -> Resu
             .hint("Choose a namespace with -n, or ask for that right."));
     }
     session.note_unreadable(&mut snapshot.facts);
-    snapshot.facts.release_flag.clone_from(&selection.checking.release);
     local_history::remark_if_unread(session, local_history::add_to(session, &mut snapshot));
 
     let matching: HashSet<&ResourceId> = matching.iter().flatten().flatten().map(Stored::id).collect();

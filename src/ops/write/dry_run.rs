@@ -64,10 +64,6 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
         if write.live.is_none() && id.kind == Kind::User {
             request.contents.insert(secret_of(&write.wanted, &draft));
         }
-        // During an upgrade of the operator, only its own pod says which release will judge the edit.
-        if !id.kind.is_numerous() {
-            request.operator = Some(id.namespace.clone());
-        }
         if purpose == Purpose::Write && changes_count(write) {
             request.autoscalers.insert(id.namespace.clone());
         }
@@ -94,7 +90,6 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
         }
         let release = detect(&reporter, &[&before.resources, &draft], &before.facts);
         if release.found_from == Clue::Crds {
-            request.operator = Some(id.namespace.clone());
             request.schema_versions.extend(before.facts.served.versions(Kind::Kafka).first().cloned());
         }
         request.claims.insert(id.namespace.clone());

@@ -102,8 +102,7 @@ async fn judge_and_write(
             if conflicts > 0 {
                 tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=40 * conflicts.min(10)))).await;
             }
-            let mut before = edit.read(session).await?;
-            before.facts.release_flag.clone_from(&options.checking.release);
+            let mut before = edit.gather(session, &options.checking).await?;
             let unread_history =
                 if options.keeps_history { local_history::add_to(session, &mut before) } else { None };
             Ok::<_, Failure>((

@@ -18,6 +18,7 @@ use crate::checks::rules::cruise_control::REBALANCE_UNKNOWN_BROKER;
 use crate::checks::rules::drains::holdings;
 use crate::checks::{Delivery, Finding, command_on};
 use crate::cluster::Session;
+use crate::cluster::facts::FactRequest;
 use crate::cluster::write::Write;
 use crate::model::outcome::Outcome;
 use crate::model::rebalance::{RebalanceState, describe_proposal};
@@ -26,6 +27,7 @@ use crate::model::{Component, Kind, NodeIds, Resource, ResourceId, annotations, 
 use crate::observe::drain::{Movement, Next, ScalePlan};
 use crate::observe::goal::Goal;
 use crate::observe::waiter::Ending;
+use crate::ops::gather::gather;
 use crate::ops::interrupt::unless_interrupted;
 use crate::ops::live::kafka::add_kafka_states;
 use crate::ops::live::wait::wait;
@@ -141,10 +143,10 @@ impl<A: Approver> Driver<'_, A> {
 
     async fn read(&self, namespace: &str) -> Result<Snapshot> {
         let scope = [Some(namespace)];
-        let mut snapshot = unless_interrupted(self.session.read(&scope, &[Kind::Rebalance]))
-            .await
-            .ok_or_else(interrupted)??;
-        snapshot.facts.release_flag.clone_from(&self.options.checking.release);
+        let resources = self.session.read(&scope, &[Kind::Rebalance]);
+        let release = self.options.checking.release.as_ref();
+        let gathering = gather(self.session, release, resources, FactRequest::default());
+        let mut snapshot = unless_interrupted(gathering).await.ok_or_else(interrupted)??;
         local_history::add_to(self.session, &mut snapshot);
         match snapshot.facts.why_unlisted(&[Kind::Rebalance]) {
             Some(reason) => {

@@ -39,6 +39,10 @@ impl Edit for Apply {
         if self.server_side { "apply --server-side" } else { "apply" }
     }
 
+    fn namespace(&self) -> Option<&str> {
+        self.files.iter().next().map(|resource| resource.id.namespace.as_str())
+    }
+
     async fn read(&self, session: &Session) -> Result<Snapshot> {
         let scopes: BTreeSet<_> =
             self.files.iter().map(|resource| Some(resource.id.namespace.as_str())).collect();

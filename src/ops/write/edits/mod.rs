@@ -13,12 +13,15 @@ pub mod undo;
 use crate::base::failure::{Failure, Result};
 use crate::checks::Finding;
 use crate::cluster::Session;
+use crate::cluster::facts::FactRequest;
 use crate::cluster::write::Write;
 use crate::model::node_ids::MOST_REPLICAS;
 use crate::model::snapshot::Snapshot;
 use crate::model::{Component, Resource, ResourceId, Resources};
 use crate::observe::goal::Renewal;
 use crate::operator::restarts::Roll;
+use crate::ops::gather::gather;
+use crate::ops::options::CheckOptions;
 
 #[derive(Debug, Default)]
 pub struct Proposal {
@@ -59,6 +62,17 @@ pub trait Edit {
     fn command(&self) -> &'static str;
     async fn read(&self, session: &Session) -> Result<Snapshot>;
     fn propose(&self, snapshot: &Snapshot) -> Result<Proposal>;
+
+    /// Where to look for the operator, if not in the connection's namespace.
+    fn namespace(&self) -> Option<&str> {
+        None
+    }
+
+    /// The state that the edit is judged against.
+    async fn gather(&self, session: &Session, checking: &CheckOptions) -> Result<Snapshot> {
+        let wanted = FactRequest { operator: self.namespace().map(str::to_owned), ..FactRequest::default() };
+        gather(session, checking.release.as_ref(), self.read(session), wanted).await
+    }
 }
 
 pub fn refuse_absurd_counts(resource: &Resource) -> Result<()> {
