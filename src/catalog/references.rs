@@ -89,8 +89,18 @@ const ROWS: &[Row] = &[
 pub const AUTHORITIES: [(&str, &str); 2] = [("clusterCa", "cluster-ca"), ("clientsCa", "clients-ca")];
 
 /// The Secret of an authority's certificate.
-pub fn authority_secret(kafka: &Resource, ending: &str) -> ResourceId {
-    kafka.id.sibling(SECRET, &format!("{}-{ending}-cert", kafka.id.name))
+pub fn authority_secret(kafka: &ResourceId, ending: &str) -> ResourceId {
+    kafka.sibling(SECRET, &format!("{}-{ending}-cert", kafka.name))
+}
+
+/// The Secret of an authority's key.
+pub fn authority_key_secret(kafka: &ResourceId, ending: &str) -> ResourceId {
+    kafka.sibling(SECRET, &format!("{}-{ending}", kafka.name))
+}
+
+/// The ConfigMap in which the operator tells Cruise Control of the brokers and their disks.
+pub fn cruise_control_config(kafka: &ResourceId) -> ResourceId {
+    kafka.sibling(CONFIG_MAP, &format!("{}-cruise-control-config", kafka.name))
 }
 
 /// The values that a resource has at these places.

@@ -31,6 +31,7 @@ pub struct Call {
     path: String,
     query: Vec<(&'static str, String)>,
     content_type: &'static str,
+    accept: &'static str,
     body: Vec<u8>,
     /// The API version in the path is from the user's own manifest.
     pub has_users_version: bool,
@@ -48,6 +49,7 @@ impl Call {
             path: path.into(),
             query: Vec::new(),
             content_type: JSON,
+            accept: JSON,
             body: Vec::new(),
             has_users_version: false,
         }
@@ -64,6 +66,10 @@ impl Call {
     pub fn with(mut self, name: &'static str, value: impl Into<String>) -> Self {
         self.query.push((name, value.into()));
         self
+    }
+
+    pub fn metadata_only(self) -> Self {
+        Self { accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1", ..self }
     }
 
     pub fn selecting(self, selector: Option<&str>) -> Self {
@@ -262,7 +268,7 @@ impl Api {
             .method(call.method.clone())
             .uri(call.uri())
             .header(header::USER_AGENT, USER_AGENT)
-            .header(header::ACCEPT, JSON)
+            .header(header::ACCEPT, call.accept)
             .header(header::CONTENT_TYPE, call.content_type)
             .body(Body::from(call.body.clone()))
             .map_err(|error| ApiError::Silence {

@@ -22,7 +22,7 @@ use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId, snapshot};
 
 /// What to read beside the Strimzi resources, once those show what matters.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct FactRequest {
     /// Namespaces whose claims to read. Storage classes come with them.
     pub claims: BTreeSet<String>,
@@ -35,6 +35,8 @@ pub struct FactRequest {
     pub stored_versions: bool,
     /// Secrets and ConfigMaps, which are only ever read by name.
     pub contents: BTreeSet<ResourceId>,
+    /// Secrets that hold a private key, of which only the metadata is read.
+    pub annotations: BTreeSet<ResourceId>,
     /// Namespaces whose Strimzi pods to read.
     pub pods: BTreeSet<String>,
     pub platform: bool,
@@ -100,12 +102,14 @@ impl Session {
         let autoscalers = each(&request.autoscalers, async |namespace| {
             self.list_if_allowed(AUTOSCALER, Some(namespace), None).await
         });
-        let contents = each(&request.contents, async |id| {
+        let contents = each(request.contents.union(&request.annotations), async |id| {
             // A name that no object can have would make another path of the request.
-            let answer = if id.name.split('.').all(|part| is_lower_word(part, "-")) {
+            let answer = if !id.name.split('.').all(|part| is_lower_word(part, "-")) {
+                Ok(None)
+            } else if request.contents.contains(id) {
                 self.get(id).await
             } else {
-                Ok(None)
+                self.get_metadata(id).await
             };
             Ok((
                 id.clone(),

@@ -151,6 +151,13 @@ impl Session {
         }
     }
 
+    pub async fn get_metadata(&self, id: &ResourceId) -> Result<Option<Resource>, ApiError> {
+        match self.api.json(&Call::get(self.path(id, None)).metadata_only()).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            answer => Ok(Some(Resource::of_kind(id.kind, answer?))),
+        }
+    }
+
     /// The name that the server knows us by, else the kubeconfig's name for the user.
     pub async fn user_name(&self) -> String {
         let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});

@@ -8,6 +8,7 @@ mod rules;
 mod situations;
 mod traces;
 mod unrecorded;
+mod waits;
 
 use std::path::Path;
 

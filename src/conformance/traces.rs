@@ -94,7 +94,8 @@ fn start<'a>(world: &mut World, events: &'a [Value]) -> (Vec<Goal>, &'a [Value])
             events.iter().position(|event| event["verb"] == "COMMAND" || event["by"] == "user").unwrap();
         events[..=begins].iter().for_each(|event| world.play(event));
         let is_named = |resource: &&Resource| {
-            events[begins]["command"].text().contains(&format!("/{} ", resource.id.name))
+            let mut words = events[begins]["command"].text().split(' ');
+            words.any(|word| word.ends_with(&format!("/{}", resource.id.name)))
         };
         let target = object_of(&events[begins]).or_else(|| world.0.resources.iter().find(is_named).cloned());
         return (vec![Goal::of_state(&target.unwrap(), &world.0)], &events[begins + 1..]);

@@ -16,3 +16,6 @@ pub const AUTO_APPROVAL: &str = "strimzi.io/rebalance-auto-approval";
 pub const REBALANCE: &str = "strimzi.io/rebalance";
 pub const MANUAL_ROLL: &str = "strimzi.io/manual-rolling-update";
 pub const RESTART: &str = "strimzi.io/restart";
+pub const FORCE_RENEW: &str = "strimzi.io/force-renew";
+pub const FORCE_REPLACE: &str = "strimzi.io/force-replace";
+pub const CA_GENERATION: &str = "strimzi.io/ca-cert-generation";

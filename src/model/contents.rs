@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::resource::Resource;
@@ -15,6 +16,9 @@ pub struct Contents {
     data: BTreeMap<String, Vec<u8>>,
     /// Whether the User Operator made it, for the user of the same name.
     pub is_a_users: bool,
+    /// Strimzi's own only, since another tool's can repeat the data.
+    annotations: BTreeMap<String, String>,
+    pub written_at: Option<Timestamp>,
 }
 
 impl Contents {
@@ -27,10 +31,22 @@ impl Contents {
         let plain = object.body[plain].entries().map(|(key, value)| (key.clone(), value.text().into()));
         let has_user_as_owner =
             object.at("metadata.ownerReferences").items().iter().any(|owner| owner["kind"] == "KafkaUser");
+        let mut annotations = BTreeMap::new();
+        for (name, value) in object.at("metadata.annotations").entries() {
+            if name.starts_with("strimzi.io/") {
+                annotations.insert(name.clone(), value.text().to_owned());
+            }
+        }
         Self {
+            annotations,
+            written_at: object.written_at("/f:data"),
             data: encoded.chain(plain).collect(),
             is_a_users: has_user_as_owner || object.label("strimzi.io/kind") == Some("KafkaUser"),
         }
+    }
+
+    pub fn annotation(&self, name: &str) -> Option<&str> {
+        self.annotations.get(name).map(String::as_str)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {

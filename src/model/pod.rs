@@ -34,6 +34,8 @@ pub struct Pod {
     pub last_crash: Option<(Timestamp, String)>,
     /// The generations of the certificate authorities that it started with, by annotation.
     pub generations: BTreeMap<String, i64>,
+    /// For Cruise Control, the hash of the brokers' capacities that it started with.
+    pub capacity_hash: Option<String>,
     /// It has ended for good, as after an eviction. Kubernetes keeps such a pod for its logs.
     pub has_ended: bool,
 }
@@ -69,6 +71,7 @@ impl Pod {
             generations: annotations
                 .filter_map(|(name, value)| Some((name.clone(), value.text().parse().ok()?)))
                 .collect(),
+            capacity_hash: pod.annotation("strimzi.io/capacity-configuration-hash").map(str::to_owned),
             has_ended: ["Failed", "Succeeded"].contains(&pod.at("status.phase").text()),
             is_marked_for_restart: pod.annotation_is(annotations::MANUAL_ROLL, "true"),
         }

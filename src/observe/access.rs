@@ -163,7 +163,7 @@ fn usable_listeners(kafka: &Resource, authentication: &str) -> Vec<UsableListene
                 SecretKeys { secret: secret.to_owned(), keys: vec![own["certificate"].text().to_owned()] }
             }
             None => SecretKeys {
-                secret: authority_secret(kafka, "cluster-ca").name,
+                secret: authority_secret(&kafka.id, "cluster-ca").name,
                 keys: vec!["ca.crt".to_owned()],
             },
         };

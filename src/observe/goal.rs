@@ -39,8 +39,8 @@ pub struct Goal {
 /// Every pod is to start with a later generation of a certificate authority.
 #[derive(Debug, Clone)]
 pub struct Renewal {
-    /// The pods' annotation that holds it.
-    pub annotation: String,
+    /// The ending of its Secrets' names.
+    pub authority: &'static str,
     pub old_generation: i64,
 }
 
@@ -125,7 +125,12 @@ impl Goal {
 
     /// Whether the wait for a Kafka is also for whatever its pools ask.
     pub fn covers_pools(&self) -> bool {
-        self.resource.id.kind == Kind::Kafka && self.write.as_ref().is_none_or(|write| write.resumes)
+        self.resource.id.kind == Kind::Kafka && self.covers_everything()
+    }
+
+    /// With no write of ours to follow, whatever is pending counts.
+    pub fn covers_everything(&self) -> bool {
+        self.write.as_ref().is_none_or(|write| write.resumes)
     }
 
     pub fn raises_generation(&self) -> bool {

@@ -1,13 +1,15 @@
 //! What the operator did. No I/O, and no clock.
 
 pub mod access;
-mod cluster_pass;
+mod describe;
 pub mod drain;
+mod evidence;
 pub mod goal;
-mod open_items;
+mod memory;
 pub mod overview;
 mod pass;
-pub mod proof;
-mod single_pass;
+mod progress;
+mod proofs;
+mod rebalance_pass;
 pub mod system;
 pub mod waiter;

@@ -74,7 +74,7 @@ pub struct AuthorityOverview {
 impl AuthorityOverview {
     pub fn all(kafka: &Resource, facts: &Facts) -> Vec<Self> {
         let read = |(_, name): &(&str, &'static str)| {
-            let contents = facts.contents(&authority_secret(kafka, name)).ok()??;
+            let contents = facts.contents(&authority_secret(&kafka.id, name)).ok()??;
             let expires = expiry_of(&contents.text("ca.crt")?)?;
             Some(Self { name, expires, still_trusted: old_authorities(contents) })
         };

@@ -5,7 +5,9 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::goal::Goal;
-use super::pass::{Progress, Seen, progress};
+use super::memory::Memory;
+use super::progress::Progress;
+use super::proofs::progress;
 use crate::base::words::sentence;
 use crate::model::ResourceId;
 use crate::model::outcome::Outcome;
@@ -27,7 +29,7 @@ pub struct Ending {
 
 pub struct Waiter {
     pub goal: Goal,
-    seen: Seen,
+    memory: Memory,
     /// With the time at which it first came.
     latest: Option<(Progress, Duration)>,
     pub is_over: bool,
@@ -40,7 +42,7 @@ impl Waiter {
     pub fn new(goal: Goal) -> Self {
         Self {
             goal,
-            seen: Seen::default(),
+            memory: Memory::default(),
             latest: None,
             is_over: false,
             has_stood: false,
@@ -50,7 +52,7 @@ impl Waiter {
 
     /// Returns what to show meanwhile.
     pub fn step(&mut self, snapshot: &Snapshot, elapsed: Duration) -> &str {
-        let now = progress(&self.goal, &mut self.seen, snapshot);
+        let now = progress(&self.goal, &mut self.memory, snapshot);
         let since =
             self.latest.take().filter(|(earlier, _)| *earlier == now).map_or(elapsed, |(_, since)| since);
         self.read_at = elapsed;
@@ -104,7 +106,7 @@ mod tests {
 
     use super::*;
     use crate::model::Resource;
-    use crate::observe::pass::ended;
+    use crate::observe::progress::ended;
 
     #[test]
     fn only_a_fresh_reading_proves_a_success_at_the_timeout() {

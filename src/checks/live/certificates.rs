@@ -81,7 +81,7 @@ fn expiring(context: &Context, kafka: &Resource, out: &mut Findings) {
         report(
             &what,
             FieldPath::dotted("spec").key(section),
-            &authority_secret(kafka, ending),
+            &authority_secret(&kafka.id, ending),
             "ca.crt",
             within,
             renewal,

@@ -15,7 +15,7 @@ use crate::model::{Kind, Resource, ResourceId};
 /// The Secrets and ConfigMaps that a diagnosis reads, beyond those that the spec names.
 pub fn objects_to_diagnose(resource: &Resource) -> Vec<ResourceId> {
     match resource.id.kind {
-        Kind::Kafka => AUTHORITIES.map(|(_, ending)| authority_secret(resource, ending)).into(),
+        Kind::Kafka => AUTHORITIES.map(|(_, ending)| authority_secret(&resource.id, ending)).into(),
         _ => Vec::from_iter(progress_config_map(resource)),
     }
 }

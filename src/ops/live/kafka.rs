@@ -60,7 +60,7 @@ async fn ask(
 ) -> Known<KafkaState> {
     let kafka = resources.get(id).ok_or("it does not run yet")?;
     let secrets = [
-        authority_secret(kafka, "cluster-ca"),
+        authority_secret(&kafka.id, "cluster-ca"),
         id.sibling(SECRET, &format!("{}-cluster-operator-certs", id.name)),
     ];
     let (authority, own) = futures::try_join!(secret(session, &secrets[0]), secret(session, &secrets[1]))?;

@@ -6,6 +6,9 @@ use std::time::{Duration, Instant};
 use super::kafka::add_kafka_states;
 use crate::base::failure::{Failure, Result};
 use crate::base::notice::Notice;
+use crate::catalog::references::{
+    AUTHORITIES, authority_key_secret, authority_secret, cruise_control_config,
+};
 use crate::checks::command_on;
 use crate::cluster::facts::FactRequest;
 use crate::cluster::{Session, Watcher};
@@ -18,6 +21,7 @@ use crate::model::snapshot::Snapshot;
 use crate::model::{Kind, Resource, ResourceId};
 use crate::observe::goal::Goal;
 use crate::observe::waiter::{Ending, Waiter};
+use crate::ops::gather::gather;
 use crate::ops::interrupt::unless_interrupted;
 use crate::ops::options::CheckOptions;
 use crate::ops::write::pipeline::WriteOptions;
@@ -82,7 +86,9 @@ impl Reading {
     fn for_goals<'a>(goals: impl Iterator<Item = &'a Goal>) -> Self {
         let mut reading =
             Self { namespaces: BTreeSet::new(), kinds: Vec::new(), request: FactRequest::default() };
-        for ResourceId { kind, namespace, .. } in goals.map(|goal| &goal.resource.id) {
+        for goal in goals {
+            let ResourceId { kind, namespace, .. } = &goal.resource.id;
+            reading.request.operator = Some(namespace.clone());
             reading.namespaces.insert(namespace.clone());
             reading.kinds.push(*kind);
             if Kind::SCALABLE.contains(kind) {
@@ -91,9 +97,19 @@ impl Reading {
             if kind.has_nodes() {
                 reading.request.claims.insert(namespace.clone());
                 reading.request.lists.insert((namespace.clone(), Kind::Rebalance));
+                reading.add_surroundings_of(&goal.resource.reconciled_with());
             }
         }
         reading
+    }
+
+    /// What shows a renewal, or a replacement of Cruise Control, before any pod does.
+    fn add_surroundings_of(&mut self, kafka: &ResourceId) {
+        for (_, ending) in AUTHORITIES {
+            self.request.contents.insert(authority_secret(kafka, ending));
+            self.request.annotations.insert(authority_key_secret(kafka, ending));
+        }
+        self.request.contents.insert(cruise_control_config(kafka));
     }
 
     fn watched(&self, session: &Session) -> BTreeSet<Kind> {
@@ -109,13 +125,13 @@ impl Reading {
             .collect()
     }
 
-    async fn read(&mut self, session: &Session) -> Result<Snapshot> {
+    async fn read(&mut self, session: &Session, checking: &CheckOptions) -> Result<Snapshot> {
         let scopes: Vec<_> = self.namespaces.iter().map(|namespace| Some(namespace.as_str())).collect();
-        let (mut snapshot, read_facts) =
-            futures::try_join!(session.read(&scopes, &self.kinds), session.read_facts(&self.request))?;
-        read_facts.add_to(&mut snapshot);
-        self.request.contents =
-            snapshot.resources.of_kind(Kind::Rebalance).filter_map(progress_config_map).collect();
+        let resources = session.read(&scopes, &self.kinds);
+        let snapshot = gather(session, checking.release.as_ref(), resources, self.request.clone()).await?;
+        self.request
+            .contents
+            .extend(snapshot.resources.of_kind(Kind::Rebalance).filter_map(progress_config_map));
         // A resource that cannot be read would look deleted.
         match snapshot.facts.why_unlisted(&self.kinds) {
             Some(reason) => Err(Failure::new(reason)),
@@ -137,9 +153,8 @@ async fn follow_all(session: &Session, all: &mut [Waiter], checking: &CheckOptio
     let mut asked_at: Option<Instant> = None;
     loop {
         let started = Instant::now();
-        match reading.read(session).await {
+        match reading.read(session, checking).await {
             Ok(mut snapshot) => {
-                snapshot.facts.release_flag.clone_from(&checking.release);
                 if checking.asks_kafka {
                     if asked_at.is_none_or(|time| time.elapsed() > KAFKA_PERIOD) {
                         let with_nodes = all

@@ -5,16 +5,15 @@ use crate::base::failure::{Failure, Result};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::list;
-use crate::catalog::references::authority_secret;
+use crate::catalog::references::{authority_key_secret, authority_secret};
 use crate::checks::rules::commands::CLIENTS_NEED_NEW_CA;
 use crate::checks::{Finding, Severity};
 use crate::cluster::Session;
 use crate::cluster::write::Write;
 use crate::model::certificate::old_authorities;
 use crate::model::contents::Contents;
-use crate::model::kind::SECRET;
 use crate::model::snapshot::Snapshot;
-use crate::model::{Component, Resource, ResourceId};
+use crate::model::{Component, Resource, ResourceId, annotations};
 use crate::observe::goal::Renewal;
 use crate::operator::detect::detect;
 use crate::operator::restarts::Roll;
@@ -43,18 +42,15 @@ impl Renew {
     }
 
     fn certificate_secret(&self, kafka: &Resource) -> ResourceId {
-        authority_secret(kafka, self.names().1)
+        authority_secret(&kafka.id, self.names().1)
     }
 
     /// The Secret that takes the request, and the annotation for it.
     fn request(&self, kafka: &Resource) -> (ResourceId, &'static str) {
         if self.replaces_key {
-            (
-                kafka.id.sibling(SECRET, &format!("{}-{}", kafka.id.name, self.names().1)),
-                "strimzi.io/force-replace",
-            )
+            (authority_key_secret(&kafka.id, self.names().1), annotations::FORCE_REPLACE)
         } else {
-            (self.certificate_secret(kafka), "strimzi.io/force-renew")
+            (self.certificate_secret(kafka), annotations::FORCE_RENEW)
         }
     }
 
@@ -70,8 +66,7 @@ impl Renew {
             ),
             (Authority::Cluster, true) => format!(
                 "Clients must trust the new ca.crt from {secret} as soon as it is there, or they cannot \
-                 connect once the brokers use it. The pods roll up to three times, the last after this \
-                 command has ended."
+                 connect once the brokers use it. The pods roll three times."
             ),
             (Authority::Clients, false) => String::from(
                 "The User Operator issues each TLS user a new certificate. Clients must load it from \
@@ -139,7 +134,7 @@ impl Edit for Renew {
         };
         let (holder, annotation) = self.request(kafka);
         let certificates = existing(&self.certificate_secret(kafka))?;
-        let generation = certificates.annotation("strimzi.io/ca-cert-generation");
+        let generation = certificates.annotation(annotations::CA_GENERATION);
         let cluster = Cluster::new(
             &kafka.id,
             resources,
@@ -165,7 +160,7 @@ impl Edit for Renew {
             subject: Some(kafka.id.clone()),
             roll: Some(Roll::of_pods(&kafka.id, pods.into_iter(), reason)),
             renewal: Some(Renewal {
-                annotation: format!("strimzi.io/{}-cert-generation", self.names().1),
+                authority: self.names().1,
                 old_generation: generation.and_then(|number| number.parse().ok()).unwrap_or(0),
             }),
             ..Proposal::default()

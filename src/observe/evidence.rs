@@ -1,37 +1,10 @@
-//! What must be true before a wait may say "done", and what the statuses prove.
+//! What the statuses prove about a goal.
 
 use serde_json::Value;
 
 use super::goal::Goal;
-use super::pass::{Progress, ended, waiting};
-use crate::model::outcome::Outcome;
 use crate::model::snapshot::Snapshot;
 use crate::model::{Kind, Resource, record};
-
-/// One thing that must be true. Those that are proven need no entry.
-#[derive(Debug)]
-pub enum Unmet {
-    /// It can still come true. The text says what is missing.
-    Open(String),
-    /// What would show it cannot be read.
-    Unreadable(String),
-}
-
-/// None once everything is proven.
-pub fn progress_on(unmet: &[Unmet]) -> Option<Progress> {
-    let mut open = Vec::new();
-    let mut unreadable = Vec::new();
-    for item in unmet {
-        match item {
-            Unmet::Open(text) => open.push(text.as_str()),
-            Unmet::Unreadable(text) => unreadable.push(text.as_str()),
-        }
-    }
-    if !open.is_empty() {
-        return Some(waiting(open.join("; ")));
-    }
-    (!unreadable.is_empty()).then(|| ended(Outcome::Unproven, unreadable.join("; ")))
-}
 
 /// What the statuses of one snapshot say about a goal.
 #[derive(Debug, Clone, Copy)]
@@ -44,6 +17,8 @@ pub struct Evidence {
     pub is_status_new: bool,
     /// The conditions come from a reconciliation that saw what is waited for.
     pub is_answered: bool,
+    /// That reconciliation ended during the wait, so it speaks for pods that we may not read.
+    pub is_fresh: bool,
 }
 
 impl Evidence {
@@ -72,6 +47,7 @@ impl Evidence {
         let names_our_generation = resource.id == reporter.id && goal.raises_generation();
         let came_afterwards = is_status_new && stale_conditions.as_ref() != Some(conditions);
         let is_answered = is_seen && (was_at_rest || names_our_generation || came_afterwards);
-        Self { is_seen, is_pass_open, is_status_new, is_answered }
+        let is_fresh = is_answered && (is_status_new || names_our_generation);
+        Self { is_seen, is_pass_open, is_status_new, is_answered, is_fresh }
     }
 }
