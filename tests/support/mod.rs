@@ -3,6 +3,7 @@
 pub mod crds;
 pub mod fixtures;
 pub mod kafka;
+pub mod listener;
 pub mod operator;
 pub mod playing;
 pub mod port_forward;

@@ -1,10 +1,11 @@
 //! A plain-HTTP proxy in front of the real server, for seeing requests and injecting faults.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::net::{Shutdown, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use super::Sandbox;
+use super::listener::Listener;
 
 #[derive(Debug, Clone)]
 pub struct Request {
@@ -63,22 +64,21 @@ pub struct Proxy {
     /// `--server` with the proxy's address.
     pub flag: String,
     log: Arc<Mutex<Log>>,
+    listener: Listener,
 }
 
 impl Proxy {
     pub fn start(sandbox: &Sandbox, script: impl Fn(&Request) -> Fault + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let proxy =
-            Self { flag: format!("--server http://{}", listener.local_addr().unwrap()), log: Arc::default() };
-        let (script, log, upstream) =
-            (Arc::new(script), proxy.log.clone(), sandbox.server.plain_address.as_str());
-        std::thread::spawn(move || {
-            for client in listener.incoming().flatten() {
-                let (script, log) = (script.clone(), log.clone());
-                std::thread::spawn(move || serve(client, upstream, &*script, &log));
-            }
-        });
-        proxy
+        let log = Arc::<Mutex<Log>>::default();
+        let shared_log = log.clone();
+        let upstream = sandbox.server.plain_address.as_str();
+        let listener = Listener::start(move |client| serve(client, upstream, &script, &shared_log));
+        Self { flag: format!("--server http://127.0.0.1:{}", listener.port), log, listener }
+    }
+
+    /// For a test that starts hundreds. Otherwise a proxy serves until the tests end.
+    pub fn stop(self) {
+        self.listener.stop();
     }
 
     pub fn requests(&self) -> Vec<Request> {
