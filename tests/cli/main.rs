@@ -31,6 +31,7 @@ mod scale;
 mod scale_checks;
 mod schema;
 mod status;
+mod sweep;
 mod system;
 mod templates;
 mod undo;
