@@ -80,6 +80,10 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
         Ok(connection)
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.stream.is_none()
+    }
+
     pub async fn ask<R: Request>(&mut self, question: Question<R>) -> Known<R::Response> {
         let theirs = self.versions.iter().find(|(key, ..)| *key == R::KEY);
         let shared =

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::{BrokerId, DescribeLogDirsResponse, MetadataResponse};
+use kafka_protocol::messages::{
+    BrokerId, DescribeConfigsResponse, DescribeLogDirsResponse, MetadataResponse,
+};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::connection::{Connection, Question};
@@ -77,26 +79,37 @@ impl<D: Dial> Inquiry<'_, D> {
 
     /// What one broker says of itself. The controllers answer for the quorum, so that shows whether
     /// the broker reaches them.
-    async fn greet(&self, broker: NodeId) -> Known<Greeting> {
+    async fn greet(&self, broker: NodeId) -> Known<(Greeting, Connection<D::Stream>)> {
         let mut connection = self.open(broker, Port::Brokers).await?;
         let disks = connection.ask(Question::disks()).await?;
         refused(disks.error_code)?;
         let quorum =
             if self.controllers.is_empty() { None } else { Some(quorum_from(&mut connection).await) };
-        Ok(Greeting { broker, disks, quorum })
+        Ok((Greeting { broker, disks, quorum }, connection))
     }
 
-    async fn state_from(&self, greeting: &Greeting) -> Known<KafkaState> {
-        let mut connection = self.open(greeting.broker, Port::Brokers).await?;
-        let mut state = partitions_from(&mut connection).await?;
-        state.quorum.clone_from(&greeting.quorum);
+    async fn state_from(
+        &self,
+        greeting: &Greeting,
+        mut connection: Connection<D::Stream>,
+    ) -> Known<KafkaState> {
+        // A question about the quorum that got no answer leaves the connection unusable.
+        if connection.has_failed() {
+            connection = self.open(greeting.broker, Port::Brokers).await?;
+        }
+        let metadata = connection.ask(Question::metadata()).await?;
+        refused(metadata.error_code)?;
+        let registered = metadata.brokers.iter().filter_map(|broker| node(broker.node_id)).collect();
+        let mut state = KafkaState { quorum: greeting.quorum.clone(), ..KafkaState::of(registered) };
         if state.is_frozen() {
-            state.partitions.clear();
             state.moving = Err("the controllers do not answer".to_owned());
             state.silent_controllers = self.silent_controllers().await;
-        } else {
-            state.moving = moves_from(&mut connection).await;
+            return Ok(state);
         }
+        let names = metadata.topics.iter().filter_map(|topic| topic.name.as_ref()).map(|name| name.as_str());
+        let settings = connection.ask(Question::minimum_isr(names)).await?;
+        add_partitions(&mut state, &metadata, &settings);
+        state.moving = moves_from(&mut connection).await;
         Ok(state)
     }
 
@@ -104,9 +117,13 @@ impl<D: Dial> Inquiry<'_, D> {
         let answers = join_all(self.brokers.iter().map(|broker| self.greet(broker))).await;
         let mut silent = BTreeMap::new();
         let mut greetings = Vec::new();
+        let mut connections = Vec::new();
         for (broker, answer) in self.brokers.iter().zip(answers) {
             match answer {
-                Ok(greeting) => greetings.push(greeting),
+                Ok((greeting, connection)) => {
+                    greetings.push(greeting);
+                    connections.push(connection);
+                }
                 Err(reason) => {
                     silent.insert(broker, reason);
                 }
@@ -117,8 +134,11 @@ impl<D: Dial> Inquiry<'_, D> {
             cut_off = greetings.iter().filter(|one| !one.is_current()).map(|one| one.broker).collect();
         }
 
-        for greeting in greetings.iter().filter(|one| !cut_off.contains(one.broker)) {
-            match self.state_from(greeting).await {
+        for (greeting, connection) in greetings.iter().zip(connections) {
+            if cut_off.contains(greeting.broker) {
+                continue;
+            }
+            match self.state_from(greeting, connection).await {
                 Ok(mut state) => {
                     for one in &greetings {
                         add_disks(&mut state, one.broker, &one.disks);
@@ -147,20 +167,12 @@ impl<D: Dial> Inquiry<'_, D> {
     }
 }
 
-async fn partitions_from(
-    connection: &mut Connection<impl AsyncRead + AsyncWrite + Unpin>,
-) -> Known<KafkaState> {
-    let metadata: MetadataResponse = connection.ask(Question::metadata()).await?;
-    refused(metadata.error_code)?;
-    let names = metadata.topics.iter().filter_map(|topic| topic.name.as_ref()).map(|name| name.as_str());
-    let settings = connection.ask(Question::minimum_isr(names)).await?;
+fn add_partitions(state: &mut KafkaState, metadata: &MetadataResponse, settings: &DescribeConfigsResponse) {
     let mut minimums = HashMap::new();
     for topic in &settings.results {
         let value = topic.configs.first().and_then(|setting| setting.value.as_ref()?.parse::<usize>().ok());
         minimums.insert(topic.resource_name.as_str(), (topic.error_code, value));
     }
-    let mut state =
-        KafkaState::of(metadata.brokers.iter().filter_map(|broker| node(broker.node_id)).collect());
     for topic in &metadata.topics {
         let name: Arc<str> = topic.name.as_ref().map_or("", |name| name.as_str()).into();
         let (settings_error, minimum) = minimums.get(&*name).copied().unwrap_or_default();
@@ -191,7 +203,6 @@ async fn partitions_from(
         }
     }
     state.partitions.sort_by(|one, other| (&one.topic, one.index).cmp(&(&other.topic, other.index)));
-    Ok(state)
 }
 
 fn add_disks(state: &mut KafkaState, broker: NodeId, answer: &DescribeLogDirsResponse) {

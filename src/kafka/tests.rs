@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::json;
@@ -28,6 +28,8 @@ use crate::operator::effects::Effects;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const METADATA: i16 = 3;
+const API_VERSIONS: i16 = 18;
+const CONFIGS: i16 = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fault {
@@ -40,17 +42,26 @@ enum Fault {
 }
 
 /// Three brokers as they answered while broker 2 hung. The fault is in each one's metadata.
-struct Recorded([Fault; 2]);
+struct Recorded {
+    faults: [Fault; 2],
+    /// The key of each request that any broker got.
+    requests: Arc<Mutex<Vec<i16>>>,
+}
 
-async fn serve(mut stream: DuplexStream, fault: Fault) -> std::io::Result<()> {
+async fn serve(
+    mut stream: DuplexStream,
+    fault: Fault,
+    requests: Arc<Mutex<Vec<i16>>>,
+) -> std::io::Result<()> {
     loop {
         let mut request = vec![0; stream.read_u32().await? as usize];
         stream.read_exact(&mut request).await?;
         let key = i16::from_be_bytes([request[0], request[1]]);
+        requests.lock().unwrap().push(key);
         let name = match key {
             METADATA => "metadata",
-            18 => "api-versions",
-            32 => "configs",
+            API_VERSIONS => "api-versions",
+            CONFIGS => "configs",
             35 => "log-dirs",
             46 => "moves",
             55 => "quorum",
@@ -79,23 +90,46 @@ impl Dial for Recorded {
     type Stream = DuplexStream;
 
     async fn dial(&self, node: NodeId, _: Port) -> Known<DuplexStream> {
-        let Some(fault) = self.0.get(node.0 as usize) else { return std::future::pending().await };
+        let Some(fault) = self.faults.get(node.0 as usize) else { return std::future::pending().await };
         let (ours, theirs) = tokio::io::duplex(4096);
-        tokio::spawn(serve(theirs, *fault));
+        tokio::spawn(serve(theirs, *fault, self.requests.clone()));
         Ok(ours)
     }
 }
 
-async fn ask(faults: [Fault; 2]) -> Known<KafkaState> {
-    let controllers = NodeIds::parse("7-9").unwrap();
-    Inquiry {
-        dialer: &Recorded(faults),
-        brokers: NodeIds::first(3),
-        controllers,
-        deadline: Duration::from_secs(1),
+impl Recorded {
+    fn with(faults: [Fault; 2]) -> Self {
+        Self { faults, requests: Arc::default() }
     }
-    .run()
-    .await
+
+    async fn ask(&self) -> Known<KafkaState> {
+        let controllers = NodeIds::parse("7-9").unwrap();
+        let deadline = Duration::from_secs(1);
+        Inquiry { dialer: self, brokers: NodeIds::first(3), controllers, deadline }.run().await
+    }
+
+    fn count(&self, key: i16) -> usize {
+        self.requests.lock().unwrap().iter().filter(|sent| **sent == key).count()
+    }
+}
+
+async fn ask(faults: [Fault; 2]) -> Known<KafkaState> {
+    Recorded::with(faults).ask().await
+}
+
+#[tokio::test]
+async fn each_broker_is_connected_to_once() {
+    let brokers = Recorded::with([Fault::None; 2]);
+    brokers.ask().await.unwrap();
+    // Each connection starts with this request.
+    assert_eq!(brokers.count(API_VERSIONS), 2);
+}
+
+#[tokio::test]
+async fn no_config_is_read_while_the_metadata_is_frozen() {
+    let brokers = Recorded::with([Fault::Isolated; 2]);
+    assert!(brokers.ask().await.unwrap().is_frozen());
+    assert_eq!((brokers.count(METADATA), brokers.count(CONFIGS)), (1, 0));
 }
 
 #[tokio::test]
