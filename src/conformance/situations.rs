@@ -11,7 +11,7 @@ use crate::checks::tests::{CLUSTER, from_file, patched, resources};
 use crate::model::claim::Claim;
 use crate::model::cluster_operator::Operators;
 use crate::model::contents::Contents;
-use crate::model::partitions::{Disk, KafkaState, Quorum};
+use crate::model::partitions::{Disk, KafkaState, Partition, Quorum};
 use crate::model::snapshot::{Facts, Snapshot, Source};
 use crate::model::{Kind, NodeId, NodeIds, Resource, ResourceId};
 
@@ -33,6 +33,24 @@ fn running() -> Situation {
 
 fn object(kind: &str, name: &str, rest: Value) -> Resource {
     Resource::new(merged(&json!({"kind": kind, "metadata": {"name": name, "namespace": "n"}}), &rest))
+}
+
+/// The topic's first partition, with every replica in sync.
+fn partition(topic: &str, replicas: &[u32]) -> Partition {
+    let replicas: Vec<_> = replicas.iter().copied().map(NodeId).collect();
+    Partition {
+        topic: topic.into(),
+        index: 0,
+        leader: replicas.first().copied(),
+        in_sync: replicas.clone(),
+        replicas,
+        minimum: Some(1),
+        bytes: None,
+    }
+}
+
+fn holding(partitions: impl Into<Vec<Partition>>) -> KafkaState {
+    KafkaState { partitions: partitions.into(), ..KafkaState::of(NodeIds::first(3)) }
 }
 
 impl Situation {
@@ -126,6 +144,13 @@ fn a_full_disk_comes_with_the_command_that_grows_it() {
             {id: 1, type: persistent-claim, size: 10Gi}, {id: 10, type: persistent-claim, size: 100Gi}]}}",
     );
     assert!(command(jbod.with_disks("data-10", 96)).ends_with("--volume 10 --size 150Gi"));
+}
+
+#[test]
+fn an_offline_partition_is_named_without_its_minimum() {
+    let led_by =
+        |leader| running().with_kafka(holding([Partition { leader, minimum: None, ..partition("t", &[0]) }]));
+    assert_raised("partitions-short", "Offline: 1 partition (t-0)", led_by(None), led_by(Some(NodeId(0))));
 }
 
 #[test]

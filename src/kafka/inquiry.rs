@@ -180,16 +180,17 @@ fn add_partitions(state: &mut KafkaState, metadata: &MetadataResponse, settings:
         if topic.error_code == 0 && settings_error == ResponseError::UnknownTopicOrPartition.code() {
             continue;
         }
-        let minimum = refused(topic.error_code)
-            .and(refused(settings_error))
+        if let Err(reason) = refused(topic.error_code) {
+            state.unread_topics.insert(name.to_string(), reason);
+            continue;
+        }
+        // Without its minimum, a partition still shows whether it is offline.
+        let minimum = refused(settings_error)
             .and(minimum.ok_or_else(|| "Kafka gave no min.insync.replicas".to_owned()));
-        let minimum = match minimum {
-            Ok(minimum) => minimum,
-            Err(reason) => {
-                state.unread_topics.insert(name.to_string(), reason);
-                continue;
-            }
-        };
+        if let Err(reason) = &minimum {
+            state.unread_topics.insert(name.to_string(), reason.clone());
+        }
+        let minimum = minimum.ok();
         for partition in &topic.partitions {
             state.partitions.push(Partition {
                 topic: name.clone(),

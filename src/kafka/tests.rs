@@ -6,6 +6,10 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use bytes::Bytes;
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::{DescribeConfigsResponse, ResponseHeader};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion};
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::net::TcpStream;
@@ -39,6 +43,8 @@ enum Fault {
     Garbled,
     /// It does not reach the controllers, so it never answers for the quorum.
     Isolated,
+    /// It answers for the config of each topic with an error.
+    NoConfigs,
 }
 
 /// Three brokers as they answered while broker 2 hung. The fault is in each one's metadata.
@@ -46,6 +52,20 @@ struct Recorded {
     faults: [Fault; 2],
     /// The key of each request that any broker got.
     requests: Arc<Mutex<Vec<i16>>>,
+}
+
+fn with_errors(configs: Vec<u8>, version: i16) -> Vec<u8> {
+    let header_version = DescribeConfigsResponse::header_version(version);
+    let mut recorded = Bytes::from(configs);
+    let header = ResponseHeader::decode(&mut recorded, header_version).unwrap();
+    let mut answer = DescribeConfigsResponse::decode(&mut recorded, version).unwrap();
+    for topic in &mut answer.results {
+        topic.error_code = ResponseError::RequestTimedOut.code();
+    }
+    let mut reply = Vec::new();
+    header.encode(&mut reply, header_version).unwrap();
+    answer.encode(&mut reply, version).unwrap();
+    reply
 }
 
 async fn serve(
@@ -68,6 +88,9 @@ async fn serve(
             _ => panic!("request {key} is not one that reads"),
         };
         let mut reply = std::fs::read(format!("{ROOT}/tests/recorded/kafka/{name}.bin"))?;
+        if fault == Fault::NoConfigs && key == CONFIGS {
+            reply = with_errors(reply, i16::from_be_bytes([request[2], request[3]]));
+        }
         reply[..4].copy_from_slice(&request[4..8]);
         if fault == Fault::Isolated && name == "quorum" {
             std::future::pending::<()>().await;
@@ -144,6 +167,14 @@ async fn a_bad_reply_is_named_and_another_broker_is_tried() {
         assert_eq!(state.partitions.len(), 18);
         assert!(ask([fault, fault]).await.unwrap_err().starts_with("no broker answered"));
     }
+}
+
+#[tokio::test]
+async fn a_topic_whose_config_is_refused_keeps_its_partitions() {
+    let state = ask([Fault::NoConfigs; 2]).await.unwrap();
+    assert_eq!(state.partitions.len(), 18);
+    assert!(state.partitions.iter().all(|partition| partition.minimum.is_none()));
+    assert!(state.why_incomplete().unwrap().starts_with("Kafka answered RequestTimedOut"));
 }
 
 /// The test cluster, of which Kafka has said this.
@@ -293,7 +324,7 @@ async fn a_real_kafka_answers_over_mutual_tls() {
     };
     let state = ask("ca", "operator").await.unwrap();
     let orders = state.partitions_where(|partition| *partition.topic == *"orders");
-    assert_eq!((orders.len(), orders[0].minimum), (3, 2));
+    assert_eq!((orders.len(), orders[0].minimum), (3, Some(2)));
     assert!(state.room_on(NodeId(0)) > Some(0));
     assert_eq!(state.moving, Ok(Vec::new()));
     assert_eq!(state.quorum.unwrap().unwrap().leader, NodeId(0));

@@ -43,8 +43,9 @@ pub struct Partition {
     pub replicas: Vec<NodeId>,
     #[serde(rename = "isr")]
     pub in_sync: Vec<NodeId>,
+    /// None when the topic's config came with an error.
     #[serde(rename = "minIsr")]
-    pub minimum: usize,
+    pub minimum: Option<usize>,
     /// Of its largest replica.
     pub bytes: Option<u64>,
 }
@@ -78,18 +79,20 @@ impl Partition {
     }
 
     pub fn is_under_minimum(&self) -> bool {
-        self.is_under_replicated() && self.in_sync.len() < self.minimum
+        self.is_under_replicated() && self.minimum.is_some_and(|minimum| self.in_sync.len() < minimum)
     }
 
     /// The operator looks only at partitions that have a replica to spare when all is well.
     pub fn holds_restart_of(&self, broker: NodeId) -> bool {
-        let is_needed = self.in_sync.len() == self.minimum && self.in_sync.contains(&broker);
-        let is_short = self.in_sync.len() < self.minimum && self.replicas.contains(&broker);
-        self.replicas.len() > self.minimum && (is_needed || is_short)
+        let Some(minimum) = self.minimum else { return false };
+        let is_needed = self.in_sync.len() == minimum && self.in_sync.contains(&broker);
+        let is_short = self.in_sync.len() < minimum && self.replicas.contains(&broker);
+        self.replicas.len() > minimum && (is_needed || is_short)
     }
 
     pub fn stops_without(&self, broker: NodeId) -> bool {
-        self.replicas.len() <= self.minimum && self.in_sync.contains(&broker)
+        let Some(minimum) = self.minimum else { return false };
+        self.replicas.len() <= minimum && self.in_sync.contains(&broker)
     }
 }
 
@@ -131,7 +134,12 @@ impl KafkaState {
         self.quorum.as_ref().is_some_and(Result::is_err)
     }
 
-    /// Why `partitions` may lack some. The absence of a partition then proves nothing.
+    /// Whether the topic's partitions and its minimum were both read, if it exists.
+    pub fn knows(&self, topic: &str) -> bool {
+        !self.is_frozen() && !self.unread_topics.contains_key(topic)
+    }
+
+    /// Why `partitions` may lack some, or their minimum. Finding none at fault then proves nothing.
     pub fn why_incomplete(&self) -> Option<String> {
         if self.is_frozen() {
             return Some("no broker reaches a leading controller, so they are out of date".to_owned());

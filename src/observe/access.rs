@@ -207,7 +207,11 @@ impl TopicAccess {
             }
         }
         let state = kafka_id.and_then(|id| facts.state_of(&id));
-        let state = state.filter(|state| !state.is_frozen() && !state.unread_topics.contains_key(name));
+        let partitions = state.and_then(|state| {
+            let own = state.partitions_where(|partition| *partition.topic == *name);
+            // An empty list says that Kafka has no such topic.
+            (state.knows(name) || !own.is_empty()).then(|| own.into_iter().cloned().collect())
+        });
         Self {
             name: name.to_owned(),
             settings: settings
@@ -215,9 +219,7 @@ impl TopicAccess {
                 .collect(),
             authorizer: Authorizer::of(kafka),
             users: facts.why_unlisted(&[Kind::User]).is_none().then_some(users),
-            partitions: state.map(|state| {
-                state.partitions_where(|partition| *partition.topic == *name).into_iter().cloned().collect()
-            }),
+            partitions,
         }
     }
 }
