@@ -154,6 +154,24 @@ fn an_offline_partition_is_named_without_its_minimum() {
 }
 
 #[test]
+fn before_a_roll_the_kafka_topics_stand_in_for_what_kafka_did_not_say() {
+    let rolled = |state| {
+        let situation = running().with("KafkaTopic/t: {replicas: 1}").with_kafka(state);
+        situation.edited("KafkaNodePool/brokers: {jvmOptions: {-Xmx: 1g}}")
+    };
+    let replicated = || holding([partition("t", &[0, 1, 2])]);
+    let unread = |topic: &str| [(topic.to_owned(), "Kafka answered RequestTimedOut".to_owned())].into();
+    let words = "1 topic will go offline";
+
+    let frozen = KafkaState { quorum: Some(Err("it has no leader".to_owned())), ..holding([]) };
+    assert_raised("roll-stops-topics", words, rolled(frozen), rolled(replicated()));
+
+    let lacks_it = KafkaState { unread_topics: unread("t"), ..holding([]) };
+    let lacks_another = KafkaState { unread_topics: unread("other"), ..replicated() };
+    assert_raised("roll-stops-topics", words, rolled(lacks_it), rolled(lacks_another));
+}
+
+#[test]
 fn a_controller_that_lags_is_named() {
     let with_lagging = |lagging: NodeIds| {
         let voters = [3, 4, 5].map(NodeId).into_iter().collect();

@@ -43,14 +43,14 @@ fn topics_without_a_spare(context: &Context, kafka: &Resource, roll: &Roll, out:
     if !roll.restarts_a_broker(&context.cluster(&kafka.id)) {
         return;
     }
-    if let Some(state) = state_of(context, kafka, out) {
-        return partitions_without_a_spare(
-            state,
-            kafka,
-            &roll.restarted_brokers(&context.cluster(&kafka.id)),
-            out,
-        );
+    let state = state_of(context, kafka, out);
+    if let Some(state) = state {
+        partitions_without_a_spare(state, kafka, &roll.restarted_brokers(&context.cluster(&kafka.id)), out);
+        if state.why_incomplete().is_none() {
+            return;
+        }
     }
+    // The KafkaTopics stand in for what Kafka did not say.
     if let Some(reason) = context.facts.why_unlisted(&[Kind::Topic]) {
         return out.skip("the topics that a restart interrupts", reason);
     }
@@ -60,6 +60,9 @@ fn topics_without_a_spare(context: &Context, kafka: &Resource, roll: &Roll, out:
     let mut unwritable = Vec::new();
     for stored in context.after.stored_members(&kafka.id, Kind::Topic) {
         let topic = stored.parse();
+        if state.is_some_and(|state| state.knows(topic.topic_name())) {
+            continue;
+        }
         let replicas = number(topic.at("spec.replicas")).or(number(&defaults["default.replication.factor"]));
         let minimum = number(&topic.at("spec.config")["min.insync.replicas"])
             .or(number(&defaults["min.insync.replicas"]));
