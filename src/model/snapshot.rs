@@ -146,6 +146,14 @@ impl Facts {
         self.kafka.get(kafka)?.as_deref().ok()
     }
 
+    /// Why Kafka's answer lacks some or all of its partitions. None when it was not asked.
+    pub fn why_partitions_unknown(&self, kafka: &ResourceId) -> Option<String> {
+        match self.kafka.get(kafka)? {
+            Ok(state) => state.why_incomplete(),
+            Err(reason) => Some(reason.clone()),
+        }
+    }
+
     /// The latest first.
     pub fn events_of<'a>(
         &'a self,

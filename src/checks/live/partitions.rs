@@ -27,15 +27,15 @@ pub fn state_of<'a>(context: &Context<'a>, kafka: &Resource, out: &mut Findings)
     if kafka.id.kind != Kind::Kafka {
         return None;
     }
-    let answer = context.facts.kafka.get(&kafka.id)?;
-    if let Err(reason) = answer {
-        out.skip(format!("what {} itself reports", kafka.id), reason);
+    let state = context.facts.state_of(&kafka.id);
+    if let Some(reason) = context.facts.why_partitions_unknown(&kafka.id) {
+        let check = match state {
+            Some(_) => format!("the partitions of {}", kafka.id),
+            None => format!("what {} itself reports", kafka.id),
+        };
+        out.skip(check, reason);
     }
-    let state = answer.as_deref().ok()?;
-    if let Some(reason) = state.why_incomplete() {
-        out.skip(format!("the partitions of {}", kafka.id), reason);
-    }
-    Some(state)
+    state
 }
 
 pub static KAFKA_UNANSWERED: Rule = Rule {
@@ -49,14 +49,8 @@ pub static KAFKA_UNANSWERED: Rule = Rule {
 
 /// An error, since the answer could have held one: seeing less must not give a better verdict.
 fn unanswered(context: &Context, kafka: &Resource, out: &mut Findings) {
-    let message = match context.facts.kafka.get(&kafka.id) {
-        Some(Err(reason)) => format!("The state of the brokers and partitions is unknown: {reason}."),
-        Some(Ok(state)) => {
-            let Some(reason) = state.why_incomplete() else { return };
-            format!("The state of the partitions is unknown: {reason}.")
-        }
-        None => return,
-    };
+    let Some(reason) = context.facts.why_partitions_unknown(&kafka.id) else { return };
+    let message = format!("The state of the partitions is unknown: {reason}.");
     out.add(KAFKA_UNANSWERED.at(kafka, FieldPath::default(), message).severity(Severity::Error));
 }
 
@@ -76,6 +70,13 @@ pub static BROKER_SILENT: Rule = Rule {
 fn silent_brokers(context: &Context, kafka: &Resource, out: &mut Findings) {
     let Some(state) = state_of(context, kafka, out) else { return };
     let cluster = context.cluster(&kafka.id);
+    let found = |broker: NodeId, pod: &str, problem: &str, severity| {
+        BROKER_SILENT
+            .at(kafka, FieldPath::default(), format!("Broker {broker} ({pod}) {problem}."))
+            .subjects([broker])
+            .severity(severity)
+            .look(kubectl_on("logs", &kafka.id.sibling(POD, pod)))
+    };
     for (broker, reason) in &state.silent {
         let Some(name) = group_of(&cluster, *broker).map(|group| group.pod(*broker)) else { continue };
         let pod = context.facts.pods(&kafka.id.namespace).ok().and_then(|pods| pods.get(&name));
@@ -87,19 +88,13 @@ fn silent_brokers(context: &Context, kafka: &Resource, out: &mut Findings) {
             }
             (false, false) => (Severity::Warning, "Kafka does not count it as alive"),
         };
-        let message = format!("Broker {broker} ({name}) does not answer: {reason}. {meaning}.");
-        let finding =
-            BROKER_SILENT.at(kafka, FieldPath::default(), message).subjects([broker]).severity(severity);
-        out.add(finding.look(kubectl_on("logs", &kafka.id.sibling(POD, &name))));
+        out.add(found(*broker, &name, &format!("does not answer: {reason}. {meaning}"), severity));
         out.skip(format!("the disks of broker {broker}"), "it does not answer");
     }
     for broker in state.cut_off.iter() {
         let Some(name) = group_of(&cluster, broker).map(|group| group.pod(broker)) else { continue };
-        let message = format!("Broker {broker} ({name}) answers, but does not reach the controllers.");
         let severity = if state.registered.contains(broker) { Severity::Warning } else { Severity::Error };
-        let finding =
-            BROKER_SILENT.at(kafka, FieldPath::default(), message).subjects([broker]).severity(severity);
-        out.add(finding.look(kubectl_on("logs", &kafka.id.sibling(POD, &name))));
+        out.add(found(broker, &name, "answers, but does not reach the controllers", severity));
     }
 }
 

@@ -110,14 +110,9 @@ pub async fn read_status(session: &Session, selection: &Selection<'_>) -> Result
             };
             session.read_facts(&request).await?.add_to(&mut snapshot);
             if selection.checking.asks_kafka {
-                add_kafka_states(session, &mut snapshot, &BTreeSet::from([kafka])).await;
+                add_kafka_states(session, &mut snapshot, &BTreeSet::from([kafka.clone()])).await;
             }
-            for answer in snapshot.facts.kafka.values() {
-                let reason = match answer {
-                    Ok(state) => state.why_incomplete(),
-                    Err(reason) => Some(reason.clone()),
-                };
-                let Some(reason) = reason else { continue };
+            if let Some(reason) = snapshot.facts.why_partitions_unknown(&kafka) {
                 report.judgement.skipped.push(Skipped {
                     check: "the partitions".to_owned(),
                     reason,
