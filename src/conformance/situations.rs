@@ -133,6 +133,24 @@ fn a_drain_must_fit_on_the_other_brokers() {
 }
 
 #[test]
+fn a_scale_down_names_the_largest_topics_on_the_leaving_brokers() {
+    let sized = |topic, replicas: &[u32], size| Partition {
+        bytes: Some(size * GIBIBYTE),
+        ..partition(topic, replicas)
+    };
+    let state = holding([
+        sized("audit", &[2], 1),
+        sized("clicks", &[1, 2], 4),
+        sized("logs", &[2], 2),
+        sized("orders", &[0, 2], 3),
+        Partition { index: 1, ..sized("orders", &[2], 2) },
+        sized("stays", &[0, 1], 50),
+    ]);
+    let message = running().with_kafka(state).edited(SCALE_DOWN).finding("drain-first").unwrap().message;
+    assert!(message.ends_with("there: orders (5 GiB), clicks (4 GiB), logs (2 GiB)."), "{message}");
+}
+
+#[test]
 fn a_full_disk_comes_with_the_command_that_grows_it() {
     let filled = |used| running().with_disks("data", used);
     assert_raised("disk-full", "85% full", filled(85), filled(84));

@@ -1,6 +1,7 @@
 //! What Kafka itself says about the brokers that an edit removes. These need `--kafka`.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::words::{count, list, readable_bytes, some_of};
 use crate::checks::codes;
@@ -14,6 +15,8 @@ use crate::model::{Kind, NodeIds};
 use crate::operator::topology::Cluster;
 
 pub static RULES: &[&Rule] = &[&DRAIN_DOES_NOT_FIT, &TOO_FEW_BROKERS_IN_KAFKA];
+
+const LARGEST_SHOWN: usize = 3;
 
 pub static DRAIN_DOES_NOT_FIT: Rule = Rule {
     name: "drain-does-not-fit",
@@ -46,6 +49,26 @@ pub fn holdings(state: &KafkaState, brokers: &NodeIds) -> Option<String> {
         parts.push(format!("broker {broker} holds {}{size}", count(state.replicas_on(broker), "replica")));
     }
     (!parts.is_empty()).then(|| list(parts))
+}
+
+/// `orders (3 GiB), clicks (1 GiB)`, by what each has on these brokers. None when no size is known.
+pub fn largest_topics(state: &KafkaState, brokers: &NodeIds) -> Option<String> {
+    let mut sizes: BTreeMap<&str, u64> = BTreeMap::new();
+    for partition in &state.partitions {
+        let Some(bytes) = partition.bytes.filter(|bytes| *bytes > 0) else { continue };
+        for replica in &partition.replicas {
+            if brokers.contains(*replica) {
+                *sizes.entry(&partition.topic).or_default() += bytes;
+            }
+        }
+    }
+    if sizes.is_empty() {
+        return None;
+    }
+    let mut sizes = Vec::from_iter(sizes);
+    sizes.sort_by_key(|(_, bytes)| Reverse(*bytes));
+    sizes.truncate(LARGEST_SHOWN);
+    Some(list(sizes.iter().map(|(topic, bytes)| format!("{topic} ({})", readable_bytes(*bytes as f64)))))
 }
 
 /// Whether Kafka has shown that the brokers hold nothing.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::drains::{are_empty, holdings, needed_and_free};
+use super::drains::{are_empty, holdings, largest_topics, needed_and_free};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{count, readable_bytes, some_of};
@@ -315,6 +315,9 @@ fn drain_advice(
         && needed <= free
     {
         message += &format!(" That fits on the others, which have {} free.", readable_bytes(free as f64));
+    }
+    if let Some(topics) = state.and_then(|state| largest_topics(state, retiring)) {
+        message += &format!(" The largest topics there: {topics}.");
     }
     let drops_overrides =
         group.diff.allowed().any(|change| change.node.is_some_and(|node| retiring.contains(node)));
