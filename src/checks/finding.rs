@@ -253,6 +253,11 @@ impl Finding {
         self.severity <= level && self.standing() == Standing::New
     }
 
+    /// Whether it shows that something does not run as it should.
+    pub fn degrades_health(&self) -> bool {
+        self.code().degrades_health && !self.rule.reports_a_gap && self.counts_at(Severity::Warning)
+    }
+
     pub fn blocks(&self) -> bool {
         self.counts_at(Severity::Error)
     }

@@ -44,6 +44,8 @@ pub struct Rule {
     pub check: Check,
     /// A command that moves the partitions itself, and waits for the move, takes care of it.
     pub is_solved_by_rebalance: bool,
+    /// It says that something could not be read, and not that something is wrong.
+    pub reports_a_gap: bool,
     /// For a rule that no recording of the operator reaches.
     #[cfg(test)]
     pub example: Option<Example>,
@@ -147,6 +149,7 @@ impl Rule {
         next: "",
         check: Check::Command,
         is_solved_by_rebalance: false,
+        reports_a_gap: false,
         #[cfg(test)]
         example: None,
     };

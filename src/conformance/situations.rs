@@ -12,8 +12,10 @@ use crate::model::claim::Claim;
 use crate::model::cluster_operator::Operators;
 use crate::model::contents::Contents;
 use crate::model::partitions::{Disk, KafkaState, Partition, Quorum};
+use crate::model::pod::Pod;
 use crate::model::snapshot::{Facts, Snapshot, Source};
 use crate::model::{Kind, NodeId, NodeIds, Resource, ResourceId};
+use crate::observe::health::{Health, unread};
 
 const RELEASE: &str = "1.2";
 const GIBIBYTE: u64 = 1 << 30;
@@ -111,6 +113,24 @@ impl Situation {
         let pod_set = object("StrimziPodSet", "c-quorum", json!({"spec": {"pods": pods}, "status": status}));
         self.before.facts.add_workload(&pod_set);
         self.with("Kafka/c: {status: {conditions: [{type: Ready, status: 'True'}]}}")
+    }
+
+    /// The pods and the claims were read, and there are none.
+    fn fully_read(mut self) -> Self {
+        self.before.facts.pods.insert("n".to_owned(), Ok([].into()));
+        self.before.facts.claims.insert("n".to_owned(), Ok([].into()));
+        self
+    }
+
+    fn unread(&self, kind: Kind, name: &str) -> Vec<&'static str> {
+        unread(self.before.resources.get(&ResourceId::new(kind, "n", name)).unwrap(), &self.before)
+    }
+
+    /// Of the Kafka, whose status says Ready.
+    fn health(&self) -> Health {
+        let is_troubled =
+            all_findings(&self.before, &self.before.resources).iter().any(Finding::degrades_health);
+        Health::of(Health::Ready, is_troubled, &self.unread(Kind::Kafka, "c"))
     }
 
     fn finding(&self, rule: &str) -> Option<Finding> {
@@ -310,4 +330,44 @@ fn unfinished_work_and_failed_tasks_are_reported() {
         ))
     };
     assert_raised("task-failed", "task 1 failed", task("FAILED"), task("RUNNING"));
+}
+
+#[test]
+fn a_gap_in_kafkas_answer_is_unknown_unless_something_is_seen_to_be_wrong() {
+    let answering = |state| running().fully_read().with_kafka(state);
+    assert_eq!(answering(holding([partition("t", &[0])])).health(), Health::Ready);
+
+    let unread_topics = [("other".to_owned(), "Kafka answered RequestTimedOut".to_owned())].into();
+    let partial = KafkaState { unread_topics, ..holding([]) };
+    assert_eq!(answering(partial.clone()).health(), Health::Unknown);
+    let no_moves = KafkaState { moving: Err("Kafka answered RequestTimedOut".to_owned()), ..holding([]) };
+    assert_eq!(answering(no_moves).health(), Health::Unknown);
+
+    let partitions = vec![Partition { leader: None, ..partition("t", &[0]) }];
+    assert_eq!(answering(KafkaState { partitions, ..partial }).health(), Health::Degraded);
+}
+
+#[test]
+fn health_rests_on_claims_only_where_there_are_some() {
+    let mut situation = running().fully_read();
+    situation.before.facts.claims.insert("n".to_owned(), Err("forbidden".to_owned()));
+    assert_eq!(situation.unread(Kind::Kafka, "c"), ["claims"]);
+
+    let ephemeral = situation.with(
+        "{KafkaNodePool/brokers: {storage: {type: ephemeral}}, KafkaNodePool/quorum: {storage: {type: ephemeral}}}",
+    );
+    assert_eq!(ephemeral.health(), Health::Ready);
+}
+
+#[test]
+fn health_rests_on_events_only_while_a_pod_is_not_ready() {
+    for (is_ready, expected) in [(true, Health::Ready), (false, Health::Unknown)] {
+        let mut situation = running().fully_read();
+        let owner = ResourceId::new(Kind::Kafka, "n", "c");
+        let pod =
+            Pod { owner, is_ready: Some(is_ready), ..Pod::of(&object("Pod", "c-brokers-0", json!({}))) };
+        situation.before.facts.pods.insert("n".to_owned(), Ok([("c-brokers-0".to_owned(), pod)].into()));
+        situation.before.facts.events.insert("n".to_owned(), Err("forbidden".to_owned()));
+        assert_eq!(situation.health(), expected);
+    }
 }

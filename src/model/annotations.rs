@@ -19,3 +19,4 @@ pub const RESTART: &str = "strimzi.io/restart";
 pub const FORCE_RENEW: &str = "strimzi.io/force-renew";
 pub const FORCE_REPLACE: &str = "strimzi.io/force-replace";
 pub const CA_GENERATION: &str = "strimzi.io/ca-cert-generation";
+pub const USE_CONNECTORS: &str = "strimzi.io/use-connector-resources";

@@ -154,6 +154,15 @@ impl Facts {
         }
     }
 
+    /// The same for one KafkaTopic, to which an error for another topic does not matter.
+    pub fn why_topic_unknown(&self, topic: &Resource) -> Option<String> {
+        let kafka = topic.kafka_id()?;
+        if self.state_of(&kafka).is_some_and(|state| state.knows(topic.topic_name())) {
+            return None;
+        }
+        self.why_partitions_unknown(&kafka)
+    }
+
     /// The latest first.
     pub fn events_of<'a>(
         &'a self,

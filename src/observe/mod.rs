@@ -5,6 +5,7 @@ mod describe;
 pub mod drain;
 mod evidence;
 pub mod goal;
+pub mod health;
 mod memory;
 pub mod overview;
 mod pass;

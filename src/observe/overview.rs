@@ -7,6 +7,7 @@ use k8s_openapi::jiff::SignedDuration;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::health::Health;
 use super::system::{AuthorityOverview, KafkaOverview, NodeOverview, OperatorOverview};
 use crate::base::json::Json;
 use crate::model::outcome::Outcome;
@@ -28,7 +29,7 @@ const RECENT: SignedDuration = SignedDuration::from_hours(1);
 pub struct Overview {
     pub resource: ResourceId,
     pub release: Detected,
-    pub state: &'static str,
+    pub state: Health,
     pub reason: Option<String>,
     /// Where the cluster keeps its metadata.
     pub metadata: Option<&'static str>,
@@ -114,15 +115,15 @@ impl Overview {
             resource.observed_generation() > 0 && resource.observed_generation() < resource.generation()
         };
         let state = match failure {
-            _ if kafka.is_paused() || kafka.reports_pause() => "Paused",
-            Some(_) => "NotReady",
-            None if kafka.conditions().any(|condition| condition.is_creating()) => "Creating",
-            None if !kafka.is_ready() => "Unknown",
+            _ if kafka.is_paused() || kafka.reports_pause() => Health::Paused,
+            Some(_) => Health::NotReady,
+            None if kafka.conditions().any(|condition| condition.is_creating()) => Health::Creating,
+            None if !kafka.is_ready() => Health::Unknown,
             // That Ready is older than the last edit.
             None if is_behind(kafka) || cluster.pools().any(|pool| is_behind(pool.resource())) => {
-                "Reconciling"
+                Health::Reconciling
             }
-            None => "Ready",
+            None => Health::Ready,
         };
         let metadata = (kafka.id.kind == Kind::Kafka).then_some(if cluster.uses_zookeeper {
             "ZooKeeper"

@@ -30,7 +30,7 @@ fn row(status: &ClusterStatus) -> Row {
         if resource.kind == Kind::Kafka { resource.name.clone() } else { resource.to_string() },
         release.version.replace(" to ", "-"),
         list(kafka_version),
-        status.health.to_owned(),
+        status.health.to_string(),
         if groups.is_empty() { String::new() } else { pods(groups) },
         status.errors.to_string(),
         status.warnings.to_string(),

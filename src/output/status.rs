@@ -7,6 +7,7 @@ use super::{Format, View, access, system};
 use crate::base::words::{count, list, sentence};
 use crate::checks::{Finding, Severity, codes};
 use crate::model::{Kind, ResourceId};
+use crate::observe::health::Health;
 use crate::observe::overview::{GroupOverview, Overview, ScaleInFlight, VolumeState};
 use crate::ops::live::status::ClusterStatus;
 
@@ -98,7 +99,7 @@ pub fn screen(status: &ClusterStatus, view: View) -> String {
         metadata.map(str::to_owned),
     ];
     let state = if status.health == *state {
-        (*state).to_owned()
+        state.to_string()
     } else {
         format!("{}, although its status says {state}", status.health)
     };
@@ -109,6 +110,13 @@ pub fn screen(status: &ClusterStatus, view: View) -> String {
         list(software.into_iter().flatten())
     );
     let mut top = paragraph(&title, "", "  ");
+    if status.health == Health::Unknown && !status.unread.is_empty() {
+        top += &paragraph(
+            &format!("Its health rests on what could not be read: {}.", list(&status.unread)),
+            "",
+            "  ",
+        );
+    }
     for (line, scale) in groups.iter().filter_map(|group| scale(group).zip(group.scale.as_ref())) {
         let moves = [("joining", &scale.added_node_ids), ("leaving", &scale.removed_node_ids)];
         let moves: String = moves

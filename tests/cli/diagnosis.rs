@@ -117,3 +117,44 @@ fn an_expired_authority_says_who_is_to_renew_it() {
     cluster.edit(KAFKA, json!({"spec": {"clusterCa": {"generateCertificateAuthority": false}}}));
     cluster.run("warnings").exits(1).says("the operator will not renew it");
 }
+
+/// The health of the first item and what it left unread, when one kind may not be read.
+fn health_without(cluster: &Sandbox, target: &str, plural: &'static str) -> Value {
+    let proxy = Proxy::start(cluster, move |request| {
+        let path = request.line.split([' ', '?']).nth(1).unwrap();
+        if path.ends_with(&format!("/{plural}")) { Fault::Answer(403, "") } else { Fault::None }
+    });
+    let report = cluster.json(0, &format!("status {target} {}", proxy.flag));
+    json!([report["items"][0]["health"], report["items"][0]["unread"]])
+}
+
+#[test]
+fn ready_needs_everything_that_it_rests_on_and_nothing_else() {
+    let cluster = kraft_cluster(V1_2);
+    for (plural, expected) in [
+        ("kafkanodepools", json!(["Unknown", ["pools"]])),
+        ("strimzipodsets", json!(["Unknown", ["pod sets"]])),
+        ("pods", json!(["Unknown", ["pods"]])),
+        ("persistentvolumeclaims", json!(["Unknown", ["claims"]])),
+        ("events", json!(["Ready", null])),
+        ("deployments", json!(["Ready", null])),
+        ("storageclasses", json!(["Ready", null])),
+    ] {
+        assert_eq!(health_without(&cluster, "my-cluster", plural), expected, "{plural}");
+    }
+    cluster
+        .run(&format!("status my-cluster {}", cluster.strimzi_admin()))
+        .says("Unknown, although its status says Ready")
+        .says("Its health rests on what could not be read: pods, claims.");
+}
+
+#[test]
+fn a_connect_whose_connectors_cannot_be_read_is_not_ready() {
+    let cluster = Sandbox::on(V1_2);
+    stage_a_failed_task(&cluster);
+    let ready = json!({"observedGeneration": 1, "conditions": [condition("Ready", "", "")]});
+    cluster.set_status("kafkaconnects/connect", ready);
+    let without = |plural| health_without(&cluster, "kafkaconnect/connect", plural);
+    assert_eq!(without("pods"), json!(["Degraded", ["pods"]]));
+    assert_eq!(without("kafkaconnectors"), json!(["Unknown", ["connectors"]]));
+}

@@ -44,6 +44,7 @@ pub static KAFKA_UNANSWERED: Rule = Rule {
     reaction: Unconcerned,
     problem: "Kafka gave no answer, or answered with an error for some topics",
     check: Check::Live(unanswered),
+    reports_a_gap: true,
     ..Rule::DEFAULT
 };
 

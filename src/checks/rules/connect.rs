@@ -11,11 +11,11 @@ use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
 use crate::checks::rule::{Check, IT, Rule};
 use crate::checks::rule_context::RuleContext;
+use crate::model::annotations::USE_CONNECTORS;
 use crate::model::resource::CLUSTER_LABEL;
 use crate::model::{Kind, Release, Releases, Resource};
 
 const OFFSETS: &str = "strimzi.io/connector-offsets";
-const USES_CONNECTORS: &str = "strimzi.io/use-connector-resources";
 const BUILDAH_ADDED: Release = Release(0, 49);
 
 /// From here on the operator builds with Buildah, unless its feature gate says otherwise.
@@ -287,9 +287,9 @@ fn unmanaged(here: &RuleContext, out: &mut Findings) {
         return out.add(here.found(path, format!("It has no {CLUSTER_LABEL} label")));
     };
     match here.context.after.get(&id) {
-        Some(connect) if connect.annotation_is(USES_CONNECTORS, "true") => {}
+        Some(connect) if connect.annotation_is(USE_CONNECTORS, "true") => {}
         Some(_) => {
-            let finding = here.found(path, format!("{id} lacks the annotation {USES_CONNECTORS}: \"true\""));
+            let finding = here.found(path, format!("{id} lacks the annotation {USE_CONNECTORS}: \"true\""));
             out.add(finding.hint(
                 "Add it. From then on the operator deletes every connector that has no KafkaConnector.",
             ));
@@ -321,7 +321,7 @@ pub static CONNECTOR_NO_WORKERS: Rule = Rule {
 fn no_workers(here: &RuleContext, out: &mut Findings) {
     let connect = here.resource.connect_id().and_then(|id| here.context.after.get(&id));
     if let Some(connect) = connect
-        .filter(|connect| connect.at("spec.replicas") == 0 && connect.annotation_is(USES_CONNECTORS, "true"))
+        .filter(|connect| connect.at("spec.replicas") == 0 && connect.annotation_is(USE_CONNECTORS, "true"))
     {
         // Scaling Connect to zero is the usual way to stop its connectors.
         let is_being_stopped =

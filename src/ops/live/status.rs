@@ -15,6 +15,7 @@ use crate::model::snapshot::Snapshot;
 use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId};
 use crate::observe::access::{TopicAccess, UserAccess};
+use crate::observe::health::{Health, unread};
 use crate::observe::overview::Overview;
 use crate::ops::report::Report;
 
@@ -23,7 +24,10 @@ pub struct ClusterStatus {
     #[serde(flatten)]
     pub overview: Overview,
     /// Our own judgement, which can be worse than the operator's `state`.
-    pub health: &'static str,
+    pub health: Health,
+    /// What the health rests on, and could not be read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user: Option<UserAccess>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,19 +58,13 @@ impl ClusterStatus {
             findings.iter().filter(|finding| finding.severity == severity && !finding.allowed).count()
         };
         let overview = Overview::of(resource, snapshot);
-        let is_troubled = findings
-            .iter()
-            .any(|finding| finding.code().degrades_health && finding.counts_at(Severity::Warning));
+        let is_troubled = findings.iter().any(Finding::degrades_health);
+        let unread = unread(resource, snapshot);
         let secret = secret_of(resource, &snapshot.resources);
         let kafka_flag = if selection.checking.asks_kafka { " --kafka" } else { "" };
-        let is_unanswered = snapshot.facts.kafka.get(&resource.id).is_some_and(Result::is_err);
-        let health = match overview.state {
-            "Ready" if is_unanswered => "Unknown",
-            "Ready" if is_troubled => "Degraded",
-            state => state,
-        };
         Self {
-            health,
+            health: Health::of(overview.state, is_troubled, &unread),
+            unread,
             user: (resource.id.kind == Kind::User).then(|| UserAccess::of(resource, &secret.name, snapshot)),
             topic: (resource.id.kind == Kind::Topic).then(|| TopicAccess::of(resource, snapshot)),
             overview,
