@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::unrecorded::{RUNNING, all_findings};
 use crate::base::json::merged;
 use crate::checks::Finding;
+use crate::checks::live::partitions::check_topic;
 use crate::checks::tests::{CLUSTER, from_file, patched, resources};
 use crate::model::claim::Claim;
 use crate::model::cluster_operator::Operators;
@@ -370,4 +371,25 @@ fn health_rests_on_events_only_while_a_pod_is_not_ready() {
         situation.before.facts.events.insert("n".to_owned(), Err("forbidden".to_owned()));
         assert_eq!(situation.health(), expected);
     }
+}
+
+#[test]
+fn a_topic_is_judged_by_its_own_partitions() {
+    let health_in = |state| {
+        let situation = running().with("KafkaTopic/t: {topicName: orders}").with_kafka(state);
+        let Snapshot { resources, facts } = &situation.before;
+        let found = check_topic(resources.of_kind(Kind::Topic).next().unwrap(), facts);
+        let is_troubled = found.list.iter().any(Finding::degrades_health);
+        Health::of(Health::Ready, is_troubled, &situation.unread(Kind::Topic, "t"))
+    };
+    let offline = |topic| Partition { leader: None, ..partition(topic, &[0]) };
+    assert_eq!(health_in(holding([offline("orders")])), Health::Degraded);
+    assert_eq!(health_in(holding([partition("orders", &[1]), offline("other")])), Health::Ready);
+
+    let with_an_error_for = |topic: &str| KafkaState {
+        unread_topics: [(topic.to_owned(), "Kafka answered RequestTimedOut".to_owned())].into(),
+        ..holding([partition("orders", &[1])])
+    };
+    assert_eq!(health_in(with_an_error_for("orders")), Health::Unknown);
+    assert_eq!(health_in(with_an_error_for("other")), Health::Ready);
 }

@@ -158,3 +158,22 @@ fn a_connect_whose_connectors_cannot_be_read_is_not_ready() {
     assert_eq!(without("pods"), json!(["Degraded", ["pods"]]));
     assert_eq!(without("kafkaconnectors"), json!(["Unknown", ["connectors"]]));
 }
+
+fn stage_a_ready_topic(cluster: &Sandbox) {
+    let metadata = json!({"name": "orders", "labels": {"strimzi.io/cluster": "my-cluster"}});
+    cluster.create([json!({"kind": "KafkaTopic", "metadata": metadata, "spec": {"replicas": 3}})]);
+    let ready = json!({"observedGeneration": 1, "conditions": [condition("Ready", "", "")]});
+    cluster.set_status("kafkatopics/orders", ready);
+}
+
+#[test]
+fn a_topic_of_a_kafka_that_cannot_be_asked_is_not_ready() {
+    let cluster = kraft_cluster(V1_2);
+    stage_a_ready_topic(&cluster);
+    cluster.run("status kt/orders --fail-on error").exits(0).says("): Ready");
+    cluster
+        .run("status kt/orders --kafka --fail-on error")
+        .exits(1)
+        .says("): Unknown")
+        .says("warnings kafka/my-cluster");
+}

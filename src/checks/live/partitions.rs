@@ -12,6 +12,7 @@ use crate::checks::suggestion::{command_on, kubectl_on};
 use crate::model::kind::POD;
 use crate::model::partitions::{Disk, KafkaState, Partition, named};
 use crate::model::quantity::Quantity;
+use crate::model::snapshot::Facts;
 use crate::model::{Kind, NodeId, NodeIds, Resource};
 use crate::operator::storage::persistent_volumes;
 use crate::operator::topology::{Cluster, Group};
@@ -48,11 +49,30 @@ pub static KAFKA_UNANSWERED: Rule = Rule {
     ..Rule::DEFAULT
 };
 
-/// An error, since the answer could have held one: seeing less must not give a better verdict.
 fn unanswered(context: &Context, kafka: &Resource, out: &mut Findings) {
-    let Some(reason) = context.facts.why_partitions_unknown(&kafka.id) else { return };
+    if let Some(reason) = context.facts.why_partitions_unknown(&kafka.id) {
+        out.add(unknown_partitions(kafka, &reason));
+    }
+}
+
+/// An error, since the answer could have held one: seeing less must not give a better verdict.
+fn unknown_partitions(resource: &Resource, reason: &str) -> Finding {
     let message = format!("The state of the partitions is unknown: {reason}.");
-    out.add(KAFKA_UNANSWERED.at(kafka, FieldPath::default(), message).severity(Severity::Error));
+    KAFKA_UNANSWERED.at(resource, FieldPath::default(), message).severity(Severity::Error)
+}
+
+/// For a topic that is looked at alone. Elsewhere its Kafka reports the partitions of all topics at once.
+pub fn check_topic(topic: &Resource, facts: &Facts) -> Findings {
+    let mut out = Findings::default();
+    if let Some(reason) = facts.why_topic_unknown(topic) {
+        out.add(unknown_partitions(topic, &reason));
+        out.skip("the partitions", reason);
+    }
+    if let Some(state) = topic.kafka_id().and_then(|kafka| facts.state_of(&kafka)) {
+        let own = state.partitions_where(|partition| *partition.topic == *topic.topic_name());
+        report_shortages(topic, &own, state.moving.as_deref().unwrap_or_default(), &mut out);
+    }
+    out
 }
 
 fn group_of<'a, 'b>(cluster: &'a Cluster<'b>, broker: NodeId) -> Option<&'a Group<'b>> {
@@ -114,23 +134,32 @@ fn short_partitions(context: &Context, kafka: &Resource, out: &mut Findings) {
         out.skip("the moves under way", reason);
     }
     let moving = state.moving.as_deref().unwrap_or_default();
-    // A replica that is being added is not in sync yet, and nothing is wrong with that.
-    let lacks_a_replica =
-        |partition: &Partition| partition.is_under_replicated() && !moving.contains(&partition.to_string());
+    report_shortages(kafka, &Vec::from_iter(&state.partitions), moving, out);
+    if !moving.is_empty() {
+        let message =
+            format!("Kafka is moving {}: {}.", count(moving.len(), "partition"), some_of(moving, 6));
+        out.add(IN_PROGRESS.at(kafka, FieldPath::default(), message).subjects(["moves"]));
+    }
+}
+
+fn report_shortages(resource: &Resource, partitions: &[&Partition], moving: &[String], out: &mut Findings) {
+    let mut offline = Vec::new();
+    let mut under_minimum = Vec::new();
+    let mut under_replicated = Vec::new();
+    for &partition in partitions {
+        if partition.is_offline() {
+            offline.push(partition);
+        } else if partition.is_under_minimum() {
+            under_minimum.push(partition);
+        } else if partition.is_under_replicated() && !moving.contains(&partition.to_string()) {
+            // A replica that a move is adding is not in sync yet, and nothing is wrong with that.
+            under_replicated.push(partition);
+        }
+    }
     let groups = [
-        ("Offline", Severity::Error, state.partitions_where(Partition::is_offline)),
-        (
-            "Below min.insync.replicas, and refusing writes with acks=all",
-            Severity::Error,
-            state.partitions_where(|partition| !partition.is_offline() && partition.is_under_minimum()),
-        ),
-        (
-            "Under-replicated",
-            Severity::Warning,
-            state.partitions_where(|partition| {
-                !partition.is_offline() && !partition.is_under_minimum() && lacks_a_replica(partition)
-            }),
-        ),
+        ("Offline", Severity::Error, offline),
+        ("Below min.insync.replicas, and refusing writes with acks=all", Severity::Error, under_minimum),
+        ("Under-replicated", Severity::Warning, under_replicated),
     ];
     for (what, severity, partitions) in groups.into_iter().filter(|(.., partitions)| !partitions.is_empty()) {
         let is_out = |partition: &Partition, broker: &NodeId| {
@@ -144,13 +173,8 @@ fn short_partitions(context: &Context, kafka: &Resource, out: &mut Findings) {
             .collect();
         let message = format!("{what}: {}, for want of {}.", named(&partitions), out_of_sync.named("broker"));
         out.add(
-            PARTITIONS_SHORT.at(kafka, FieldPath::default(), message).subjects([what]).severity(severity),
+            PARTITIONS_SHORT.at(resource, FieldPath::default(), message).subjects([what]).severity(severity),
         );
-    }
-    if !moving.is_empty() {
-        let message =
-            format!("Kafka is moving {}: {}.", count(moving.len(), "partition"), some_of(moving, 6));
-        out.add(IN_PROGRESS.at(kafka, FieldPath::default(), message).subjects(["moves"]));
     }
 }
 

@@ -7,8 +7,9 @@ use serde::Serialize;
 use super::check::{CheckedCluster, Selection, check_cluster};
 use super::kafka::add_kafka_states;
 use crate::base::failure::{Failure, Result};
+use crate::checks::live::partitions::check_topic;
 use crate::checks::rules::keys::secret_of;
-use crate::checks::{Finding, Severity, Skipped, command_on};
+use crate::checks::{Finding, Severity, command_on};
 use crate::cluster::Session;
 use crate::cluster::facts::FactRequest;
 use crate::model::snapshot::Snapshot;
@@ -62,6 +63,12 @@ impl ClusterStatus {
         let unread = unread(resource, snapshot);
         let secret = secret_of(resource, &snapshot.resources);
         let kafka_flag = if selection.checking.asks_kafka { " --kafka" } else { "" };
+        // `warnings` reports a topic's partitions under its Kafka.
+        let kafka = resource.kafka_id().filter(|kafka| snapshot.resources.has(kafka));
+        let listed = match &kafka {
+            Some(kafka) if resource.id.kind == Kind::Topic && selection.checking.asks_kafka => kafka,
+            _ => &resource.id,
+        };
         Self {
             health: Health::of(overview.state, is_troubled, &unread),
             unread,
@@ -71,7 +78,7 @@ impl ClusterStatus {
             context: session.api.connection.context.clone(),
             errors: count(Severity::Error),
             warnings: count(Severity::Warning),
-            more: command_on("warnings", &resource.id) + kafka_flag + &selection.checking.flags,
+            more: command_on("warnings", listed) + kafka_flag + &selection.checking.flags,
             findings,
         }
     }
@@ -108,15 +115,11 @@ pub async fn read_status(session: &Session, selection: &Selection<'_>) -> Result
             };
             session.read_facts(&request).await?.add_to(&mut snapshot);
             if selection.checking.asks_kafka {
-                add_kafka_states(session, &mut snapshot, &BTreeSet::from([kafka.clone()])).await;
+                add_kafka_states(session, &mut snapshot, &BTreeSet::from([kafka])).await;
             }
-            if let Some(reason) = snapshot.facts.why_partitions_unknown(&kafka) {
-                report.judgement.skipped.push(Skipped {
-                    check: "the partitions".to_owned(),
-                    reason,
-                    within: None,
-                });
-            }
+            let mut found = check_topic(&member, &snapshot.facts);
+            selection.checking.allowed.mark_annotated(&mut found, &[&snapshot.resources]);
+            report.judgement.absorb(selection.checking.conclude(found));
         }
         selected.insert(member.id);
     }
