@@ -486,7 +486,10 @@ pub static UNWATCHED: Code = Code {
     explanation: "A topic or user needs the strimzi.io/cluster label of a Kafka that runs the matching \
                   operator. A connector needs that of a KafkaConnect with \
                   strimzi.io/use-connector-resources: true. Otherwise nothing happens, and no status says \
-                  why.\n\nIf a standalone operator watches it, pass --allow unwatched.",
+                  why.\n\nFor a topic or user that has a status, this is a note: a standalone operator may \
+                  have written that, or one that has since been removed. If a standalone operator watches \
+                  it, pass --allow unwatched.",
+    is_diagnosis: true,
     ..Code::DEFAULT
 };
 

@@ -177,3 +177,16 @@ fn a_topic_of_a_kafka_that_cannot_be_asked_is_not_ready() {
         .says("): Unknown")
         .says("warnings kafka/my-cluster");
 }
+
+#[test]
+fn a_topic_says_when_its_kafka_has_no_topic_operator() {
+    let cluster = kraft_cluster(V1_2);
+    stage_a_ready_topic(&cluster);
+    cluster.edit(KAFKA, json!({"spec": {"entityOperator": {"topicOperator": {}}}}));
+    cluster.run("status kt/orders").never_says("Topic Operator");
+    cluster.edit(KAFKA, json!({"spec": {"entityOperator": {"topicOperator": null}}}));
+    cluster
+        .run("status kt/orders --fail-on warning")
+        .exits(0)
+        .says("note: Kafka/my-cluster runs no Topic Operator");
+}

@@ -4,7 +4,7 @@ use super::sections;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::checks::codes;
-use crate::checks::finding::Findings;
+use crate::checks::finding::{Findings, Severity};
 use crate::checks::neighbours::Absence;
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
@@ -58,12 +58,16 @@ fn unwatched(here: &RuleContext, out: &mut Findings) {
         !operator.is_null() && namespace.unwrap_or(&kafka.id.namespace) == resource.id.namespace
     };
     let own = here.kafka();
-    // A status that is up to date shows a standalone operator at work.
+    // A status may be the work of a standalone operator.
     let is_served = context.is_live()
         && resource.observed_generation() > 0
         && own.is_none_or(|kafka| context.before.get(&kafka.id).is_none_or(|old| !watches(old)))
         && here.earlier().is_none_or(|old| old.cluster_name() == resource.cluster_name());
-    if own.is_some_and(watches) || is_served {
+    if own.is_some_and(watches) {
+        return;
+    }
+    // Such an operator needs no Kafka resource, and an edit gives no new reason to doubt it.
+    if is_served && (own.is_none() || context.is_edit) {
         return;
     }
     let (problem, hint) = match (resource.kafka_id(), own) {
@@ -108,6 +112,12 @@ fn unwatched(here: &RuleContext, out: &mut Findings) {
             return out.list.extend(finding);
         }
     };
+    if is_served {
+        // A status outlives the operator that wrote it, so it proves neither case.
+        let message = format!("{problem}. Unless a standalone one serves it, its status is out of date.");
+        let finding = ENTITY_UNWATCHED.at(resource, Resource::cluster_label_path(), message);
+        return out.add(finding.severity(Severity::Note));
+    }
     out.add(here.found(Resource::cluster_label_path(), problem).hint(hint));
 }
 
