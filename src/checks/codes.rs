@@ -751,6 +751,17 @@ pub static TASK_FAILED: Code = Code {
     ..Code::DEFAULT
 };
 
+pub static CONNECTOR_IDLE: Code = Code {
+    name: "connector-idle",
+    severity: Severity::Note,
+    summary: "A connector is paused or stopped",
+    explanation: "It moves no data, although the operator reports it as Ready. A paused connector keeps its \
+                  tasks, and a stopped one has none. To start it again, set its state to running in the \
+                  spec, or remove pause.",
+    is_diagnosis: true,
+    ..Code::DEFAULT
+};
+
 pub static BROKERS_EMPTY: Code = Code {
     name: "brokers-empty",
     severity: Severity::Note,
@@ -1005,6 +1016,7 @@ pub static ALL_CODES: &[&Code] = &[
     &CLAIM_UNUSED,
     &IN_PROGRESS,
     &TASK_FAILED,
+    &CONNECTOR_IDLE,
     &BROKERS_EMPTY,
     &NODE_DOWN,
     &UPGRADE_BLOCKER,

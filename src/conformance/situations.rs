@@ -393,3 +393,11 @@ fn a_topic_is_judged_by_its_own_partitions() {
     assert_eq!(health_in(with_an_error_for("orders")), Health::Unknown);
     assert_eq!(health_in(with_an_error_for("other")), Health::Ready);
 }
+
+#[test]
+fn a_connector_is_idle_by_its_status_or_else_by_its_spec() {
+    let connector = |rest: &str| running().with(&format!("KafkaConnector/k: {{{rest}}}"));
+    let still_running = connector("state: paused, status: {connectorStatus: {connector: {state: RUNNING}}}");
+    assert_raised("connector-idle", "k is paused", connector("pause: true"), still_running);
+    assert_raised("connector-idle", "k is stopped", connector("state: stopped"), connector("state: running"));
+}

@@ -190,3 +190,15 @@ fn a_topic_says_when_its_kafka_has_no_topic_operator() {
         .exits(0)
         .says("note: Kafka/my-cluster runs no Topic Operator");
 }
+
+#[test]
+fn an_idle_connector_shows_on_its_own_screen_and_on_its_connects() {
+    let cluster = Sandbox::on(V1_2);
+    stage_a_failed_task(&cluster);
+    for (state, words) in [("PAUSED", "sink is paused"), ("STOPPED", "sink is stopped")] {
+        let reported = json!({"connector": {"state": state}, "tasks": []});
+        cluster.set_status("kafkaconnectors/sink", json!({"connectorStatus": reported}));
+        cluster.run("status kafkaconnector/sink --fail-on warning").exits(0).says(words);
+        cluster.run("status kafkaconnect/connect").says(words);
+    }
+}

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use super::conditions::NOT_READY;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
@@ -17,7 +19,7 @@ use crate::model::rebalance::{RebalanceState, describe_move, describe_proposal};
 use crate::model::{Kind, Resource, annotations};
 use crate::operator::metadata_mode::{MetadataMode, Phase};
 
-pub static RULES: &[&Rule] = &[&IN_PROGRESS, &TASK_FAILED];
+pub static RULES: &[&Rule] = &[&IN_PROGRESS, &TASK_FAILED, &CONNECTOR_IDLE];
 
 pub static IN_PROGRESS: Rule = Rule {
     name: "in-progress",
@@ -112,13 +114,17 @@ pub static TASK_FAILED: Rule = Rule {
     ..Rule::DEFAULT
 };
 
-fn failed_tasks(_: &Context, resource: &Resource, out: &mut Findings) {
-    if !matches!(resource.id.kind, Kind::Connector | Kind::MirrorMaker2) {
-        return;
+/// What Connect has said of each connector that the resource runs.
+fn connector_statuses(resource: &Resource) -> &[Value] {
+    match resource.id.kind {
+        Kind::Connector => std::slice::from_ref(resource.at("status.connectorStatus")),
+        Kind::MirrorMaker2 => resource.at("status.connectors").items(),
+        _ => &[],
     }
-    for connector in
-        resource.at("status.connectors").items().iter().chain([resource.at("status.connectorStatus")])
-    {
+}
+
+fn failed_tasks(_: &Context, resource: &Resource, out: &mut Findings) {
+    for connector in connector_statuses(resource) {
         let mut by_cause: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for part in connector["tasks"]
             .items()
@@ -138,5 +144,38 @@ fn failed_tasks(_: &Context, resource: &Resource, out: &mut Findings) {
             let finding = TASK_FAILED.at(resource, FieldPath::default(), message).subjects([name, &cause]);
             out.add(finding.look(kubectl_on("describe", &resource.id)));
         }
+    }
+}
+
+pub static CONNECTOR_IDLE: Rule = Rule {
+    name: "connector-idle",
+    code: &codes::CONNECTOR_IDLE,
+    reaction: Unconcerned,
+    problem: "A connector is paused or stopped",
+    check: Check::Live(idle_connectors),
+    ..Rule::DEFAULT
+};
+
+fn idle_connectors(_: &Context, resource: &Resource, out: &mut Findings) {
+    for connector in connector_statuses(resource) {
+        let state = match connector["connector"]["state"].as_str() {
+            Some(reported) => reported.to_lowercase(),
+            None => wanted_state(resource).to_owned(),
+        };
+        if state != "paused" && state != "stopped" {
+            continue;
+        }
+        let name = connector["name"].as_str().unwrap_or(&resource.id.name);
+        let message = format!("Connector {name} is {state}, so it moves no data.");
+        out.add(CONNECTOR_IDLE.at(resource, FieldPath::default(), message).subjects([name]));
+    }
+}
+
+/// `state` outranks the older `pause`.
+fn wanted_state(connector: &Resource) -> &str {
+    match connector.at("spec.state").as_str() {
+        Some(state) => state,
+        None if connector.at("spec.pause") == true => "paused",
+        None => "running",
     }
 }
