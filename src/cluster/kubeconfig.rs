@@ -8,6 +8,7 @@ use kube::config::{
 
 use super::ConnectionOptions;
 use super::kubeconfig_files::{broken_kubeconfig, load_kubeconfig};
+use super::no_proxy::{is_direct, no_proxy};
 use crate::base::failure::{Failure, Result};
 
 #[derive(Clone)]
@@ -42,9 +43,12 @@ impl Connection {
             let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
                 .await
                 .map_err(broken_kubeconfig)?;
-            // As in kubectl, NO_PROXY has no say over the kubeconfig's own proxy.
-            if own_proxy.is_some() || is_loopback(&config.cluster_url) {
+            if own_proxy.is_some() {
+                // As in kubectl, NO_PROXY has no say over the kubeconfig's own proxy.
                 config.proxy_url = own_proxy;
+            } else if is_direct(&config.cluster_url, &no_proxy()) {
+                // kube has taken HTTPS_PROXY for more servers than kubectl does.
+                config.proxy_url = None;
             }
             (config, user_name)
         };
@@ -86,11 +90,6 @@ fn own_proxy(narrowed: &Kubeconfig) -> Result<Option<http::Uri>> {
     url.map(str::parse).transpose().map_err(|_| {
         Failure::new("the kubeconfig's proxy-url is not an address").hint("Write it as http://HOST:PORT.")
     })
-}
-
-fn is_loopback(url: &http::Uri) -> bool {
-    let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 /// Reduces the kubeconfig to the one chosen cluster and user, and returns the user's name.

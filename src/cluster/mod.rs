@@ -8,6 +8,7 @@ pub mod kubeconfig;
 pub mod kubeconfig_files;
 pub mod kubectl_apply;
 mod listing;
+mod no_proxy;
 pub mod options;
 pub mod read;
 pub mod session;
