@@ -152,19 +152,29 @@ fn override_cluster(cluster: &mut Cluster, options: &ConnectionOptions) -> Resul
         cluster.insecure_skip_tls_verify = None;
     }
     cluster.insecure_skip_tls_verify = options.insecure_skip_tls_verify.or(cluster.insecure_skip_tls_verify);
-    let authorities = [&cluster.certificate_authority, &cluster.certificate_authority_data];
-    let has_authority = authorities.into_iter().flatten().any(|authority| !authority.is_empty());
+    let has_file = cluster.certificate_authority.is_some();
+    let has_data = cluster.certificate_authority_data.is_some();
+    if has_file && has_data {
+        return Err(Failure::new(
+            "the kubeconfig has both certificate-authority and certificate-authority-data",
+        )
+        .hint("Remove one of them from its cluster."));
+    }
+    let has_authority = has_file || has_data;
     if has_authority && cluster.insecure_skip_tls_verify == Some(true) {
         return Err(Failure::new("the kubeconfig has both a CA and insecure-skip-tls-verify")
             .hint("Remove insecure-skip-tls-verify from its cluster, so that the server is verified."));
     }
-    cluster.tls_server_name = options.tls_server_name.clone().or(cluster.tls_server_name.take());
+    // The kubeconfig's name is that of its own server, and must not vouch for another.
+    if options.tls_server_name.is_some() || options.server.is_some() {
+        cluster.tls_server_name.clone_from(&options.tls_server_name);
+    }
     if let Some(data) = &mut cluster.certificate_authority_data {
         data.retain(|c| !c.is_whitespace());
     }
 
     let server = options.server.clone().or(cluster.server.take()).unwrap_or_default();
-    let server = if server.contains("://") { server } else { format!("https://{server}") };
+    // Without a scheme kubectl sends no credentials, so https is never assumed.
     let is_usable = server.parse::<http::Uri>().is_ok_and(|url| {
         matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some_and(|host| !host.is_empty())
     });

@@ -1,5 +1,6 @@
 //! Finds, reads and merges kubeconfig files as kubectl does.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use kube::config::{Kubeconfig, KubeconfigError};
@@ -54,7 +55,23 @@ fn read(path: &Path) -> Result<Kubeconfig> {
             context.entry("cluster").or_insert("".into());
         }
     }
+    refuse_repeated_names(&document)?;
     Kubeconfig::from_yaml(&document.to_string()).map_err(broken_kubeconfig)
+}
+
+/// Choosing between two entries of one name could pair a token with the wrong server.
+fn refuse_repeated_names(document: &Value) -> Result<()> {
+    for section in ["clusters", "contexts", "users"] {
+        let mut seen = HashSet::new();
+        for entry in document[section].items() {
+            let name = entry["name"].text();
+            if !seen.insert(name) {
+                return Err(Failure::new(format!("the kubeconfig has two {section} named \"{name}\""))
+                    .hint("Remove or rename one of them."));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Go cannot tell an empty field from an absent one, so tools write both.

@@ -44,7 +44,9 @@ fn flags_alone_can_connect() {
         .exits(0)
         .says("GET https://127.0.0.1");
     bare(&format!("-s {} --token {token} --insecure-skip-tls-verify", server.trim_start_matches("https://")))
-        .exits(0);
+        .exits(2)
+        .says("Write it as https://HOST:PORT");
+    bare(&format!("-s {server} --token {token} --insecure-skip-tls-verify")).exits(0);
     bare(&format!("--server {server} --token {token}")).exits(2).says("cannot connect");
     bare(&format!("--server {server} --token wrong --insecure-skip-tls-verify"))
         .exits(2)
@@ -212,6 +214,16 @@ fn the_token_goes_only_where_kubectl_would_send_it() {
     };
     set("insecure-skip-tls-verify true");
     cluster.run(WORKS).exits(2).says("both a CA and insecure-skip-tls-verify");
+
+    set("certificate-authority-data eA==");
+    cluster.run(WORKS).exits(2).says("both certificate-authority and certificate-authority-data");
+
+    set("tls-server-name other.test");
+    cluster.run(WORKS).exits(2).says("cannot connect");
+    cluster.run(&format!("{WORKS} --server {}", admin.server)).exits(0);
+
+    cluster.write("twice", "users: [{name: u, user: {token: one}}, {name: u, user: {token: two}}]\n");
+    cluster.run(&format!("{WORKS} --kubeconfig twice")).exits(2).says("two users named \"u\"");
 
     let proxy = Proxy::start(&cluster, |_| Fault::Answer(403, ""));
     set(&format!("proxy-url {}", proxy.flag.trim_start_matches("--server ")));
