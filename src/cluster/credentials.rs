@@ -1,6 +1,7 @@
 //! Turns a token file or an exec plugin into plain credentials. Left to itself, kube runs the
 //! plugin three times and chokes on a newline in the file.
 
+use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::process::Stdio;
 
@@ -32,6 +33,9 @@ pub async fn resolve(user: &mut AuthInfo) -> Result<()> {
             user.client_key_data = Some(BASE64_STANDARD.encode(key).into());
         }
     }
+    if let Some(provider) = &mut user.auth_provider {
+        withhold_refresh_token(&mut provider.config);
+    }
     // kube panics on a token that cannot be sent in a header.
     let provided = user
         .auth_provider
@@ -45,6 +49,13 @@ pub async fn resolve(user: &mut AuthInfo) -> Result<()> {
             .hint("Check the token, without printing it."));
     }
     Ok(())
+}
+
+/// kube verifies an OIDC issuer with the system's roots, even where the kubeconfig trusts only its own CA.
+fn withhold_refresh_token(provider: &mut HashMap<String, String>) {
+    if provider.keys().any(|key| key.starts_with("idp-certificate-authority")) {
+        provider.remove("refresh-token");
+    }
 }
 
 /// Returns the `status` of the plugin's ExecCredential.
@@ -87,4 +98,19 @@ async fn run(plugin: &ExecConfig) -> Result<Value> {
     Some(answer["status"].clone())
         .filter(|status| !status.is_blank())
         .ok_or_else(|| failed(&"printed no ExecCredential"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_issuer_with_its_own_authority_gets_no_refresh_token() {
+        for (key, is_kept) in [("client-id", true), ("idp-certificate-authority-data", false)] {
+            let mut provider =
+                HashMap::from([key, "refresh-token"].map(|key| (key.to_owned(), "x".to_owned())));
+            withhold_refresh_token(&mut provider);
+            assert_eq!(provider.contains_key("refresh-token"), is_kept, "{key}");
+        }
+    }
 }
