@@ -79,7 +79,7 @@ impl Situation {
                 path: format!("/var/lib/kafka/{mount}/kafka-log{broker}"),
                 total_bytes: Some(100 * GIBIBYTE),
                 usable_bytes: Some((100 - used) * GIBIBYTE),
-                bytes: used * GIBIBYTE,
+                bytes: Some(used * GIBIBYTE),
                 has_failed: false,
             };
             state.disks.insert(NodeId(broker), vec![disk]);

@@ -224,7 +224,7 @@ fn add_disks(state: &mut KafkaState, broker: NodeId, answer: &DescribeLogDirsRes
             // Kafka before 3.3 gives -1.
             total_bytes: folder.total_bytes.try_into().ok(),
             usable_bytes: folder.usable_bytes.try_into().ok(),
-            bytes,
+            bytes: (folder.error_code == 0).then_some(bytes),
             has_failed: folder.error_code != 0,
         });
     }

@@ -56,8 +56,8 @@ pub struct Disk {
     pub path: String,
     pub total_bytes: Option<u64>,
     pub usable_bytes: Option<u64>,
-    /// What the partitions on it take.
-    pub bytes: u64,
+    /// What the partitions on it take. A failed disk does not say.
+    pub bytes: Option<u64>,
     #[serde(rename = "failed")]
     pub has_failed: bool,
 }
@@ -163,7 +163,7 @@ impl KafkaState {
     }
 
     pub fn bytes_on(&self, broker: NodeId) -> Option<u64> {
-        Some(self.disks.get(&broker)?.iter().map(|disk| disk.bytes).sum())
+        self.disks.get(&broker)?.iter().map(|disk| disk.bytes).sum()
     }
 
     pub fn room_on(&self, broker: NodeId) -> Option<u64> {

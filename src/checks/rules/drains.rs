@@ -7,7 +7,7 @@ use crate::base::words::{count, list, readable_bytes, some_of};
 use crate::checks::codes;
 use crate::checks::context::Context;
 use crate::checks::finding::{Findings, Severity, WhenOld};
-use crate::checks::live::partitions::state_of;
+use crate::checks::live::partitions::{KAFKA_UNANSWERED, state_of};
 use crate::checks::rule::Reaction::Unconcerned;
 use crate::checks::rule::{Check, Rule};
 use crate::model::partitions::KafkaState;
@@ -82,10 +82,40 @@ pub fn needed_and_free(state: &KafkaState, leaving: &NodeIds, remaining: &NodeId
     Some((needed, remaining.iter().map(|broker| state.room_on(broker)).sum::<Option<u64>>()?))
 }
 
+/// The missing answer could have refused the scale-down, so its absence must not let it through.
+fn why_unchecked(context: &Context, cluster: &Cluster) -> Option<String> {
+    if let Some(reason) = context.facts.why_partitions_unknown(&cluster.id) {
+        return Some(reason);
+    }
+    let state = context.facts.state_of(&cluster.id)?;
+    let running = cluster.running_brokers();
+    if are_empty(state, &running.without(&cluster.wanted_brokers())) {
+        return None;
+    }
+    let unsized_brokers: NodeIds =
+        running.iter().filter(|broker| state.bytes_on(*broker).is_none()).collect();
+    if unsized_brokers.is_empty() {
+        return None;
+    }
+    Some(format!("the disks of {} could not be read", unsized_brokers.named("broker")))
+}
+
 fn check_leaving(context: &Context, cluster: &Cluster, out: &mut Findings) {
     let remaining = cluster.wanted_brokers();
     let leaving = cluster.running_brokers().without(&remaining);
     let Some(group) = cluster.all_groups().find(|group| !group.retiring_brokers().is_empty()) else { return };
+    if context.is_edit
+        && let Some(reason) = why_unchecked(context, cluster)
+    {
+        let message = format!("The scale-down cannot be checked against Kafka: {reason}.");
+        let finding = KAFKA_UNANSWERED.at(group.resource(), group.spec.component.path("replicas"), message);
+        out.add(
+            finding
+                .hint("Try again when Kafka answers, or leave out --kafka to go by the KafkaTopics alone.")
+                .severity(Severity::Error)
+                .subjects(group.retiring_brokers().iter()),
+        );
+    }
     let Some(state) = cluster.kafka.and_then(|kafka| state_of(context, kafka, out)) else { return };
     if remaining.is_empty() {
         return;
