@@ -17,7 +17,7 @@ fn pattern(text: &str) -> Regex {
 pub fn sounds_secret(name: &str) -> bool {
     static SECRET: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i)passw|passphrase|passcode|secret|token|credential|jaas|(pass|pwd|[._-]pw)$|(^|[._-])(pass|pwd|pin|sig|auth)([._-]|$)|(_|\.|-|api|access|account|private|license)key|connection[._-]?string|user\.info|authorization$",
+            r"(?i)passw|passphrase|passcode|secret|token|credential|jaas|(pass|pwd|[._-]pw)$|(^|[._-])(pass|pwd|pin|sig|auth)([._-]|$)|(_|\.|-|api|access|account|private|license)key|connection[._-]?string|user\.info|authorization$|cookie$",
         )
     });
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
@@ -45,9 +45,12 @@ pub fn scrubbed(text: &str) -> String {
     });
     let mut result = String::new();
     let mut copied = 0;
-    for found in ASSIGNED.captures_iter(&text).filter(|found| sounds_secret(&found[1])) {
-        let start = found.get(0).map_or(0, |whole| whole.end());
+    for found in ASSIGNED.captures_iter(&text) {
+        let (before, start) = found.get(0).map_or((0, 0), |whole| (whole.start(), whole.end()));
+        // In an address, these words alone are common names for a key.
+        let is_key_in_address = text[..before].ends_with(['?', '&']) && ["code", "key"].contains(&&found[1]);
         if start >= copied
+            && (sounds_secret(&found[1]) || is_key_in_address)
             && let Some(value) = VALUE.find(&text[start..])
         {
             result.extend([&text[copied..start], MASK]);
@@ -65,12 +68,13 @@ pub fn without_quoted_objects(message: &str) -> String {
     scrubbed(&OBJECT.replace_all(message, "(an object)"))
 }
 
-/// Whether a setting's value holds an HTTP header with a credential, as in `X-Api-Key: abc`.
+/// Whether a setting's value holds an HTTP header that may carry a credential. Services make up
+/// their own names for those, so only the standard headers about the content are known not to.
 fn holds_a_secret_header(text: &str) -> bool {
     static HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:^|[,;|{\n])\s*['"]?([\w-]+)['"]?\s*:"#));
-    HEADER
-        .captures_iter(text)
-        .any(|found| sounds_secret(&found[1]) || found[1].eq_ignore_ascii_case("cookie"))
+    static HARMLESS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)^(accept|content-|cache-control|connection|host|user-agent)"));
+    HEADER.captures_iter(text).any(|found| !HARMLESS.is_match(&found[1]))
 }
 
 /// Whether this plain value, under this name, may be a credential.
@@ -117,6 +121,9 @@ mod tests {
             ("HEADERS", json!("Authorization=Bearer abcde"), true),
             ("http.headers", json!("X-Api-Key: a"), true),
             ("http.request.headers", json!("Accept:text/plain|X-Auth-Token:a"), true),
+            ("http.header.Cookie", json!("id=a"), true),
+            ("http.headers", json!("X-Honeycomb-Team: a"), true),
+            ("http.url", json!("https://host/api?code=a"), true),
             ("headers", json!("Cookie: id=a"), true),
             ("http.headers", json!("Content-Type: application/json, Accept: */*"), false),
             ("AZURE", json!("Name=a;AccountKey=b"), true),

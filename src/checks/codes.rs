@@ -744,7 +744,7 @@ pub static IN_PROGRESS: Code = Code {
 pub static TASK_FAILED: Code = Code {
     name: "task-failed",
     severity: Severity::Error,
-    summary: "A connector or one of its tasks has failed",
+    summary: "A connector or one of its tasks has failed, or has no worker",
     explanation: "The message is the root cause from the task's stack trace, with credentials masked. \
                   Connect does not restart a failed task, unless autoRestart is on.",
     degrades_health: true,

@@ -12,7 +12,8 @@ use crate::base::json::Json;
 use crate::catalog::references::references_of;
 use crate::model::claim::Claim;
 use crate::model::contents::Contents;
-use crate::model::kind::{CLAIM, KAFKA_GROUP, POD, STORAGE_CLASS};
+use crate::model::deployment::Deployment;
+use crate::model::kind::{CLAIM, DEPLOYMENT, KAFKA_GROUP, POD, STORAGE_CLASS};
 use crate::model::names::is_lower_word;
 use crate::model::pod::Pod;
 use crate::model::resource::CLUSTER_LABEL;
@@ -39,6 +40,7 @@ pub struct FactRequest {
     pub annotations: BTreeSet<ResourceId>,
     /// Namespaces whose Strimzi pods to read.
     pub pods: BTreeSet<String>,
+    pub deployments: BTreeSet<String>,
     pub platform: bool,
     /// The namespace to look for the operator in, beside all of them.
     pub operator: Option<String>,
@@ -78,6 +80,10 @@ impl Session {
                 namespace.clone(),
                 by_name(self.list_if_allowed(POD, Some(namespace), Some(CLUSTER_LABEL)).await?, Pod::of),
             ))
+        });
+        let deployments = each(&request.deployments, async |namespace| {
+            let listed = self.list_if_allowed(DEPLOYMENT, Some(namespace), Some(CLUSTER_LABEL)).await?;
+            Ok((namespace.clone(), by_name(listed, Deployment::of)))
         });
         let classes = each((!request.claims.is_empty()).then_some(STORAGE_CLASS), async |kind| {
             Ok(by_name(self.list_if_allowed(kind, None, None).await?, |class| {
@@ -120,6 +126,7 @@ impl Session {
         let (
             claims,
             pods,
+            deployments,
             classes,
             members,
             lists,
@@ -133,6 +140,7 @@ impl Session {
         ) = futures::join!(
             claims,
             pods,
+            deployments,
             classes,
             members,
             lists,
@@ -147,6 +155,7 @@ impl Session {
         let facts = Facts {
             claims: claims?.into_iter().collect(),
             pods: pods?.into_iter().collect(),
+            deployments: deployments?.into_iter().collect(),
             classes: classes?.pop(),
             contents: contents?.into_iter().collect(),
             schemas,
@@ -226,6 +235,7 @@ impl FetchedFacts {
         let read = self.facts;
         facts.claims.extend(read.claims);
         facts.pods.extend(read.pods);
+        facts.deployments.extend(read.deployments);
         facts.events.extend(read.events);
         facts.operators = read.operators.or(facts.operators.take());
         facts.contents = read.contents.into_iter().chain(std::mem::take(&mut facts.contents)).collect();

@@ -215,6 +215,14 @@ fn override_user(config: &mut Config, options: &ConnectionOptions) -> Result<()>
             ..AuthInfo::default()
         };
     }
+    if user.username.is_some()
+        && (user.token.is_some() || user.token_file.is_some())
+        && user.password.is_some()
+    {
+        return Err(
+            Failure::new("the kubeconfig's user has both a token and a password").hint("Remove one of them.")
+        );
+    }
     user.impersonate = options.as_user.clone().or(user.impersonate.take());
     if !options.as_group.is_empty() {
         user.impersonate_groups = Some(options.as_group.clone());

@@ -56,6 +56,15 @@ fn read(path: &Path) -> Result<Kubeconfig> {
         }
     }
     refuse_repeated_names(&document)?;
+    // kube would take the text "true" for the setting, and send the token to an unverified server.
+    if document
+        .select("clusters[].cluster.insecure-skip-tls-verify")
+        .iter()
+        .any(|(_, value)| !value.is_boolean())
+    {
+        return Err(Failure::new("the kubeconfig's insecure-skip-tls-verify is neither true nor false")
+            .hint("Write it without quotes, or remove it."));
+    }
     Kubeconfig::from_yaml(&document.to_string()).map_err(broken_kubeconfig)
 }
 

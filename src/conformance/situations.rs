@@ -120,6 +120,7 @@ impl Situation {
     fn fully_read(mut self) -> Self {
         self.before.facts.pods.insert("n".to_owned(), Ok([].into()));
         self.before.facts.claims.insert("n".to_owned(), Ok([].into()));
+        self.before.facts.deployments.insert("n".to_owned(), Ok([].into()));
         self
     }
 
@@ -331,6 +332,7 @@ fn unfinished_work_and_failed_tasks_are_reported() {
         ))
     };
     assert_raised("task-failed", "task 1 failed", task("FAILED"), task("RUNNING"));
+    assert_raised("connector-unassigned", "No worker runs", task("UNASSIGNED"), task("RUNNING"));
 }
 
 #[test]

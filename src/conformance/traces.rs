@@ -52,6 +52,7 @@ impl World {
         snapshot.facts.source = Source::Cluster;
         snapshot.facts.pods.insert("default".to_owned(), Ok(BTreeMap::new()));
         snapshot.facts.claims.insert("default".to_owned(), Ok(BTreeMap::new()));
+        snapshot.facts.deployments.insert("default".to_owned(), Ok(BTreeMap::new()));
         Self(snapshot)
     }
 

@@ -10,13 +10,15 @@ use crate::base::json::merged;
 use crate::model::claim::Claim;
 use crate::model::cluster_operator::Operators;
 use crate::model::contents::Contents;
-use crate::model::kind::{CLAIM, CONFIG_MAP, POD, SECRET};
+use crate::model::deployment::Deployment;
+use crate::model::kind::{CLAIM, CONFIG_MAP, DEPLOYMENT, POD, SECRET};
 use crate::model::outcome::Outcome;
 use crate::model::pod::Pod;
 use crate::model::snapshot::{Snapshot, Source};
 use crate::model::{Kind, Resource, ResourceId};
 use crate::observe::goal::Goal;
 use crate::observe::waiter::Waiter;
+use crate::operator::effects::Effects;
 
 const NODES: [&str; 3] = ["c-nodes-0", "c-nodes-1", "c-nodes-2"];
 const CERT_GENERATION: &str = "strimzi.io/cluster-ca-cert-generation";
@@ -105,6 +107,7 @@ impl Stage {
         facts.source = Source::Cluster;
         facts.now = now();
         let mut pods = BTreeMap::new();
+        let mut deployments = BTreeMap::new();
         let mut claims = BTreeMap::new();
         for object in self.0.values().cloned().map(Resource::new) {
             match object.id.kind {
@@ -112,6 +115,7 @@ impl Stage {
                     facts.operators = Some(Operators::of(&[&object], &[], true))
                 }
                 POD => pods.extend([(object.id.name.clone(), Pod::of(&object))]),
+                DEPLOYMENT => deployments.extend([(object.id.name.clone(), Deployment::of(&object))]),
                 CLAIM => claims.extend([(object.id.name.clone(), Claim::of(&object))]),
                 SECRET | CONFIG_MAP => {
                     facts.contents.extend([(object.id.clone(), Ok(Some(Contents::of(&object))))])
@@ -121,6 +125,7 @@ impl Stage {
             }
         }
         facts.pods.insert("n".to_owned(), Ok(pods));
+        facts.deployments.insert("n".to_owned(), Ok(deployments));
         facts.claims.insert("n".to_owned(), Ok(claims));
         snapshot
     }
@@ -199,10 +204,11 @@ fn the_deployments_beside_a_kafka_must_be_up() {
         ("cruiseControl", "c-cruise-control-a"),
         ("kafkaExporter", "c-kafka-exporter-a"),
     ] {
-        let wanted = at_rest().with("Kafka", "c", json!({"spec": {section: {}}}));
+        let wanted = at_rest().with("Kafka", "c", json!({"spec": {section: {"topicOperator": {}}}}));
         let down = wanted.clone().with("Pod", name, made(5, false));
         is_open(&down, &format!("{name} is not ready"));
         expect(&[&down, &wanted], None, "waiting for a new pod");
+        is_open(&wanted.clone().with("Deployment", name.trim_end_matches("-a"), json!({})), "lacks a pod");
         is_done(&wanted.with("Pod", name, made(5, true)));
     }
 }
@@ -303,6 +309,55 @@ fn a_roll_that_stands_still_is_named_as_held() {
         wait_through(Kind::Kafka, "c", &[just_now.snapshot()]),
         (None, "pods ready 3 of 3".to_owned())
     );
+}
+
+#[test]
+fn a_connector_is_done_only_in_its_wanted_state_and_with_a_worker() {
+    let connector = |wanted: &str, reported: &str| {
+        let states = json!({"connector": {"state": reported}, "tasks": [{"id": 0, "state": reported}]});
+        let status = json!({"conditions": [{"type": "Ready", "status": "True"}], "connectorStatus": states});
+        at_rest().with("KafkaConnector", "sink", json!({"spec": {"state": wanted}, "status": status}))
+    };
+    let no_worker = json!({"spec": {"pods": [{"metadata": {"name": "c-connect-0"}}]}, "status": {"pods": 1}});
+    for (stage, expected) in [
+        (connector("running", "RUNNING"), Some(Outcome::Done)),
+        (connector("paused", "PAUSED"), Some(Outcome::Done)),
+        (connector("running", "PAUSED"), None),
+        (connector("stopped", "RUNNING"), None),
+        (connector("running", "FAILED"), Some(Outcome::NotReady)),
+        (connector("running", "RUNNING").with("StrimziPodSet", "c-connect", no_worker), None),
+    ] {
+        let (outcome, message) = wait_through(Kind::Connector, "sink", &[stage.snapshot()]);
+        assert_eq!(outcome, expected, "{message}");
+    }
+}
+
+#[test]
+fn no_restart_is_certain_when_a_failed_edit_is_taken_back() {
+    let failure = json!({"status": {"conditions": [{"type": "NotReady", "status": "True"}]}});
+    let limit = |memory: &str| json!({"spec": {"resources": {"limits": {"memory": memory}}}});
+    let version = |version: &str| json!({"spec": {"kafka": {"version": version}}});
+    for (kind, name, bad, good) in [
+        ("Kafka", "c", version("4.2.1"), version("4.3.1")),
+        ("KafkaNodePool", "nodes", limit("1Gi"), limit("2Gi")),
+        ("KafkaConnect", "w", limit("1Gi"), limit("2Gi")),
+    ] {
+        let edited = at_rest().with(kind, name, bad);
+        let failed = edited.clone().with(
+            if name == "w" { kind } else { "Kafka" },
+            if name == "w" { name } else { "c" },
+            failure.clone(),
+        );
+        for (before, is_certain) in [(edited, true), (failed, false)] {
+            let after = before.clone().with(kind, name, good.clone()).snapshot().resources;
+            let effects = Effects::of(
+                &before.snapshot(),
+                &after,
+                &[ResourceId::new(Kind::named(kind), "n", name)].into(),
+            );
+            assert_eq!(effects.rolls[0].restarts[0].certain, is_certain, "{kind}");
+        }
+    }
 }
 
 #[test]

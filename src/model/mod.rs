@@ -9,6 +9,7 @@ pub mod cluster_operator;
 pub mod component;
 pub mod conditions;
 pub mod contents;
+pub mod deployment;
 pub mod event;
 pub mod gitops;
 pub mod install;

@@ -25,6 +25,8 @@ pub struct Pod {
     pub is_ready: Option<bool>,
     pub trouble: Option<Trouble>,
     pub is_marked_for_restart: bool,
+    /// Someone has asked the operator to delete it with its PVCs.
+    pub is_marked_for_deletion: bool,
     /// When it last became ready or unready, or else when it was made.
     pub since: Option<Timestamp>,
     pub is_terminating: bool,
@@ -73,6 +75,7 @@ impl Pod {
                 .collect(),
             capacity_hash: pod.annotation("strimzi.io/capacity-configuration-hash").map(str::to_owned),
             has_ended: ["Failed", "Succeeded"].contains(&pod.at("status.phase").text()),
+            is_marked_for_deletion: pod.annotation_is("strimzi.io/delete-pod-and-pvc", "true"),
             is_marked_for_restart: pod.annotation_is(annotations::MANUAL_ROLL, "true"),
         }
     }

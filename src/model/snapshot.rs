@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::claim::Claim;
 use super::cluster_operator::{ClusterOperator, Operators};
 use super::contents::Contents;
+use super::deployment::{Deployment, wanted_deployments};
 use super::event::Event;
 use super::partitions::KafkaState;
 use super::pod::Pod;
@@ -79,6 +80,8 @@ pub struct Facts {
     pub platform: Option<Platform>,
     /// By namespace, then name.
     pub pods: BTreeMap<String, Known<BTreeMap<String, Pod>>>,
+    /// By namespace, then name. Read only where one of them seems to lack a pod.
+    pub deployments: BTreeMap<String, Known<BTreeMap<String, Deployment>>>,
     /// The files are known to be only a part of what runs.
     pub is_partial: bool,
     /// The release is a stop on the route of an upgrade, and does not run yet.
@@ -135,6 +138,30 @@ impl Facts {
 
     pub fn pods(&self, namespace: &str) -> Known<&BTreeMap<String, Pod>> {
         read(self.pods.get(namespace))
+    }
+
+    pub fn deployments(&self, namespace: &str) -> Known<&BTreeMap<String, Deployment>> {
+        read(self.deployments.get(namespace))
+    }
+
+    /// The names of the resource's Deployments that have fewer pods than its spec asks for.
+    pub fn short_deployments(&self, owner: &Resource) -> Vec<String> {
+        let Ok(pods) = self.pods(&owner.id.namespace) else { return Vec::new() };
+        // The operator turns to these only once a Kafka has its nodes.
+        if owner.id.kind == Kind::Kafka && pods.values().all(|pod| pod.owner != owner.id) {
+            return Vec::new();
+        }
+        let mut short = Vec::new();
+        for (deployment, wanted) in wanted_deployments(owner) {
+            let prefix = format!("{deployment}-");
+            let is_its_own = |(name, pod): &(&String, &Pod)| {
+                pod.owner == owner.id && name.starts_with(&prefix) && !pod.has_ended && !pod.is_terminating
+            };
+            if pods.iter().filter(is_its_own).count() < wanted {
+                short.push(deployment);
+            }
+        }
+        short
     }
 
     pub fn operator_for(&self, namespace: &str) -> Option<&ClusterOperator> {

@@ -84,8 +84,10 @@ impl Pass<'_> {
 
     fn stands_still(&self) -> bool {
         let workloads = self.workloads();
-        let Some(last_move) = workloads.iter().filter_map(|set| set.counted_at).max() else { return false };
-        if self.is_recent(Some(last_move), BETWEEN_TURNS) {
+        let counted_at = workloads.iter().filter_map(|set| set.counted_at).max();
+        let last_move =
+            counted_at.max(self.members().iter().filter_map(|(_, pod)| pod.since.max(pod.created)).max());
+        if last_move.is_none() || self.is_recent(last_move, BETWEEN_TURNS) {
             return false;
         }
         let is_requested = workloads.iter().any(|set| set.is_marked_for_restart);

@@ -49,7 +49,7 @@ pub fn unread(resource: &Resource, snapshot: &Snapshot) -> Vec<&'static str> {
     let id = &resource.id;
     let mut unread = Vec::new();
     if matches!(id.kind, Kind::Kafka | Kind::Connect | Kind::MirrorMaker2 | Kind::Bridge) {
-        unread.extend(unread_of_pods(id, facts));
+        unread.extend(unread_of_pods(resource, facts));
     }
     match id.kind {
         Kind::Kafka => unread.extend(unread_of_kafka(id, snapshot)),
@@ -60,7 +60,8 @@ pub fn unread(resource: &Resource, snapshot: &Snapshot) -> Vec<&'static str> {
     unread
 }
 
-fn unread_of_pods(owner: &ResourceId, facts: &Facts) -> Vec<&'static str> {
+fn unread_of_pods(resource: &Resource, facts: &Facts) -> Vec<&'static str> {
+    let owner = &resource.id;
     let mut unread = Vec::new();
     // A bridge runs as a Deployment.
     if owner.kind != Kind::Bridge && facts.why_unlisted(&[Kind::PodSet]).is_some() {
@@ -70,6 +71,9 @@ fn unread_of_pods(owner: &ResourceId, facts: &Facts) -> Vec<&'static str> {
         unread.push("pods");
         return unread;
     };
+    if facts.deployments(&owner.namespace).is_err() && !facts.short_deployments(resource).is_empty() {
+        unread.push("deployments");
+    }
     // Only an Event tells a pod that cannot get its volume from one that is starting.
     let has_unready_pod =
         pods.values().any(|pod| pod.owner == *owner && pod.is_ready == Some(false) && !pod.has_ended);

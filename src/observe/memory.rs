@@ -30,6 +30,8 @@ pub struct Memory {
     /// The last value of `strimzi.io/rebalance`.
     pub action: Option<String>,
     pub had_request: bool,
+    /// The status was written only seconds before it was read.
+    pub had_young_status: bool,
 }
 
 impl Memory {

@@ -3,6 +3,7 @@
 pub mod auto_rebalance;
 pub mod behaviour;
 pub mod claims;
+pub mod connectors;
 pub mod detect;
 pub mod effects;
 pub mod id_assignment;

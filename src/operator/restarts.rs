@@ -385,13 +385,11 @@ impl Roll {
                     ..certain(Everyone, "the Kafka version changes")
                 });
             }
-            // Taking back an edit that failed before it reached the pods restarts nothing.
-            let may_never_have_run = was.failure().is_some();
             // A cause is certain only if both ends of the range of releases have it.
             let version = to.last().copied();
             let on_oldest = causes_in_spec(specs, release.range.oldest, version, &mut Self::none(&new.id));
             for mut cause in causes_in_spec(specs, release.range.newest, version, &mut roll) {
-                cause.is_certain &= on_oldest.contains(&cause) && !may_never_have_run;
+                cause.is_certain &= on_oldest.contains(&cause);
                 causes.push(cause);
             }
             causes.extend(on_oldest.into_iter().map(|cause| Cause { is_certain: false, ..cause }));
@@ -435,7 +433,7 @@ impl Roll {
             let rewrites = own.is_some().then_some(&group.spec.workload);
             roll.add(group.staying().iter().map(|node| group.pod(node)), cause, rewrites);
         }
-        roll
+        roll.doubted_if_failing(old.kafka)
     }
 
     /// For a KafkaConnect or a KafkaMirrorMaker2.
@@ -477,7 +475,18 @@ impl Roll {
                 .as_ref(),
             None,
         );
-        roll
+        roll.doubted_if_failing(Some(old))
+    }
+
+    /// Taking back an edit that failed before it reached the pods restarts nothing.
+    fn doubted_if_failing(mut self, old: Option<&Resource>) -> Self {
+        if old.is_some_and(|old| old.failure().is_some()) {
+            for restart in &mut self.restarts {
+                restart.certain = false;
+                restart.rewrites = None;
+            }
+        }
+        self
     }
 
     pub fn of_pods(resource: &ResourceId, pods: impl Iterator<Item = String>, reason: &str) -> Self {

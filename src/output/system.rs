@@ -68,6 +68,9 @@ pub fn surroundings(overview: &Overview) -> String {
         ));
         if !authority.still_trusted.is_empty() {
             sentences.push(format!("An older one is still trusted: {}.", list(&authority.still_trusted)));
+            if authority.name == "clients-ca" {
+                sentences.push("To end that, run renew with --ca clients.".to_owned());
+            }
         }
     }
     if let Some(operator) = overview

@@ -225,6 +225,11 @@ fn the_token_goes_only_where_kubectl_would_send_it() {
     cluster.write("twice", "users: [{name: u, user: {token: one}}, {name: u, user: {token: two}}]\n");
     cluster.run(&format!("{WORKS} --kubeconfig twice")).exits(2).says("two users named \"u\"");
 
+    cluster.write("quoted", "clusters: [{name: c, cluster: {insecure-skip-tls-verify: 'true'}}]\n");
+    cluster.run(&format!("{WORKS} --kubeconfig quoted")).exits(2).says("neither true nor false");
+    sign_in_with(&cluster, &admin, json!({"token": admin.token, "username": "u", "password": "p"}));
+    cluster.run(WORKS).exits(2).says("both a token and a password");
+
     let proxy = Proxy::start(&cluster, |_| Fault::Answer(403, ""));
     set(&format!("proxy-url {}", proxy.flag.trim_start_matches("--server ")));
     cluster.sh(&format!("NO_PROXY=127.0.0.1 kubectl strimzi {WORKS}")).exits(2);

@@ -12,7 +12,7 @@ use crate::checks::finding::{Finding, Findings, Severity};
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::{command_on, kubectl_on};
-use crate::model::kind::POD;
+use crate::model::kind::{DEPLOYMENT, POD};
 use crate::model::pod::Pod;
 use crate::model::workload::Workload;
 use crate::model::{Component, Kind, NodeId, Resource};
@@ -74,6 +74,8 @@ fn check_pods(context: &Context, resource: &Resource, out: &mut Findings) {
     for (name, pod) in &own {
         out.list.extend(pod_in_trouble(context, resource, name, pod));
     }
+
+    report_short_deployments(context, resource, out);
 
     let pending = |message: String, subject: &str| {
         RESTART_PENDING
@@ -143,7 +145,7 @@ fn pod_in_trouble(context: &Context, owner: &Resource, name: &str, pod: &Pod) ->
         return None;
     }
     // A roll makes new pods, so an old one that is not ready has no such excuse.
-    let is_old = !pod.is_terminating && is_overdue(pod.started, context);
+    let is_old = !pod.is_terminating && is_overdue(pod.started.or(pod.created), context);
     let is_late = pod.is_ready == Some(false) && (is_old || is_overdue(pod.since, context));
     let since = pod.since.map(|time| time.strftime("%Y-%m-%d %H:%MZ").to_string()).unwrap_or_default();
     let finding = match warned("FailedAttachVolume", "").or(warned("FailedMount", "")) {
@@ -159,6 +161,26 @@ fn pod_in_trouble(context: &Context, owner: &Resource, name: &str, pod: &Pod) ->
         }
     };
     Some(finding.look(kubectl_on("describe", &id)))
+}
+
+fn report_short_deployments(context: &Context, owner: &Resource, out: &mut Findings) {
+    for name in context.facts.short_deployments(owner) {
+        let deployment = match context.facts.deployments(&owner.id.namespace) {
+            Ok(all) => all.get(&name),
+            Err(reason) => return out.skip("deployments", reason),
+        };
+        // Without one, the operator has not got that far.
+        let Some(deployment) = deployment else { continue };
+        let (severity, cause) = match &deployment.refusal {
+            Some(refusal) => (Severity::Error, format!("Kubernetes refuses it: {refusal}")),
+            None => (Severity::Warning, "It may be about to be replaced".to_owned()),
+        };
+        let message = format!("Deployment {name} lacks a pod. {}", sentence(&cause));
+        let finding =
+            POD_NOT_RUNNING.at(owner, FieldPath::default(), message).severity(severity).subjects([&name]);
+        let finding = finding.symptoms(&owner.id, [format!("Deployment resource {name} ")]);
+        out.add(finding.look(kubectl_on("describe", &owner.id.sibling(DEPLOYMENT, &name))));
+    }
 }
 
 fn missing_pods(

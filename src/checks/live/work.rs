@@ -2,24 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use super::conditions::NOT_READY;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
 use crate::base::words::{sentence, some_of};
 use crate::checks::codes;
 use crate::checks::context::Context;
-use crate::checks::finding::{Finding, Findings};
+use crate::checks::finding::{Finding, Findings, Severity};
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::{command_on, kubectl_on};
 use crate::model::messages::{condensed, root_cause};
 use crate::model::rebalance::{RebalanceState, describe_move, describe_proposal};
 use crate::model::{Kind, Resource, annotations};
+use crate::operator::connectors::{connect_without_workers, connector_statuses, states_of, wanted_state};
 use crate::operator::metadata_mode::{MetadataMode, Phase};
 
-pub static RULES: &[&Rule] = &[&IN_PROGRESS, &TASK_FAILED, &CONNECTOR_IDLE];
+pub static RULES: &[&Rule] = &[&IN_PROGRESS, &TASK_FAILED, &CONNECTOR_IDLE, &CONNECTOR_UNASSIGNED];
 
 pub static IN_PROGRESS: Rule = Rule {
     name: "in-progress",
@@ -114,15 +113,6 @@ pub static TASK_FAILED: Rule = Rule {
     ..Rule::DEFAULT
 };
 
-/// What Connect has said of each connector that the resource runs.
-fn connector_statuses(resource: &Resource) -> &[Value] {
-    match resource.id.kind {
-        Kind::Connector => std::slice::from_ref(resource.at("status.connectorStatus")),
-        Kind::MirrorMaker2 => resource.at("status.connectors").items(),
-        _ => &[],
-    }
-}
-
 fn failed_tasks(_: &Context, resource: &Resource, out: &mut Findings) {
     for connector in connector_statuses(resource) {
         let mut by_cause: BTreeMap<String, Vec<String>> = BTreeMap::new();
@@ -171,11 +161,32 @@ fn idle_connectors(_: &Context, resource: &Resource, out: &mut Findings) {
     }
 }
 
-/// `state` outranks the older `pause`.
-fn wanted_state(connector: &Resource) -> &str {
-    match connector.at("spec.state").as_str() {
-        Some(state) => state,
-        None if connector.at("spec.pause") == true => "paused",
-        None => "running",
+pub static CONNECTOR_UNASSIGNED: Rule = Rule {
+    name: "connector-unassigned",
+    code: &codes::TASK_FAILED,
+    reaction: Unconcerned,
+    problem: "No worker runs a connector, or one of its tasks",
+    check: Check::Live(unassigned_connectors),
+    ..Rule::DEFAULT
+};
+
+fn unassigned_connectors(context: &Context, resource: &Resource, out: &mut Findings) {
+    let mut report = |name: &str, message: String| {
+        let finding = CONNECTOR_UNASSIGNED.at(resource, FieldPath::default(), message).subjects([name]);
+        out.add(finding.severity(Severity::Warning));
+    };
+    if let Some(connect) = connect_without_workers(resource, context.facts) {
+        return report(&resource.id.name, format!("It does not run, as no worker of {connect} is ready."));
+    }
+    for connector in
+        connector_statuses(resource).iter().filter(|status| states_of(status).contains(&"UNASSIGNED"))
+    {
+        let name = connector["name"].as_str().unwrap_or(&resource.id.name);
+        report(
+            name,
+            format!(
+                "No worker runs {name}, or one of its tasks. That is normal only while workers come or go."
+            ),
+        );
     }
 }

@@ -50,8 +50,17 @@ pub fn are_in_use(pass: &Pass) -> Standing {
     Standing::lacking(missing)
 }
 
+/// What a `done` must add about the authorities.
+pub fn remark(pass: &Pass) -> Option<String> {
+    let Some(renewal) = &pass.goal.renewal else { return unlooked_for(pass) };
+    let secret = pass.facts().contents(&authority_secret(&pass.reporter.id, renewal.authority)).ok()??;
+    let has_old_one = !old_authorities(secret).is_empty();
+    has_old_one
+        .then(|| "The old CA is still trusted. To end that, renew again without --replace-key".to_owned())
+}
+
 /// Pods show a renewal once it has begun. Few readers may get Secrets, so `done` says what it left out.
-pub fn unlooked_for(pass: &Pass) -> Option<String> {
+fn unlooked_for(pass: &Pass) -> Option<String> {
     if !pass.goal.covers_pools() {
         return None;
     }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::base::json::Json;
 use crate::catalog::references::cruise_control_config;
+use crate::model::deployment::BESIDE_A_KAFKA;
 use crate::model::quantity::Quantity;
 use crate::model::{NodeId, NodeIds};
 use crate::observe::pass::Pass;
@@ -15,20 +16,13 @@ use crate::operator::topology::{Cluster, Group};
 
 const CRUISE_CONTROL: &str = "cruise-control";
 
-/// The part of their pods' names, their section of the spec, and what to call them.
-const COMPONENTS: [(&str, &str, &str); 3] = [
-    ("entity-operator", "entityOperator", "the Entity Operator"),
-    (CRUISE_CONTROL, "cruiseControl", "Cruise Control"),
-    ("kafka-exporter", "kafkaExporter", "the Kafka Exporter"),
-];
-
 /// Once the brokers are up, the operator reaches Cruise Control within this time.
 const REST_OF_PASS: SignedDuration = SignedDuration::from_mins(2);
 const MEBIBYTE: f64 = 1024.0 * 1024.0;
 
 pub fn are_up(pass: &Pass) -> Standing {
     let mut missing = Vec::new();
-    for (component, section, title) in COMPONENTS {
+    for (component, section, title) in BESIDE_A_KAFKA {
         if pass.reporter.body["spec"][section].is_null() {
             continue;
         }
@@ -41,6 +35,21 @@ pub fn are_up(pass: &Pass) -> Standing {
             if pod.is_down() || (pod.is_ready.is_none() && pass.memory.is_new(name)) {
                 missing.push(format!("{name} is not ready"));
             }
+        }
+    }
+    Standing::lacking(missing)
+}
+
+/// For a pod that was gone before the wait began.
+pub fn deployments_have_their_pods(pass: &Pass) -> Standing {
+    let mut missing = Vec::new();
+    for name in pass.facts().short_deployments(pass.reporter) {
+        match pass.facts().deployments(&pass.reporter.id.namespace) {
+            Ok(all) if all.contains_key(&name) => missing.push(format!("Deployment {name} lacks a pod")),
+            Ok(_) => {}
+            // The reconciliation that has just ended waited for it.
+            Err(_) if pass.evidence.is_fresh || !pass.goal.covers_everything() => {}
+            Err(reason) => return Standing::Unreadable(format!("no pod of {name} was found, and {reason}")),
         }
     }
     Standing::lacking(missing)
@@ -97,9 +106,11 @@ pub fn cruise_control_is_current(pass: &Pass, cluster: &Cluster) -> Standing {
                 };
                 let has_changed_meanwhile =
                     pass.goal.workloads.get(&set.id.name).is_some_and(|earlier| earlier.nodes != set.nodes);
-                let has_just_changed = set.generation > 1
-                    && set.counted_at > pod.created.max(pass.reporter.written_at("/f:status"))
-                    && pass.is_recent(set.counted_at, REST_OF_PASS);
+                // A larger disk shows in the pool's status, and moves no pod.
+                let changed_at = set.counted_at.max(group.resource().written_at("/f:status"));
+                let has_just_changed = (set.generation > 1 || group.resource().generation() > 1)
+                    && changed_at > pod.created.max(pass.reporter.written_at("/f:status"))
+                    && pass.is_recent(changed_at, REST_OF_PASS);
                 has_changed_meanwhile || has_just_changed
             };
             !is_replaced && pass.groups().iter().any(may_differ)

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use crate::base::json::Json;
 use crate::model::Kind;
 use crate::model::conditions::Condition;
 use crate::model::outcome::Outcome;
 use crate::observe::goal::REQUESTS;
 use crate::observe::pass::Pass;
 use crate::observe::progress::Standing;
+use crate::operator::connectors::{connect_without_workers, connector_statuses, states_of, wanted_state};
 
 /// A task that is still broken has been seen to fail again within a second.
 const TASKS_STAY_UP: Duration = Duration::from_secs(5);
@@ -33,22 +33,35 @@ pub fn request_is_taken_up(pass: &Pass) -> Standing {
     }
 }
 
+pub fn has_a_worker(pass: &Pass) -> Standing {
+    match connect_without_workers(pass.resource, pass.facts()) {
+        Some(connect) => Standing::Open(format!("no worker of {connect} is ready")),
+        None => Standing::Proven,
+    }
+}
+
 /// The operator calls a connector Ready while its tasks restart, and they can fail again at once.
 pub fn tasks_stay_up(pass: &Pass) -> Standing {
-    let mut connectors = vec![pass.resource.at("status.connectorStatus")];
-    connectors.extend(pass.resource.at("status.connectors").items());
-    let mut states = Vec::new();
-    for connector in connectors {
-        states.push(connector.at("connector.state").text());
-        states.extend(connector["tasks"].items().iter().map(|task| task["state"].text()));
-    }
+    let states: Vec<_> = connector_statuses(pass.resource).iter().flat_map(states_of).collect();
     if states.contains(&"FAILED") {
         return Standing::failed(Outcome::NotReady, "the connector or one of its tasks has failed");
     }
-    if states.contains(&"RESTARTING") || states.contains(&"UNASSIGNED") {
+    // Each of MirrorMaker's connectors has a wanted state of its own.
+    let wanted = (pass.resource.id.kind == Kind::Connector).then(|| wanted_state(pass.resource));
+    let is_idle = states.contains(&"PAUSED") || states.contains(&"STOPPED");
+    if let Some(idle @ ("paused" | "stopped")) = wanted
+        && states.contains(&"RUNNING")
+    {
+        return Standing::Open(format!("waiting for the connector to be {idle}"));
+    }
+    if states.contains(&"RESTARTING")
+        || states.contains(&"UNASSIGNED")
+        || (is_idle && wanted == Some("running"))
+    {
         return Standing::Open("waiting for the connector and its tasks to run".to_owned());
     }
-    let has_just_started = pass.memory.had_request || pass.evidence.is_status_new;
+    let has_just_started =
+        pass.memory.had_request || pass.evidence.is_status_new || pass.memory.had_young_status;
     if has_just_started && states.contains(&"RUNNING") {
         return Standing::Settling { hold: TASKS_STAY_UP, shortest_hold: Duration::MAX };
     }

@@ -45,7 +45,11 @@ fn of_cluster(pass: &Pass, cluster: &Cluster) -> Vec<Vec<Standing>> {
         ],
         vec![disks::have_their_size(pass)],
         vec![rebalances::are_over(pass, cluster)],
-        vec![components::are_up(pass), reconciliation::has_ended(pass)],
+        vec![
+            components::are_up(pass),
+            components::deployments_have_their_pods(pass),
+            reconciliation::has_ended(pass),
+        ],
         vec![
             reconciliation::is_by_the_running_operator(pass),
             nodes::have_their_labels(pass),
@@ -62,7 +66,11 @@ fn of_single_resource(pass: &Pass) -> Vec<Vec<Standing>> {
     vec![
         vec![connectors::request_is_taken_up(pass)],
         vec![reconciliation::has_not_failed(pass)],
-        vec![components::workers_are_up(pass)],
+        vec![
+            components::workers_are_up(pass),
+            components::deployments_have_their_pods(pass),
+            connectors::has_a_worker(pass),
+        ],
         vec![reconciliation::is_ready(pass)],
         vec![
             reconciliation::replicas_have_changed(pass),
@@ -84,7 +92,10 @@ pub fn progress(goal: &Goal, memory: &mut Memory, snapshot: &Snapshot) -> Progre
         return ended(Outcome::Superseded, format!("someone else has changed {field} since"));
     }
     let Some(reporter) = resources.get(&resource.reconciled_with()) else {
-        return waiting(format!("waiting for {} to exist", resource.reconciled_with()));
+        return match facts.why_absent(&resource.reconciled_with()) {
+            Some(reason) => ended(Outcome::Unproven, reason),
+            None => waiting(format!("waiting for {} to exist", resource.reconciled_with())),
+        };
     };
     if goal.is_to_pause {
         return if reporter.reports_pause() {
@@ -118,6 +129,6 @@ pub fn progress(goal: &Goal, memory: &mut Memory, snapshot: &Snapshot) -> Progre
         None if id.kind == Kind::Rebalance => return pass.of_rebalance(),
         None => of_single_resource(&pass),
     };
-    let unlooked = authorities::unlooked_for(&pass).map(|text| format!(". {text}")).unwrap_or_default();
-    conclude(stages, format!("{}, and {id} is Ready{unlooked}", pass.describe_pods()))
+    let remark = authorities::remark(&pass).map(|text| format!(". {text}")).unwrap_or_default();
+    conclude(stages, format!("{}, and {id} is Ready{remark}", pass.describe_pods()))
 }

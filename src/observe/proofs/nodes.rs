@@ -134,6 +134,8 @@ pub fn have_no_pod_down(pass: &Pass) -> Standing {
             }
             if pod.is_terminating {
                 missing.push(format!("{name} is still shutting down"));
+            } else if pod.is_marked_for_deletion {
+                missing.push(format!("{name} is still to be deleted with its PVCs"));
             } else if pod.is_down() && !is_counted_as_down {
                 missing.push(format!("{name} is not ready"));
             }

@@ -146,7 +146,7 @@ pub fn is_by_the_running_operator(pass: &Pass) -> Standing {
         }
     }
     match other_release {
-        Some(running) if pass.goal.covers_pools() => Standing::Unshown(format!(
+        Some(running) if pass.goal.covers_everything() => Standing::Unshown(format!(
             "Strimzi {} has not yet finished with {}, which was last reconciled by {}",
             running.spelling, pass.reporter.id, reported.spelling
         )),

@@ -1,5 +1,7 @@
 //! What a wait keeps of each snapshot.
 
+use k8s_openapi::jiff::SignedDuration;
+
 use super::{components, disks, nodes, rebalances};
 use crate::model::annotations;
 use crate::model::rebalance::{RebalanceState, is_rebalancing};
@@ -20,6 +22,8 @@ pub fn remember(pass: &Pass) -> Memory {
     for resource in [pass.resource, at_start] {
         memory.had_request |= REQUESTS.iter().any(|name| resource.annotation(name).is_some());
     }
+    memory.had_young_status |=
+        pass.is_recent(pass.resource.written_at("/f:status"), SignedDuration::from_secs(10));
     memory.was_rebalancing |=
         is_rebalancing(pass.reporter) || pass.resource.rebalance_state() == RebalanceState::Rebalancing;
     for group in pass.groups() {

@@ -85,6 +85,11 @@ async fn read_events_of_troubled(session: &Session, snapshot: &mut Snapshot) -> 
             request.events.insert(namespace.clone());
         }
     }
+    for owner in [Kind::Kafka, Kind::Bridge].into_iter().flat_map(|kind| snapshot.resources.of_kind(kind)) {
+        if !snapshot.facts.short_deployments(owner).is_empty() {
+            request.deployments.insert(owner.id.namespace.clone());
+        }
+    }
     session.read_facts(&request).await?.add_to(snapshot);
     Ok(())
 }

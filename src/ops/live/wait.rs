@@ -94,6 +94,9 @@ impl Reading {
             if Kind::SCALABLE.contains(kind) {
                 reading.request.pods.insert(namespace.clone());
             }
+            if kind.has_nodes() || *kind == Kind::Bridge {
+                reading.request.deployments.insert(namespace.clone());
+            }
             if kind.has_nodes() {
                 reading.request.claims.insert(namespace.clone());
                 reading.request.lists.insert((namespace.clone(), Kind::Rebalance));
