@@ -38,11 +38,15 @@ pub fn root_cause(trace: &str) -> String {
     let innermost = trace.lines().rev().find_map(|line| line.strip_prefix("Caused by: "));
     let line = innermost.or(trace.lines().next()).unwrap_or_default();
     let (class, message) = line.split_once(": ").unwrap_or((line, ""));
-    let class = match class.rsplit_once('.') {
+    let class = without_package(class);
+    condensed(format!("{class}: {message}").trim_end_matches([':', ' ']))
+}
+
+pub fn without_package(class: &str) -> &str {
+    match class.rsplit_once('.') {
         Some((package, name)) if !package.contains(' ') && !name.contains(' ') => name,
         _ => class,
-    };
-    condensed(format!("{class}: {message}").trim_end_matches([':', ' ']))
+    }
 }
 
 #[cfg(test)]
