@@ -680,9 +680,42 @@ pub static POD_NOT_RUNNING: Code = Code {
     name: "pod-not-running",
     severity: Severity::Error,
     summary: "A pod cannot be scheduled, pull its image or stay up",
-    explanation: "The reason is the pod's own. The Kafka's status says only that it timed out, and minutes \
-                  later.\n\nThis needs the right to list pods. Without it, the check is listed as skipped.",
+    explanation: "The reason is the pod's own, and for a crash it is the line of the container's log that tells \
+                  the cause. The Kafka's status says only that it timed out, and minutes later.\n\nThis needs \
+                  the right to list pods, and to get pods/log. A check that lacks its right is listed as skipped.",
     degrades_health: true,
+    ..Code::DEFAULT
+};
+
+pub static OBJECT_PENDING: Code = Code {
+    name: "object-pending",
+    summary: "Something that the operator waits for does not come: an address or a volume",
+    explanation: "The operator makes Services, Ingresses, Routes and PVCs, and then waits for other \
+                  controllers to act on them. When none does, the Kafka's status says only that it timed out.\n\n\
+                  The finding gives the object's own state and its latest Event. Before a write it is a warning, \
+                  where the cluster already shows that a new listener will get no address.",
+    degrades_health: true,
+    ..Code::DEFAULT
+};
+
+pub static RIGHT_MISSING: Code = Code {
+    name: "right-missing",
+    summary: "The operator's service account, or Connect's, lacks a right that it needs",
+    explanation: "The plugin asks the API server what these accounts may do. The operator needs its bindings in \
+                  each namespace that it watches, and rights on nodes for racks and node ports. Connect needs to get \
+                  each Secret and ConfigMap that it reads through Strimzi's config providers.\n\nAsking needs the right \
+                  to create subjectaccessreviews. Without it, the check is listed as skipped.",
+    ..Code::DEFAULT
+};
+
+pub static LISTENER_UNREACHABLE: Code = Code {
+    name: "listener-unreachable",
+    severity: Severity::Warning,
+    summary: "An outside listener cannot be used from this machine",
+    explanation: "With --kafka, status connects to the bootstrap address that each outside listener publishes. It \
+                  sends no credentials. It looks at whether a broker answers, and whether the certificate is this \
+                  cluster's and is for that name.\n\nClients on another network may well get through, so this does \
+                  not change the cluster's health.",
     ..Code::DEFAULT
 };
 
@@ -1010,6 +1043,9 @@ pub static ALL_CODES: &[&Code] = &[
     &PAUSED,
     &STATUS_STALE,
     &POD_NOT_RUNNING,
+    &OBJECT_PENDING,
+    &RIGHT_MISSING,
+    &LISTENER_UNREACHABLE,
     &RESTART_PENDING,
     &CERTIFICATE_EXPIRY,
     &RESIZE_STUCK,

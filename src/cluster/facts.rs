@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::future::join_all;
 
 use super::api::Call;
+use super::causes::CauseRequest;
 use super::read::{each, unless_denied};
 use super::session::{AUTOSCALER, Session};
 use crate::base::failure::Result;
 use crate::base::json::Json;
 use crate::catalog::references::references_of;
 use crate::model::claim::Claim;
+use crate::model::class::Class;
 use crate::model::contents::Contents;
 use crate::model::deployment::Deployment;
 use crate::model::kind::{CLAIM, DEPLOYMENT, KAFKA_GROUP, POD, STORAGE_CLASS};
@@ -45,6 +47,7 @@ pub struct FactRequest {
     /// The namespace to look for the operator in, beside all of them.
     pub operator: Option<String>,
     pub events: BTreeSet<String>,
+    pub causes: CauseRequest,
 }
 
 #[derive(Default)]
@@ -86,9 +89,7 @@ impl Session {
             Ok((namespace.clone(), by_name(listed, Deployment::of)))
         });
         let classes = each((!request.claims.is_empty()).then_some(STORAGE_CLASS), async |kind| {
-            Ok(by_name(self.list_if_allowed(kind, None, None).await?, |class| {
-                class.body["allowVolumeExpansion"] == true
-            }))
+            Ok(by_name(self.list_if_allowed(kind, None, None).await?, Class::of))
         });
         let members =
             each(request.members.iter().filter(|(_, kind)| self.served.has(*kind)), async |(kafka, kind)| {
@@ -137,6 +138,7 @@ impl Session {
             platform,
             operators,
             events,
+            causes,
         ) = futures::join!(
             claims,
             pods,
@@ -151,6 +153,7 @@ impl Session {
             self.platform(request.platform),
             join_all(request.operator.iter().map(|namespace| self.operators(namespace))),
             join_all(request.events.iter().map(|namespace| self.events(namespace))),
+            self.causes(&request.causes),
         );
         let facts = Facts {
             claims: claims?.into_iter().collect(),
@@ -158,6 +161,7 @@ impl Session {
             deployments: deployments?.into_iter().collect(),
             classes: classes?.pop(),
             contents: contents?.into_iter().collect(),
+            causes,
             schemas,
             stored_versions: stored_versions?,
             platform: platform?,
@@ -237,6 +241,7 @@ impl FetchedFacts {
         facts.pods.extend(read.pods);
         facts.deployments.extend(read.deployments);
         facts.events.extend(read.events);
+        facts.causes.add(read.causes);
         facts.operators = read.operators.or(facts.operators.take());
         facts.contents = read.contents.into_iter().chain(std::mem::take(&mut facts.contents)).collect();
         facts.unreadable.extend(self.unreadable);

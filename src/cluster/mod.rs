@@ -1,6 +1,7 @@
 //! Talking to the API server: connecting, reading, writing, waiting.
 
 mod api;
+pub mod causes;
 mod credentials;
 mod error;
 pub mod facts;

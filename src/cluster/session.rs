@@ -12,15 +12,20 @@ use crate::base::failure::{Cause, Failure, Result};
 use crate::base::json::Json;
 use crate::base::notice::{Notice, Notify};
 use crate::model::kind::{
-    CLAIM, CONFIG_MAP, CORE_GROUP, DEPLOYMENT, EVENT, KAFKA_GROUP, NAMESPACE, POD, SECRET, STATEFUL_SET,
-    STORAGE_CLASS,
+    CLAIM, CONFIG_MAP, CORE_GROUP, DEPLOYMENT, EVENT, INGRESS, INGRESS_CLASS, KAFKA_GROUP, NAMESPACE, POD,
+    ROUTE, SECRET, SERVICE, STATEFUL_SET, STORAGE_CLASS, TLS_ROUTE,
 };
 use crate::model::snapshot::Served;
 use crate::model::{Kind, Resource, ResourceId};
 
 pub const AUTOSCALER: Kind = Kind::Unfamiliar("HorizontalPodAutoscaler");
 
-const BUILT_IN: [(Kind, &str, &str); 10] = [
+const BUILT_IN: [(Kind, &str, &str); 15] = [
+    (SERVICE, "/api/v1", "services"),
+    (INGRESS, "/apis/networking.k8s.io/v1", "ingresses"),
+    (INGRESS_CLASS, "/apis/networking.k8s.io/v1", "ingressclasses"),
+    (ROUTE, "/apis/route.openshift.io/v1", "routes"),
+    (TLS_ROUTE, "/apis/gateway.networking.k8s.io/v1", "tlsroutes"),
     (DEPLOYMENT, "/apis/apps/v1", "deployments"),
     (EVENT, "/api/v1", "events"),
     (SECRET, "/api/v1", "secrets"),

@@ -3,6 +3,7 @@
 use futures::future::join_all;
 
 use super::api::Call;
+use super::causes::reason;
 use super::session::Session;
 use crate::base::json::Json;
 use crate::model::cluster_operator::{LABEL, LABEL_VALUE, Operators};
@@ -41,21 +42,20 @@ impl Session {
     pub(super) async fn events(&self, namespace: &str) -> Known<Vec<Event>> {
         let selectors =
             ["type=Warning,involvedObject.kind=Pod".to_owned(), format!("reportingComponent={OPERATOR}")];
-        let calls = selectors.map(|selector| {
+        self.selected_events(namespace, &selectors).await
+    }
+
+    /// Oldest first.
+    pub(super) async fn selected_events(&self, namespace: &str, selectors: &[String]) -> Known<Vec<Event>> {
+        let calls = selectors.iter().map(|selector| {
             Call::get(self.collection(EVENT, None, Some(namespace)))
                 .with("fieldSelector", selector)
                 .with("limit", MOST_EVENTS)
         });
         let mut events = Vec::new();
-        for answer in join_all(calls.iter().map(|call| self.api.json(call))).await {
-            let answer = answer.map_err(|error| {
-                if error.is_forbidden() {
-                    "you may not read Events".to_owned()
-                } else {
-                    error.message().to_string()
-                }
-            })?;
-            events.extend(answer["items"].items().iter().filter_map(Event::of));
+        for answer in join_all(calls.map(async |call| self.api.json(&call).await)).await {
+            let answer = answer.map_err(|error| reason(&error, "read Events"))?;
+            events.extend(answer["items"].items().iter().map(Event::of));
         }
         events.sort_by_key(|event| event.time);
         Ok(events)

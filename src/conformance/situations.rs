@@ -10,6 +10,7 @@ use crate::checks::Finding;
 use crate::checks::live::partitions::check_topic;
 use crate::checks::tests::{CLUSTER, from_file, patched, resources};
 use crate::model::claim::Claim;
+use crate::model::class::Class;
 use crate::model::cluster_operator::Operators;
 use crate::model::contents::Contents;
 use crate::model::partitions::{Disk, KafkaState, Partition, Quorum};
@@ -311,7 +312,8 @@ fn claims_that_are_short_unused_or_to_be_deleted_are_named() {
 fn a_new_claim_needs_a_class_that_exists() {
     let offering = |class: &str| {
         let mut situation = running().with("KafkaNodePool/brokers: {storage: {class: fast}}");
-        situation.before.facts.classes = Some(Ok([(class.to_owned(), true)].into()));
+        situation.before.facts.classes =
+            Some(Ok([(class.to_owned(), Class { can_expand: true, is_default: false })].into()));
         situation.edited("KafkaNodePool/brokers: {replicas: 4}")
     };
     assert_raised("storage-class", "fast", offering("slow"), offering("fast"));

@@ -2,6 +2,7 @@
 
 pub mod connection;
 pub mod inquiry;
+pub mod probe;
 #[cfg(test)]
 mod tests;
 pub mod tls;

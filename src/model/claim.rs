@@ -13,7 +13,10 @@ use crate::base::json::Json;
 /// A PersistentVolumeClaim.
 #[derive(Debug, Clone)]
 pub struct Claim {
+    pub uid: String,
     pub class: Option<String>,
+    /// It has no volume yet.
+    pub is_pending: bool,
     pub requested: String,
     pub capacity: Option<String>,
     /// The claim's own annotation decides, not the spec.
@@ -34,6 +37,8 @@ impl Claim {
     pub fn of(resource: &Resource) -> Self {
         let text = |path| resource.at(path).as_str().map(str::to_owned);
         Self {
+            uid: resource.uid().to_owned(),
+            is_pending: resource.at("status.phase") == "Pending" && text("status.capacity.storage").is_none(),
             class: text("spec.storageClassName").filter(|class| !class.is_empty()),
             requested: text("spec.resources.requests.storage").unwrap_or_default(),
             capacity: text("status.capacity.storage"),

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::kind::SERVICE_ACCOUNT;
 use super::pod::Pod;
 use super::release::NamedRelease;
 use super::{Resource, ResourceId};
@@ -16,6 +17,8 @@ pub const LABEL_VALUE: &str = "cluster-operator";
 pub struct ClusterOperator {
     /// Its Deployment, or a pod where that could not be read.
     pub id: ResourceId,
+    /// Its service account. None where it names none, as no installation of Strimzi does.
+    pub account: Option<ResourceId>,
     pub pods: BTreeMap<String, Pod>,
     /// None for an image that is not Strimzi's own, whose tag may mean something else.
     pub release: Option<NamedRelease>,
@@ -59,8 +62,10 @@ impl ClusterOperator {
             .text()
             .split_once("strimzi/operator:")
             .and_then(|(_, tag)| tag.split('@').next());
+        let account = pod.at("spec.serviceAccountName").as_str().filter(|name| *name != "default");
         Self {
             id: id.clone(),
+            account: account.map(|name| id.sibling(SERVICE_ACCOUNT, name)),
             pods: BTreeMap::new(),
             release: tag.and_then(|tag| tag.parse().ok()),
             watched: watched

@@ -37,6 +37,12 @@ pub const POD: Kind = Kind::Unfamiliar("Pod");
 
 pub const DEPLOYMENT: Kind = Kind::Unfamiliar("Deployment");
 pub const EVENT: Kind = Kind::Unfamiliar("Event");
+pub const SERVICE_ACCOUNT: Kind = Kind::Unfamiliar("ServiceAccount");
+pub const SERVICE: Kind = Kind::Unfamiliar("Service");
+pub const INGRESS: Kind = Kind::Unfamiliar("Ingress");
+pub const INGRESS_CLASS: Kind = Kind::Unfamiliar("IngressClass");
+pub const ROUTE: Kind = Kind::Unfamiliar("Route");
+pub const TLS_ROUTE: Kind = Kind::Unfamiliar("TLSRoute");
 
 /// Stands in for a resource in a finding that is about a file or a folder.
 pub const FILE: Kind = Kind::Unfamiliar("File");
@@ -59,6 +65,11 @@ const NAMES: [(Kind, &str, &str); 12] = [
 impl Kind {
     pub const SCALABLE: [Self; 5] =
         [Self::Kafka, Self::NodePool, Self::Connect, Self::MirrorMaker2, Self::Bridge];
+
+    /// Whether pods carry its name in their cluster label.
+    pub fn has_pods(self) -> bool {
+        matches!(self, Self::Kafka | Self::Connect | Self::MirrorMaker2 | Self::Bridge)
+    }
 
     pub fn familiar() -> impl Iterator<Item = Self> {
         NAMES.iter().map(|(kind, ..)| *kind)

@@ -7,6 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::annotations;
+use super::conditions::Condition;
 use super::kind::Kind;
 use super::messages::condensed;
 use super::resource::{CLUSTER_LABEL, Resource, ResourceId};
@@ -27,6 +28,11 @@ pub struct Pod {
     pub is_marked_for_restart: bool,
     /// Someone has asked the operator to delete it with its PVCs.
     pub is_marked_for_deletion: bool,
+    pub is_unscheduled: bool,
+    /// It has done its work, as a build does.
+    pub has_succeeded: bool,
+    /// For a Kafka node, as the operator noted it.
+    pub kafka_version: Option<String>,
     /// When it last became ready or unready, or else when it was made.
     pub since: Option<Timestamp>,
     pub is_terminating: bool,
@@ -47,8 +53,16 @@ pub struct Pod {
 pub struct Trouble {
     pub state: &'static str,
     pub detail: String,
-    /// The container whose last log says more.
-    pub crashed: Option<String>,
+    pub crash: Option<Crash>,
+}
+
+/// A container's run that has ended badly.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Crash {
+    pub container: String,
+    /// The kubelet has begun another run, or is about to, so the log is the previous one.
+    pub is_previous: bool,
+    pub exit_code: Option<i64>,
     pub is_out_of_memory: bool,
 }
 
@@ -74,15 +88,34 @@ impl Pod {
                 .filter_map(|(name, value)| Some((name.clone(), value.text().parse().ok()?)))
                 .collect(),
             capacity_hash: pod.annotation("strimzi.io/capacity-configuration-hash").map(str::to_owned),
+            is_unscheduled: pod.conditions().any(is_refusal_to_schedule),
+            has_succeeded: pod.at("status.phase") == "Succeeded",
+            kafka_version: kafka_version(pod),
             has_ended: ["Failed", "Succeeded"].contains(&pod.at("status.phase").text()),
             is_marked_for_deletion: pod.annotation_is("strimzi.io/delete-pod-and-pvc", "true"),
             is_marked_for_restart: pod.annotation_is(annotations::MANUAL_ROLL, "true"),
         }
     }
 
+    /// The run whose log tells the cause. The kernel leaves no word when it kills for memory.
+    pub fn crash(&self) -> Option<&Crash> {
+        self.trouble.as_ref()?.crash.as_ref().filter(|crash| !crash.is_out_of_memory)
+    }
+
     pub fn is_down(&self) -> bool {
         self.trouble.is_some() || self.is_ready == Some(false)
     }
+}
+
+fn is_refusal_to_schedule(condition: Condition) -> bool {
+    condition.kind() == "PodScheduled" && !condition.is("PodScheduled")
+}
+
+fn kafka_version(pod: &Resource) -> Option<String> {
+    let image = pod.at("spec.containers")[0]["image"].text();
+    let from_tag =
+        image.split('@').next().and_then(|name| Some(name.rsplit_once(':')?.1.split_once("-kafka-")?.1));
+    pod.annotation("strimzi.io/kafka-version").or(from_tag).map(str::to_owned)
 }
 
 fn last_crash(pod: &Resource) -> Option<(Timestamp, String)> {
@@ -102,15 +135,8 @@ fn last_crash(pod: &Resource) -> Option<(Timestamp, String)> {
 }
 
 fn trouble(pod: &Resource) -> Option<Trouble> {
-    let found = |state, detail: &str| Trouble {
-        state,
-        detail: condensed(detail),
-        crashed: None,
-        is_out_of_memory: false,
-    };
-    if let Some(unscheduled) =
-        pod.conditions().find(|condition| condition.kind() == "PodScheduled" && !condition.is("PodScheduled"))
-    {
+    let found = |state, detail: &str| Trouble { state, detail: condensed(detail), crash: None };
+    if let Some(unscheduled) = pod.conditions().find(|condition| is_refusal_to_schedule(*condition)) {
         // What follows is the scheduler repeating itself about preemption.
         return Some(found(
             "Pending",
@@ -152,32 +178,55 @@ fn trouble(pod: &Resource) -> Option<Trouble> {
 }
 
 fn crash(pod: &Resource, container: &Value, ended: &Value) -> Trouble {
-    let times = count(container["restartCount"].as_u64().unwrap_or(0).max(1) as usize, "time");
-    let spec = pod.at("spec.containers").items().iter().find(|spec| spec["name"] == container["name"]);
-    let detail =
-        match (ended["reason"].text(), spec.and_then(|spec| spec.pointer("/resources/limits/memory"))) {
-            ("OOMKilled", Some(limit)) => format!("OOMKilled {times}, limit {}", describe(limit)),
-            ("OOMKilled", None) => format!("OOMKilled {times}, with no limit"),
-            _ if ended.is_null() => format!("restarted {times}"),
-            _ => format!("exited {times}, last with code {}", ended["exitCode"]),
-        };
+    let restarts = container["restartCount"].as_u64().unwrap_or(0) as usize;
+    let is_previous = container.at("state.terminated").is_null();
+    let is_out_of_memory = ended["reason"] == "OOMKilled";
+    let mut specs =
+        ["spec.containers", "spec.initContainers"].into_iter().flat_map(|list| pod.at(list).items());
+    let limit = specs
+        .find(|spec| spec["name"] == container["name"])
+        .and_then(|spec| spec.pointer("/resources/limits/memory"));
+    let mut parts = Vec::new();
+    if restarts > 0 {
+        parts.push(count(restarts, "restart"));
+    }
+    if is_out_of_memory {
+        parts.push(limit.map_or("OOMKilled with no limit".to_owned(), |limit| {
+            format!("OOMKilled at its limit of {}", describe(limit))
+        }));
+    } else if !ended.is_null() {
+        parts.push(format!("exit code {}", ended["exitCode"]));
+    }
     Trouble {
-        state: "CrashLoop",
-        detail,
-        crashed: Some(container["name"].text().to_owned()),
-        is_out_of_memory: ended["reason"] == "OOMKilled",
+        state: if restarts == 0 && !is_previous { "Failed" } else { "CrashLoop" },
+        detail: parts.join(", "),
+        crash: Some(Crash {
+            container: container["name"].text().to_owned(),
+            is_previous,
+            exit_code: ended["exitCode"].as_i64(),
+            is_out_of_memory,
+        }),
+    }
+}
+
+impl Trouble {
+    /// What one pod does, or what several do.
+    pub fn verb(&self, pods: usize) -> &'static str {
+        match (self.state, pods) {
+            ("Pending", _) => "cannot be scheduled",
+            ("CannotPull", 1) => "cannot pull its image",
+            ("CannotPull", _) => "cannot pull their image",
+            ("CannotStart", _) => "cannot start",
+            ("CrashLoop", 1) => "keeps crashing",
+            ("CrashLoop", _) => "keep crashing",
+            (_, 1) => "has failed",
+            _ => "have failed",
+        }
     }
 }
 
 impl fmt::Display for Trouble {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let state = match self.state {
-            "Pending" => "cannot be scheduled",
-            "CannotPull" => "cannot pull its image",
-            "CannotStart" => "cannot start",
-            "CrashLoop" => "keeps crashing",
-            _ => "has failed",
-        };
-        write!(f, "{state}: {}", self.detail.trim_end_matches('.'))
+        write!(f, "{}: {}", self.verb(1), self.detail.trim_end_matches('.'))
     }
 }

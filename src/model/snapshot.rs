@@ -7,14 +7,17 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::claim::Claim;
+use super::class::Class;
 use super::cluster_operator::{ClusterOperator, Operators};
 use super::contents::Contents;
 use super::deployment::{Deployment, wanted_deployments};
+use super::entrance::{Entrance, Probe};
 use super::event::Event;
 use super::partitions::KafkaState;
 use super::pod::Pod;
 use super::record::Record;
 use super::release::{NamedRelease, Pin};
+use super::right::Right;
 use super::schema::{Schema, Schemas};
 use super::workload::Workload;
 use super::{Kind, Resource, ResourceId, Resources};
@@ -71,8 +74,11 @@ pub struct Facts {
     pub workloads: BTreeMap<(String, String), Workload>,
     /// By namespace, then name.
     pub claims: BTreeMap<String, Known<BTreeMap<String, Claim>>>,
-    /// Whether each storage class allows expansion.
-    pub classes: Option<Known<BTreeMap<String, bool>>>,
+    /// The storage classes.
+    pub classes: Option<Known<BTreeMap<String, Class>>>,
+    pub causes: Causes,
+    /// By Kafka, then by outside listener. Empty without `status --kafka`.
+    pub probes: BTreeMap<ResourceId, BTreeMap<String, Vec<Probe>>>,
     /// The `storedVersions` of each CRD, by its name.
     pub stored_versions: Option<Known<BTreeMap<String, Vec<String>>>>,
     /// The Secrets and ConfigMaps that were asked for by name. None for one that does not exist.
@@ -88,6 +94,29 @@ pub struct Facts {
     pub is_on_route: bool,
     /// Applied records from the local database.
     pub records: Vec<Record>,
+}
+
+/// What is read only to find out why something does not work, or will not.
+#[derive(Debug, Clone, Default)]
+pub struct Causes {
+    /// By pod, the line of its log that tells why it crashed. None for a log that does not tell.
+    pub crashes: BTreeMap<ResourceId, Known<Option<String>>>,
+    /// Whether each is granted.
+    pub rights: BTreeMap<Right, Known<bool>>,
+    pub entrances: BTreeMap<Kind, Known<Vec<Entrance>>>,
+    pub ingress_classes: Option<Known<BTreeMap<String, Class>>>,
+    /// By namespace and the kind that they are about, oldest first.
+    pub events: BTreeMap<(String, Kind), Known<Vec<Event>>>,
+}
+
+impl Causes {
+    pub fn add(&mut self, more: Self) {
+        self.crashes.extend(more.crashes);
+        self.rights.extend(more.rights);
+        self.entrances.extend(more.entrances);
+        self.ingress_classes = more.ingress_classes.or(self.ingress_classes.take());
+        self.events.extend(more.events);
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -196,11 +225,29 @@ impl Facts {
         namespace: &str,
         pod: &'a str,
     ) -> impl Iterator<Item = &'a Event> + use<'a> {
-        self.events.get(namespace).into_iter().flatten().flatten().rev().filter(move |event| event.pod == pod)
+        self.events
+            .get(namespace)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .rev()
+            .filter(move |event| event.object == pod)
     }
 
-    pub fn classes(&self) -> Known<&BTreeMap<String, bool>> {
+    pub fn classes(&self) -> Known<&BTreeMap<String, Class>> {
         read(self.classes.as_ref())
+    }
+
+    pub fn ingress_classes(&self) -> Known<&BTreeMap<String, Class>> {
+        read(self.causes.ingress_classes.as_ref())
+    }
+
+    pub fn entrances(&self, kind: Kind) -> Known<&Vec<Entrance>> {
+        read(self.causes.entrances.get(&kind))
+    }
+
+    pub fn events_about(&self, namespace: &str, kind: Kind) -> Known<&Vec<Event>> {
+        read(self.causes.events.get(&(namespace.to_owned(), kind)))
     }
 
     pub fn stored_versions(&self) -> Known<&BTreeMap<String, Vec<String>>> {

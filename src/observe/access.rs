@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::Value;
 
+use super::client_setup::{ClientSetup, Route};
 use super::overview::listeners;
 use crate::base::json::{Json, scalar_text};
 use crate::base::secrets::masked;
 use crate::base::words::list;
 use crate::catalog::references::authority_secret;
 use crate::model::acl::Acl;
+use crate::model::kind::SECRET;
 use crate::model::partitions::Partition;
 use crate::model::snapshot::Snapshot;
-use crate::model::{Kind, Resource};
+use crate::model::{Kind, Resource, ResourceId, Resources};
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,6 +27,8 @@ pub struct UserAccess {
     pub credentials: Option<SecretKeys>,
     pub authorizer: Authorizer,
     pub super_user: bool,
+    /// Whatever has no ACL at all is open to everyone.
+    pub open_without_acl: bool,
     pub acls: Vec<Acl>,
 }
 
@@ -35,11 +40,13 @@ pub struct UsableListener {
     pub security_protocol: &'static str,
     /// What a client must trust.
     pub trust: Option<SecretKeys>,
+    pub client: Option<ClientSetup>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct SecretKeys {
     pub secret: String,
+    pub namespace: String,
     pub keys: Vec<String>,
 }
 
@@ -61,6 +68,8 @@ pub struct TopicAccess {
     /// Partitions, replicas and config, as the spec has them.
     pub settings: BTreeMap<String, String>,
     pub authorizer: Authorizer,
+    /// No KafkaUser has an ACL for it, and the Kafka lets everyone use what has none.
+    pub open_to_everyone: bool,
     /// None when the users could not be listed.
     pub users: Option<Vec<Grant>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,6 +92,50 @@ impl Authorizer {
             _ => Self::Unknown,
         }
     }
+}
+
+/// Where a Kafka's Topic Operator or User Operator looks for resources of this kind.
+pub fn watched_namespace(kafka: &Resource, kind: Kind) -> &str {
+    let operator = if kind == Kind::Topic { "topicOperator" } else { "userOperator" };
+    kafka.at("spec.entityOperator")[operator]["watchedNamespace"].as_str().unwrap_or(&kafka.id.namespace)
+}
+
+/// The Kafka of a topic or a user, which may watch it from another namespace.
+pub fn kafka_of<'a>(member: &Resource, resources: &'a Resources) -> Option<&'a Resource> {
+    let id = member.kafka_id()?;
+    let watches_it = |kafka: &&Resource| {
+        kafka.id.name == id.name && watched_namespace(kafka, member.id.kind) == id.namespace
+    };
+    resources.of_kind(Kind::Kafka).find(watches_it).or(resources.get(&id))
+}
+
+/// The Kafka's name, in the namespace that holds the users of a topic's Kafka.
+pub fn users_of(topic: &Resource, resources: &Resources) -> Option<ResourceId> {
+    match kafka_of(topic, resources) {
+        Some(kafka) => {
+            Some(ResourceId::new(Kind::Kafka, watched_namespace(kafka, Kind::User), &kafka.id.name))
+        }
+        None => topic.kafka_id(),
+    }
+}
+
+/// The Secret and the key of what a listener's clients must trust. None without TLS.
+pub fn trusted_by_clients(kafka: &Resource, listener: &Value) -> Option<(ResourceId, String)> {
+    if listener["tls"] != true {
+        return None;
+    }
+    let own = listener.at("configuration.brokerCertChainAndKey");
+    Some(match own["secretName"].as_str() {
+        Some(secret) => (kafka.id.sibling(SECRET, secret), own["certificate"].text().to_owned()),
+        None => (authority_secret(&kafka.id, "cluster-ca"), "ca.crt".to_owned()),
+    })
+}
+
+fn is_open_without_acl(kafka: Option<&Resource>) -> bool {
+    let setting =
+        kafka.and_then(|kafka| scalar_text(&kafka.at("spec.kafka.config")["allow.everyone.if.no.acl.found"]));
+    Authorizer::of(kafka) == Authorizer::Simple
+        && setting.is_some_and(|value| value.eq_ignore_ascii_case("true"))
 }
 
 fn principal_of(user: &Resource) -> String {
@@ -121,8 +174,8 @@ impl Grant {
 }
 
 impl UserAccess {
-    pub fn of(user: &Resource, secret: &str, snapshot: &Snapshot) -> Self {
-        let kafka = user.kafka_id().and_then(|id| snapshot.resources.get(&id));
+    pub fn of(user: &Resource, secret: &str, snapshot: &Snapshot, flags: &str) -> Self {
+        let kafka = kafka_of(user, &snapshot.resources);
         let kind = user.at("spec.authentication.type").text();
         let keys: &[&str] = match kind {
             "tls" => &["user.crt", "user.key", "user.p12", "user.password"],
@@ -131,13 +184,30 @@ impl UserAccess {
         };
         let principal = principal_of(user);
         let secret = user.at("status.secret").as_str().unwrap_or(secret).to_owned();
+        let credentials = (!keys.is_empty()).then(|| SecretKeys {
+            secret,
+            namespace: user.id.namespace.clone(),
+            keys: keys.iter().map(ToString::to_string).collect(),
+        });
+        let mut listeners = kafka
+            .map(|kafka| usable_listeners(kafka, kind.trim_end_matches("-external")))
+            .unwrap_or_default();
+        for listener in &mut listeners {
+            let Some(address) = &listener.bootstrap_servers else { continue };
+            listener.client = ClientSetup::of(&Route {
+                address,
+                protocol: listener.security_protocol,
+                trust: listener.trust.as_ref(),
+                authentication: kind,
+                credentials: credentials.as_ref(),
+                flags,
+            });
+        }
         Self {
             authentication: Some(kind.to_owned()).filter(|kind| !kind.is_empty()),
-            listeners: kafka
-                .map(|kafka| usable_listeners(kafka, kind.trim_end_matches("-external")))
-                .unwrap_or_default(),
-            credentials: (!keys.is_empty())
-                .then(|| SecretKeys { secret, keys: keys.iter().map(ToString::to_string).collect() }),
+            listeners,
+            credentials,
+            open_without_acl: is_open_without_acl(kafka),
             authorizer: Authorizer::of(kafka),
             super_user: super_users(kafka).contains(&principal.as_str()),
             acls: Acl::all_of(user),
@@ -146,39 +216,49 @@ impl UserAccess {
     }
 }
 
+fn takes(listener: &Value, authentication: &str) -> bool {
+    let settings = listener.at("authentication.listenerConfig");
+    match (listener.at("authentication.type").text(), authentication) {
+        ("", _) => false,
+        // A user with no authentication of Strimzi's is known to OAuth, or to a custom handler.
+        ("oauth" | "custom", "") => true,
+        ("custom", "tls") => ["required", "requested"].contains(&settings["ssl.client.auth"].text()),
+        ("custom", "scram-sha-512") => settings["sasl.enabled.mechanisms"].text().contains("SCRAM-SHA-512"),
+        (theirs, ours) => theirs == ours,
+    }
+}
+
+fn security_protocol(listener: &Value) -> &'static str {
+    let has_sasl = match listener.at("authentication.type").text() {
+        "tls" => false,
+        "custom" => listener.at("authentication.sasl") == true,
+        _ => true,
+    };
+    match (has_sasl, listener["tls"] == true) {
+        (true, true) => "SASL_SSL",
+        (true, false) => "SASL_PLAINTEXT",
+        (false, true) => "SSL",
+        (false, false) => "PLAINTEXT",
+    }
+}
+
 fn usable_listeners(kafka: &Resource, authentication: &str) -> Vec<UsableListener> {
     let mut usable = Vec::new();
     for (spec, listener) in kafka.at("spec.kafka.listeners").items().iter().zip(listeners(kafka)) {
-        let theirs = spec.at("authentication.type").text();
-        // A user with no authentication of Strimzi's is known to OAuth, or to a custom handler.
-        if theirs.is_empty()
-            || !(theirs == authentication
-                || (authentication.is_empty() && ["oauth", "custom"].contains(&theirs)))
-        {
+        if !takes(spec, authentication) {
             continue;
         }
-        let own = spec.at("configuration.brokerCertChainAndKey");
-        let trust = match own["secretName"].as_str() {
-            Some(secret) => {
-                SecretKeys { secret: secret.to_owned(), keys: vec![own["certificate"].text().to_owned()] }
-            }
-            None => SecretKeys {
-                secret: authority_secret(&kafka.id, "cluster-ca").name,
-                keys: vec!["ca.crt".to_owned()],
-            },
-        };
-        let has_tls = spec["tls"] == true;
+        let trust = trusted_by_clients(kafka, spec).map(|(secret, key)| SecretKeys {
+            secret: secret.name,
+            namespace: secret.namespace,
+            keys: vec![key],
+        });
         usable.push(UsableListener {
             name: listener.name,
             bootstrap_servers: listener.bootstrap_servers,
-            security_protocol: if theirs == "tls" {
-                "SSL"
-            } else if has_tls {
-                "SASL_SSL"
-            } else {
-                "SASL_PLAINTEXT"
-            },
-            trust: has_tls.then_some(trust),
+            security_protocol: security_protocol(spec),
+            trust,
+            client: None,
         });
     }
     usable
@@ -188,7 +268,7 @@ impl TopicAccess {
     pub fn of(topic: &Resource, Snapshot { resources, facts }: &Snapshot) -> Self {
         let name = topic.topic_name();
         let kafka_id = topic.kafka_id();
-        let kafka = kafka_id.as_ref().and_then(|id| resources.get(id));
+        let kafka = kafka_of(topic, resources);
         let config = masked(topic.at("spec.config"));
         let counts = ["partitions", "replicas"].map(|key| (key, &topic.body["spec"][key]));
         let settings = counts.into_iter().chain(config.entries().map(|(key, value)| (key.as_str(), value)));
@@ -201,11 +281,14 @@ impl TopicAccess {
             because: "super user".to_owned(),
         };
         let mut users: Vec<_> = super_users.iter().map(all_powerful).collect();
-        for user in kafka_id.iter().flat_map(|id| resources.members(id, Kind::User)) {
+        let mut has_acl = false;
+        for user in users_of(topic, resources).iter().flat_map(|id| resources.members(id, Kind::User)) {
+            has_acl |= Acl::all_of(user).iter().any(|acl| acl.covers(name));
             if !super_users.contains(&principal_of(user).as_str()) {
                 users.extend(Grant::of(user, name));
             }
         }
+        let are_users_known = facts.why_unlisted(&[Kind::User]).is_none();
         let state = kafka_id.and_then(|id| facts.state_of(&id));
         let partitions = state.and_then(|state| {
             let own = state.partitions_where(|partition| *partition.topic == *name);
@@ -218,7 +301,8 @@ impl TopicAccess {
                 .filter_map(|(key, value)| Some((key.to_owned(), scalar_text(value)?.into_owned())))
                 .collect(),
             authorizer: Authorizer::of(kafka),
-            users: facts.why_unlisted(&[Kind::User]).is_none().then_some(users),
+            open_to_everyone: are_users_known && !has_acl && is_open_without_acl(kafka),
+            users: are_users_known.then_some(users),
             partitions,
         }
     }

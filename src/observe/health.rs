@@ -48,7 +48,7 @@ pub fn unread(resource: &Resource, snapshot: &Snapshot) -> Vec<&'static str> {
     let facts = &snapshot.facts;
     let id = &resource.id;
     let mut unread = Vec::new();
-    if matches!(id.kind, Kind::Kafka | Kind::Connect | Kind::MirrorMaker2 | Kind::Bridge) {
+    if id.kind.has_pods() {
         unread.extend(unread_of_pods(resource, facts));
     }
     match id.kind {

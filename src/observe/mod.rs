@@ -1,6 +1,8 @@
 //! What the operator did. No I/O, and no clock.
 
 pub mod access;
+pub mod client_setup;
+pub mod connect;
 mod describe;
 pub mod drain;
 mod evidence;

@@ -7,9 +7,11 @@ use k8s_openapi::jiff::SignedDuration;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::connect::ConnectOverview;
 use super::health::Health;
-use super::system::{AuthorityOverview, KafkaOverview, NodeOverview, OperatorOverview};
+use super::system::{AuthorityOverview, KafkaOverview, NodeOverview, OperatorOverview, Upgrade};
 use crate::base::json::Json;
+use crate::model::entrance::Probe;
 use crate::model::outcome::Outcome;
 use crate::model::rebalance::is_rebalancing;
 use crate::model::snapshot::{Facts, Snapshot};
@@ -36,6 +38,10 @@ pub struct Overview {
     #[serde(rename = "pools")]
     pub groups: Vec<GroupOverview>,
     pub kafka_version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upgrade: Option<Upgrade>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connect: Option<ConnectOverview>,
     pub listeners: Vec<Listener>,
     pub nodes: Vec<NodeOverview>,
     pub authorities: Vec<AuthorityOverview>,
@@ -51,6 +57,9 @@ pub struct Overview {
 pub struct Listener {
     pub name: String,
     pub bootstrap_servers: Option<String>,
+    /// What came of trying it from this machine.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub probes: Vec<Probe>,
 }
 
 #[derive(Debug, Serialize)]
@@ -79,7 +88,7 @@ pub struct VolumeOverview {
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct VolumeState {
-    /// `ephemeral` for a volume that has no claim.
+    /// `ephemeral` for a volume that has no claim, and `pending` for a claim that has no volume.
     pub size: String,
     pub class: Option<String>,
 }
@@ -130,6 +139,11 @@ impl Overview {
         } else {
             "KRaft"
         });
+        let mut listeners = listeners(kafka);
+        for listener in &mut listeners {
+            let probes = facts.probes.get(&kafka.id).and_then(|all| all.get(&listener.name));
+            listener.probes = probes.cloned().unwrap_or_default();
+        }
         Self {
             resource: kafka.id.clone(),
             release,
@@ -142,7 +156,9 @@ impl Overview {
                 .as_str()
                 .or(kafka.at("spec.kafka.version").as_str())
                 .map(str::to_owned),
-            listeners: listeners(kafka),
+            upgrade: Upgrade::of(kafka, &cluster, facts),
+            connect: ConnectOverview::of(kafka, snapshot),
+            listeners,
             nodes: if is_kafka { NodeOverview::all(&cluster, facts) } else { Vec::new() },
             authorities: if is_kafka { AuthorityOverview::all(kafka, facts) } else { Vec::new() },
             operator: facts.operator_for(&kafka.id.namespace).map(OperatorOverview::of),
@@ -173,7 +189,10 @@ impl GroupOverview {
             let actual = facts.claims(&kafka.id.namespace).ok().map(|claims| {
                 names
                     .filter_map(|name| claims.get(&name))
-                    .map(|claim| VolumeState { size: claim.actual().to_owned(), class: claim.class.clone() })
+                    .map(|claim| VolumeState {
+                        size: if claim.is_pending { "pending" } else { claim.actual() }.to_owned(),
+                        class: claim.class.clone(),
+                    })
                     .collect()
             });
             VolumeOverview { id, wanted: state(&wanted), accepted: state(&accepted), actual }
@@ -248,6 +267,7 @@ pub fn listeners(kafka: &Resource) -> Vec<Listener> {
         Listener {
             name: own["name"].text().to_owned(),
             bootstrap_servers: known.or((own["type"] == "internal").then(inside)),
+            probes: Vec::new(),
         }
     };
     kafka.at("spec.kafka.listeners").items().iter().map(listener).collect()

@@ -6,10 +6,11 @@ use serde::Serialize;
 use crate::catalog::references::{AUTHORITIES, authority_secret};
 use crate::model::certificate::{expiry_of, old_authorities};
 use crate::model::cluster_operator::ClusterOperator;
+use crate::model::kafka_version::KafkaVersion;
 use crate::model::partitions::{Disk, KafkaState, Partition, Quorum};
 use crate::model::pod::Pod;
 use crate::model::snapshot::Facts;
-use crate::model::{NodeId, NodeIds, Resource, ResourceId};
+use crate::model::{Component, Kind, NodeId, NodeIds, Resource, ResourceId};
 use crate::operator::topology::Cluster;
 
 #[derive(Debug, Serialize)]
@@ -60,6 +61,38 @@ fn last_restart(pod: &Pod, name: &str, facts: &Facts) -> (Option<Timestamp>, Opt
         .events_of(&pod.owner.namespace, name)
         .find(|event| event.is_from_operator && is_its_cause(event.time));
     (pod.created, event.map(|event| format!("{}: {}", event.reason, event.message)))
+}
+
+/// A change of the Kafka version that has not reached every node.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Upgrade {
+    pub kafka_version: String,
+    pub nodes_there: usize,
+    pub nodes: usize,
+}
+
+impl Upgrade {
+    pub fn of(kafka: &Resource, cluster: &Cluster, facts: &Facts) -> Option<Self> {
+        let pods = facts.pods(&kafka.id.namespace).ok().filter(|_| kafka.id.kind == Kind::Kafka)?;
+        let mut nodes = 0;
+        let mut running = Vec::new();
+        for group in cluster.groups.iter().filter(|group| group.spec.component != Component::ZooKeeper) {
+            nodes += group.running.nodes.len();
+            running.extend(
+                group
+                    .running
+                    .nodes
+                    .iter()
+                    .filter_map(|node| pods.get(&group.pod(node))?.kafka_version.as_deref()),
+            );
+        }
+        // With no version in the spec, a new operator moves the nodes to its own default.
+        let newest = running.iter().copied().max_by_key(|version| KafkaVersion::parse(version));
+        let target = kafka.at("spec.kafka.version").as_str().or(newest)?;
+        let nodes_there = running.iter().filter(|version| **version == target).count();
+        (nodes_there < running.len()).then(|| Self { kafka_version: target.to_owned(), nodes_there, nodes })
+    }
 }
 
 #[derive(Debug, Serialize)]

@@ -11,6 +11,7 @@ pub mod layout;
 pub mod metadata_mode;
 pub mod rescale;
 pub mod restarts;
+pub mod rights;
 pub mod running;
 pub mod storage;
 pub mod template;

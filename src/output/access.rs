@@ -1,6 +1,7 @@
 //! The status of a user or a topic. Secrets are only ever named.
 
 use super::View;
+use super::finding::command_line;
 use super::table::{Table, cell};
 use super::terminal::paragraph;
 use crate::base::words::{list, readable_bytes, with_unit};
@@ -40,6 +41,15 @@ pub fn user(user: &UserAccess, view: View) -> String {
             listener.name, listener.security_protocol
         ));
     }
+    let setups =
+        user.listeners.iter().filter_map(|listener| Some((&listener.name, listener.client.as_ref()?)));
+    for (name, setup) in setups {
+        connecting += "\n";
+        connecting += &line(&format!("For listener {name}, put this into client.properties:"));
+        connecting.extend(setup.properties.iter().map(|property| command_line(property)));
+        connecting += &line("Then fetch the rest:");
+        connecting.extend(setup.commands.iter().map(|command| command_line(command)));
+    }
 
     let mut rights = doubt(user.authorizer).unwrap_or_default();
     if user.super_user {
@@ -58,6 +68,10 @@ pub fn user(user: &UserAccess, view: View) -> String {
     } else if user.authorizer == Authorizer::Simple {
         rights += &line("Its KafkaUser has no ACL.");
     }
+    if user.open_without_acl && !user.super_user {
+        rights +=
+            &line("It may also use whatever has no ACL at all, as allow.everyone.if.no.acl.found is true.");
+    }
     format!("{connecting}\n{rights}")
 }
 
@@ -72,6 +86,12 @@ pub fn topic(topic: &TopicAccess, view: View) -> String {
     let mut rights = doubt(topic.authorizer).unwrap_or_default();
     match &topic.users {
         _ if topic.authorizer == Authorizer::None => {}
+        _ if topic.open_to_everyone => {
+            rights += &line(
+                "Everyone may read and write it: no KafkaUser has an ACL for it, and allow.everyone.if.no.acl.found \
+                 is true. An ACL that was made outside a KafkaUser would end that.",
+            );
+        }
         None => rights += &line("You may not list the users, so who may use it is not known."),
         Some(grants) => {
             let mut table = Table::new(["USER", "READ", "WRITE", "BECAUSE"], view.shows_headers);

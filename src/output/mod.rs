@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod ci;
+mod connect;
 pub mod data;
 pub mod explain;
 pub mod finding;

@@ -3,12 +3,14 @@
 use super::finding::{command_line, fold, subject};
 use super::table::{Table, cell};
 use super::terminal::{paragraph, style_of};
-use super::{Format, View, access, system};
+use super::{Format, View, access, connect, system};
 use crate::base::words::{count, list, sentence};
 use crate::checks::{Finding, Severity, codes};
+use crate::model::entrance::Probe;
 use crate::model::{Kind, ResourceId};
 use crate::observe::health::Health;
-use crate::observe::overview::{GroupOverview, Overview, ScaleInFlight, VolumeState};
+use crate::observe::overview::{GroupOverview, Listener, Overview, ScaleInFlight, VolumeState};
+use crate::observe::system::Upgrade;
 use crate::ops::live::status::ClusterStatus;
 
 pub fn scale(group: &GroupOverview) -> Option<String> {
@@ -89,6 +91,26 @@ fn tables(groups: &[GroupOverview], view: View) -> Vec<String> {
     if groups.is_empty() { Vec::new() } else { vec![nodes.render(), storage.render()] }
 }
 
+fn addresses(listeners: &[Listener], view: View) -> String {
+    let mut table = Table::new(["LISTENER", "BOOTSTRAP"], view.shows_headers);
+    let mut reached = String::new();
+    for listener in listeners {
+        table.row([cell(&listener.name), cell(list(&listener.bootstrap_servers))]);
+        // A finding tells of those that failed.
+        let is_fine = |probe: &Probe| probe.problem.is_none() && probe.has_own_certificate != Some(false);
+        if !listener.probes.is_empty() && listener.probes.iter().all(is_fine) {
+            let is_own = listener.probes.iter().all(|probe| probe.has_own_certificate == Some(true));
+            let certificate = if is_own { ", with this cluster's certificate" } else { "" };
+            reached += &paragraph(
+                &format!("From this machine, listener {} answers{certificate}.", listener.name),
+                "",
+                "  ",
+            );
+        }
+    }
+    table.render() + &reached
+}
+
 /// The state, why, and then the details.
 pub fn screen(status: &ClusterStatus, view: View) -> String {
     let Overview { resource, release, state, groups, kafka_version, metadata, listeners, .. } =
@@ -126,18 +148,21 @@ pub fn screen(status: &ClusterStatus, view: View) -> String {
             .collect();
         top += &paragraph(&format!("Scale in flight: {line}{moves}"), "", "  ");
     }
-    let mut addresses = Table::new(["LISTENER", "BOOTSTRAP"], view.shows_headers);
-    for listener in listeners {
-        addresses.row([cell(&listener.name), cell(list(&listener.bootstrap_servers))]);
+    if let Some(Upgrade { kafka_version, nodes_there, nodes }) = &status.overview.upgrade {
+        let line = format!(
+            "The version is changing to Kafka {kafka_version}: {nodes_there} of {nodes} nodes are there."
+        );
+        top += &paragraph(&line, "", "  ");
     }
     let mut blocks = vec![top + &causes(status, view.format == Format::Wide)];
     blocks.extend(tables(groups, view));
+    blocks.extend(status.overview.connect.iter().flat_map(|overview| connect::tables(overview, view)));
     if view.format == Format::Wide {
         blocks.push(system::nodes(&status.overview.nodes, view));
     }
     blocks.extend(status.overview.kafka.as_ref().map(|kafka| system::kafka(kafka, view)));
     if !listeners.is_empty() {
-        blocks.push(addresses.render());
+        blocks.push(addresses(listeners, view));
     }
     blocks.extend(status.user.as_ref().map(|user| access::user(user, view)));
     blocks.extend(status.topic.as_ref().map(|topic| access::topic(topic, view)));

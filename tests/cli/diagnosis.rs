@@ -41,7 +41,8 @@ fn every_cause_is_named_with_where_to_look() {
     error: Pod my-cluster-brokers-1 cannot be scheduled: 0/6 nodes are available: 6
       Insufficient memory.
         kubectl describe pod/my-cluster-brokers-1 -n demo
-    error: Pod my-cluster-brokers-2 keeps crashing: OOMKilled 14 times, limit 8Gi.
+    error: Pod my-cluster-brokers-2 keeps crashing: 14 restarts, OOMKilled at its
+      limit of 8Gi.
         kubectl logs pod/my-cluster-brokers-2 -n demo --previous -c kafka
     error: Secret broker-tls (listener tls) is missing. Every reconciliation fails.
       Create it, or correct the name.

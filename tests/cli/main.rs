@@ -5,6 +5,7 @@ mod support;
 
 mod accepting;
 mod apply;
+mod causes;
 mod connection;
 mod day_two;
 mod deployer_rules;

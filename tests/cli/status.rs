@@ -7,6 +7,10 @@ fn one_screen_for_a_cluster() {
         claim("data-0-my-cluster-brokers-0", "100Gi", "standard", false),
         claim("data-0-my-cluster-brokers-1", "50Gi", "standard", false),
     ]);
+    for (node, size) in ["100Gi", "50Gi"].into_iter().enumerate() {
+        let bound = json!({"phase": "Bound", "capacity": {"storage": size}});
+        cluster.set_status(&format!("persistentvolumeclaims/data-0-my-cluster-brokers-{node}"), bound);
+    }
     cluster.run("scale brokers --replicas 2").exits(0);
     cluster.edit(
         BROKERS,

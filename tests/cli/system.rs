@@ -47,7 +47,7 @@ fn a_user_is_shown_how_to_connect_and_a_topic_who_may_use_it() {
     let spec = json!({"authentication": {"type": "scram-sha-512"}, "authorization": {"type": "simple", "acls": acls}});
     cluster.create([member("KafkaUser", "billing", spec), secret("billing", json!({"password": "hunter2"}))]);
     cluster.create([with(topic("orders", 3), json!({"spec": {"config": {"retention.ms": 259_200_000}}}))]);
-    assert_snapshot!(cluster.run("status ku/billing"), @"
+    assert_snapshot!(cluster.run("status ku/billing"), @r#"
     KafkaUser/billing (local, demo): Unknown. Strimzi 1.2.0
     0 errors, 0 warnings.
 
@@ -56,10 +56,20 @@ fn a_user_is_shown_how_to_connect_and_a_topic_who_may_use_it() {
     Listener tls: my-cluster-kafka-bootstrap.demo.svc:9093, with SASL_SSL. Trust
       Secret my-cluster-cluster-ca-cert (ca.crt).
 
+    For listener tls, put this into client.properties:
+        bootstrap.servers=my-cluster-kafka-bootstrap.demo.svc:9093
+        security.protocol=SASL_SSL
+        ssl.truststore.type=PEM
+        ssl.truststore.location=ca.crt
+        sasl.mechanism=SCRAM-SHA-512
+    Then fetch the rest:
+        kubectl get secret my-cluster-cluster-ca-cert -n demo -o go-template='{{index .data "ca.crt" | base64decode}}' > ca.crt
+        kubectl get secret billing -n demo -o go-template='sasl.jaas.config={{index .data "sasl.jaas.config" | base64decode}}{{println}}' >> client.properties
+
     RULE   RESOURCE  NAME  OPERATIONS
     allow  topic     ord*  Read
     --- exit 0
-    ");
+    "#);
     assert_snapshot!(cluster.run("status kt/orders"), @"
     KafkaTopic/orders (local, demo): Unknown. Strimzi 1.2.0
     0 errors, 0 warnings.

@@ -306,6 +306,18 @@ fn explains(cause: &Finding, report: &Finding) -> bool {
     };
     (cause.code() == report.code() && cause.resource == report.resource && is_same_field)
         || cause.symptoms.as_ref().is_some_and(matches)
+        || (report.is(&codes::NOT_READY) && names_the_field(report, cause))
+}
+
+/// Whether a failure speaks of the field at which a check has found an error.
+fn names_the_field(failure: &Finding, cause: &Finding) -> bool {
+    // Kafka says "partition" and "replication factor".
+    let field = cause.path.last_key().trim_end_matches('s').to_lowercase();
+    let is_telling = field.len() > "config".len() || field.contains('.');
+    cause.resource == failure.resource
+        && cause.severity == Severity::Error
+        && is_telling
+        && failure.message.to_lowercase().contains(&field)
 }
 
 fn failure(context: &Context, resource: &Resource, condition: Condition) -> Finding {

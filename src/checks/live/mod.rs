@@ -1,11 +1,14 @@
 //! Why a live cluster is as it is, from what lies around its resources. These never judge an edit.
 
+pub mod awaited;
 pub mod certificates;
 pub mod conditions;
 pub mod disks;
 pub mod operator;
 pub mod partitions;
 pub mod pods;
+pub mod reach;
+mod troubles;
 pub mod work;
 
 use crate::catalog::references::{AUTHORITIES, authority_secret};

@@ -1,9 +1,10 @@
 //! Whether an operator serves the resource at all.
 
 use super::pods::is_overdue;
+use super::troubles::{cause_of, closer_look};
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
-use crate::base::words::list;
+use crate::base::words::{list, shell_word};
 use crate::checks::codes;
 use crate::checks::context::Context;
 use crate::checks::finding::{Findings, Severity};
@@ -16,10 +17,6 @@ use crate::operator::detect::{Clue, from_crds};
 
 pub static RULES: &[&Rule] = &[&OPERATOR_DOWN, &OPERATOR_ELSEWHERE, &CRDS_OUTDATED, &DELETION_STUCK];
 
-fn has_pods(resource: &Resource) -> bool {
-    matches!(resource.id.kind, Kind::Kafka | Kind::Connect | Kind::MirrorMaker2 | Kind::Bridge)
-}
-
 pub static OPERATOR_DOWN: Rule = Rule {
     name: "operator-down",
     code: &codes::OPERATOR_UNFIT,
@@ -31,22 +28,25 @@ pub static OPERATOR_DOWN: Rule = Rule {
 
 fn operator_down(context: &Context, resource: &Resource, out: &mut Findings) {
     let operator = context.facts.operator_for(&resource.id.namespace);
-    let Some(operator) = operator.filter(|operator| has_pods(resource) && !operator.is_running()) else {
+    let Some(operator) = operator.filter(|operator| resource.id.kind.has_pods() && !operator.is_running())
+    else {
         return;
     };
-    let (state, subject) = match operator.pods.first_key_value() {
+    let (state, command) = match operator.pods.first_key_value() {
         Some((name, pod)) => {
+            let id = operator.id.sibling(POD, name);
             let state = pod.trouble.as_ref().map_or("is not ready".to_owned(), ToString::to_string);
-            (format!("The operator's pod {name} {state}"), operator.id.sibling(POD, name))
+            let cause = cause_of(context, &id, pod, out);
+            (format!("The operator's pod {name} {state}. {cause}"), closer_look(&id, pod))
         }
-        None => (format!("The operator's {} has no pod", operator.id), operator.id.clone()),
+        None => (format!("The operator's {} has no pod.", operator.id), kubectl_on("describe", &operator.id)),
     };
     // A pod that is only starting gives no cause.
     let is_starting =
         operator.pods.values().any(|pod| pod.trouble.is_none() && !is_overdue(pod.since, context));
-    let message = format!("{state}. Nothing is reconciled meanwhile, so the status may be out of date.");
-    let finding =
-        OPERATOR_DOWN.at(resource, FieldPath::default(), message).look(kubectl_on("describe", &subject));
+    let message =
+        format!("{} Nothing is reconciled meanwhile, so the status may be out of date.", state.trim_end());
+    let finding = OPERATOR_DOWN.at(resource, FieldPath::default(), message).look(command);
     out.add(finding.severity(if is_starting { Severity::Warning } else { Severity::Error }));
 }
 
@@ -63,7 +63,7 @@ pub static OPERATOR_ELSEWHERE: Rule = Rule {
 fn operator_elsewhere(context: &Context, resource: &Resource, out: &mut Findings) {
     let namespace = &resource.id.namespace;
     let Some(operators) = &context.facts.operators else { return };
-    if !has_pods(resource) || operators.serving(namespace).is_some() {
+    if !resource.id.kind.has_pods() || operators.serving(namespace).is_some() {
         return;
     }
     if operators.found.is_empty() || !operators.are_all_seen {
@@ -121,17 +121,39 @@ pub static DELETION_STUCK: Rule = Rule {
     ..Rule::DEFAULT
 };
 
-fn deletion_stuck(_: &Context, resource: &Resource, out: &mut Findings) {
+fn deletion_stuck(context: &Context, resource: &Resource, out: &mut Findings) {
     let Some(time) = resource.at("metadata.deletionTimestamp").as_str() else { return };
     let finalizers: Vec<_> = resource.at("metadata.finalizers").items().iter().map(Json::text).collect();
-    let hint = if finalizers.contains(&"strimzi.io/topic-operator") {
-        "The Topic Operator removes it once the topic is deleted in Kafka. Check that it runs, and that \
-         delete.topic.enable is not false."
-    } else {
-        "Whatever added the finalizer must remove it. Check that it runs."
-    };
+    if finalizers.is_empty() {
+        return;
+    }
+    let path = FieldPath::dotted("metadata.finalizers");
     let message = format!("It was deleted at {time}, and is held by the finalizer {}.", list(&finalizers));
-    if !finalizers.is_empty() {
-        out.add(DELETION_STUCK.at(resource, FieldPath::dotted("metadata.finalizers"), message).hint(hint));
+    let Some(position) = finalizers.iter().position(|name| *name == "strimzi.io/topic-operator") else {
+        let hint = "Whatever added the finalizer must remove it. Check that it runs.";
+        return out.add(DELETION_STUCK.at(resource, path, message).hint(hint));
+    };
+    let Some(cause) = why_no_topic_operator(context, resource) else {
+        let hint = "The Topic Operator removes it once the topic is deleted in Kafka. Check that it runs, and that \
+                    delete.topic.enable is not false.";
+        return out.add(DELETION_STUCK.at(resource, path, message).hint(hint));
+    };
+    let removal = format!(r#"[{{"op":"remove","path":"/metadata/finalizers/{position}"}}]"#);
+    out.add(
+        DELETION_STUCK
+            .at(resource, path, format!("{message} {cause}, so no Topic Operator here will remove it."))
+            .hint("Unless a Kafka in another namespace serves this one, remove the finalizer. That deletes nothing in Kafka.")
+            .command(format!("{} --type json -p {}", kubectl_on("patch", &resource.id), shell_word(&removal))),
+    );
+}
+
+fn why_no_topic_operator(context: &Context, topic: &Resource) -> Option<String> {
+    let Some(id) = topic.kafka_id() else { return Some("It has no label that names a Kafka".to_owned()) };
+    match context.after.get(&id) {
+        None if context.facts.why_absent(&id).is_none() => Some(format!("{id} is gone")),
+        Some(kafka) if kafka.at("spec.entityOperator.topicOperator").is_null() => {
+            Some(format!("{id} has no topicOperator in its spec"))
+        }
+        _ => None,
     }
 }

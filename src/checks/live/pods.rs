@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
+use super::awaited::may_be_waiting;
+use super::troubles::{report_troubles, symptoms_of, warning_about};
 use crate::base::path::FieldPath;
-use crate::base::words::{count, sentence, shell_word, some_of};
+use crate::base::words::{count, sentence, some_of};
 use crate::checks::codes;
 use crate::checks::context::Context;
 use crate::checks::finding::{Finding, Findings, Severity};
@@ -49,7 +51,7 @@ pub static RESTART_PENDING: Rule = Rule {
 };
 
 fn check_pods(context: &Context, resource: &Resource, out: &mut Findings) {
-    if !matches!(resource.id.kind, Kind::Kafka | Kind::Connect | Kind::MirrorMaker2 | Kind::Bridge) {
+    if !resource.id.kind.has_pods() {
         return;
     }
     let pods = context.facts.pods(&resource.id.namespace);
@@ -61,6 +63,10 @@ fn check_pods(context: &Context, resource: &Resource, out: &mut Findings) {
     let is_replaced = |name: &str, pod: &Pod| {
         let is_numbered = name.rsplit('-').next().and_then(NodeId::parse).is_some();
         let mut others = pods.iter().copied().flatten();
+        // A failed build matters until the Connect cluster is Ready again, although the old workers run.
+        if pod.has_succeeded || name.ends_with("-build") {
+            return pod.has_succeeded || (pod.has_ended && !may_be_waiting(resource));
+        }
         pod.has_ended
             && !is_numbered
             && others.any(|(other, pod)| !pod.has_ended && deployment(other) == deployment(name))
@@ -71,8 +77,9 @@ fn check_pods(context: &Context, resource: &Resource, out: &mut Findings) {
         .flatten()
         .filter(|(name, pod)| pod.owner == resource.id && !is_replaced(name, pod))
         .collect();
-    for (name, pod) in &own {
-        out.list.extend(pod_in_trouble(context, resource, name, pod));
+    report_troubles(context, resource, &own, out);
+    for (name, pod) in own.iter().filter(|(_, pod)| pod.trouble.is_none()) {
+        out.list.extend(unready_pod(context, resource, name, pod));
     }
 
     report_short_deployments(context, resource, out);
@@ -112,35 +119,15 @@ fn check_pods(context: &Context, resource: &Resource, out: &mut Findings) {
     }
 }
 
-fn pod_in_trouble(context: &Context, owner: &Resource, name: &str, pod: &Pod) -> Option<Finding> {
+fn unready_pod(context: &Context, owner: &Resource, name: &str, pod: &Pod) -> Option<Finding> {
     let id = owner.id.sibling(POD, name);
-    let warned = |reason: &str, start: &str| {
-        let mut events = context.facts.events_of(&id.namespace, name);
-        events.find(|event| {
-            event.reason == reason
-                && event.message.starts_with(start)
-                && ["", &pod.uid].contains(&event.pod_uid.as_str())
-        })
-    };
+    let warned = |reason: &str, start: &str| warning_about(context, name, pod, reason, start);
     let found = |state: &str, text: String| {
         POD_NOT_RUNNING
             .at(owner, FieldPath::default(), sentence(&format!("Pod {name} {text}")))
             .subjects([format!("{name} {state}")])
+            .symptoms(&owner.id, symptoms_of(name))
     };
-    if let Some(trouble) = &pod.trouble {
-        let Some(container) = &trouble.crashed else {
-            return Some(found(trouble.state, trouble.to_string()).look(kubectl_on("describe", &id)));
-        };
-        let probe = warned("Unhealthy", "Liveness").or(warned("Unhealthy", "Startup"));
-        let text = match probe {
-            Some(event) if !trouble.is_out_of_memory => {
-                format!("keeps being killed because a probe fails: {}", event.message)
-            }
-            _ => trouble.to_string(),
-        };
-        let logs = format!("{} --previous -c {}", kubectl_on("logs", &id), shell_word(container));
-        return Some(found(trouble.state, text).look(logs));
-    }
     if pod.is_ready == Some(true) && !pod.is_terminating {
         return None;
     }
@@ -225,7 +212,11 @@ pub static QUORUM_LOST: Rule = Rule {
 };
 
 fn quorum_lost(context: &Context, kafka: &Resource, out: &mut Findings) {
-    if kafka.id.kind != Kind::Kafka || kafka.conditions().all(|condition| condition.is_creating()) {
+    // The operator keeps these in the status through every later failure.
+    let has_run = ["status.clusterId", "status.operatorLastSuccessfulVersion"]
+        .iter()
+        .any(|field| !kafka.at(field).is_null());
+    if kafka.id.kind != Kind::Kafka || !(has_run || kafka.is_ready()) {
         return;
     }
     let facts = context.facts;

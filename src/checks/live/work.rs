@@ -132,6 +132,7 @@ fn failed_tasks(_: &Context, resource: &Resource, out: &mut Findings) {
             let name = connector["name"].as_str().unwrap_or(&resource.id.name);
             let message = format!("In {name}, {} failed: {}", some_of(&parts, 4), sentence(&cause));
             let finding = TASK_FAILED.at(resource, FieldPath::default(), message).subjects([name, &cause]);
+            let finding = finding.symptoms(&resource.id, ["see connectorStatus", "see connectors"]);
             out.add(finding.look(kubectl_on("describe", &resource.id)));
         }
     }

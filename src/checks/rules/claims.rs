@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::json::Json;
 use crate::base::words::{count, plural, some_of};
 use crate::checks::context::Context;
 use crate::checks::finding::WhenOld;
@@ -17,8 +18,14 @@ use crate::operator::claims::{ClaimChange, Fate};
 use crate::operator::topology::{Cluster, Group};
 use crate::operator::{claims, storage};
 
-pub static RULES: &[&Rule] =
-    &[&CLAIM_DELETED, &CLAIM_LARGER_THAN_SPEC, &CLAIM_REUSED, &STORAGE_CLASS, &RESIZE_WITHOUT_CLASS];
+pub static RULES: &[&Rule] = &[
+    &CLAIM_DELETED,
+    &CLAIM_LARGER_THAN_SPEC,
+    &CLAIM_REUSED,
+    &STORAGE_CLASS,
+    &RESIZE_WITHOUT_CLASS,
+    &NO_DEFAULT_CLASS,
+];
 
 const UNRESIZED: &str =
     "will not grow. The new size is accepted anyway, and going back is then rejected as a shrink";
@@ -84,6 +91,16 @@ pub static RESIZE_WITHOUT_CLASS: Rule = Rule {
     ..Rule::DEFAULT
 };
 
+pub static NO_DEFAULT_CLASS: Rule = Rule {
+    name: "no-default-class",
+    code: &codes::STORAGE_CLASS,
+    reaction: Unconcerned,
+    problem: "A new PVC names no storage class, and the cluster has no default one",
+    next: "Set class in the storage now, as it cannot be changed later.",
+    check: Check::PartOf(&CLAIM_DELETED),
+    ..Rule::DEFAULT
+};
+
 fn changed_claims(context: &Context, cluster: &Cluster, out: &mut Findings) {
     if context.facts.source == Source::Files && context.facts.claims.is_empty() {
         return;
@@ -106,6 +123,7 @@ fn changed_claims(context: &Context, cluster: &Cluster, out: &mut Findings) {
         }
         check_reuse_by_history(context, cluster, group, out);
         check_classes(context, cluster, group, &changes, out);
+        check_default_class(context, cluster, group, &changes, out);
         let deleted = names(&changes, Fate::Deleted);
         if !deleted.is_empty() {
             let message = format!(
@@ -149,7 +167,11 @@ fn check_sizes(
             continue;
         }
         let can_expand = largest.class.as_ref().map_or(Some(false), |class| {
-            context.facts.classes().ok().map(|classes| classes.get(class) == Some(&true))
+            context
+                .facts
+                .classes()
+                .ok()
+                .map(|classes| classes.get(class).is_some_and(|class| class.can_expand))
         });
         // Kubernetes 1.32 and later let an expansion that has not happened be taken back.
         let can_be_lowered = larger.iter().all(|(_, claim)| Size::parse(claim.actual()) < volume.size());
@@ -348,7 +370,7 @@ fn check_classes(
     }
     for ((class, fate), names) in by_class {
         let can_expand = match context.facts.classes() {
-            Ok(classes) => classes.get(class),
+            Ok(classes) => classes.get(class).map(|class| class.can_expand),
             Err(reason) => return out.skip(STORAGE_CLASS.name, reason),
         };
         let claims = format!("{} {}", plural(names.len(), "PVC"), some_of(&names, NAMES_SHOWN));
@@ -377,4 +399,44 @@ fn check_classes(
                 .symptoms(&cluster.id, symptoms),
         );
     }
+}
+
+fn check_default_class(
+    context: &Context,
+    cluster: &Cluster,
+    group: &Group,
+    changes: &[ClaimChange],
+    out: &mut Findings,
+) {
+    let is_classless = |change: &&ClaimChange| change.action == Fate::Created && change.class.is_none();
+    let names: Vec<_> = changes.iter().filter(is_classless).map(|change| &change.name).collect();
+    let volumes = storage::persistent_volumes(group.effective_storage());
+    // A selector picks volumes that were made by hand.
+    if names.is_empty()
+        || !context.is_live()
+        || volumes.iter().any(|volume| !volume.json["selector"].is_blank())
+    {
+        return;
+    }
+    let classes = match context.facts.classes() {
+        Ok(classes) => classes,
+        Err(reason) => return out.skip(STORAGE_CLASS.name, reason),
+    };
+    let mut real = context.facts.claims(&cluster.id.namespace).into_iter().flatten();
+    let are_made_by_hand = real.any(|(_, claim)| claim.class.is_none() && !claim.is_pending);
+    if are_made_by_hand || classes.values().any(|class| class.is_default) {
+        return;
+    }
+    let message = format!(
+        "{} {} will likely stay Pending. The storage names no class, and none is the default. The cluster has: {}.",
+        plural(names.len(), "PVC"),
+        some_of(&names, NAMES_SHOWN),
+        if classes.is_empty() { "none".to_owned() } else { some_of(classes.keys(), 8) }
+    );
+    out.add(
+        NO_DEFAULT_CLASS
+            .at(group.resource(), group.spec.storage_path(), message)
+            .hint(NO_DEFAULT_CLASS.next)
+            .subjects(names),
+    );
 }

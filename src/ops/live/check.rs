@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use futures::future::try_join_all;
 
+use super::diagnosis::{add_causes, add_probes};
 use super::kafka::add_kafka_states;
 use crate::base::failure::{Failure, Result};
 use crate::checks::judge::judge_some;
@@ -75,25 +76,6 @@ fn facts_needed<'a>(resources: impl Iterator<Item = &'a Stored>) -> FactRequest 
     request
 }
 
-/// Events explain a pod that is down, so a healthy namespace costs no request.
-async fn read_events_of_troubled(session: &Session, snapshot: &mut Snapshot) -> Result<()> {
-    let mut request = FactRequest::default();
-    for (namespace, pods) in &snapshot.facts.pods {
-        if !snapshot.facts.events.contains_key(namespace)
-            && pods.iter().flatten().any(|(_, pod)| pod.is_ready != Some(true))
-        {
-            request.events.insert(namespace.clone());
-        }
-    }
-    for owner in [Kind::Kafka, Kind::Bridge].into_iter().flat_map(|kind| snapshot.resources.of_kind(kind)) {
-        if !snapshot.facts.short_deployments(owner).is_empty() {
-            request.deployments.insert(owner.id.namespace.clone());
-        }
-    }
-    session.read_facts(&request).await?.add_to(snapshot);
-    Ok(())
-}
-
 async fn read_root(session: &Session, selection: &Selection<'_>) -> Result<Option<(Resource, Snapshot)>> {
     let Some(target) = selection.target.clone().map(|target| target.in_namespace(session.namespace())) else {
         return Ok(None);
@@ -140,7 +122,6 @@ pub async fn check_cluster(session: &Session, selection: &Selection<'_>) -> Resu
             request.events.clone_from(&request.pods);
         }
         session.read_facts(&request).await?.add_to(&mut snapshot);
-        read_events_of_troubled(session, &mut snapshot).await?;
         if selection.checking.asks_kafka {
             let with_nodes = snapshot
                 .resources
@@ -197,18 +178,20 @@ pub async fn check_cluster(session: &Session, selection: &Selection<'_>) -> Resu
             stored.id().kind.is_numerous() || matching.contains(stored.id())
         }
     };
-    let chosen: Vec<_> =
-        snapshot.resources.all_stored().filter(|stored| is_in_family(stored) && matches(stored)).collect();
+    let is_chosen = |stored: &&Stored| is_in_family(stored) && matches(stored);
+    let few = snapshot.resources.all_stored().filter(|stored| !stored.id().kind.is_numerous());
+    let selected: Vec<_> = few.filter(is_chosen).map(|stored| stored.id().clone()).collect();
+    add_causes(session, &mut snapshot, &selected).await?;
+    if selection.widens_to_cluster && selection.checking.asks_kafka {
+        add_probes(&mut snapshot, &selected).await;
+    }
+
+    let chosen: Vec<_> = snapshot.resources.all_stored().filter(is_chosen).collect();
     let report = Report {
         place: Some(Whereabouts::of(session, scope)),
         ..judge_chosen(&snapshot, &chosen, selection)
     };
-    let selected = chosen
-        .iter()
-        .filter(|stored| !stored.id().kind.is_numerous())
-        .map(|stored| stored.id().clone())
-        .collect();
-    Ok(CheckedCluster { snapshot, report, selected })
+    Ok(CheckedCluster { snapshot, report, selected: selected.into_iter().collect() })
 }
 
 fn judge_chosen(

@@ -15,7 +15,7 @@ use crate::cluster::facts::FactRequest;
 use crate::model::snapshot::Snapshot;
 use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId};
-use crate::observe::access::{TopicAccess, UserAccess};
+use crate::observe::access::{TopicAccess, UserAccess, kafka_of, users_of};
 use crate::observe::health::{Health, unread};
 use crate::observe::overview::Overview;
 use crate::ops::report::Report;
@@ -72,7 +72,8 @@ impl ClusterStatus {
         Self {
             health: Health::of(overview.state, is_troubled, &unread),
             unread,
-            user: (resource.id.kind == Kind::User).then(|| UserAccess::of(resource, &secret.name, snapshot)),
+            user: (resource.id.kind == Kind::User)
+                .then(|| UserAccess::of(resource, &secret.name, snapshot, &selection.checking.flags)),
             topic: (resource.id.kind == Kind::Topic).then(|| TopicAccess::of(resource, snapshot)),
             overview,
             context: session.api.connection.context.clone(),
@@ -106,11 +107,21 @@ pub async fn read_status(session: &Session, selection: &Selection<'_>) -> Result
     let target =
         selection.target.as_ref().filter(|target| target.may_be(Kind::Topic) || target.may_be(Kind::User));
     if let Some(member) = target.map(|target| target.find(&snapshot)).transpose()?.cloned() {
+        if member.id.kind.is_numerous() && kafka_of(&member, &snapshot.resources).is_none() {
+            // Its Kafka may watch this namespace from another. Without that right, it stays unknown.
+            let everywhere = session.list_if_allowed(Kind::Kafka, None, None).await?;
+            let elsewhere =
+                everywhere.into_iter().flatten().filter(|kafka| kafka.id().namespace != member.id.namespace);
+            snapshot.resources.extend(elsewhere);
+        }
         if member.id.kind == Kind::Topic
             && let Some(kafka) = member.kafka_id()
         {
             let request = FactRequest {
-                members: BTreeSet::from([(kafka.clone(), Kind::User)]),
+                members: users_of(&member, &snapshot.resources)
+                    .into_iter()
+                    .map(|id| (id, Kind::User))
+                    .collect(),
                 ..FactRequest::default()
             };
             session.read_facts(&request).await?.add_to(&mut snapshot);

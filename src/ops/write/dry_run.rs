@@ -6,13 +6,14 @@ use futures::{StreamExt, stream};
 
 use super::edits::Proposal;
 use crate::base::failure::{Failure, Result};
-use crate::base::json::merge_patch;
+use crate::base::json::{Json, merge_patch};
 use crate::base::path::FieldPath;
 use crate::base::secrets::masked;
 use crate::checks::allow::Allowances;
 use crate::checks::judge::{affected_kinds, judge_rolls};
 use crate::checks::live::conditions;
 use crate::checks::rules::commands::SERVER_REFUSED;
+use crate::checks::rules::entrances::is_newly_published;
 use crate::checks::rules::keys::secret_of;
 use crate::checks::{AllowPolicy, Findings, Severity, codes, judge_edit};
 use crate::cluster::facts::FactRequest;
@@ -20,12 +21,15 @@ use crate::cluster::read::AT_ONCE;
 use crate::cluster::write::{Method, Write};
 use crate::cluster::{ApiError, Session};
 use crate::model::authored::authored;
+use crate::model::entrance::Entrance;
+use crate::model::kind::{INGRESS, ROUTE, SERVICE};
 use crate::model::snapshot::Snapshot;
 use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
 use crate::operator::detect::{Clue, detect};
 use crate::operator::effects::Effects;
 use crate::operator::restarts::Roll;
+use crate::operator::rights::all_needed;
 use crate::operator::topology::Cluster;
 use crate::ops::live::kafka::add_kafka_states;
 use crate::ops::report::Managed;
@@ -48,6 +52,21 @@ pub struct DryRun {
 
 fn changes_count(write: &Write) -> bool {
     write.live.as_ref().is_some_and(|live| live.at("spec.replicas") != write.wanted.at("spec.replicas"))
+}
+
+/// What shows whether a listener will get its address.
+fn ask_about_new_listeners(write: &Write, request: &mut FactRequest) {
+    for listener in write.wanted.at("spec.kafka.listeners").items() {
+        if !is_newly_published(listener, write.live.as_ref()) {
+            continue;
+        }
+        match Entrance::kind_for(listener["type"].text()) {
+            Some(SERVICE) => request.causes.entrances.extend([(None, SERVICE)]),
+            Some(INGRESS) => request.causes.ingress_classes = true,
+            Some(ROUTE) => request.platform = true,
+            _ => {}
+        }
+    }
 }
 
 fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Result<FactRequest> {
@@ -75,6 +94,8 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
         for resource in checked {
             request.add_references(resource);
         }
+        request.causes.rights.extend(all_needed(&write.wanted, &draft, &before.facts));
+        ask_about_new_listeners(write, &mut request);
         let namespace = id.namespace.clone();
         let affected = affected_kinds(write.live.as_ref(), Some(&write.wanted));
         request.members.extend(affected.into_iter().map(|kind| (id.clone(), kind)));
@@ -109,6 +130,22 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
     Ok(request)
 }
 
+/// What a connector reads depends on its Connect cluster's providers, which have only just been read.
+async fn ask_about_connectors(session: &Session, proposal: &Proposal, before: &mut Snapshot) -> Result<()> {
+    let mut request = FactRequest::default();
+    let connectors: Vec<_> =
+        proposal.writes.iter().filter(|write| write.wanted.id.kind == Kind::Connector).collect();
+    if connectors.is_empty() {
+        return Ok(());
+    }
+    let draft = proposal.applied_to(&before.resources);
+    for write in connectors {
+        request.causes.rights.extend(all_needed(&write.wanted, &draft, &before.facts));
+    }
+    session.read_facts(&request).await?.add_to(before);
+    Ok(())
+}
+
 /// None when the cluster has changed since it was read.
 pub async fn dry_run(
     session: &Session,
@@ -132,6 +169,7 @@ pub async fn dry_run(
         stream::iter(&sendable).map(|write| write.dry_run(session)).buffered(AT_ONCE).collect::<Vec<_>>();
     let (read_facts, answers) = futures::join!(session.read_facts(&request), dry_runs);
     let autoscalers = read_facts?.add_to(&mut before);
+    ask_about_connectors(session, &proposal, &mut before).await?;
 
     let mut after = proposal.applied_to(&before.resources);
     let mut found = Findings::default();
