@@ -32,7 +32,7 @@ pub fn sounds_secret(name: &str) -> bool {
 pub fn scrubbed(text: &str) -> String {
     static IN_PLACE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i)(://|\bjdbc:oracle:\w+:)[^\s/@]*[:/][^\s@]*@|(://)[^\s/@]+@|(\bBearer[ +%]|\bBasic )[\w+/=.~%-]{5,}|(-----BEGIN [A-Z ]*PRIVATE KEY)[\s\S]*",
+            r"(?i)(://|\bjdbc:oracle:\w+:)[^\s/@]*[:/][^\s@]*@(?:[^\s/@,;]*@)*|(://)[^\s/@]+@|(\bBearer[ +%]|\bBasic )[\w+/=.~%-]{5,}|(-----BEGIN [A-Z ]*PRIVATE KEY)[\s\S]*",
         )
     });
     static ASSIGNED: LazyLock<Regex> =
@@ -43,12 +43,14 @@ pub fn scrubbed(text: &str) -> String {
         let kept = found.iter().skip(1).flatten().next().map_or("", |kept| kept.as_str());
         format!("{kept}{MASK}{}", if found[0].ends_with('@') { "@" } else { "" })
     });
+    let text = without_secret_words(&text);
     let mut result = String::new();
     let mut copied = 0;
     for found in ASSIGNED.captures_iter(&text) {
         let (before, start) = found.get(0).map_or((0, 0), |whole| (whole.start(), whole.end()));
         // In an address, these words alone are common names for a key.
-        let is_key_in_address = text[..before].ends_with(['?', '&']) && ["code", "key"].contains(&&found[1]);
+        let is_key_in_address = text[..before].ends_with(['?', '&'])
+            && (["code", "key"].contains(&&found[1]) || found[1].to_lowercase().ends_with("signature"));
         if start >= copied
             && (sounds_secret(&found[1]) || is_key_in_address)
             && let Some(value) = VALUE.find(&text[start..])
@@ -58,6 +60,30 @@ pub fn scrubbed(text: &str) -> String {
         }
     }
     result + &text[copied..]
+}
+
+/// Masks what follows a command's flag for a password, and the values that Kafka quotes when it refuses one.
+fn without_secret_words(text: &str) -> String {
+    static AFTER_FLAG: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"((?:^|\s)(?:--?[\w-]*(?:pass|password|token|secret) |(?:-u|--user) [^\s:]+:|pass:))[^\s-]\S*|(specified for key )'[^']*'",
+        )
+    });
+    static REFUSED: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"Invalid value .*? for configuration ([\w.-]+)"));
+    // Patterns are slow, and this runs on every value of a plan.
+    if !text.contains(' ') {
+        return text.to_owned();
+    }
+    let text = AFTER_FLAG.replace_all(text, format!("${{1}}${{2}}{MASK}"));
+    let text = REFUSED.replace_all(&text, |found: &regex_lite::Captures| {
+        if sounds_secret(&found[1]) {
+            format!("Invalid value {MASK} for configuration {}", &found[1])
+        } else {
+            found[0].to_owned()
+        }
+    });
+    text.into_owned()
 }
 
 /// A server's message without the objects that it quotes, which can be the whole live resource.
@@ -138,6 +164,22 @@ mod tests {
         ] {
             assert_eq!(may_be_secret(name, &value), is_secret, "{name}: {value}");
         }
+    }
+
+    #[test]
+    fn a_log_line_loses_its_credentials() {
+        for line in [
+            "mongodb://admin:hun@ter2@db:27017/x",
+            "Invalid value hunter2 for configuration ssl.keystore.password: bad",
+            "Value not specified for key 'hunter2' in JAAS config",
+            "https://s3.test/x?X-Amz-Signature=hunter2",
+            "keytool -storepass hunter2 -list",
+            "curl -u bob:hunter2 --password hunter2 pass:hunter2",
+        ] {
+            assert!(!scrubbed(line).contains("ter2"), "{}", scrubbed(line));
+        }
+        let harmless = "Invalid value eight for configuration num.io.threads";
+        assert_eq!(scrubbed(harmless), harmless);
     }
 
     #[test]

@@ -60,6 +60,16 @@ pub fn sentence(text: &str) -> String {
     if text.is_empty() || text.ends_with(['.', '?', '!', ':']) { text.to_owned() } else { format!("{text}.") }
 }
 
+/// The words of a message without those that hold a digit, as names, addresses and IDs do. A status code stays.
+pub fn without_ids(text: &str) -> String {
+    let is_kept = |word: &&str| {
+        let core = word.trim_matches(|letter: char| !letter.is_alphanumeric());
+        !core.contains(|letter: char| letter.is_ascii_digit())
+            || (core.len() == 3 && core.parse::<u16>().is_ok())
+    };
+    text.split(' ').filter(is_kept).collect::<Vec<_>>().join(" ")
+}
+
 /// The start of a text that can be of any length.
 pub fn shortened(text: &str, most: usize) -> String {
     text.char_indices().nth(most).map_or(text.to_owned(), |(end, _)| format!("{}...", &text[..end]))

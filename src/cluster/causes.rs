@@ -23,6 +23,7 @@ use crate::model::{Kind, ResourceId};
 
 /// A broker's shutdown has been seen to put 336 lines after the cause, and more partitions make it longer.
 const LOG_LINES: &str = "2000";
+const LOG_GONE: &str = "unable to retrieve container logs";
 const LOG_BYTES: usize = 4 << 20;
 
 #[derive(Debug, Clone, Default)]
@@ -60,6 +61,18 @@ impl Session {
 
     /// Only the cause is kept of the log.
     async fn cause_of(&self, pod: &ResourceId, crash: &Crash) -> Known<Option<String>> {
+        let mut log = self.log_of(pod, crash).await?;
+        // The kubelet says this, with no error, when it has already removed the run before the last.
+        if log.starts_with(LOG_GONE) && crash.is_previous {
+            log = self.log_of(pod, &Crash { is_previous: false, ..crash.clone() }).await?;
+        }
+        if log.starts_with(LOG_GONE) {
+            return Err("the kubelet no longer has them".to_owned());
+        }
+        Ok(cause_in(&log))
+    }
+
+    async fn log_of(&self, pod: &ResourceId, crash: &Crash) -> Known<String> {
         let call = Call::get(format!("{}/log", self.path(pod, None)))
             .with("container", &crash.container)
             .with("previous", crash.is_previous.to_string())
@@ -72,7 +85,7 @@ impl Session {
         if log.len() >= LOG_BYTES {
             return Err(format!("its last {LOG_LINES} lines are over {} MiB", LOG_BYTES >> 20));
         }
-        Ok(cause_in(&String::from_utf8_lossy(&log)))
+        Ok(String::from_utf8_lossy(&log).into_owned())
     }
 
     async fn review_all(&self, rights: &BTreeSet<Right>) -> BTreeMap<Right, Known<bool>> {

@@ -8,17 +8,20 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::messages::{condensed, without_package};
+use super::messages::{cleaned, without_package};
 use crate::base::json::Json;
-use crate::base::words::shortened;
+use crate::base::words::without_ids;
 
 const LONGEST_CAUSE: usize = 300;
 /// An error's own text is given too, where both fit in about two lines.
 const TWO_LINES: usize = 150;
 /// Errors with at most this many records between them are taken for one failure.
 const SAME_FAILURE: usize = 50;
-/// An error that the process outlived by more records than a shutdown has did not end it.
+/// An error that is not called fatal, and that the process outlived by more records than a shutdown has,
+/// did not end it.
 const LONGEST_SHUTDOWN: usize = 600;
+/// A line's kind shows in this many characters, and patterns are slow on long lines.
+const START_OF_LINE: usize = 200;
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid literal pattern")
@@ -28,7 +31,7 @@ static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*m"));
 /// The level, after a time or a thread's name.
 static RECORD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?:[\d\[][^A-Z]*(?:[TZ][^A-Z]*)*|\[[^\]]*\] *|[\d -:,.TZ]+ \[[^\]]*\] +)?\[?\b(TRACE|DEBUG|INFO|WARN|WARNING|ERROR|SEVERE|FATAL)\b\]?:? *(.*)",
+        r"^(?:[\d\[][^A-Z]*(?:[TZ][^A-Z]*)*|\[[^\]]*\] *|[\d -:,.TZ]+ \[[^\]]*\] +)?\[?\b(TRACE|DEBUG|INFO|WARN|WARNING|ERROR|SEVERE|FATAL)\b\]?:? *",
     )
 });
 /// The thread, the logger and the node that come before a record's text, and the logger that can follow it.
@@ -41,20 +44,24 @@ static EXCEPTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"^(?:Caused by: |Exception in thread "[^"]*" )?((?:[a-z]\w*\.)+[A-Z][\w$]*)(?:: ?(.*))?$"#)
 });
 static FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s+at (?:\S*/)?([\w$.<>]+)\("));
-static FATAL: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)\bfatal\b|\bexiting\b|stopping due to|shutdown broker|\bhalting\b|(failed|unable) to start")
-});
+static FATAL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)\bfatal\b|\bexiting\b|stopping due to|shutdown broker|\bhalting\b"));
+static TOLD_TO_STOP: LazyLock<Regex> = LazyLock::new(|| pattern(r"due to signal|SIGTERM"));
+static CLASS_NAME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(?:[a-z]\w*\.){2,}(\w*(?:Exception|Error))\b"));
 static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)error|fail|fatal|panic|denied|cannot|can't|could ?n.t|unable|invalid|unrecogni[sz]ed|unknown|not (found|permitted|supported)|no such|no space|read-only|too small|insufficient|refused|unauthorized|forbidden",
+        r"(?i)error|fail|fatal|panic|denied|cannot|can't|could ?n.t|unable|invalid|unrecogni[sz]ed|unknown|\bnot\b|no such|no space|read-only|too small|insufficient|refused|unauthorized|forbidden",
     )
 });
 /// What the JVM and the shell say around the line that matters.
 static PADDING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(\+|#\s*$|# (An error report|/|Possible)|Error: Could not create the Java|Error: A fatal exception has|Error occurred during initialization|make(\[\d+\])?: \*\*\*)",
+        r"^(\+|#\s*$|# (An error report|/|Possible)|Error: Could not create the Java|Error: A fatal exception has|Error occurred during initialization|make(\[\d+\])?: \*\*\*|\*\*\* java\.lang)",
     )
 });
+/// A builder's word that a step has failed, which follows the step's own.
+static FAILED_STEP: LazyLock<Regex> = LazyLock::new(|| pattern(r"exit status \d+$"));
 /// The start scripts print the whole config, passwords included.
 static SETTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*[\w.-]+ ?="));
 
@@ -63,6 +70,7 @@ enum Level {
     /// A line of a script, or of the JVM itself.
     Bare,
     Info,
+    Warning,
     Error,
     Fatal,
 }
@@ -86,18 +94,36 @@ struct Exception {
 
 /// Masked, and on one line. None when the log shows no failure.
 pub fn cause_in(log: &str) -> Option<String> {
-    let entries = entries_of(log);
+    let mut entries = entries_of(log);
+    let failed_step = entries.pop_if(|last| last.level == Level::Bare && FAILED_STEP.is_match(&last.text));
     let cause = match telling_error(&entries) {
-        Some(index) => describe(&entries[..index], &entries[index]),
-        None => last_words(&entries)?,
+        Some(index) => Some(describe(&entries[..index], &entries[index])),
+        None => last_words(&entries).filter(|words| failed_step.is_none() || COMPLAINT.is_match(words)),
     };
-    Some(shortened(&condensed(&cause), LONGEST_CAUSE))
+    let cause = cause.or(failed_step.map(|step| step.text))?;
+    Some(without_its_middle(&cleaned(&CLASS_NAME.replace_all(&cause, "$1"))))
+}
+
+/// A chain of errors has what was being done at its start, and the cause at its end.
+fn without_its_middle(text: &str) -> String {
+    let letters: Vec<char> = text.chars().collect();
+    if letters.len() <= LONGEST_CAUSE {
+        return text.to_owned();
+    }
+    let start = String::from_iter(&letters[..LONGEST_CAUSE / 3]);
+    let end = String::from_iter(&letters[letters.len() - LONGEST_CAUSE * 2 / 3..]);
+    format!("{start} ... {end}")
+}
+
+fn start_of(line: &str) -> &str {
+    &line[..line.floor_char_boundary(START_OF_LINE)]
 }
 
 fn entries_of(log: &str) -> Vec<Entry> {
     let mut entries = Vec::new();
-    for line in COLOUR.replace_all(log, "").lines() {
-        match serde_json::from_str::<Value>(line) {
+    for line in log.lines() {
+        let line = if line.contains('\x1b') { COLOUR.replace_all(line, "") } else { line.into() };
+        match serde_json::from_str::<Value>(&line) {
             Ok(record @ Value::Object(_)) => {
                 for line in as_plain_text(&record).lines() {
                     add_line(&mut entries, line);
@@ -117,7 +143,13 @@ fn as_plain_text(record: &Value) -> String {
     let level = first(&["level", "log.level", "severity"]).to_uppercase();
     let trace =
         first(&["error.stack_trace", "exception.stacktrace", "stack_trace", "thrown.extendedStackTrace"]);
-    format!("{level} {}\n{trace}", first(&["message", "msg"]))
+    let mut text = format!("{level} {}\n{trace}", first(&["message", "msg"]));
+    let mut thrown = &record["thrown"];
+    while trace.is_empty() && thrown.is_object() {
+        text += &format!("\nCaused by: {}: {}", thrown["name"].text(), thrown["message"].text());
+        thrown = &thrown["cause"];
+    }
+    text
 }
 
 fn add_line(entries: &mut Vec<Entry>, line: &str) {
@@ -129,12 +161,13 @@ fn add_line(entries: &mut Vec<Entry>, line: &str) {
         if let Some(exception) = last_exception {
             exception.add_indented(line);
         }
-    } else if let Some(record) = RECORD.captures(line) {
-        let text = RECORD_NOISE.replace_all(&record[2], "").into_owned();
+    } else if let Some(record) = RECORD.captures(start_of(line)) {
+        let text = line[record[0].len()..].to_owned();
         let level = match &record[1] {
             "FATAL" => Level::Fatal,
-            "ERROR" | "SEVERE" if FATAL.is_match(&text) => Level::Fatal,
+            "ERROR" | "SEVERE" if FATAL.is_match(start_of(&text)) => Level::Fatal,
             "ERROR" | "SEVERE" => Level::Error,
+            "WARN" | "WARNING" => Level::Warning,
             _ => Level::Info,
         };
         entries.push(Entry { level, text, exceptions: Vec::new() });
@@ -154,6 +187,13 @@ fn add_line(entries: &mut Vec<Entry>, line: &str) {
             place: None,
             has_frames: false,
         };
+        if let Some(entry) = entries.last_mut() {
+            entry.exceptions.push(exception);
+        }
+    } else if let (Some(message), Some(_)) = (line.strip_prefix("Caused by: "), &last_exception) {
+        // Some libraries print their exceptions without the class.
+        let exception =
+            Exception { class: String::new(), message: message.to_owned(), place: None, has_frames: false };
         if let Some(entry) = entries.last_mut() {
             entry.exceptions.push(exception);
         }
@@ -188,23 +228,71 @@ impl Exception {
         }
     }
 
-    fn is_timeout(&self) -> bool {
-        self.class.contains("Timeout")
+    /// It tells only that the process gave up on something else.
+    fn is_giving_up(&self) -> bool {
+        ["Timeout", "Cancellation", "Interrupted"].iter().any(|word| self.class.contains(word))
+    }
+
+    fn summary(&self) -> String {
+        match &self.place {
+            Some(place) if self.message.is_empty() => format!("{} in {place}", self.class),
+            _ => joined(&self.class, &self.message),
+        }
+    }
+}
+
+impl Entry {
+    fn words(&self) -> String {
+        RECORD_NOISE.replace_all(&self.text, "").trim_end_matches([':', '.', ' ']).to_owned()
+    }
+
+    /// Whether it has the exception that a later error only repeats.
+    fn is_repeated_by(&self, later: &Exception) -> bool {
+        let Some(own) = self.exceptions.last() else { return false };
+        (later.message.is_empty() && own.class == later.class) || self.words() == later.message
     }
 }
 
 /// The first error of the failure that ended the process.
 fn telling_error(entries: &[Entry]) -> Option<usize> {
-    let last = entries.iter().rposition(|entry| entry.level >= Level::Error)?;
-    if entries.len() - last > LONGEST_SHUTDOWN {
+    let Some(fatal) = entries.iter().position(|entry| entry.level == Level::Fatal) else {
+        return ordinary_error(entries);
+    };
+    let mut earlier =
+        errors_up_to(entries, fatal).into_iter().filter(|index| !entries[*index].exceptions.is_empty());
+    let has_own_cause = entries[fatal].words().contains(": ");
+    let source = match entries[fatal].exceptions.last() {
+        Some(own) => earlier.find(|index| entries[*index].is_repeated_by(own)),
+        None if has_own_cause => None,
+        None => earlier.next_back(),
+    };
+    source.or(Some(fatal))
+}
+
+/// For a log in which nothing is called fatal.
+fn ordinary_error(entries: &[Entry]) -> Option<usize> {
+    let last = entries.iter().rposition(|entry| entry.level == Level::Error);
+    let since = last.unwrap_or(0);
+    let announces_exit = |index: &usize| {
+        entries[*index].level == Level::Warning && FATAL.is_match(start_of(&entries[*index].text))
+    };
+    if let Some(exit) =
+        (entries.len().saturating_sub(SAME_FAILURE).max(since)..entries.len()).find(announces_exit)
+    {
+        return Some(exit);
+    }
+    let afterwards = &entries[last?..];
+    let has_carried_on = afterwards.len() > LONGEST_SHUTDOWN
+        || afterwards.iter().skip(SAME_FAILURE).any(|entry| TOLD_TO_STOP.is_match(start_of(&entry.text)));
+    if has_carried_on || last_words(afterwards).is_some_and(|words| COMPLAINT.is_match(&words)) {
         return None;
     }
-    let first_fatal = entries.iter().position(|entry| entry.level == Level::Fatal);
-    let first_fatal = first_fatal.filter(|index| entries.len() - index <= LONGEST_SHUTDOWN);
-    if first_fatal.is_none() && last_words(&entries[last..]).is_some_and(|line| COMPLAINT.is_match(&line)) {
-        return None;
-    }
-    let end = first_fatal.unwrap_or(last);
+    let errors = errors_up_to(entries, since);
+    errors.iter().copied().find(|index| !entries[*index].exceptions.is_empty()).or(Some(errors[0]))
+}
+
+/// The errors that belong to the same failure as the one at `end`, with that one last.
+fn errors_up_to(entries: &[Entry], end: usize) -> Vec<usize> {
     let mut errors = vec![end];
     for index in (0..end).rev().filter(|index| entries[*index].level >= Level::Error) {
         if errors[0] - index > SAME_FAILURE {
@@ -212,73 +300,87 @@ fn telling_error(entries: &[Entry]) -> Option<usize> {
         }
         errors.insert(0, index);
     }
-    let has_exception = |index: &usize| !entries[*index].exceptions.is_empty();
-    let Some(fatal) = first_fatal.map(|index| &entries[index]) else {
-        return errors.iter().copied().find(has_exception).or(Some(errors[0]));
-    };
-    // A fatal error often only repeats an earlier one, which has the exception.
-    let earlier = match fatal.exceptions.last() {
-        Some(own) => {
-            errors.iter().copied().filter(has_exception).find(|index| entries[*index].text == own.message)
-        }
-        None if fatal.text.contains("Exception") || fatal.text.contains(": ") => None,
-        None => errors.iter().copied().rfind(has_exception),
-    };
-    earlier.or(first_fatal)
+    errors
 }
 
 fn describe(before: &[Entry], error: &Entry) -> String {
-    let text = error.text.trim_end_matches([':', '.', ' ']);
-    let Some(innermost) =
-        error.exceptions.iter().rfind(|one| !one.message.is_empty()).or(error.exceptions.last())
-    else {
-        return text.to_owned();
-    };
-    if innermost.message.is_empty() {
-        let place = innermost.place.as_ref().map(|place| format!(" in {place}")).unwrap_or_default();
-        return joined(text, &format!("{}{place}", innermost.class));
-    }
-    let cause = format!("{}: {}", innermost.class, innermost.message);
-    if innermost.is_timeout() {
-        // A timeout tells only that something else went on failing.
-        let mut recent = before.iter().rev().take(5).filter(|entry| entry.level != Level::Bare);
-        if let Some(retried) =
-            recent.find(|entry| entry.exceptions.is_empty() && COMPLAINT.is_match(&entry.text))
-        {
-            return format!("{}. Before that: {}", cause.trim_end_matches('.'), retried.text);
-        }
+    let words = error.words();
+    let Some(innermost) = error.exceptions.last() else { return words };
+    if innermost.is_giving_up()
+        && let Some(retried) = retried_failure(before)
+    {
+        let gave_up = if innermost.message.is_empty() { words } else { innermost.summary() };
+        return format!("{}. Before that: {retried}", gave_up.trim_end_matches('.'));
     }
     // What was being done when it happened. A wrapper that only repeats its cause does not say.
-    let outer =
-        error.exceptions.iter().find(|one| !one.message.is_empty() && !EXCEPTION.is_match(&one.message));
-    let context = match outer {
-        Some(outer) if outer.message != innermost.message => outer.message.as_str(),
-        _ => text,
+    let is_telling = |one: &&Exception| !one.message.is_empty() && !EXCEPTION.is_match(&one.message);
+    let context = match error.exceptions.iter().find(is_telling) {
+        Some(outer) if outer.message != innermost.message => &outer.message,
+        _ => &words,
     };
-    if context.contains(&innermost.message) {
-        context.to_owned()
-    } else if innermost.is_timeout() || context.len() + cause.len() <= TWO_LINES {
+    let cause = innermost.summary();
+    if innermost.message.is_empty() || innermost.is_giving_up() {
+        joined(context, &cause)
+    } else if context.contains(&innermost.message) {
+        context.clone()
+    } else if context.len() + cause.len() <= TWO_LINES {
         joined(context, &cause)
     } else {
         cause
     }
 }
 
+/// The complaint that the last records repeat most.
+fn retried_failure(before: &[Entry]) -> Option<String> {
+    let mut complaints = Vec::new();
+    for entry in before.iter().rev().take(SAME_FAILURE).filter(|entry| entry.level != Level::Bare) {
+        match entry.exceptions.last() {
+            Some(exception) if exception.is_giving_up() => {}
+            Some(exception) => complaints.push(exception.summary()),
+            None if entry.level >= Level::Warning || COMPLAINT.is_match(&entry.words()) => {
+                complaints.push(entry.words())
+            }
+            None => {}
+        }
+    }
+    let gists: Vec<_> = complaints.iter().map(|complaint| without_ids(complaint)).collect();
+    let times = |index: &usize| gists.iter().filter(|gist| **gist == gists[*index]).count();
+    let most_repeated = (0..gists.len()).max_by_key(times).filter(|index| times(index) > 1)?;
+    Some(complaints.swap_remove(most_repeated))
+}
+
 fn joined(context: &str, cause: &str) -> String {
     let context = context.trim_end_matches([':', '.', ' ']);
-    if context.is_empty() { cause.to_owned() } else { format!("{context}: {cause}") }
+    match (context.is_empty(), cause.is_empty()) {
+        (false, false) => format!("{context}: {cause}"),
+        _ => format!("{context}{cause}"),
+    }
 }
 
 /// What a script, a builder or the JVM printed as it gave up.
 fn last_words(entries: &[Entry]) -> Option<String> {
-    let bare = entries.iter().rev().take_while(|entry| entry.level == Level::Bare).map(|entry| &entry.text);
-    let last: Vec<_> = bare
-        .filter(|line| !PADDING.is_match(line))
-        .take(4)
-        .take_while(|line| !SETTING.is_match(line))
-        .collect();
-    let line = last.iter().find(|line| COMPLAINT.is_match(line)).or(last.first())?;
-    Some(line.trim_start_matches(['#', ' ']).to_owned())
+    let bare = entries.iter().rev().take_while(|entry| entry.level == Level::Bare);
+    let mut lines: Vec<&str> =
+        bare.map(|entry| entry.text.as_str()).filter(|line| !PADDING.is_match(line)).collect();
+    lines.reverse();
+    // The JVM's report of its own crash has the signal, and then the place, under these headings.
+    let under = |heading| {
+        Some(
+            lines
+                .get(lines.iter().position(|line| line.contains(heading))? + 1)?
+                .trim_start_matches(['#', ' ']),
+        )
+    };
+    if let Some(signal) = under("fatal error has been detected") {
+        return Some(joined(signal, under("Problematic frame").unwrap_or_default()));
+    }
+    let last: Vec<_> = lines.into_iter().rev().take(4).take_while(|line| !SETTING.is_match(line)).collect();
+    let complaints = last.iter().take_while(|line| COMPLAINT.is_match(line) || line.contains(": "));
+    let line = complaints
+        .filter(|line| COMPLAINT.is_match(line))
+        .last()
+        .or(last.iter().find(|line| COMPLAINT.is_match(line)));
+    Some(line.or(last.first())?.trim_start_matches(['#', ' ']).to_owned())
 }
 
 #[cfg(test)]

@@ -11,6 +11,11 @@ use crate::base::words::shortened;
 const LONGEST_MESSAGE: usize = 500;
 
 pub fn condensed(message: &str) -> String {
+    shortened(&cleaned(message), LONGEST_MESSAGE)
+}
+
+/// Masked and on one line, but whole.
+pub fn cleaned(message: &str) -> String {
     // The Java client repeats a refusal field by field, after the address that it asked.
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         let parts = [
@@ -30,7 +35,7 @@ pub fn condensed(message: &str) -> String {
         .split_inclusive(". ")
         .filter(|sentence| seen.insert(sentence.trim_end_matches(['.', ' '])))
         .collect();
-    shortened(once.trim_end(), LONGEST_MESSAGE)
+    once.trim_end().to_owned()
 }
 
 /// The innermost exception of a Java stack trace.

@@ -54,10 +54,13 @@ impl ClientSetup {
                 let line = format!("sasl.jaas.config={}{{{{println}}}}", value("sasl.jaas.config"));
                 commands.push(fetch(secret, line, &format!(">> {PROPERTIES_FILE}")));
             }
-            ("tls", Some(secret)) => {
+            ("tls" | "tls-external", secret) => {
                 properties
                     .extend(["ssl.keystore.type=PEM", "ssl.keystore.location=user.pem"].map(String::from));
-                commands.push(fetch(secret, value("user.key") + &value("user.crt"), "> user.pem"));
+                commands.push(match secret {
+                    Some(secret) => fetch(secret, value("user.key") + &value("user.crt"), "> user.pem"),
+                    None => "cat YOUR_PKCS8_KEY YOUR_CERTIFICATE > user.pem".to_owned(),
+                });
             }
             _ => return None,
         }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::base::json::Json;
 use crate::model::snapshot::Snapshot;
 use crate::model::{Kind, Resource};
+use crate::operator::connectors::connect_without_workers;
 use crate::operator::restarts::workers_workload;
 
 #[derive(Debug, Serialize)]
@@ -43,8 +44,14 @@ pub struct Task {
 impl ConnectOverview {
     /// A connector has one too, of itself alone. None for other kinds.
     pub fn of(resource: &Resource, Snapshot { resources, facts }: &Snapshot) -> Option<Self> {
-        let of_resource =
-            |connector: &Resource| Connector::of(&connector.id.name, connector.at("status.connectorStatus"));
+        let of_resource = |connector: &Resource| {
+            // With no worker up, the status is out of date.
+            let is_stale = connect_without_workers(connector, facts).is_some();
+            Connector::of(
+                &connector.id.name,
+                if is_stale { &Value::Null } else { connector.at("status.connectorStatus") },
+            )
+        };
         let connectors = match resource.id.kind {
             Kind::Connector => {
                 return Some(Self {

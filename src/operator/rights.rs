@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::Value;
 
+use super::connectors::wanted_state;
 use super::restarts::workers_workload;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
@@ -82,7 +83,9 @@ pub fn worker_needs(resource: &Resource, resources: &Resources) -> Vec<Need> {
     });
     let workers = match resource.id.kind {
         Kind::Connect => Some(resource),
-        Kind::Connector => resource.connect_id().and_then(|id| resources.get(&id)),
+        Kind::Connector if wanted_state(resource) != "stopped" => {
+            resource.connect_id().and_then(|id| resources.get(&id))
+        }
         _ => None,
     };
     let Some(workers) = workers else { return Vec::new() };

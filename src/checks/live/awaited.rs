@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::pods::is_overdue;
 use crate::base::json::Json;
 use crate::base::path::FieldPath;
-use crate::base::words::{list, plural, sentence, some_of};
+use crate::base::words::{list, plural, sentence, some_of, without_ids};
 use crate::checks::codes;
 use crate::checks::context::Context;
 use crate::checks::finding::Findings;
@@ -17,7 +17,6 @@ use crate::model::claim::Claim;
 use crate::model::entrance::Entrance;
 use crate::model::event::Event;
 use crate::model::kind::{CLAIM, INGRESS, SERVICE};
-use crate::model::pod::Pod;
 use crate::model::{Kind, Resource, ResourceId};
 use crate::operator::claims;
 
@@ -48,6 +47,10 @@ pub fn may_be_waiting(resource: &Resource) -> bool {
     !resource.is_ready() || resource.observed_generation() < resource.generation()
 }
 
+fn has_timed_out(kafka: &Resource) -> bool {
+    kafka.failure().is_some_and(|failure| failure.message().contains("while waiting for"))
+}
+
 /// The kinds that publish its outside listeners.
 pub fn entrance_kinds(kafka: &Resource) -> BTreeSet<Kind> {
     let listeners = kafka.at("spec.kafka.listeners").items();
@@ -74,11 +77,12 @@ fn latest_event<'a>(
 
 /// Objects that wait for the same reason share a finding.
 #[derive(Default)]
-struct Waiting(BTreeMap<String, Vec<ResourceId>>);
+struct Waiting(BTreeMap<String, (String, Vec<ResourceId>)>);
 
 impl Waiting {
     fn add(&mut self, id: &ResourceId, cause: &str) {
-        self.0.entry(sentence(&cause.replace(&id.name, "it"))).or_default().push(id.clone());
+        let cause = sentence(&cause.replace(&id.name, "it"));
+        self.0.entry(without_ids(&cause)).or_insert((cause, Vec::new())).1.push(id.clone());
     }
 }
 
@@ -103,7 +107,7 @@ fn pending_addresses(context: &Context, kafka: &Resource, out: &mut Findings) {
                 waiting.add(&entrance.id, &cause);
             }
         }
-        for (cause, ids) in waiting.0 {
+        for (cause, ids) in waiting.0.into_values() {
             let names = || ids.iter().map(|id| &id.name);
             let what = if kind == SERVICE { "load balancer" } else { kind.name() };
             let message = format!(
@@ -133,9 +137,7 @@ fn why_no_address(
     if let Some(event) = event.filter(|event| event.is_warning) {
         return Some(format!("Its Event says: {}", event.message));
     }
-    let has_timed_out =
-        kafka.failure().is_some_and(|failure| failure.message().contains("while waiting for"));
-    if !has_timed_out && !is_overdue(entrance.created, context) {
+    if !has_timed_out(kafka) && !is_overdue(entrance.created, context) {
         return None;
     }
     if let Some(event) = event {
@@ -175,7 +177,13 @@ pub fn blocking_claims(
             let id = kafka.id.sibling(CLAIM, &name);
             if let Some(claim) = real.get(&name).filter(|claim| claim.is_pending)
                 && let Some(waiting) = pods.get(&pod).filter(|pod| pod.is_unscheduled)
-                && let Some(cause) = why_no_volume(context, &id, claim, waiting, out)
+                && let Some(cause) = why_no_volume(
+                    context,
+                    &id,
+                    claim,
+                    has_timed_out(kafka) || is_overdue(waiting.since, context),
+                    out,
+                )
             {
                 blocking.push((id, pod, cause));
             }
@@ -189,7 +197,7 @@ fn why_no_volume(
     context: &Context,
     id: &ResourceId,
     claim: &Claim,
-    pod: &Pod,
+    is_late: bool,
     out: &mut Findings,
 ) -> Option<String> {
     if let Ok(classes) = context.facts.classes() {
@@ -208,7 +216,7 @@ fn why_no_volume(
     }
     let event =
         latest_event(context, id, &claim.uid, out).filter(|event| !event.reason.starts_with("WaitFor"))?;
-    (event.is_warning || is_overdue(pod.since, context)).then(|| format!("Its Event says: {}", event.message))
+    (event.is_warning || is_late).then(|| format!("Its Event says: {}", event.message))
 }
 
 fn pending_claims(context: &Context, kafka: &Resource, out: &mut Findings) {
@@ -218,7 +226,7 @@ fn pending_claims(context: &Context, kafka: &Resource, out: &mut Findings) {
         waiting.add(&id, &cause);
         pods.insert(id, pod);
     }
-    for (cause, ids) in waiting.0 {
+    for (cause, ids) in waiting.0.into_values() {
         let own_pods: BTreeSet<_> = ids.iter().map(|id| &pods[id]).collect();
         let names = || ids.iter().map(|id| &id.name);
         let message = format!(

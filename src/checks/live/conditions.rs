@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::work::CONNECTOR_UNASSIGNED;
 use crate::base::path::FieldPath;
 use crate::base::words::sentence;
 use crate::checks::context::{Context, Versions};
@@ -296,6 +297,14 @@ pub fn fold_into_causes(findings: &mut Vec<Finding>) {
         }
     }
     findings.extend(computed);
+
+    // Workers that are down explain all of their connectors at once.
+    let down = findings.iter().filter(|finding| finding.is(&codes::POD_NOT_RUNNING));
+    let down: HashSet<_> = down.map(|finding| finding.resource.clone()).collect();
+    findings.retain(|finding| {
+        let is_explained = |name: &String| down.contains(&finding.resource.sibling(Kind::Connect, name));
+        *finding.rule != CONNECTOR_UNASSIGNED || !finding.cluster.as_ref().is_some_and(is_explained)
+    });
 }
 
 fn explains(cause: &Finding, report: &Finding) -> bool {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::awaited::blocking_claims;
 use super::pods::POD_NOT_RUNNING;
 use crate::base::path::FieldPath;
-use crate::base::words::{plural, sentence, shell_word, some_of};
+use crate::base::words::{plural, sentence, shell_word, some_of, without_ids};
 use crate::checks::context::Context;
 use crate::checks::finding::Findings;
 use crate::checks::suggestion::kubectl_on;
@@ -75,11 +75,6 @@ struct Alike<'a> {
     cause: String,
 }
 
-/// Node IDs, addresses and counts differ between pods that fail for one reason.
-fn without_numbers(text: &str) -> String {
-    text.replace(|letter: char| letter.is_ascii_digit(), "")
-}
-
 pub fn report_troubles(context: &Context, owner: &Resource, pods: &[(&String, &Pod)], out: &mut Findings) {
     let blocked = blocking_claims(context, owner, out);
     let mut groups = BTreeMap::new();
@@ -92,7 +87,7 @@ pub fn report_troubles(context: &Context, owner: &Resource, pods: &[(&String, &P
         let cause = cause_of(context, &owner.id.sibling(POD, name), pod, out);
         let likeness = match &trouble.crash {
             Some(crash) if !crash.is_out_of_memory => {
-                format!("{} {:?} {}", crash.container, crash.exit_code, without_numbers(&cause))
+                format!("{} {:?} {}", crash.container, crash.exit_code, without_ids(&cause))
             }
             Some(_) => trouble.detail.rsplit(", ").next().unwrap_or_default().to_owned(),
             None => trouble.detail.replace(*name, ""),

@@ -89,7 +89,8 @@ fn check_workers(context: &Context, resource: &Resource, _: &Versions, out: &mut
             continue;
         }
         let message = format!(
-            "Connect cannot fill in this value. Its service account, {}, may not {right}.",
+            "Connect cannot fill in {}. Its service account, {}, may not {right}.",
+            path.last_key(),
             right.account.name
         );
         let finding = CONNECT_LACKS_RIGHT.at(resource, path, message).hint(CONNECT_LACKS_RIGHT.next);

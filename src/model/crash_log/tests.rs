@@ -14,7 +14,7 @@ fn real_crashes_give_their_cause() {
         ("heap-96m-kafka-4.2", "OutOfMemoryError: Java heap space"),
         ("jvm-option", "Unrecognized VM option 'UseConcMarkSweepGC'"),
         ("meta-corrupt", "node ID not found in /var/lib/kafka"),
-        ("port-taken", "0.0.0.0:9092: Address already in use"),
+        ("port-taken", "PLAIN-9092: BindException: Address already in use"),
         ("remote-storage", "NullPointerException in RemoteLogManager."),
         ("reporter-class", "Class com.example.MissingReporter cannot be found"),
         ("secret-missing", "secrets \"my-listener-cert\" is forbidden"),
@@ -54,6 +54,27 @@ fn other_layouts_and_programs_give_theirs() {
         ),
         (format!("{old_error}{}", chatter(700)), None),
         (chatter(5), None),
+        (format!("{old_error}{}2026-01-05 10:00:00 INFO Terminating due to signal SIGTERM\n", chatter(200)), None),
+        (format!("{old_error}{}2026-01-05 10:00:00 WARN Not the leader, exiting\n", chatter(60)), Some("Not the leader, exiting")),
+        (
+            format!("2026-01-05 09:00:00 ERROR Fatal error\njava.io.IOException: Full\n{}2026-01-05 10:00:00 ERROR Exiting.\n", chatter(1100)),
+            Some("Fatal error: IOException: Full"),
+        ),
+        (
+            "2026-01-05 09:00:00 WARN Cannot connect\njava.net.UnknownHostException: c-1\n\tat a.B.c(B.java:1)\n".repeat(3)
+                + "2026-01-05 10:00:00 ERROR Fatal error\njava.util.concurrent.CancellationException\n",
+            Some("Fatal error. Before that: UnknownHostException: c-1"),
+        ),
+        (
+            "INFO[0001] Running\ngzip: stdin: not in gzip format\ntar: Child returned status 1\ntar: Error is not recoverable\n\
+             error building image: exit status 2\n".to_owned(),
+            Some("gzip: stdin: not in gzip format"),
+        ),
+        (
+            "# A fatal error has been detected by the JVM:\n#\n#  SIGSEGV (0xb)\n# Problematic frame:\n# C  [lib.so]\n# More\n".to_owned(),
+            Some("SIGSEGV (0xb): C [lib.so]"),
+        ),
+        ("Terminating due to java.lang.OutOfMemoryError: Java heap space\n".to_owned(), Some("Terminating due to OutOfMemoryError: Java heap space")),
         (
             "\u{1b}[36mINFO\u{1b}[0m[0001] Pushing\nerror pushing image: UNAUTHORIZED\n".to_owned(),
             Some("error pushing image: UNAUTHORIZED"),
