@@ -6,6 +6,7 @@ pub mod annotations;
 pub mod deprecations;
 pub mod feature_gates;
 pub mod forbidden;
+pub mod goals;
 pub mod kafka_config;
 pub mod kafka_limits;
 pub mod kafka_versions;

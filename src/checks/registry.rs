@@ -30,6 +30,7 @@ static SUBJECTS: &[&[&Rule]] = &[
     rules::entrances::RULES,
     rules::fields::RULES,
     rules::generated::RULES,
+    rules::goals::RULES,
     rules::drains::RULES,
     rules::grants::RULES,
     rules::images::RULES,

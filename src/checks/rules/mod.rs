@@ -13,6 +13,7 @@ pub mod drains;
 pub mod entrances;
 pub mod fields;
 pub mod generated;
+pub mod goals;
 pub mod grants;
 pub mod images;
 pub mod installs;
