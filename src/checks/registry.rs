@@ -62,6 +62,7 @@ static SUBJECTS: &[&[&Rule]] = &[
     rules::users::RULES,
     rules::versions::RULES,
     live::awaited::RULES,
+    rules::worker_topics::RULES,
     live::certificates::RULES,
     live::conditions::RULES,
     live::disks::RULES,

@@ -1,5 +1,6 @@
 //! What the operator will do. No I/O.
 
+pub mod addresses;
 pub mod auto_rebalance;
 pub mod behaviour;
 pub mod claims;

@@ -44,3 +44,4 @@ pub mod templates;
 pub mod topics;
 pub mod users;
 pub mod versions;
+pub mod worker_topics;

@@ -132,7 +132,7 @@ fn little_disk_remains(_: &Context, cluster: &Cluster, out: &mut Findings) {
     }
 }
 
-fn cause(group: &Group) -> FieldPath {
+pub fn cause(group: &Group) -> FieldPath {
     group.spec.component.path(if group.spec.roles.broker { "replicas" } else { "roles" })
 }
 

@@ -26,11 +26,13 @@ use crate::model::kind::{INGRESS, ROUTE, SERVICE};
 use crate::model::snapshot::Snapshot;
 use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
+use crate::operator::addresses::namespace_at;
 use crate::operator::detect::{Clue, detect};
 use crate::operator::effects::Effects;
 use crate::operator::restarts::Roll;
 use crate::operator::rights::all_needed;
 use crate::operator::topology::Cluster;
+use crate::operator::workers::{home_section, worker_identity};
 use crate::ops::live::kafka::add_kafka_states;
 use crate::ops::report::Managed;
 
@@ -102,6 +104,9 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
         if matches!(id.kind, Kind::Connect | Kind::MirrorMaker2 | Kind::Connector) {
             request.lists.extend([Kind::Connect, Kind::MirrorMaker2].map(|kind| (namespace.clone(), kind)));
         }
+        if matches!(id.kind, Kind::Connect | Kind::MirrorMaker2) {
+            request_home_kafka(write, proposal.writes.len() == 1, &mut request);
+        }
         if reporter.kind != Kind::Kafka {
             continue;
         }
@@ -123,8 +128,12 @@ fn facts_needed(proposal: &Proposal, before: &Snapshot, purpose: Purpose) -> Res
         let rolls = proposal.roll.is_some()
             || (id.kind.has_nodes()
                 && Roll::of_kafka(&running, &cluster, &release, false).restarts_a_broker(&cluster));
-        if rolls || cluster.wanted_brokers().len() < cluster.running_brokers().len() {
+        let loses_brokers = cluster.wanted_brokers().len() < cluster.running_brokers().len();
+        if rolls || loses_brokers {
             request.members.insert((reporter.clone(), Kind::Topic));
+        }
+        if loses_brokers {
+            request.lists.extend([Kind::Connect, Kind::MirrorMaker2].map(|kind| (namespace.clone(), kind)));
         }
     }
     Ok(request)
@@ -144,6 +153,21 @@ async fn ask_about_connectors(session: &Session, proposal: &Proposal, before: &m
     }
     session.read_facts(&request).await?.add_to(before);
     Ok(())
+}
+
+/// The Kafka in which a Connect cluster keeps its topics.
+fn request_home_kafka(write: &Write, is_only_write: bool, request: &mut FactRequest) {
+    let workers = &write.wanted;
+    let servers = home_section(workers).1["bootstrapServers"].text();
+    let Some(home) = namespace_at(servers, &workers.id) else { return };
+    // A refusal in another namespace would count against the checks of the other writes too.
+    if home != workers.id.namespace && !is_only_write {
+        return;
+    }
+    request.lists.extend([Kind::Kafka, Kind::NodePool].map(|kind| (home.clone(), kind)));
+    if write.live.as_ref().is_none_or(|live| worker_identity(live) != worker_identity(workers)) {
+        request.lists.insert((home, Kind::Topic));
+    }
 }
 
 /// None when the cluster has changed since it was read.
