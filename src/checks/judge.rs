@@ -55,7 +55,10 @@ pub fn affected_kinds(old: Option<&Resource>, new: Option<&Resource>) -> Vec<Kin
     let Some((old, new)) = old.zip(new) else { return Vec::new() };
     let inputs: &[(Kind, &[&str])] = match new.id.kind {
         Kind::Kafka => &[
-            (Kind::Topic, &["spec.entityOperator.topicOperator", "spec.kafka.version"]),
+            (
+                Kind::Topic,
+                &["spec.entityOperator.topicOperator", "spec.kafka.version", "spec.kafka.tieredStorage"],
+            ),
             (Kind::User, &["spec.entityOperator.userOperator", "spec.kafka.authorization"]),
             (Kind::Rebalance, &["spec.cruiseControl"]),
         ],

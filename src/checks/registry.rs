@@ -58,6 +58,7 @@ static SUBJECTS: &[&[&Rule]] = &[
     rules::startup::RULES,
     rules::storage::RULES,
     rules::templates::RULES,
+    rules::tiered_storage::RULES,
     rules::topics::RULES,
     rules::users::RULES,
     rules::versions::RULES,

@@ -41,6 +41,7 @@ pub mod sections;
 pub mod startup;
 pub mod storage;
 pub mod templates;
+pub mod tiered_storage;
 pub mod topics;
 pub mod users;
 pub mod versions;
