@@ -23,6 +23,7 @@ pub mod layout;
 pub mod listener_options;
 pub mod listeners;
 pub mod losses;
+pub mod memory;
 pub mod migration;
 pub mod mirrors;
 pub mod nodes;
