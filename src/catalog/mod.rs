@@ -13,6 +13,7 @@ pub mod kafka_versions;
 pub mod own_names;
 pub mod references;
 pub mod schemas;
+pub mod topic_keys;
 pub mod unions;
 
 /// The rows of a built-in table, without its header.

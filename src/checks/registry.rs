@@ -41,6 +41,7 @@ static SUBJECTS: &[&[&Rule]] = &[
     rules::layout::RULES,
     rules::listener_options::RULES,
     rules::listeners::RULES,
+    rules::lockouts::RULES,
     rules::memory::RULES,
     rules::migration::RULES,
     rules::mirrors::RULES,

@@ -13,6 +13,7 @@ use crate::base::words::nearest;
 use crate::catalog::forbidden::BROKER_KEYS;
 use crate::catalog::kafka_config::Level;
 use crate::catalog::references::PROCESSES;
+use crate::catalog::topic_keys::broker_name_of;
 use crate::checks::finding::{Findings, Severity};
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::Test::*;
@@ -202,7 +203,7 @@ pub static CONFIG_UNKNOWN_KEY: Rule = Rule {
     name: "config-unknown-key",
     code: &codes::RISKY_SETTING,
     reaction: Accepts,
-    problem: "A broker key looks misspelt",
+    problem: "A broker key looks misspelt, or is a topic's",
     check: Check::Section { places: sections::BROKERS, field: "config", when: &[], run: misspelt_keys },
     #[cfg(test)]
     example: Some(crate::checks::rule::Example {
@@ -222,6 +223,10 @@ fn misspelt_keys(here: &RuleContext, out: &mut Findings) {
         .entries()
         .filter(|(key, _)| !is_known(key) && !BROKER_KEYS.drops(key, here.releases.newest))
     {
+        if !Level::Topic.variants(key).is_empty() {
+            out.add(topic_key_on_brokers(here, key));
+            continue;
+        }
         let for_brokers = Some(format!("log.{key}")).filter(|longer| is_known(longer));
         let close = || {
             nearest(key, Level::Broker.keys())
@@ -236,6 +241,15 @@ fn misspelt_keys(here: &RuleContext, out: &mut Findings) {
             out.add(finding.hint(format!("Did you mean {meant}?")).subjects([key]));
         }
     }
+}
+
+fn topic_key_on_brokers(here: &RuleContext, key: &str) -> Finding {
+    let problem = format!("The brokers ignore {key}, because it is a topic's setting");
+    let hint = match broker_name_of(key) {
+        Some(name) => format!("Write {name}, which sets the default for every topic."),
+        None => "Set it on each KafkaTopic. Brokers have no default for it.".to_owned(),
+    };
+    here.found(here.field_path().key(key), problem).hint(hint).subjects([key])
 }
 
 pub static NO_BROKER_TO_SPARE: Rule = Rule {
@@ -450,7 +464,7 @@ fn misplaced_security(here: &RuleContext, out: &mut Findings) {
 }
 
 /// Each old listener, with the new one of its name.
-fn compare_listeners(
+pub fn compare_listeners(
     here: &RuleContext,
     mut compare: impl FnMut(&str, &Value, Option<&(FieldPath, &Value)>),
 ) {

@@ -22,6 +22,7 @@ pub mod keys;
 pub mod layout;
 pub mod listener_options;
 pub mod listeners;
+pub mod lockouts;
 pub mod losses;
 pub mod memory;
 pub mod migration;
