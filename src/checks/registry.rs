@@ -44,6 +44,7 @@ static SUBJECTS: &[&[&Rule]] = &[
     rules::lockouts::RULES,
     rules::memory::RULES,
     rules::migration::RULES,
+    rules::mirror_settings::RULES,
     rules::mirrors::RULES,
     rules::nodes::RULES,
     rules::oauth::RULES,

@@ -26,6 +26,7 @@ pub mod lockouts;
 pub mod losses;
 pub mod memory;
 pub mod migration;
+pub mod mirror_settings;
 pub mod mirrors;
 pub mod nodes;
 pub mod oauth;
