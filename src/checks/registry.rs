@@ -66,6 +66,7 @@ static SUBJECTS: &[&[&Rule]] = &[
     rules::users::RULES,
     rules::versions::RULES,
     live::awaited::RULES,
+    rules::volume_owner::RULES,
     rules::worker_topics::RULES,
     live::certificates::RULES,
     live::conditions::RULES,

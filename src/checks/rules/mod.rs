@@ -48,4 +48,5 @@ pub mod tiered_storage;
 pub mod topics;
 pub mod users;
 pub mod versions;
+pub mod volume_owner;
 pub mod worker_topics;
