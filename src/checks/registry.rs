@@ -36,6 +36,7 @@ static SUBJECTS: &[&[&Rule]] = &[
     rules::images::RULES,
     rules::installs::RULES,
     rules::irreversible::RULES,
+    rules::issued_keys::RULES,
     rules::keys::RULES,
     rules::losses::RULES,
     rules::layout::RULES,

@@ -237,7 +237,13 @@ impl Manifests {
             }
             _ => None,
         };
-        self.others.iter().filter_map(provided).collect()
+        let mut contents: BTreeMap<_, _> = self.others.iter().filter_map(provided).collect();
+        for other in &self.others {
+            if other.id.kind.name() == "Certificate" && other.body["apiVersion"] == "cert-manager.io/v1" {
+                contents.insert(other.id.clone(), Ok(Some(Contents::of_certificate(other))));
+            }
+        }
+        contents
     }
 }
 

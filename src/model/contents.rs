@@ -8,7 +8,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::resource::Resource;
+use super::kind::SECRET;
+use super::resource::{Resource, ResourceId};
 use crate::base::json::Json;
 
 #[derive(Clone, Default, PartialEq)]
@@ -19,6 +20,8 @@ pub struct Contents {
     /// Strimzi's own only, since another tool's can repeat the data.
     annotations: BTreeMap<String, String>,
     pub written_at: Option<Timestamp>,
+    /// For a cert-manager Certificate whose key will not be PKCS #8: the Secret that gets the key.
+    pub traditional_key_for: Option<ResourceId>,
 }
 
 impl Contents {
@@ -42,7 +45,17 @@ impl Contents {
             written_at: object.written_at("/f:data"),
             data: encoded.chain(plain).collect(),
             is_a_users: has_user_as_owner || object.label("strimzi.io/kind") == Some("KafkaUser"),
+            traditional_key_for: None,
         }
+    }
+
+    /// What a cert-manager Certificate tells of the Secret that it will fill.
+    pub fn of_certificate(certificate: &Resource) -> Self {
+        let key = certificate.at("spec.privateKey");
+        // PKCS #1 is the default. An Ed25519 key has no such form, and is always written as PKCS #8.
+        let is_traditional = ["", "PKCS1"].contains(&key["encoding"].text()) && key["algorithm"] != "Ed25519";
+        let secret = certificate.id.sibling(SECRET, certificate.at("spec.secretName").text());
+        Self { traditional_key_for: is_traditional.then_some(secret), ..Self::default() }
     }
 
     pub fn annotation(&self, name: &str) -> Option<&str> {

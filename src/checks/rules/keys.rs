@@ -14,7 +14,7 @@ use crate::model::kind::SECRET;
 use crate::model::{Kind, Release, Resource, ResourceId, Resources};
 
 /// From here on brokers read a listener's key themselves, and Kafka takes only PKCS #8.
-const KEYS_READ_BY_KAFKA: Release = Release(0, 49);
+pub const KEYS_READ_BY_KAFKA: Release = Release(0, 49);
 
 pub static RULES: &[&Rule] = &[&CERTIFICATE_INVALID, &USER_TAKES_SECRET];
 

@@ -18,6 +18,7 @@ pub mod grants;
 pub mod images;
 pub mod installs;
 pub mod irreversible;
+pub mod issued_keys;
 pub mod keys;
 pub mod layout;
 pub mod listener_options;
