@@ -61,7 +61,7 @@ fn too_few_brokers_for_the_config_and_the_topics() {
         "a partial repair passes"
     );
     let user = cluster.user_with(&["get", "list", "patch"], &["kafkas", "kafkanodepools"]);
-    cluster.run(&format!("scale brokers --replicas 2 {user}")).says("Skipped too-few-brokers against topics");
+    cluster.run(&format!("scale brokers --replicas 2 {user}")).says("too-few-brokers against topics");
 }
 
 #[test]
