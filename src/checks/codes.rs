@@ -185,7 +185,8 @@ pub static TOO_FEW_BROKERS: Code = Code {
     severity: Severity::Error,
     summary: "Fewer brokers than a replication factor or minimum ISR needs",
     explanation: "The broker count is compared with the replication factors and minimum ISRs set in \
-                  spec.kafka.config and in the cluster's KafkaTopics. With too few brokers, topics cannot \
+                  spec.kafka.config and in the cluster's KafkaTopics, and those of the topics that Connect and \
+                  MirrorMaker 2 keep for themselves. With too few brokers, topics cannot \
                   be created or drained, and producers that wait for all replicas stop.\n\nLower those \
                   settings first, or keep more brokers. Topics that have no KafkaTopic are not seen.",
     rests_on_node_count: true,
@@ -525,8 +526,9 @@ pub static MIGRATION_REFUSED: Code = Code {
 pub static RESOURCES_INVALID: Code = Code {
     name: "resources-invalid",
     severity: Severity::Error,
-    summary: "A CPU or memory request is above its limit, or not above zero",
-    explanation: "The operator checks this for every component, before it changes anything.",
+    summary: "A request, a limit or a heap cannot work",
+    explanation: "The operator fails on a request that is above its limit, or not above zero. It does not check for \
+                  memory such as 512m, which is half a byte, or for a heap that is too small. The pod then cannot start.",
     ..Code::DEFAULT
 };
 
@@ -572,7 +574,8 @@ pub static CRUISE_CONTROL_INVALID: Code = Code {
     name: "cruise-control-invalid",
     severity: Severity::Error,
     summary: "Cruise Control or a rebalance cannot work as configured",
-    explanation: "Cruise Control needs two brokers. A KafkaRebalance needs the label of a Kafka that has \
+    explanation: "Cruise Control needs two brokers, and exits when its default or hard goals are not among its \
+                  goals. A KafkaRebalance needs the label of a Kafka that has \
                   Cruise Control, and the list that its mode works on.",
     rests_on_node_count: true,
     ..Code::DEFAULT
@@ -608,9 +611,8 @@ pub static CLIENTS_AFFECTED: Code = Code {
     name: "clients-affected",
     severity: Severity::Warning,
     summary: "The edit removes security or cuts clients off",
-    explanation: "Removing authorization or authentication opens the cluster. Removing or moving a listener \
-                  disconnects its clients. The operator does either without a word, so this is the plugin's \
-                  own advice.",
+    explanation: "Removing authorization or authentication opens the cluster. Adding them, or removing or \
+                  moving a listener, cuts off today's clients. The operator does all of this without a word.",
     ..Code::DEFAULT
 };
 

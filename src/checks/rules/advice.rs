@@ -464,7 +464,7 @@ fn misplaced_security(here: &RuleContext, out: &mut Findings) {
 }
 
 /// Each old listener, with the new one of its name.
-pub fn compare_listeners(
+fn compare_listeners(
     here: &RuleContext,
     mut compare: impl FnMut(&str, &Value, Option<&(FieldPath, &Value)>),
 ) {

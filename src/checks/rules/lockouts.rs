@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::advice::compare_listeners;
 use super::sections;
 use crate::base::json::Json;
 use crate::base::words::some_of;
@@ -26,18 +25,20 @@ pub static LISTENER_SECURITY_CHANGED: Rule = Rule {
 };
 
 fn security_changed(here: &RuleContext, out: &mut Findings) {
-    compare_listeners(here, |name, old, new| {
-        // A listener that moves has lost its clients already, and `listener-removed` says so.
-        let Some((path, new)) = new.filter(|(_, new)| new["port"] == old["port"]) else { return };
-        let Some((field, change)) = change_for_clients(old, new) else { return };
-        if here.cluster().running_brokers().is_empty() {
-            return;
-        }
+    let Some(earlier) = here.earlier().filter(|_| !here.cluster().running_brokers().is_empty()) else {
+        return;
+    };
+    // Clients know a listener by its port. One that moves has lost them already, and `listener-removed` says so.
+    for (path, new) in here.select("listeners[]") {
+        let mut known = earlier.at("spec.kafka.listeners").items().iter();
+        let Some(old) = known.find(|old| old["port"] == new["port"]) else { continue };
+        let Some((field, change)) = change_for_clients(old, new) else { continue };
+        let name = old["name"].text();
         let problem =
             format!("The clients of listener {name} are locked out as the brokers restart, because {change}");
         let values = [old, new].into_iter().flat_map(|side| [side.at("authentication.type"), &side["tls"]]);
         out.add(here.found(path.key(field), problem).rests_on(values.map(Json::text)));
-    });
+    }
 }
 
 /// The field whose change a client has to follow, and that change in words.
@@ -74,16 +75,17 @@ pub static AUTHORIZATION_ADDED: Rule = Rule {
 };
 
 fn authorization_added(here: &RuleContext, out: &mut Findings) {
-    if here.earlier().is_none_or(|old| !old.at("spec.kafka.authorization").is_null()) {
-        return;
-    }
-    let allows_by_default = Is(&["true"]).passes(&here.value["config"]["allow.everyone.if.no.acl.found"]);
-    if allows_by_default || here.cluster().running_brokers().is_empty() {
+    let denies_by_default = |kafka: &Value| {
+        !kafka["authorization"].is_null()
+            && !Is(&["true"]).passes(&kafka["config"]["allow.everyone.if.no.acl.found"])
+    };
+    let is_new = here.earlier().is_some_and(|old| !denies_by_default(old.at("spec.kafka")));
+    if !is_new || !denies_by_default(here.value) || here.cluster().running_brokers().is_empty() {
         return;
     }
     if let Some(clients) = clients_without_rights(here) {
         let problem =
-            format!("Kafka denies {clients} as the brokers restart, because authorization is switched on");
+            format!("Kafka denies {clients} as the brokers restart, because it begins to ask for rights");
         out.add(here.found(here.field_path(), problem));
     }
 }
@@ -134,6 +136,7 @@ mod tests {
             &[
                 (&listener("tls: true"), &password, LOCKED_OUT),
                 (&password, &certificate, LOCKED_OUT),
+                (&password, &certificate.replace("name: plain", "name: renamed"), LOCKED_OUT),
                 ("", &listener("tls: true"), LOCKED_OUT),
                 (&password, &listener("tls: true, authentication: {type: custom, sasl: true}"), ""),
                 (&password, "Kafka/c: {kafka: {config: {num.partitions: 2}}}", ""),
@@ -153,6 +156,11 @@ mod tests {
             "1.2",
             &[
                 ("", &on(""), DENIED),
+                (
+                    "Kafka/c: {kafka: {authorization: {type: simple}, config: {allow.everyone.if.no.acl.found: true}}}",
+                    "Kafka/c: {kafka: {config: {allow.everyone.if.no.acl.found: false}}}",
+                    DENIED,
+                ),
                 (&signed_in, &on(""), DENIED),
                 (&with_user, &on(""), DENIED),
                 (&with_user, &with_acl, ""),
