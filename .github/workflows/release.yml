@@ -70,6 +70,8 @@ jobs:
       - name: Publish the archives and the manifest
         run: |
           krew/render.sh "$REPOSITORY_URL/releases/download/$GITHUB_REF_NAME" target/dist/*.tar.gz > target/dist/strimzi.yaml
+          cp action/plan.sh target/dist/
+          (cd target/dist && sha256sum -- *.tar.gz plan.sh > SHA256SUMS)
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes --prerelease="$IS_PRERELEASE" target/dist/*
       - name: Update the index, unless this is a prerelease
         if: env.IS_PRERELEASE == 'false'

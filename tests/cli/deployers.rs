@@ -117,13 +117,13 @@ fn flux_fills_variables_in_and_an_unknown_one_hides_only_its_field() {
         "ks.yaml",
         flux(json!({"targetNamespace": "streams", "postBuild": {"substitute": {"SIZE": "50Gi"}}})),
     );
-    shell.sh(&recipe("Flux")).exits(1).says("storage-rejected").says("app/kafka.yaml:21");
+    shell.sh(&recipe("Flux and Argo CD")).exits(1).says("storage-rejected").says("app/kafka.yaml:21");
     shell.write(
         "ks.yaml",
         flux(json!({"postBuild": {"substituteFrom": [{"kind": "Secret", "name": "unseen"}]}})),
     );
     assert_snapshot!(shell.run("check --local -R -f ."), @"
-    Checked as Strimzi 0.49 to 1.0 (a guess). Skipped spec.storage.size of
+    Checked as Strimzi 0.49 to 1.0 (a guess). Not checked: spec.storage.size of
       KafkaNodePool/nodes (a variable gives the value later).
     The checks that ran found nothing in 2 resources.
     --- exit 0
@@ -141,7 +141,7 @@ fn raising_the_operator_is_a_change() {
     ~ The Strimzi operator
         ~ release: 1.0.0 -> 1.1.0
 
-    Restarts: events-nodes-0 (another release of the operator brings other images).
+    Restarts: events-nodes-0 (another release of the operator has other images).
 
     error[version-unsupported] Kafka/events
       at spec.kafka.version (./kafka.yaml:7:5)
@@ -182,7 +182,8 @@ fn a_renamed_key_of_a_config_map_counts_as_a_change() {
     shell
         .run("plan -f . --from-ref main --fail-on warning")
         .exits(1)
-        .says("reference-missing")
+        .says("logging-configmap-missing")
+        .says("1 changed file: 1 judged")
         .says("ConfigMap/logs");
 }
 

@@ -1,9 +1,10 @@
-//! The commands, run through real `kubectl` against real API servers.
+//! The commands, run against real API servers.
 
 #[path = "../support/mod.rs"]
 mod support;
 
 mod accepting;
+mod action;
 mod apply;
 mod causes;
 mod connection;
