@@ -13,7 +13,7 @@ use crate::ops::write::edits::apply::{Apply, Omissions};
 use crate::ops::write::edits::refuse_absurd_counts;
 use crate::output::terminal;
 
-/// Apply manifests as kubectl does, after checking all of them together
+/// Check Strimzi's manifests together, then apply them as kubectl does
 ///
 /// One refusal writes nothing. Kinds other than Strimzi's are left alone, and nothing is ever deleted.
 #[derive(Debug, Args)]
@@ -42,6 +42,7 @@ pub async fn run(args: ApplyArgs, globals: &Globals) -> Result<Exit> {
     let files = input.environments[0].manifests.to_set()?;
     let edit = Apply {
         files,
+        others: input.environments[0].manifests.other_ids(),
         server_side: args.server_side,
         force_conflicts: args.force_conflicts,
         omissions: Omissions::Mentioned,

@@ -5,6 +5,7 @@ mod approval;
 mod args;
 mod completion;
 mod explain;
+mod help;
 mod history;
 mod pause;
 mod rebalance;
@@ -54,17 +55,7 @@ impl Exit {
     bin_name = "kubectl strimzi",
     version,
     max_term_width = 80,
-    args_override_self = true,
-    after_help = "\
-Examples:
-  kubectl strimzi warnings -A
-  kubectl strimzi scale kafka/my-cluster --replicas 5 --wait
-  kubectl strimzi plan --from old/ -f new/
-
-Exit status:
-  0  done, or nothing found at the --fail-on level
-  1  refused, found something, or a wait ended badly
-  2  could not do the job"
+    args_override_self = true
 )]
 struct Cli {
     #[command(subcommand)]
@@ -125,7 +116,11 @@ pub async fn run() -> Result<Exit> {
     if let Some(words) = completion::request() {
         return completion::answer(&words).await;
     }
-    let Cli { command, mut globals } = Cli::parse_from(without_switch_values(std::env::args_os()));
+    let words = without_switch_values(std::env::args_os());
+    let Cli { command, mut globals } = match Cli::try_parse_from(&words) {
+        Ok(cli) => cli,
+        Err(error) => return help::answer(&error, &words),
+    };
     globals.connection.drop_empty_values();
     match command {
         Command::Rebalance(args) => rebalance::run(args, &globals).await,

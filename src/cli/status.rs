@@ -61,14 +61,19 @@ struct Listing<'a> {
     place: &'a Option<Whereabouts>,
 }
 
-const WITH_STATUS: [Kind; 6] =
-    [Kind::Kafka, Kind::NodePool, Kind::Connect, Kind::Connector, Kind::MirrorMaker2, Kind::Bridge];
+const WITH_STATUS: [Kind; 8] = [
+    Kind::Kafka,
+    Kind::NodePool,
+    Kind::Connect,
+    Kind::Connector,
+    Kind::MirrorMaker2,
+    Kind::Bridge,
+    Kind::Topic,
+    Kind::User,
+];
 
 pub async fn run(args: StatusArgs, globals: &Globals) -> Result<Exit> {
-    // Users and topics are often named after what uses them, so they count only with their kind.
-    let names_a_kind = args.target.join("/").contains('/');
-    let members: &[Kind] = if names_a_kind { &[Kind::Topic, Kind::User] } else { &[] };
-    let target = Target::optional(&args.target, &[&WITH_STATUS, members].concat())?
+    let target = Target::optional(&args.target, &WITH_STATUS)?
         .map(|target| target.preferring(&[Kind::Kafka, Kind::NodePool]));
     let selection = |options: &ConnectionOptions| Selection {
         all_namespaces: args.fleet.all_namespaces,

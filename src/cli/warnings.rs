@@ -23,11 +23,11 @@ use crate::output::{Format, progress, terminal};
 /// Checking files should not hang on a cluster that is only the source of their schemas.
 const SCHEMA_DEADLINE: Duration = Duration::from_secs(5);
 
-/// List the Strimzi problems in a cluster or in files
+/// List the problems in a cluster or in files. Also called check
 ///
-/// Shows what the operator reports, and what it never does. Naming a Kafka also checks its pools, topics,
+/// Shows the operator's warnings, and the problems that it does not report. Naming a Kafka also checks its pools, topics,
 /// users and rebalances. Files are checked against the CRDs in --crds, those of the current cluster, or the
-/// built-in ones. A folder that holds a kustomization is rendered. `check` is another name for this command.
+/// built-in ones. A folder that holds a kustomization is rendered.
 #[derive(Debug, Args)]
 #[command(mut_group("input", |input| {
     input.conflicts_with_all(["target", "all_namespaces", "contexts", "selector", "watch"])

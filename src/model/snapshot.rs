@@ -26,7 +26,8 @@ use crate::base::json::Json;
 /// A value, or the reason why it could not be read.
 pub type Known<T> = Result<T, String>;
 
-const NO_CLUSTER: &str = "no cluster was read";
+pub const LEFT_ALONE: &str = "this command is only for Strimzi's kinds";
+pub const NO_CLUSTER: &str = "no cluster was read";
 
 #[derive(Debug, Clone, Default)]
 pub struct Snapshot {
@@ -88,6 +89,8 @@ pub struct Facts {
     pub pods: BTreeMap<String, Known<BTreeMap<String, Pod>>>,
     /// By namespace, then name. Read only where one of them seems to lack a pod.
     pub deployments: BTreeMap<String, Known<BTreeMap<String, Deployment>>>,
+    /// The objects of other kinds in the files of an `apply`, which it neither compares nor writes.
+    pub left_in_files: BTreeSet<ResourceId>,
     /// The files are known to be only a part of what runs.
     pub is_partial: bool,
     /// The release is a stop on the route of an upgrade, and does not run yet.

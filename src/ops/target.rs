@@ -1,5 +1,7 @@
 //! TARGET: how it is spelled, read and resolved.
 
+use std::path::Path;
+
 use futures::future::join_all;
 
 use crate::base::failure::{Cause, Failure, Result};
@@ -22,6 +24,13 @@ pub struct Target {
     preferred: &'static [Kind],
 }
 
+/// A resource can be named like a folder, so only a spelling that is usual for a path counts.
+fn is_a_file(word: &str) -> bool {
+    let is_spelled_as_path = [".yaml", ".yml", ".json", "/"].iter().any(|ending| word.ends_with(ending))
+        || word.starts_with(['.', '/']);
+    is_spelled_as_path && Path::new(word).exists()
+}
+
 impl Target {
     pub fn optional(words: &[String], accepted: &[Kind]) -> Result<Option<Self>> {
         (!words.is_empty()).then(|| Self::parse(words, accepted)).transpose()
@@ -31,6 +40,10 @@ impl Target {
         let spelled = words.join("/");
         let (kind, name) =
             spelled.split_once('/').map_or((None, spelled.as_str()), |(kind, name)| (Some(kind), name));
+        if is_a_file(&spelled) {
+            return Err(Failure::new(format!("{spelled} is a file or a folder, and not a resource"))
+                .hint(format!("To check it: kubectl strimzi check -f {}", words::shell_word(&spelled))));
+        }
         if name.is_empty() || name.contains('/') || name.starts_with('.') {
             return Err(Failure::new(format!("\"{}\" is not one resource", words.join(" ")))
                 .hint("Write it as kafka/my-cluster, or as: knp brokers"));
@@ -75,19 +88,32 @@ impl Target {
 
     /// The namespace's clusters, and whatever else the target could be.
     pub async fn read(&self, session: &Session) -> Result<Snapshot> {
-        let others = self.kinds.iter().filter(|kind| !kind.has_nodes() && session.served.has(**kind));
-        let ids: Vec<_> = others.map(|kind| ResourceId::new(*kind, &self.namespace, &self.name)).collect();
+        // Topics and users are often named after what uses them, so with a preference they come last.
+        let comes_last =
+            |kind: &Kind| kind.is_numerous() && !self.preferred.is_empty() && self.kinds.len() > 1;
+        let others = self.kinds.iter().copied().filter(|kind| !kind.has_nodes() && session.served.has(*kind));
+        let (last, first): (Vec<_>, Vec<_>) = others.partition(comes_last);
         let scope = [Some(self.namespace.as_str())];
-        let (snapshot, answers) =
-            futures::join!(session.read(&scope, &[]), join_all(ids.iter().map(|id| session.get(id))));
-        let mut snapshot = snapshot?;
-        for answer in answers {
-            match answer {
-                Err(error) if error.is_forbidden() && self.kinds.len() > 1 => {}
-                answer => snapshot.resources.extend(answer?),
-            }
+        let (mut snapshot, found) =
+            futures::try_join!(session.read(&scope, &[]), self.get_as(&first, session))?;
+        snapshot.resources.extend(found);
+        if self.find_among(&snapshot.resources).is_err() {
+            snapshot.resources.extend(self.get_as(&last, session).await?);
         }
         Ok(snapshot)
+    }
+
+    async fn get_as(&self, kinds: &[Kind], session: &Session) -> Result<Vec<Resource>> {
+        let ids: Vec<_> =
+            kinds.iter().map(|kind| ResourceId::new(*kind, &self.namespace, &self.name)).collect();
+        let mut found = Vec::new();
+        for answer in join_all(ids.iter().map(|id| session.get(id))).await {
+            match answer {
+                Err(error) if error.is_forbidden() && self.kinds.len() > 1 => {}
+                answer => found.extend(answer?),
+            }
+        }
+        Ok(found)
     }
 
     pub fn find<'a>(&self, snapshot: &'a Snapshot) -> Result<&'a Resource> {
@@ -111,6 +137,17 @@ impl Target {
         match matches[..] {
             [only] => Ok(only),
             [] => {
+                if let Some(kind) = Kind::spelled(&self.name).filter(|_| self.kinds.len() > 1) {
+                    let mut names =
+                        Vec::from_iter(resources.of_kind(kind).map(|found| found.id.name.as_str()));
+                    if names.is_empty() {
+                        names.push("NAME");
+                    }
+                    let choices = words::some_of(names.iter().map(|name| format!("{}/{name}", self.name)), 6);
+                    return Err(Failure::new(format!("{} is a kind, and not a name", self.name))
+                        .hint(format!("Name one: {choices}"))
+                        .caused_by(Cause::NoTarget));
+                }
                 let what = if let [kind] = self.kinds[..] { kind.name() } else { "Strimzi resource" };
                 let place = if self.namespace.is_empty() {
                     "the files".to_owned()

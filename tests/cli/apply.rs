@@ -94,7 +94,8 @@ fn writes_records_and_leaves_other_kinds_alone() {
       New broker 6 will be empty: Kafka moves no partitions there by itself.
       Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
 
-    Checked as Strimzi 1.2.0 in context local, namespace demo.
+    Checked as Strimzi 1.2.0 in context local, namespace demo. Not checked: 1 other
+      object (this command is only for Strimzi's kinds).
     Verdict: applied, with 1 warning. 2 resources changed.
     --- stderr
     notice: left alone, as this command is only for the Strimzi kinds that users
@@ -103,7 +104,7 @@ fn writes_records_and_leaves_other_kinds_alone() {
     ");
     assert_eq!(cluster.history(""), ["3>4 applied"]);
     assert!(cluster.exists("kafkatopics/orders") && cluster.exists("kafkanodepools/controllers"));
-    cluster.sh("kubectl strimzi apply -f - < all.json").exits(0).says("Verdict: no change");
+    cluster.sh("kubectl strimzi apply -f - < all.json").exits(0).says("the Strimzi resources are unchanged");
     cluster.sh("kubectl get secret keys").exits(1);
 }
 

@@ -27,7 +27,6 @@ struct Help {
     about: Vec<String>,
     usage: String,
     flags: Vec<Flag>,
-    connection: Vec<Flag>,
     examples: Vec<String>,
 }
 
@@ -42,28 +41,25 @@ fn flags_in(text: &str) -> Vec<Flag> {
             _ => {}
         }
     }
-    flags.retain(|(flag, _)| !flag.contains("--help"));
+    flags.retain(|(flag, _)| !flag.contains("--help") && !flag.contains("--version"));
     flags
 }
 
 fn helps() -> Vec<(String, Help)> {
     let shell = Shell::offline();
     let overview = shell.run("--help").exits(0).stdout;
-    let listed = overview
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.starts_with("  help"));
+    let groups = overview.split_once("Usage: ").unwrap().1.split_once("Upgrade Strimzi:").unwrap().0;
+    let listed = groups.lines().filter(|line| line.starts_with("  "));
     let help = |command: &str| {
         let text = shell.run(&format!("{command} --help")).exits(0).stdout;
         let after = |heading: &str| text.split_once(heading).unwrap().1;
-        let (about, rest) = text.split_once("Usage: ").unwrap();
+        let (about, rest) = text.split_once("Examples:\n").unwrap();
+        let (examples, rest) = rest.split_once("\nUsage: ").unwrap();
         Help {
             about: about.trim().split("\n\n").map(one_line).collect(),
             usage: rest.lines().next().unwrap().to_owned(),
-            flags: flags_in(after("Options:\n").split_once("Connection:\n").unwrap().0),
-            connection: flags_in(after("Connection:\n").split_once("Examples:\n").unwrap().0),
-            examples: after("Examples:\n").lines().map(|line| line.trim().to_owned()).collect(),
+            flags: flags_in(after("Options:\n")),
+            examples: examples.lines().map(|line| line.trim().to_owned()).collect(),
         }
     };
     let names =
@@ -86,20 +82,26 @@ fn the_manual_lists_the_commands_as_the_help_does() {
         "# Commands\n\nThis page is generated from `--help`. A TARGET is `KIND/NAME`, `KIND NAME`, or a name that only one resource has.\n\n\
          ## Shared flags\n\nEach command says which of these it takes.\n{}\nEvery command takes these.\n{}",
         flag_table(shared.iter().copied()),
-        flag_table(&helps[0].1.connection)
+        flag_table(&flags_in(
+            Shell::offline().run("--help").stdout.split_once("every command:\n").unwrap().1
+        ))
     );
+    let mut first_to_take: BTreeMap<String, &str> = BTreeMap::new();
     for (name, help) in &helps {
         let (taken, own): (Vec<_>, Vec<_>) = help.flags.iter().partition(|flag| shared.contains(flag));
         let long_name = |(flag, _): &&Flag| {
             format!("`{}`", flag[flag.find("--").unwrap()..].split([' ', '[']).next().unwrap())
         };
+        let taken = taken.iter().map(long_name).collect::<Vec<_>>().join(", ");
+        let first = *first_to_take.entry(taken.clone()).or_insert(name);
+        let taken = if first == name { taken } else { format!("as for [{first}](#{first})") };
         page += &format!(
             "\n## {name}\n\n{}\n\n```text\n{}\n\n{}\n```\n{}\nShared flags: {}.\n",
             [format!("{}.", help.about[0]), help.about[1..].join(" ")].join(" ").trim_end(),
             help.usage,
             help.examples.join("\n"),
             flag_table(own),
-            taken.iter().map(long_name).collect::<Vec<_>>().join(", ")
+            taken
         );
     }
     assert_current("docs/commands.md", &page);

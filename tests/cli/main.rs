@@ -18,6 +18,7 @@ mod files;
 mod fix;
 mod fix_overlays;
 mod fleet;
+mod habits;
 mod history;
 mod layouts;
 mod ledger;

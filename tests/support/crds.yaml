@@ -116,6 +116,8 @@ items:
                         config: *free
                         resources: *free
                         jvmOptions: *free
+                        logging: *free
+                        rack: *free
                         template:
                           type: object
                           properties: {<<: *sections, bootstrapService: *free, statefulset: *free}

@@ -155,6 +155,12 @@ fn missing(here: &RuleContext, out: &mut Findings) {
                 out.skip("Secrets and ConfigMaps", reason);
                 continue;
             }
+            Ok(None) if here.context.facts.left_in_files.contains(object) => (
+                format!(
+                    "{name} is in your files but not in the cluster, and this command writes only Strimzi's kinds"
+                ),
+                "Check with kubectl strimzi plan, then write everything with kubectl apply.".to_owned(),
+            ),
             Ok(None) => (
                 format!("{name}{} is missing", listener_of(here, path)),
                 "Create it, or correct the name.".to_owned(),

@@ -39,6 +39,8 @@ pub struct CheckedCluster {
     pub snapshot: Snapshot,
 
     pub report: Report,
+    /// What the target turned out to be.
+    pub root: Option<ResourceId>,
     /// The resources that were asked about.
     pub selected: HashSet<ResourceId>,
 }
@@ -191,7 +193,7 @@ pub async fn check_cluster(session: &Session, selection: &Selection<'_>) -> Resu
         place: Some(Whereabouts::of(session, scope)),
         ..judge_chosen(&snapshot, &chosen, selection)
     };
-    Ok(CheckedCluster { snapshot, report, selected: selected.into_iter().collect() })
+    Ok(CheckedCluster { snapshot, report, root: root.clone(), selected: selected.into_iter().collect() })
 }
 
 fn judge_chosen(

@@ -98,16 +98,16 @@ fn screen_of(finding: &Finding, snapshot: &Snapshot, selected: &HashSet<Resource
 }
 
 pub async fn read_status(session: &Session, selection: &Selection<'_>) -> Result<Status> {
-    let CheckedCluster { mut snapshot, mut report, mut selected } = check_cluster(session, selection).await?;
+    let CheckedCluster { mut snapshot, mut report, root, mut selected } =
+        check_cluster(session, selection).await?;
     if selection.target.is_none()
         && let Some(reason) = snapshot.facts.unlisted.get(&Kind::Kafka)
     {
         return Err(Failure::new(reason).hint("Choose a namespace with -n, or ask for that right."));
     }
-    let target =
-        selection.target.as_ref().filter(|target| target.may_be(Kind::Topic) || target.may_be(Kind::User));
-    if let Some(member) = target.map(|target| target.find(&snapshot)).transpose()?.cloned() {
-        if member.id.kind.is_numerous() && kafka_of(&member, &snapshot.resources).is_none() {
+    let member = root.as_ref().filter(|id| id.kind.is_numerous()).and_then(|id| snapshot.resources.get(id));
+    if let Some(member) = member.cloned() {
+        if kafka_of(&member, &snapshot.resources).is_none() {
             // Its Kafka may watch this namespace from another. Without that right, it stays unknown.
             let everywhere = session.list_if_allowed(Kind::Kafka, None, None).await?;
             let elsewhere =
@@ -139,14 +139,13 @@ pub async fn read_status(session: &Session, selection: &Selection<'_>) -> Result
     for finding in &report.judgement.findings {
         by_screen.entry(screen_of(finding, &snapshot, &selected)).or_default().push(finding.clone());
     }
-    let has_a_kafka = selected.iter().any(|id| id.kind == Kind::Kafka);
     let mut clusters = Vec::new();
     for id in BTreeSet::from_iter(&selected) {
         let findings = by_screen.remove(id).unwrap_or_default();
         // Connect and the like get a screen when they are asked for, or have an error.
-        let gets_a_screen = match &selection.target {
+        let gets_a_screen = match &root {
             _ if id.kind == Kind::Kafka => true,
-            Some(target) => target.names(id) && id.kind != Kind::NodePool && !has_a_kafka,
+            Some(root) => root == id,
             None => {
                 matches!(id.kind, Kind::Connect | Kind::MirrorMaker2 | Kind::Connector | Kind::Bridge)
                     && findings.iter().any(Finding::blocks)

@@ -16,11 +16,13 @@ use crate::cluster::{Session, kubectl_apply};
 use crate::model::authored::authored;
 use crate::model::resource::LAST_APPLIED;
 use crate::model::snapshot::Snapshot;
-use crate::model::{Kind, Resource, Resources, gitops};
+use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
 
 /// A set of manifests to lay over the cluster. `plan` judges the same thing.
 pub struct Apply {
     pub files: Resources,
+    /// What the files hold beside Strimzi's kinds.
+    pub others: BTreeSet<ResourceId>,
     pub server_side: bool,
     pub force_conflicts: bool,
     pub omissions: Omissions,
@@ -47,7 +49,8 @@ impl Edit for Apply {
         let scopes: BTreeSet<_> =
             self.files.iter().map(|resource| Some(resource.id.namespace.as_str())).collect();
         let kinds: BTreeSet<_> = self.files.iter().map(|resource| resource.id.kind).collect();
-        let snapshot = session.read(&Vec::from_iter(scopes), &Vec::from_iter(kinds.clone())).await?;
+        let mut snapshot = session.read(&Vec::from_iter(scopes), &Vec::from_iter(kinds.clone())).await?;
+        snapshot.facts.left_in_files.clone_from(&self.others);
         match snapshot.facts.why_unlisted(&kinds) {
             Some(reason) => Err(Failure::new(format!("cannot compare the files with the cluster: {reason}"))
                 .hint("Check the namespace, or ask for that right.")),
