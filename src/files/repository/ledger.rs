@@ -7,13 +7,14 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::change::{Change, Compared};
-use super::environment::NotRead;
+use super::environment::{Environment, NotRead};
 use super::side::Side;
 use crate::base::parallel::map_all;
 use crate::base::words::list;
 use crate::files::deployers::deployment::{Deployment, DeploymentId};
 use crate::files::render::{Recipe, Unread};
 use crate::files::tree::{Place, Tree, is_prose};
+use crate::model::Resource;
 
 /// A worse account replaces a better one.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -152,6 +153,19 @@ impl<'a> Ledger<'a> {
         let new = &self.change.new;
         let entry = new.side.not_read(&new.side.deployments[index], &Unread::because(reason));
         self.enter_unread(new, index, entry);
+    }
+
+    /// For a file with nothing of Strimzi's in it, whose ConfigMap or Secret a resource names.
+    pub fn enter_used(&mut self, environment: &Environment, object: &Resource) {
+        let side = &self.change.new.side;
+        let Some(origin) = &object.origin else { return };
+        let path = side.tree().locate(Path::new(&*origin.definition.file));
+        for key in self.changed_among(side.tree(), &path) {
+            let members = environment.members.iter().map(|index| &side.deployments[*index]);
+            let homes = members.filter(|one| one.inputs.iter().any(|input| side.tree().key(input) == key));
+            let environments = homes.map(|home| home.name.clone()).collect();
+            self.enter(key, Account::Judged { environments });
+        }
     }
 
     fn enter_deployments(&mut self, own: &'a Compared, other: &'a Compared) {
@@ -312,7 +326,9 @@ fn why_unread(own: &Compared, index: usize, other: &Compared, is_new: bool) -> O
     }
     if deployment.is_missing && is_new && matches!(deployment.recipe, Recipe::Unrelated) {
         let is_lost = twin.is_some_and(|twin| !twin.is_missing);
-        return is_lost.then(|| Unread::because("its deployer's path is no longer in this repository"));
+        return is_lost.then(|| {
+            Unread::because("the path that Argo CD or Flux deploys is no longer in this repository")
+        });
     }
     let twin = twin.filter(|_| is_new)?;
     if let Some((from, to)) = twin.repository.as_ref().zip(deployment.repository.as_ref())

@@ -55,8 +55,13 @@ pub async fn against_cluster(
         if manifests.definitions().next().is_none() {
             continue;
         }
-        let edit =
-            Apply { files: manifests.to_set()?, server_side: false, force_conflicts: false, omissions };
+        let edit = Apply {
+            files: manifests.to_set()?,
+            others: manifests.other_ids(),
+            server_side: false,
+            force_conflicts: false,
+            omissions,
+        };
         let (mut found, effects) = try_out(session, &edit, manifests, crds, checking).await?;
         set_unknowns_aside(&mut found, &[&edit.files]);
         for home in soften_guessed(side, environment, &mut found, |finding, _| finding.code().compares_states)
@@ -135,6 +140,7 @@ pub fn against_files(change: &Change, prunes: bool, crds: &Facts, checking: &Che
             pair.mark_annotated(&mut remarks, &checking.allowed);
             comparison.found.append(remarks);
             enter_doubts(change, pair, &mut comparison, &mut ledger);
+            enter_used_objects(pair, &comparison.effects, &mut ledger);
         }
         let sides = [(&new.side, pair.new), (&old.side, pair.old)];
         let placer =
@@ -149,6 +155,14 @@ pub fn against_files(change: &Change, prunes: bool, crds: &Facts, checking: &Che
 
 fn is_a_guess(pair: &Pair) -> bool {
     pair.new.or(pair.old).is_some_and(|environment| environment.is_a_guess)
+}
+
+fn enter_used_objects(pair: &Pair, effects: &Effects, ledger: &mut Ledger) {
+    let Some(environment) = pair.new else { return };
+    let changed: HashSet<_> = effects.resources.iter().map(|change| &change.resource).collect();
+    for object in environment.manifests.others.iter().filter(|object| changed.contains(&object.id)) {
+        ledger.enter_used(environment, object);
+    }
 }
 
 /// What rests on something unknown makes the plan incomplete, unless it is refused in any case.
