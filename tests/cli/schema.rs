@@ -132,11 +132,12 @@ fn our_verdict_on_mutated_manifests_is_the_servers() {
         let mut random = fastrand::Rng::with_seed(release as u64);
         let mutants =
             std::iter::repeat_with(|| mutate(&documents[random.usize(..documents.len())], &mut random));
-        let mutants: Vec<Value> = mutants.flatten().take(MUTANTS).collect();
-        mutants
-            .iter()
-            .enumerate()
-            .for_each(|(index, mutant)| sandbox.write(&format!("mutants/{index}.json"), mutant.to_string()));
+        let mut mutants: Vec<Value> = mutants.flatten().take(MUTANTS).collect();
+        for (index, mutant) in mutants.iter_mut().enumerate() {
+            // Under one name, each Kafka would be tried with each pool.
+            mutant["metadata"]["name"] = json!(format!("mutant-{index}"));
+            sandbox.write(&format!("mutants/{index}.json"), mutant.to_string());
+        }
         let refusals: Vec<_> = mutants.iter().map(|mutant| server_refusal(&sandbox, mutant)).collect();
         assert!(refusals.iter().any(Option::is_some) && refusals.iter().any(Option::is_none));
 
@@ -228,7 +229,7 @@ spec:
       volume's class.
       Next: Remove them, and use one node pool for each storage class.
 
-    Skipped checks across a Kafka and its pools (Kafka/my-cluster is not in the
+    Not checked: how the pools fit their Kafka (Kafka/my-cluster is not in the
       files).
     7 errors, 1 warning in 1 resource.
     --- exit 1

@@ -1,4 +1,4 @@
-//! Runs real `kubectl` in an empty environment, with its own folder for files and history.
+//! Runs the plugin and real `kubectl` in an empty environment, with its own folder for files and history.
 
 use std::fmt;
 use std::io::{BufRead, BufReader, Read};
@@ -79,13 +79,15 @@ impl Shell {
         }
     }
 
+    /// Starts the plugin as kubectl would, since kubectl itself takes several times as long to start
+    /// as the plugin takes to run. The recipes, the help's examples and `spawn` go through kubectl.
     pub fn run(&self, arguments: &str) -> Run {
-        self.sh(&format!("kubectl strimzi {arguments}"))
+        self.sh(&format!("kubectl-strimzi {arguments}"))
     }
 
     /// As in a pipe with no COLUMNS, where no line is wrapped.
     pub fn run_unwrapped(&self, arguments: &str) -> Run {
-        self.sh(&format!("COLUMNS= kubectl strimzi {arguments}"))
+        self.sh(&format!("COLUMNS= kubectl-strimzi {arguments}"))
     }
 
     #[track_caller]

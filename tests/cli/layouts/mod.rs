@@ -14,7 +14,7 @@ use crate::prelude::*;
 use layout::{Case, Files};
 
 const DEFAULT_CASES: u64 = 30;
-const PLAN: &str = "kubectl strimzi plan -R -f . --from-ref HEAD --strimzi-version 1.2.0 -o json";
+const PLAN: &str = "kubectl-strimzi plan -R -f . --from-ref HEAD --strimzi-version 1.2.0 -o json";
 const COMMIT: &str = "git add -A && git -c user.name=test -c user.email=test@example.com commit -qm state";
 
 struct Outcome {
