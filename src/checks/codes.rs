@@ -112,7 +112,7 @@ pub static CLAIM_REUSED: Code = Code {
     name: "claim-reused",
     severity: Severity::Warning,
     summary: "A new node will attach a PVC that an earlier one left",
-    explanation: "Claims are found by name, so a node that gets the ID of an earlier one also gets its PVC, \
+    explanation: "PVCs are found by name, so a node that gets the ID of an earlier one also gets its PVC, \
                   with the old data and the old storage class. When PVCs cannot be listed, the scaling \
                   history stands in for them.\n\nDelete the PVC first to start clean, or choose other IDs \
                   with --node-ids.",
@@ -314,10 +314,10 @@ pub static RESOURCE_REMOVED: Code = Code {
 pub static TEMPLATE_HIDDEN: Code = Code {
     name: "template-hidden",
     severity: Severity::Warning,
-    summary: "A pool's template hides part of the Kafka's",
+    summary: "A pool does not inherit part of the Kafka's template",
     explanation: "Templates are never merged field by field. From Strimzi 0.49 each section comes whole \
                   from the pool if it has that section, and otherwise from the Kafka. Before 0.49 any pool \
-                  template, even {}, hides all eight sections.\n\nRepeat in the pool what it needs of the \
+                  template, even {}, means that the pool inherits none of the eight sections.\n\nRepeat in the pool what it needs of the \
                   Kafka's template. A section set to {} is taken as a deliberate reset, and is only a note. \
                   `kubectl strimzi templates` shows the result.",
     ..Code::DEFAULT
@@ -911,8 +911,8 @@ pub static NOT_DEPLOYED: Code = Code {
     name: "not-deployed",
     severity: Severity::Warning,
     summary: "A file holds Strimzi resources, and nothing deploys it",
-    explanation: "The kustomization or the deployer that covers the file's folder leaves the file out, or \
-        its own deployer is left out. An edit of it changes nothing, so it is not checked.\n\nList it, \
+    explanation: "The kustomization, or the Argo CD or Flux object, that covers the file's folder leaves the \
+        file out, or that object is itself left out. An edit of it changes nothing, so it is not checked.\n\nList it, \
         delete it, or leave it out on purpose with exclude in the settings file. If you apply it by hand, \
         name it with -f to have it checked.",
     ..Code::DEFAULT

@@ -58,7 +58,7 @@ impl<'a> Context<'a> {
         };
         let doubt = self.facts.why_absent(id).or(doubt);
         if let Some(reason) = doubt {
-            out.skip(format!("the checks against {id}"), reason);
+            out.skip(format!("what depends on {id}"), reason);
             return None;
         }
         let place = if self.is_live() { "in this namespace" } else { "among these files" };

@@ -46,6 +46,8 @@ pub struct Rule {
     pub is_solved_by_rebalance: bool,
     /// It says that something could not be read, and not that something is wrong.
     pub reports_a_gap: bool,
+    /// The command cannot do its job while this holds, so `--allow` is taken but not offered.
+    pub stops_the_command: bool,
     /// For a rule that no recording of the operator reaches.
     #[cfg(test)]
     pub example: Option<Example>,
@@ -150,6 +152,7 @@ impl Rule {
         check: Check::Command,
         is_solved_by_rebalance: false,
         reports_a_gap: false,
+        stops_the_command: false,
         #[cfg(test)]
         example: None,
     };

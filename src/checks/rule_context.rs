@@ -152,10 +152,8 @@ impl<'a, 's> RuleContext<'a, 's> {
                 format!("The User Operator {likely}fails the whole user, and makes no Secret for it.")
             }
             (Reaction::Fails, _) => format!("Every reconciliation {likely}fails."),
-            (Reaction::Warns, _) => format!("The operator {likely}warns of this, and carries on."),
-            (Reaction::Ignores, _) => format!("The operator {likely}ignores it, and reports nothing."),
-            (Reaction::Accepts, _) => "The operator has no objection; this is our advice.".to_owned(),
-            (Reaction::Unconcerned, _) => String::new(),
+            (Reaction::Ignores, _) => format!("The operator {likely}ignores it."),
+            (Reaction::Warns | Reaction::Accepts | Reaction::Unconcerned, _) => String::new(),
         };
         let message = format!("{} {consequence}", sentence(&problem.to_string()));
         let is_error = is_certain && rule.reaction == Reaction::Fails;

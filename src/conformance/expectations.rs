@@ -6,10 +6,9 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-/// `"name"`, `error name`, `error[name]` and `Rule: name`, but not `--allow name`.
-static EXPECTATION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#""([a-z0-9-]+)"|(?:error|warning|note|Rule:)(?: +|\[)([a-z0-9-]+)"#).unwrap()
-});
+/// `"name"`, `error name` and `error[name]`, but not `--allow name`.
+static EXPECTATION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""([a-z0-9-]+)"|(?:error|warning|note)(?: +|\[)([a-z0-9-]+)"#).unwrap());
 
 static DENIAL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"never_says\([^)]*\)|(?m)^ *//.*").unwrap());
 

@@ -356,7 +356,7 @@ fn a_gap_in_kafkas_answer_is_unknown_unless_something_is_seen_to_be_wrong() {
 fn health_rests_on_claims_only_where_there_are_some() {
     let mut situation = running().fully_read();
     situation.before.facts.claims.insert("n".to_owned(), Err("forbidden".to_owned()));
-    assert_eq!(situation.unread(Kind::Kafka, "c"), ["claims"]);
+    assert_eq!(situation.unread(Kind::Kafka, "c"), ["PVCs"]);
 
     let ephemeral = situation.with(
         "{KafkaNodePool/brokers: {storage: {type: ephemeral}}, KafkaNodePool/quorum: {storage: {type: ephemeral}}}",

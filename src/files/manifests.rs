@@ -1,6 +1,7 @@
 //! The documents of some files as resources, with the position of every field.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
@@ -124,7 +125,7 @@ impl Manifests {
         })?;
         let is_deployers = is_deployers(&value);
         if !is_strimzi && !is_deployers && wraps_strimzi(&value) {
-            let reason = "it holds Strimzi resources, or their deployer, inside a document that the plugin does not unpack";
+            let reason = "it holds Strimzi resources, or what deploys them, inside a document that the plugin does not unpack";
             self.hidden.push(Hidden { file: origin.start().file, reason, digest: digest(&value) });
         }
         if value["kind"].text().is_empty() {
@@ -189,6 +190,10 @@ impl Manifests {
         let kindless = (!self.kindless.is_empty())
             .then(|| format!("{} with no kind", words::count(self.kindless.len(), "document")));
         kindless.into_iter().chain(self.others.iter().map(|other| other.id.to_string()))
+    }
+
+    pub fn other_ids(&self) -> BTreeSet<ResourceId> {
+        self.others.iter().map(|other| other.id.clone()).collect()
     }
 
     /// The resources that users write.

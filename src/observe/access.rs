@@ -25,6 +25,9 @@ pub struct UserAccess {
     pub listeners: Vec<UsableListener>,
     /// Names only.
     pub credentials: Option<SecretKeys>,
+    /// The User Operator has made its Secret.
+    #[serde(skip)]
+    pub has_credentials: bool,
     pub authorizer: Authorizer,
     pub super_user: bool,
     /// Whatever has no ACL at all is open to everyone.
@@ -207,6 +210,7 @@ impl UserAccess {
             authentication: Some(kind.to_owned()).filter(|kind| !kind.is_empty()),
             listeners,
             credentials,
+            has_credentials: user.is_ready() || user.at("status.secret").is_string(),
             open_without_acl: is_open_without_acl(kafka),
             authorizer: Authorizer::of(kafka),
             super_user: super_users(kafka).contains(&principal.as_str()),

@@ -94,7 +94,7 @@ fn unread_of_kafka(kafka: &ResourceId, Snapshot { resources, facts }: &Snapshot)
     let has_claims =
         cluster.all_groups().any(|group| !persistent_volumes(group.effective_storage()).is_empty());
     if has_claims && facts.claims(&kafka.namespace).is_err() {
-        unread.push("claims");
+        unread.push("PVCs");
     }
     if facts.why_partitions_unknown(kafka).is_some() {
         unread.push("partitions");

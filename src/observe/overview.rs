@@ -17,6 +17,7 @@ use crate::model::rebalance::is_rebalancing;
 use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::volume::VolumeId;
 use crate::model::{Component, Kind, NodeIds, Resource, ResourceId, record};
+use crate::operator::Behaviour;
 use crate::operator::detect::{Detected, detect};
 use crate::operator::running::Evidence;
 use crate::operator::storage;
@@ -91,12 +92,26 @@ pub struct VolumeState {
     /// `ephemeral` for a volume that has no claim, and `pending` for a claim that has no volume.
     pub size: String,
     pub class: Option<String>,
+    /// The nodes whose class comes from an override.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overrides: Option<Overridden>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Overridden {
+    Some,
+    All,
 }
 
 impl fmt::Display for VolumeState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.size)?;
-        self.class.iter().try_for_each(|class| write!(f, " {class}"))
+        if self.overrides == Some(Overridden::All) {
+            return f.write_str(", class by override");
+        }
+        self.class.iter().try_for_each(|class| write!(f, " {class}"))?;
+        self.overrides.iter().try_for_each(|_| f.write_str(" or by override"))
     }
 }
 
@@ -118,7 +133,10 @@ impl Overview {
         let cluster = Cluster::new(&kafka.id, resources, resources, facts, release.behaviour());
         let is_kafka = kafka.id.kind == Kind::Kafka;
         let own_groups = if is_kafka { &cluster.groups[..] } else { &[] };
-        let groups = own_groups.iter().map(|group| GroupOverview::of(group, kafka, facts)).collect();
+        let groups = own_groups
+            .iter()
+            .map(|group| GroupOverview::of(group, kafka, facts, cluster.behaviour))
+            .collect();
         let failure = kafka.failure();
         let is_behind = |resource: &Resource| {
             resource.observed_generation() > 0 && resource.observed_generation() < resource.generation()
@@ -168,19 +186,20 @@ impl Overview {
 }
 
 impl GroupOverview {
-    fn of(group: &Group, kafka: &Resource, facts: &Facts) -> Self {
+    fn of(group: &Group, kafka: &Resource, facts: &Facts, behaviour: Behaviour) -> Self {
         let workload = facts.workload(&kafka.id, &group.spec.workload);
         let wanted = storage::volumes(group.spec.storage);
         let accepted =
             workload.and_then(|found| found.storage.as_ref()).map(storage::volumes).unwrap_or_default();
         let volume = |id: Option<VolumeId>| {
-            let state = |volumes: &[Volume]| {
+            let state = |volumes: &[Volume], nodes: &NodeIds| {
                 let volume = volumes.iter().find(|volume| volume.id == id)?;
                 let size =
                     if volume.is_persistent() { volume.size_text() } else { volume.json["type"].text() };
                 Some(VolumeState {
                     size: size.to_owned(),
                     class: volume.json["class"].as_str().map(str::to_owned),
+                    overrides: overridden(volume, nodes).filter(|_| behaviour.overrides.are_honoured()),
                 })
             };
             let names = wanted.iter().chain(&accepted).filter(|volume| volume.id == id).flat_map(|volume| {
@@ -192,10 +211,16 @@ impl GroupOverview {
                     .map(|claim| VolumeState {
                         size: if claim.is_pending { "pending" } else { claim.actual() }.to_owned(),
                         class: claim.class.clone(),
+                        overrides: None,
                     })
                     .collect()
             });
-            VolumeOverview { id, wanted: state(&wanted), accepted: state(&accepted), actual }
+            VolumeOverview {
+                id,
+                wanted: state(&wanted, &group.wanted),
+                accepted: state(&accepted, &group.running.nodes),
+                actual,
+            }
         };
         let ids: BTreeSet<_> = wanted.iter().chain(&accepted).map(|volume| volume.id).collect();
         Self {
@@ -210,6 +235,14 @@ impl GroupOverview {
             scale: scale_in_flight(group, kafka, facts),
         }
     }
+}
+
+fn overridden(volume: &Volume, nodes: &NodeIds) -> Option<Overridden> {
+    let listed: NodeIds = volume.overrides().iter().filter_map(storage::overrides::node_of).collect();
+    if nodes.shared_with(&listed).is_empty() {
+        return None;
+    }
+    Some(if nodes.without(&listed).is_empty() { Overridden::All } else { Overridden::Some })
 }
 
 fn scale_in_flight(group: &Group, kafka: &Resource, facts: &Facts) -> Option<ScaleInFlight> {

@@ -92,7 +92,7 @@ impl Waiter {
                     humantime::format_duration(Duration::from_secs(timeout.as_secs_f64().round() as u64));
                 (
                     Some(Outcome::TimedOut),
-                    format!("after {time} it was still at: {} The change stays in force", sentence(&message)),
+                    format!("not finished after {time}: {} The change stays in force", sentence(&message)),
                 )
             }
         };

@@ -109,7 +109,7 @@ const ALLOW_LIST_IS_LIVE: Release = Release(1, 0);
 const RESIZES_IN_PLACE: Release = Release(1, 0);
 const IN_PLACE_RESIZING: &str = "strimzi.io/in-place-resizing";
 
-const NEW_IMAGES: &str = "another release of the operator brings other images";
+const NEW_IMAGES: &str = "another release of the operator has other images";
 
 fn holds(fields: &[&str], path: &FieldPath) -> bool {
     fields.iter().any(|field| path.starts_with(&FieldPath::dotted(field)))
@@ -159,7 +159,7 @@ fn certain(reach: Reach, reason: impl Into<String>) -> Cause {
 }
 
 fn possible(reach: Reach, path: &FieldPath) -> Cause {
-    Cause { reach, is_certain: false, reason: format!("no rule for spec.{path}") }
+    Cause { reach, is_certain: false, reason: format!("it is not known what spec.{path} does") }
 }
 
 fn changed(reach: Reach, path: &FieldPath) -> Cause {

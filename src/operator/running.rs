@@ -76,7 +76,7 @@ impl Running {
             Evidence::Spec => {
                 format!("{nodes} and their storage assumed from the spec, as no PodSet could be read")
             }
-            Evidence::FreshInstall => format!("{nodes} assumed, as in a fresh install of the old files"),
+            Evidence::FreshInstall => format!("assumed to have {nodes}, as a fresh install would"),
             Evidence::NeverReconciled => {
                 "never reconciled, so it has no nodes and accepts any valid storage".to_owned()
             }

@@ -26,8 +26,9 @@ fn doubt(authorizer: Authorizer) -> Option<String> {
 pub fn user(user: &UserAccess, view: View) -> String {
     let method = user.authentication.as_deref().unwrap_or("a method outside Strimzi");
     let mut connecting = line(&format!("It signs in as {}, with {method}.", user.principal));
+    let are = if user.has_credentials { "are" } else { "will be" };
     connecting.extend(
-        user.credentials.iter().map(|secret| line(&format!("Its credentials are in {}.", named(secret)))),
+        user.credentials.iter().map(|secret| line(&format!("Its credentials {are} in {}.", named(secret)))),
     );
     if user.listeners.is_empty() {
         connecting += &line("No listener of its Kafka takes that kind of authentication.");

@@ -18,9 +18,6 @@ fn full_message(finding: &Finding) -> String {
         message += &format!(" {}", finding.path);
     }
     message += format!(": {} {}", sentence(&finding.message), hint_with_command(finding)).trim_end();
-    if finding.rule.name != finding.code().name {
-        message += &format!(" (rule {})", finding.rule.name);
-    }
     message
 }
 
@@ -30,8 +27,7 @@ fn level(finding: &Finding) -> Severity {
 }
 
 pub fn github(report: &Report) -> String {
-    // `##[` starts a command of the older syntax anywhere in a line.
-    let data = |text: &str| safe(text).replace('%', "%25").replace("##[", "## [");
+    let data = |text: &str| safe(text).replace('%', "%25");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let annotation = |finding: &Finding| {
         let command =
@@ -47,14 +43,14 @@ pub fn github(report: &Report) -> String {
         format!(
             "::{command} {}title={}::{}\n",
             place.unwrap_or_default(),
-            finding.code().name,
+            finding.rule.name,
             data(&full_message(finding))
         )
     };
     let skipped = report.judgement.skipped.iter().map(|skipped| {
         format!(
             "::notice title=skipped::{}\n",
-            data(&format!("Skipped {}: {}", skipped.check, skipped.reason))
+            data(&format!("Not checked: {} ({})", skipped.check, skipped.reason))
         )
     });
     report.judgement.findings.iter().map(annotation).chain(skipped).collect()
@@ -122,7 +118,7 @@ pub fn sarif(report: &Report) -> Value {
     }
     let mut notifications = Vec::new();
     for skipped in &report.judgement.skipped {
-        let text = format!("Skipped {}: {}", skipped.check, skipped.reason);
+        let text = format!("Not checked: {} ({})", skipped.check, skipped.reason);
         notifications.push(json!({"level": "note", "message": {"text": text}}));
     }
     json!({

@@ -69,28 +69,21 @@ pub fn code_page(code: &Code, rules: &[&Rule]) -> String {
 
 fn upstream_line(cases: &[&Rule]) -> Option<String> {
     let methods: BTreeSet<_> = cases.iter().filter_map(|case| case.upstream).collect();
-    (!methods.is_empty()).then(|| format!("It follows {}.", list(methods)))
+    (!methods.is_empty()).then(|| format!("Source: {}", list(methods)))
 }
 
 /// `cases` are those of one rule.
 pub fn rule_page(cases: &[&Rule]) -> String {
     let mut paragraphs = Vec::new();
-    let mut last_code = None;
     for case in cases {
-        if last_code.replace(case.code) != Some(case.code) {
-            paragraphs.push(format!(
-                "{} is a rule of the code {} ({}).",
-                case.name, case.code.name, case.code.summary
-            ));
-        }
         let reaction = match case.reaction {
             Reaction::Fails => " The operator fails on it.",
             Reaction::Warns => " The operator warns of it.",
-            Reaction::Ignores => " The operator ignores it.",
-            Reaction::Accepts => " The operator has no objection, so this is our advice.",
-            Reaction::Unconcerned => "",
+            Reaction::Ignores => " The operator ignores that setting.",
+            Reaction::Accepts | Reaction::Unconcerned => "",
         };
-        paragraphs.push(format!("{}.{reaction} Releases: {}. {}", case.problem, releases(case), case.next));
+        paragraphs.push(format!("{}.{reaction} {}", case.problem, case.next).trim_end().to_owned());
+        paragraphs.push(format!("Releases: {}", releases(case)));
     }
     paragraphs.dedup();
     let fields = cases.iter().flat_map(|case| case.fields());
@@ -100,8 +93,10 @@ pub fn rule_page(cases: &[&Rule]) -> String {
         paragraphs.push(format!("Where: {}.", some_of(fields, 8)));
     }
     if let Check::PartOf(other) = cases[0].check {
-        paragraphs.push(format!("It is checked together with {}.", other.name));
+        paragraphs.push(format!("Checked together with: {}", other.name));
     }
+    let codes: BTreeSet<_> = cases.iter().map(|case| case.code.name).collect();
+    paragraphs.push(format!("Code: {} (explain takes that too, and says more)", list(codes)));
     paragraphs.extend(upstream_line(cases));
     page(paragraphs.iter())
 }

@@ -1,6 +1,6 @@
 //! What every format says of a finding.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::overlays;
 use super::terminal::{paragraph, safe, style_of};
@@ -10,17 +10,26 @@ use crate::checks::finding::CommandRole;
 use crate::checks::{AllowPolicy, Finding, Severity, Standing, codes};
 use crate::model::ResourceId;
 use crate::model::kind::FILE;
+use crate::model::resource::Within;
 
-/// `2 errors, 1 warning`; empty when there is nothing.
-pub fn tally(findings: impl Iterator<Item = Severity> + Clone) -> String {
-    let counts = [Severity::Error, Severity::Warning, Severity::Note]
-        .map(|level| (level, findings.clone().filter(|found| *found == level).count()));
-    words::list(
-        counts
-            .iter()
-            .filter(|(_, count)| *count > 0)
-            .map(|(level, count)| words::count(*count, &level.to_string())),
-    )
+/// `2 errors, 1 warning`; empty when there is nothing. What holds in several overlays is printed once,
+/// and so counts once.
+pub fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    let mut counts: BTreeMap<Severity, usize> = BTreeMap::new();
+    for row in fold(findings, false) {
+        let is_in_a_fleet = matches!(row[0].resource.within.as_deref(), Some(Within::Context(_)));
+        *counts.entry(row[0].severity).or_default() +=
+            if is_in_a_fleet { row.len() } else { in_one_overlay(&row).len() };
+    }
+    words::list(counts.iter().map(|(level, count)| words::count(*count, &level.to_string())))
+}
+
+/// For a finding that is also one of the operator's own conditions.
+pub fn reported_line(finding: &Finding) -> Option<String> {
+    let reason = finding.reason.as_ref()?;
+    let is_said = reason.is_empty() || finding.message.starts_with(reason.as_str());
+    let named = if is_said { String::new() } else { format!(" ({reason})") };
+    Some(format!("The operator reports this{named}."))
 }
 
 /// The hint, leading up to the command if there is one.
@@ -43,7 +52,7 @@ pub fn hint_with_command(finding: &Finding) -> String {
 pub fn excuse(finding: &Finding) -> Option<&'static str> {
     match finding.standing() {
         Standing::New => None,
-        Standing::Preexisting => Some("already there"),
+        Standing::Preexisting => Some("unchanged"),
         Standing::Allowed => Some("allowed"),
     }
 }
@@ -183,7 +192,7 @@ pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allo
     let finding = row[0];
     let style = style_of(row[0].severity);
     let standing = excuse(finding).map(|why| format!(" ({why})")).unwrap_or_default();
-    let label = format!("{style}{}[{}]{style:#} ", finding.severity, finding.rule.code.name);
+    let label = format!("{style}{}[{}]{style:#} ", finding.severity, finding.rule.name);
     let mut block = paragraph(&format!("{}{standing}", subject(row, name)), &label, "  ");
     let place = match sources(row) {
         Some(source) if finding.path.0.is_empty() => source,
@@ -193,7 +202,7 @@ pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allo
     if !place.is_empty() {
         block += &paragraph(&place, "  at ", "     ");
     }
-    for text in [sentence(&finding.message)].into_iter().chain(affected(row)) {
+    for text in [sentence(&finding.message)].into_iter().chain(affected(row)).chain(reported_line(finding)) {
         block += &paragraph(&text, "  ", "  ");
     }
     let hint = full_hint(finding);
@@ -202,15 +211,22 @@ pub fn block(row: &[&Finding], name: impl Fn(&ResourceId) -> String, offers_allo
         block += &paragraph(&hint, lead, "        ");
     }
     block.extend(finding.command.as_deref().map(command_line));
-    if offers_allow && finding.blocks() && finding.code().allow_policy == AllowPolicy::Allowable {
+    let allowing_helps =
+        finding.code().allow_policy == AllowPolicy::Allowable && !finding.rule.stops_the_command;
+    if offers_allow && finding.blocks() && allowing_helps {
         // The narrowest form, so that the next such problem is still refused.
         let flag = match in_one_overlay(row) {
             [only] => shell_word(&format!("{}:{}", only.rule.name, only.resource)),
             _ => finding.rule.name.to_owned(),
         };
-        block += &paragraph(&format!("--allow {flag}"), "  To go ahead anyway: ", "    ");
-    } else if finding.rule.name != finding.code().name {
-        block += &paragraph(finding.rule.name, "  Rule: ", "    ");
+        let flag = format!("--allow {flag}");
+        let one_line = paragraph(&flag, "  To go ahead anyway: ", "    ");
+        if one_line.lines().count() == 1 {
+            block += &one_line;
+        } else {
+            // Broken after `--allow`, it could not be copied.
+            block += &format!("  To go ahead anyway:\n{}", command_line(&flag));
+        }
     }
     block
 }

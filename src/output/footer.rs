@@ -7,6 +7,7 @@ use crate::base::words::{count, list, some_of};
 use crate::checks::{Severity, Skipped};
 use crate::files::repository::ledger::Account;
 use crate::model::Kind;
+use crate::model::snapshot::NO_CLUSTER;
 use crate::operator::detect::Clue;
 use crate::operator::effects::{Basis, ForGroup};
 use crate::ops::report::{Report, Whereabouts};
@@ -29,6 +30,7 @@ pub fn skipped_line(skipped: &[Skipped], shows_all: bool) -> Option<String> {
         let reason = one.reason.replace(&format!("{} resources", one.check), "them");
         by_reason.entry(reason).or_default().insert(format!("{}{place}", one.check));
     }
+    let for_want_of_cluster = by_reason.remove(NO_CLUSTER);
     let most = if shows_all { usize::MAX } else { REASONS_SHOWN };
     let parts: Vec<_> = by_reason
         .iter()
@@ -41,7 +43,14 @@ pub fn skipped_line(skipped: &[Skipped], shows_all: bool) -> Option<String> {
     } else {
         format!("; {} (-o wide says why)", some_of(others, 6))
     };
-    (!parts.is_empty()).then(|| format!("Skipped {}{rest}.", parts.join("; ")))
+    let mut sentences = Vec::new();
+    if !parts.is_empty() {
+        sentences.push(format!("Not checked: {}{rest}.", parts.join("; ")));
+    }
+    if let Some(checks) = for_want_of_cluster {
+        sentences.push(format!("Not checked without a cluster: {}.", list(checks)));
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
 /// Several guesses are given as one span, since each resource narrows the release in its own way.
@@ -97,7 +106,7 @@ pub fn basis(report: &Report, is_wide: bool) -> Vec<String> {
         } else {
             String::new()
         };
-        format!("What {}{part} runs: {}.", name(&basis.resource), basis.item.message)
+        format!("{}{part}: {}.", name(&basis.resource), basis.item.message)
     });
     line.into_iter().chain(accounts_line(report)).chain(evidence).collect()
 }

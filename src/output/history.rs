@@ -10,12 +10,12 @@ use crate::ops::live::fleet::Unreachable;
 
 pub fn render(records: &[Record], unreachable: &[Unreachable], view: View, shows_namespace: bool) -> String {
     let is_wide = view.format == Format::Wide;
-    // A narrow terminal gets short forms, and no user. A pipe gets all.
+    // A narrow terminal gets short forms. A pipe gets all.
     let is_roomy = is_wide || terminal::width().is_none_or(|width| width >= 120);
     type Column = (&'static str, bool, fn(&Record) -> String);
     let has_contexts =
         !unreachable.is_empty() || records.iter().any(|record| record.resource.within.is_some());
-    let columns: [Column; 15] = [
+    let columns: [Column; 16] = [
         ("CONTEXT", has_contexts, |record| list(record.resource.within.as_ref().map(|within| within.name()))),
         ("TIME (UTC)", !is_roomy, |record| record.entry.time.strftime("%m-%d %H:%M").to_string()),
         ("TIME (UTC)", is_roomy, |record| record.entry.time.strftime("%Y-%m-%dT%H:%M").to_string()),
@@ -34,6 +34,7 @@ pub fn render(records: &[Record], unreachable: &[Unreachable], view: View, shows
         ("STATE", true, |record| record.state.to_string()),
         ("OUTCOME", true, |record| words::list(record.outcome)),
         ("USER", is_roomy, |record| record.entry.user.clone()),
+        ("USER", !is_roomy, |record| words::shortened(&record.entry.user, 14)),
         ("COMMAND", is_roomy, |record| record.entry.command.clone()),
         ("GENERATION", is_wide, |record| record.entry.generation.to_string()),
         ("ID", is_wide, |record| record.entry.id.clone()),

@@ -1,5 +1,9 @@
 //! A plan as a pull-request comment.
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
 use super::finding::{excuse, fold, full_hint, several_names, sources, subject};
 use super::footer::basis;
 use super::plan;
@@ -23,7 +27,10 @@ fn text(raw: &str) -> String {
         '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => format!("\\{character}"),
         other => other.to_string(),
     };
-    safe(raw).chars().map(escape).collect::<String>().replace("://", ":&#8203;//")
+    static BARE_ADDRESS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)(www)\.").expect("a valid literal pattern"));
+    let escaped = safe(raw).chars().map(escape).collect::<String>().replace("://", ":&#8203;//");
+    BARE_ADDRESS.replace_all(&escaped, "${1}&#8203;.").into_owned()
 }
 
 /// The fence is longer than any run of backticks inside it.
@@ -75,16 +82,7 @@ fn finding_item(row: &[&Finding], name: impl Fn(&ResourceId) -> String) -> Strin
         .as_ref()
         .map(|command| fenced("sh", std::slice::from_ref(command), "  "))
         .unwrap_or_default();
-    let rule = if finding.rule.name == finding.code().name {
-        String::new()
-    } else {
-        format!(" (rule `{}`)", finding.rule.name)
-    };
-    format!(
-        "- **{}** `{}`{rule}{standing} in {place}<br>{body}\n{command}",
-        finding.severity,
-        finding.code().name
-    )
+    format!("- **{}** `{}`{standing} in {place}<br>{body}\n{command}", finding.severity, finding.rule.name)
 }
 
 /// The worst findings come first, and get the room first.

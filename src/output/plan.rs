@@ -1,6 +1,6 @@
 //! A judged edit as text: what changes, the findings, and one verdict line.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use super::finding::{accepted_lines, block, command_line, excuse, fold, tally};
 use super::footer::basis;
@@ -15,6 +15,7 @@ use crate::checks::{AllowPolicy, Finding, Severity, Verdict};
 use crate::model::authored::FieldChange;
 use crate::model::gitops::{AUTOSCALER, Manager};
 use crate::model::kind::{CONFIG_MAP, SECRET};
+use crate::model::snapshot::LEFT_ALONE;
 use crate::model::{Kind, ResourceId};
 use crate::observe::waiter::Ending;
 use crate::operator::claims::Fate;
@@ -165,7 +166,7 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
         .findings
         .iter()
         .filter(|finding| excuse(finding).is_none() && finding.severity != Severity::Note);
-    let tally = tally(counted.map(|finding| finding.severity));
+    let tally = tally(counted);
     let with = if tally.is_empty() { tally } else { format!(", with {tally}") };
     let changed = report.effects.resources.len();
     let resources = count(if changed == 0 { report.written.len() } else { changed }, "resource");
@@ -197,6 +198,13 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
                 format!("{line} {label}: {}.", words::list(ids.iter().map(&name)))
             })
         }
+        Some(Verdict::Unchanged)
+            if report.judgement.skipped.iter().any(|skipped| skipped.reason == LEFT_ALONE) =>
+        {
+            format!(
+                "the Strimzi resources are unchanged{with}. The other objects were not compared; use kubectl diff for those."
+            )
+        }
         Some(Verdict::Unchanged) | None => format!("no change{with}."),
     }
 }
@@ -209,21 +217,21 @@ pub fn split_findings(report: &Report, shows_all: bool) -> (Vec<&Finding>, Vec<S
         return (findings.iter().collect(), Vec::new());
     }
     let mut shown = Vec::new();
-    let mut old_rules = BTreeSet::new();
+    let mut earlier = Vec::new();
     for finding in findings {
         let is_futile = finding.code().allow_policy == AllowPolicy::Futile;
         if finding.allowed {
             continue;
         }
         if finding.preexisting && finding.severity != Severity::Error && !is_futile {
-            old_rules.insert(finding.code().name);
+            earlier.push(finding);
         } else {
             shown.push(finding);
         }
     }
     let mut lines = accepted_lines(findings, report_namer(report));
-    if !old_rules.is_empty() {
-        lines.push(format!("Already there: {} (-o wide shows them).", words::list(old_rules)));
+    if !earlier.is_empty() {
+        lines.push(format!("Unchanged from before: {} (-o wide shows them).", tally(earlier)));
     }
     (shown, lines)
 }

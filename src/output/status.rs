@@ -1,5 +1,7 @@
 //! A cluster's overview on one screen.
 
+use std::collections::BTreeSet;
+
 use super::finding::{command_line, fold, subject};
 use super::table::{Table, cell};
 use super::terminal::{paragraph, style_of};
@@ -64,6 +66,15 @@ fn causes(status: &ClusterStatus, is_wide: bool) -> String {
     }
 }
 
+/// `100Gi a/b/c` where the PVCs differ only in their class.
+fn claims(states: &BTreeSet<VolumeState>) -> String {
+    let states = Vec::from_iter(states);
+    list(states.chunk_by(|one, other| one.size == other.size).map(|alike| {
+        let classes: Vec<_> = alike.iter().filter_map(|state| state.class.as_deref()).collect();
+        format!("{} {}", alike[0].size, classes.join("/")).trim_end().to_owned()
+    }))
+}
+
 fn tables(groups: &[GroupOverview], view: View) -> Vec<String> {
     let mut nodes = Table::new(["POOL", "ROLES", "REPLICAS", "NODE IDS", "READY"], view.shows_headers);
     let mut storage =
@@ -84,7 +95,7 @@ fn tables(groups: &[GroupOverview], view: View) -> Vec<String> {
                 cell(list(volume.id)),
                 show(&volume.wanted),
                 accepted,
-                cell(volume.actual.as_ref().map_or("?".to_owned(), list)),
+                cell(volume.actual.as_ref().map_or("?".to_owned(), claims)),
             ]);
         }
     }

@@ -12,14 +12,19 @@ use crate::ops::templates::{Comparison, PoolTemplate};
 impl PoolTemplate {
     fn source_cell(&self, part: &str) -> String {
         let source = self.sources.get(part).copied().or(self.beside.get(part).map(|beside| beside.source));
-        let hides = self.hidden_settings.iter().any(|setting| setting.split(['.', '[']).next() == Some(part));
-        format!("{}{}", source.unwrap_or(Provider::Unset), if hides { " (hides)" } else { "" })
+        let inherits_less =
+            self.hidden_settings.iter().any(|setting| setting.split(['.', '[']).next() == Some(part));
+        format!(
+            "{}{}",
+            source.unwrap_or(Provider::Unset),
+            if inherits_less { " (not inherited)" } else { "" }
+        )
     }
 
     fn details(&self) -> String {
         let mut text = paragraph(&format!("Pool {}", self.pool), "", "");
         for (label, settings) in [
-            ("Hidden from the Kafka", &self.hidden_settings),
+            ("Not inherited from the Kafka", &self.hidden_settings),
             ("Overridden by the pool", &self.overridden_settings),
         ] {
             if !settings.is_empty() {
@@ -53,6 +58,21 @@ impl PoolTemplate {
     }
 }
 
+/// Where each section comes from. None when no pool has any.
+fn sources(pools: &[PoolTemplate], view: View) -> Option<String> {
+    let headers = pools.iter().map(|pool| pool.pool.as_str());
+    let mut table = Table::new(["SECTION"].into_iter().chain(headers), view.shows_headers);
+    let mut has_a_row = false;
+    for part in SECTIONS.iter().chain(&BESIDE_TEMPLATE) {
+        let cells: Vec<_> = pools.iter().map(|pool| pool.source_cell(part)).collect();
+        if cells.iter().any(|text| *text != Provider::Unset.to_string()) {
+            has_a_row = true;
+            table.row([cell(part)].into_iter().chain(cells.iter().map(cell)));
+        }
+    }
+    has_a_row.then(|| table.render())
+}
+
 pub fn render(pools: &[PoolTemplate], view: View) -> String {
     let mut blocks = Vec::new();
     for pools in
@@ -65,12 +85,7 @@ pub fn render(pools: &[PoolTemplate], view: View) -> String {
             .map(|within| format!(" ({}, {})", within.name(), first.namespace))
             .unwrap_or_default();
         blocks.push(paragraph(&format!("Kafka/{}{place}, {}", first.cluster, first.release), "", "  "));
-        let headers = pools.iter().map(|pool| pool.pool.as_str());
-        let mut table = Table::new(["SECTION"].into_iter().chain(headers), view.shows_headers);
-        for part in SECTIONS.iter().chain(&BESIDE_TEMPLATE) {
-            table.row([cell(part)].into_iter().chain(pools.iter().map(|pool| cell(pool.source_cell(part)))));
-        }
-        blocks.push(table.render());
+        blocks.extend(sources(pools, view));
         blocks.extend(pools.iter().map(PoolTemplate::details));
         if !first.cluster_wide.is_blank() {
             blocks.push(

@@ -20,14 +20,17 @@ pub fn is_unsafe(character: char) -> bool {
 
 /// Text from a user or a cluster as one harmless line.
 pub fn safe(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unsafe) {
+    if !text.contains(is_unsafe) && !text.contains("##[") {
         return text.into();
     }
     text.chars()
         .map(|character| {
             if is_unsafe(character) { character.escape_default().to_string() } else { character.to_string() }
         })
-        .collect()
+        .collect::<String>()
+        // In the log of a GitHub job, this starts a command anywhere in a line.
+        .replace("##[", "## [")
+        .into()
 }
 
 fn columns_of(measured: Option<(terminal_size::Width, terminal_size::Height)>) -> Option<usize> {

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use k8s_openapi::jiff::Timestamp;
 
 use super::finding::{
-    accepted_lines, affected, block, excuse, fold, full_hint, namer, resource_of, sources, subject, tally,
+    accepted_lines, affected, block, excuse, fold, full_hint, namer, reported_line, resource_of, sources,
+    subject, tally,
 };
 use super::footer::{basis, skipped_line};
 use super::route::render_route;
@@ -37,7 +38,7 @@ pub fn update(earlier: &Report, later: &Report, view: View, shows_namespace: boo
             row.iter().map(|finding| format!("{} in {}", finding.resource, finding.resource.namespace)),
             3,
         );
-        paragraph(&format!("{time} resolved: {} on {names}", row[0].code().name), "", "  ")
+        paragraph(&format!("{time} resolved: {} on {names}", row[0].rule.name), "", "  ")
     };
     let mut text: String =
         fold(&resolved, view.format == Format::Wide).into_iter().map(resolved_line).collect();
@@ -66,7 +67,7 @@ fn table(findings: &[&Finding], report: &Report, view: View, shows_namespace: bo
             .collect::<Vec<_>>()
     };
     let headers = shown(
-        [if has_overlays { "OVERLAY" } else { "CONTEXT" }, "SEVERITY", "CODE", "NAMESPACE", "RESOURCE"]
+        [if has_overlays { "OVERLAY" } else { "CONTEXT" }, "SEVERITY", "RULE", "NAMESPACE", "RESOURCE"]
             .map(str::to_owned),
     );
 
@@ -86,7 +87,7 @@ fn table(findings: &[&Finding], report: &Report, view: View, shows_namespace: bo
         let cells = shown([
             resource_of(row).within.map(|within| within.name().replace(", ", ",")).unwrap_or_default(),
             excuse(first).map_or(first.severity.to_string(), |why| format!("{}({why})", first.severity)),
-            first.code().name.to_owned(),
+            first.rule.name.to_owned(),
             if namespaces.len() > 1 {
                 format!("({})", count(namespaces.len(), "namespace").replace(' ', "-"))
             } else {
@@ -136,9 +137,7 @@ fn describe(row: &[&Finding], is_wide: bool) -> Vec<String> {
     let path = if first.path.0.is_empty() { String::new() } else { format!("{}: ", first.path) };
     lines.push(format!("{path}{}", sentence(&first.message)));
     lines.extend(affected(row));
-    if first.rule.name != first.code().name {
-        lines.push(format!("Rule: {}", first.rule.name));
-    }
+    lines.extend(reported_line(first));
     if is_wide && let Some(time) = first.reported_at {
         lines.push(format!("In the status of {time}."));
     }
@@ -172,7 +171,7 @@ pub fn render(report: &Report, view: View, shows_namespace: bool) -> String {
         }
         return rows;
     }
-    let mut tally = tally(findings.iter().filter(|finding| !finding.allowed).map(|finding| finding.severity));
+    let mut tally = tally(findings.iter().filter(|finding| !finding.allowed));
     let allowed = findings.iter().filter(|finding| finding.allowed).count();
     if allowed > 0 {
         let separator = if tally.is_empty() { "" } else { ", " };

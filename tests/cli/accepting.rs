@@ -50,11 +50,10 @@ fn a_plan_tells_of_a_new_entry_and_a_check_of_an_unused_one() {
     shell
         .write(SETTINGS, "allow:\n  - {rule: resource-removed, resource: KafkaTopic/old, reason: Drained}\n");
     insta::assert_snapshot!(shell.run("plan -f k --from-ref HEAD"), @"
-    note[allow-entry] KafkaTopic/old
+    note[allow-added] KafkaTopic/old
       at .kubectl-strimzi.yaml:2:5
       This change itself accepts resource-removed on KafkaTopic/old.
       Next: Make sure that you agree with it.
-      Rule: allow-added
 
     - KafkaTopic/old (removed)
 

@@ -60,7 +60,7 @@ fn pods_that_crash_alike_share_one_finding_with_the_line_from_their_log() {
     crash(&cluster, "my-cluster-brokers-2", json!({"terminated": {"exitCode": 1}}), 0);
     time_out_on(&cluster, "Pods resource my-cluster-brokers-0");
     let causes = status_through(&cluster, &logs, "my-cluster").split("\n\n").next().unwrap().to_owned();
-    assert_snapshot!(causes, @r"
+    assert_snapshot!(causes, @"
     Kafka/my-cluster (http://127.0.0.1:PORT, demo): NotReady. Strimzi 1.2.0, KRaft
     error: Pod my-cluster-brokers-2 has failed: exit code 1. The log says: rm:
       \u{1b}]0;x\u{7}: Permission denied.
@@ -134,7 +134,7 @@ fn a_failed_rebuild_shows_beside_running_workers_and_their_tasks() {
     CONNECTOR  STATE    TASKS
     sink       RUNNING  2 RUNNING
 
-    Skipped the operator (no pod has its label).
+    Not checked: the Cluster Operator (its pod was not found).
     --- exit 0
     ");
 }

@@ -66,7 +66,7 @@ fn every_cause_is_named_with_where_to_look() {
     LISTENER  BOOTSTRAP
     tls       my-cluster-kafka-bootstrap.demo.svc:9093
 
-    Skipped the operator (no pod has its label).
+    Not checked: the Cluster Operator (its pod was not found).
     --- exit 0
     ");
     cluster.run("status my-cluster --fail-on error").exits(1);
@@ -136,7 +136,7 @@ fn ready_needs_everything_that_it_rests_on_and_nothing_else() {
         ("kafkanodepools", json!(["Unknown", ["pools"]])),
         ("strimzipodsets", json!(["Unknown", ["pod sets"]])),
         ("pods", json!(["Unknown", ["pods"]])),
-        ("persistentvolumeclaims", json!(["Unknown", ["claims"]])),
+        ("persistentvolumeclaims", json!(["Unknown", ["PVCs"]])),
         ("events", json!(["Ready", null])),
         ("deployments", json!(["Ready", null])),
         ("storageclasses", json!(["Ready", null])),
@@ -146,7 +146,7 @@ fn ready_needs_everything_that_it_rests_on_and_nothing_else() {
     cluster
         .run(&format!("status my-cluster {}", cluster.strimzi_admin()))
         .says("Unknown, although its status says Ready")
-        .says("Its health rests on what could not be read: pods, claims.");
+        .says("Its health rests on what could not be read: pods, PVCs.");
 }
 
 #[test]

@@ -25,12 +25,11 @@ fn a_misplaced_authorization_is_found_with_no_schema() {
       off: the cluster has no authorization, so no ACL is enforced.
       Next: It belongs at spec.kafka.authorization.
 
-    warning[cluster-invalid] Kafka/payments
+    warning[pools-missing] Kafka/payments
       at spec.kafka (in.yaml:7:3)
       There is no node pool with replicas among these files. Every reconciliation
       likely fails.
       Next: Add pools with the label strimzi.io/cluster set to the Kafka's name.
-      Rule: pools-missing
 
     Checked as Strimzi 0.49 to 1.2 (a guess).
     1 error, 1 warning in 1 resource.
@@ -38,7 +37,7 @@ fn a_misplaced_authorization_is_found_with_no_schema() {
     ");
     assert_snapshot!(shell.run("warnings -f in.yaml -o github"), @"
     ::error file=in.yaml,line=15,col=9,title=unknown-field::Kafka/payments spec.kafka.listeners[0].authorization: authorization is not a field here, so the API server drops it. Security is off: the cluster has no authorization, so no ACL is enforced. It belongs at spec.kafka.authorization.
-    ::warning file=in.yaml,line=7,col=3,title=cluster-invalid::Kafka/payments spec.kafka: There is no node pool with replicas among these files. Every reconciliation likely fails. Add pools with the label strimzi.io/cluster set to the Kafka's name. (rule pools-missing)
+    ::warning file=in.yaml,line=7,col=3,title=pools-missing::Kafka/payments spec.kafka: There is no node pool with replicas among these files. Every reconciliation likely fails. Add pools with the label strimzi.io/cluster set to the Kafka's name.
     --- exit 1
     ");
     let result = shell
@@ -112,19 +111,16 @@ spec:
       only the last.
       Next: Merge the two.
 
-    warning[unwatched] KafkaUser/app
+    warning[entity-unwatched] KafkaUser/app
       at metadata.labels["strimzi.io/cluster"] (in.yaml:3:1)
-      It has no strimzi.io/cluster label. The operator ignores it, and reports
-      nothing.
+      It has no strimzi.io/cluster label. The operator ignores it.
       Next: Label it with the name of its Kafka.
-      Rule: entity-unwatched
 
-    warning[unknown-field] KafkaUser/app
+    warning[union-foreign-field] KafkaUser/app
       at spec.authorization.acls[0].resource.name (in.yaml:10:36)
       name belongs to type topic or group or transactionalId, so the operator
       ignores it on type cluster.
       Next: Remove it.
-      Rule: union-foreign-field
 
     warning[deprecated-field] KafkaUser/app
       at spec.authorization.acls[0].operation (in.yaml:10:46)
@@ -132,7 +128,7 @@ spec:
       it.
       Next: Use spec.authorization.acls[].operations.
 
-    warning[user-invalid] KafkaUser/app
+    warning[user-acl-operation] KafkaUser/app
       at spec.authorization.acls[0].operation (in.yaml:10:46)
       On Strimzi 0.49 to 0.51: The User Operator reads users as v1, which has no
       operation. The ACL is left with none, and the operator's status write erases
@@ -140,7 +136,6 @@ spec:
       Next: Write it as a list under operations. `kubectl strimzi warnings -f FILE
             --strimzi-version RELEASE --fix` does that outside a chart, given the
             release that you run. Pass --strimzi-version for a definite answer.
-      Rule: user-acl-operation
 
     1 error, 4 warnings in 1 resource.
     --- exit 1

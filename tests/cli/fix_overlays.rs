@@ -95,8 +95,8 @@ fn v1_is_not_written_for_a_release_that_does_not_serve_it() {
       4. Upgrade the CRDs and the operator to Strimzi 1.2.0. It needs Kubernetes
          1.30 or later. The pods roll.
 
-    Skipped the checks against Kafka/k (it is not in the files); storedVersions (no
-      cluster was read).
+    Not checked: what depends on Kafka/k (it is not in the files). Not checked
+      without a cluster: the CRDs' stored versions.
     1 error in 1 resource.
     --- stderr
     notice: --fix changed no file

@@ -26,12 +26,12 @@ fn a_refusal_names_the_cause_the_loss_and_the_way_out() {
 
     error[storage-rejected] KafkaNodePool/brokers
       at spec.storage.volumes[0].size
-      The operator discards the whole storage edit, because of: size on volume 0
-      from 100Gi to 50Gi (a volume cannot shrink). Valid edits lost with it:
-      deleteClaim on volume 0 from unset to true; add volume 1. It still adds node
-      6, on the old storage (class standard).
-      Next: Keep the accepted value. For different storage, add a JBOD volume or a
-            node pool, move the data, then remove the old one.
+      Volume 0 cannot shrink from 100Gi to 50Gi. The operator will ignore every
+      storage change in this edit. That includes: deleteClaim on volume 0 from unset
+      to true; add volume 1. It still adds node 6, on the old storage (class
+      standard).
+      Next: Keep size: 100Gi. For different storage, add a JBOD volume or a node
+            pool, move the data, then remove the old one.
 
     note[brokers-empty] KafkaNodePool/brokers
       at spec.replicas
@@ -94,10 +94,10 @@ fn each_place_of_the_record_is_enough_without_a_pod_set() {
         cluster.run(&format!("patch my-cluster {}", set(OVERRIDES, json!(zones)))).exits(0).says(&format!(
             "nodes 0-2 from the scaling record in {place}; the operator may already have started"
         ));
-        cluster.run(&reclass(0)).exits(1).says("override class of node 0 on volume 0 from zone-a to fast");
+        cluster.run(&reclass(0)).exits(1).says("Node 0 keeps running, so its override cannot change");
         cluster.run(&(reclass(3) + " --dry-run")).exits(0);
         cluster.write_ready();
-        cluster.run(&reclass(3)).exits(1).says("override class of node 3");
+        cluster.run(&reclass(3)).exits(1).says("Node 3 keeps running");
     }
 }
 
@@ -109,12 +109,9 @@ fn a_rejected_edit_blocks_a_scale_up_but_never_its_repair() {
         json!({"spec": {"storage": {"volumes": [with(volume(0), json!({"size": "1Gi", "class": "fast"}))]}}}),
     );
     cluster.run("scale brokers --replicas 4").exits(1).says("The spec already holds this edit");
-    cluster.run("scale brokers --replicas 2 --dry-run").exits(0).says("(already there)");
-    cluster
-        .run(&first_volume("deleteClaim", json!(true)))
-        .exits(1)
-        .says("Valid edits lost with it: deleteClaim");
-    cluster.run(&first_volume("class", json!("standard"))).exits(0).says("(already there)");
+    cluster.run("scale brokers --replicas 2 --dry-run").exits(0).says("(unchanged)");
+    cluster.run(&first_volume("deleteClaim", json!(true))).exits(1).says("That includes: deleteClaim");
+    cluster.run(&first_volume("class", json!("standard"))).exits(0).says("(unchanged)");
     assert_eq!(cluster.problems(0, &first_volume("size", json!("100Gi"))), NONE);
 }
 

@@ -37,28 +37,26 @@ fn the_example_as_text_and_as_a_comment() {
 
     error[storage-rejected] KafkaNodePool/brokers
       at spec.storage.class (after.yaml:35:5)
-      The operator discards the whole storage edit, because of: class from standard
-      to fast (this field cannot change). Valid edits lost with it: size from 100Gi
-      to 200Gi. It still adds node 6, on the old storage (class standard).
-      Next: Keep the accepted value. For different storage, add a JBOD volume or a
-            node pool, move the data, then remove the old one.
+      The volume cannot change its class from standard to fast. The operator will
+      ignore every storage change in this edit. That includes: size from 100Gi to
+      200Gi. It still adds node 6, on the old storage (class standard).
+      Next: Keep class: standard. For different storage, add a JBOD volume or a node
+            pool, move the data, then remove the old one.
 
-    warning[template-hidden] KafkaNodePool/brokers
+    warning[template-hidden-by-pool] KafkaNodePool/brokers
       at spec.template.kafkaContainer (after.yaml:37:5)
-      The pool's kafkaContainer replaces the Kafka's whole, so it loses:
-      kafkaContainer.env[AWS_ROLE_ARN].
+      Pool brokers does not get kafkaContainer.env[AWS_ROLE_ARN]. It has its own
+      kafkaContainer, so the Kafka's is not used.
       Next: Repeat what the pool needs under its spec.template.kafkaContainer.
-      Rule: template-hidden-by-pool
 
     note[brokers-empty] KafkaNodePool/brokers
       at spec.replicas (after.yaml:30:3)
       New broker 6 will be empty: Kafka moves no partitions there by itself.
       Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
 
-    Checked as Strimzi 0.49 to 1.2 (a guess). Skipped claims, storage-class (no
-      cluster was read).
-    What KafkaNodePool/brokers runs: nodes 0-2 assumed, as in a fresh install of the
-      old files.
+    Checked as Strimzi 0.49 to 1.2 (a guess). Not checked without a cluster: PVCs,
+      storage classes.
+    KafkaNodePool/brokers: assumed to have nodes 0-2, as a fresh install would.
     Verdict: refused, with 1 error, 1 warning.
     --- exit 1
     "#);
@@ -67,9 +65,9 @@ fn the_example_as_text_and_as_a_comment() {
 
     **Verdict: refused, with 1 error, 1 warning.**
 
-    - **error** `storage-rejected` in KafkaNodePool/brokers, spec.storage.class, after.yaml:35:5<br>The operator discards the whole storage edit, because of: class from standard to fast (this field cannot change). Valid edits lost with it: size from 100Gi to 200Gi. It still adds node 6, on the old storage (class standard). Keep the accepted value. For different storage, add a JBOD volume or a node pool, move the data, then remove the old one.
+    - **error** `storage-rejected` in KafkaNodePool/brokers, spec.storage.class, after.yaml:35:5<br>The volume cannot change its class from standard to fast. The operator will ignore every storage change in this edit. That includes: size from 100Gi to 200Gi. It still adds node 6, on the old storage (class standard). Keep class: standard. For different storage, add a JBOD volume or a node pool, move the data, then remove the old one.
 
-    - **warning** `template-hidden` (rule `template-hidden-by-pool`) in KafkaNodePool/brokers, spec.template.kafkaContainer, after.yaml:37:5<br>The pool's kafkaContainer replaces the Kafka's whole, so it loses: kafkaContainer.env\[AWS\_ROLE\_ARN\]. Repeat what the pool needs under its spec.template.kafkaContainer.
+    - **warning** `template-hidden-by-pool` in KafkaNodePool/brokers, spec.template.kafkaContainer, after.yaml:37:5<br>Pool brokers does not get kafkaContainer.env\[AWS\_ROLE\_ARN\]. It has its own kafkaContainer, so the Kafka's is not used. Repeat what the pool needs under its spec.template.kafkaContainer.
 
     - **note** `brokers-empty` in KafkaNodePool/brokers, spec.replicas, after.yaml:30:3<br>New broker 6 will be empty: Kafka moves no partitions there by itself. Add Cruise Control, or move some with kafka-reassign-partitions.sh.
 
@@ -88,7 +86,7 @@ fn the_example_as_text_and_as_a_comment() {
     ~     effective kafkaContainer gains kafkaContainer.env[TZ]; loses kafkaContainer.env[AWS_ROLE_ARN]
     ```
 
-    <sub>Checked as Strimzi 0.49 to 1.2 (a guess). Skipped claims, storage-class (no cluster was read).<br>What KafkaNodePool/brokers runs: nodes 0-2 assumed, as in a fresh install of the old files.</sub>
+    <sub>Checked as Strimzi 0.49 to 1.2 (a guess). Not checked without a cluster: PVCs, storage classes.<br>KafkaNodePool/brokers: assumed to have nodes 0-2, as a fresh install would.</sub>
     --- exit 0
     "#);
 }
@@ -139,7 +137,7 @@ fn node_ids_come_from_an_old_status_or_else_a_fresh_install() {
         .run(&format!("{PLAN} -o wide"))
         .exits(0)
         .says("pool 3 2 - 2")
-        .says("as in a fresh install");
+        .says("as a fresh install would");
     let with_status = with(brokers(3), json!({"status": {"nodeIds": [10, 11, 12]}}));
     offline("v1", &[kraft_kafka(), with_status, controllers()], &new)
         .run(PLAN)
@@ -183,7 +181,7 @@ fn sees_what_shows_only_across_resources() {
 
 #[test]
 fn the_move_to_node_pools_must_keep_name_ids_and_storage() {
-    let single = json!({"type": "persistent-claim", "size": "100Gi"});
+    let single = json!({"type": "persistent-claim", "size": "100Gi", "class": "standard"});
     let plain = with(zookeeper_kafka(), json!({"spec": {"kafka": {"storage": null}}}));
     let plain = with(plain, json!({"spec": {"kafka": {"replicas": 3, "storage": single}}}));
     let pooled =
@@ -232,7 +230,7 @@ fn says_where_the_answer_depends_on_the_release() {
         .run(PLAN)
     };
     plan(6).exits(0).says("warning[override-ignored]").says("On Strimzi 0.46 to 0.51");
-    plan(0).exits(1).says("On Strimzi 0.40 to 0.45: The operator discards");
+    plan(0).exits(1).says("On Strimzi 0.40 to 0.45: Node 0 keeps running");
 }
 
 #[test]
@@ -270,7 +268,7 @@ fn a_field_that_a_gitops_tool_set_and_the_files_drop_is_removed() {
     cluster.run("plan -f old.json").exits(0).says("no change");
 
     cluster.save("new.json", [kraft_kafka(), single(classless)]);
-    cluster.run("plan -f new.json").exits(1).says("class from fast to unset").never_says("jvmOptions");
+    cluster.run("plan -f new.json").exits(1).says("cannot lose its class (fast)").never_says("jvmOptions");
     cluster.run("plan -f new.json --no-prune").exits(0).says("no change");
 }
 
@@ -285,6 +283,7 @@ fn text_stays_text_in_markdown_and_secrets_stay_out() {
     );
     let old = with(kraft_kafka(), json!({"spec": {"kafka": {"config": {"ssl.key.password": "hunter1"}}}}));
     let shell = offline("v1", &[old], &[hostile]);
+    shell.run(PLAN).says("warning[invalid-annotation]").never_says("hunter");
     assert_snapshot!(shell.run(&format!("{PLAN} -o markdown")), @r#"
     ### Strimzi plan
 
@@ -292,7 +291,7 @@ fn text_stays_text_in_markdown_and_secrets_stay_out() {
 
     - **warning** `invalid-annotation` in Kafka/my-cluster, metadata.annotations\["strimzi.io/kraft"\], new.json:6:7<br>The operator does not understand strimzi.io/kraft: "&lt;img src=x&gt; \[a\](b) \| \`\`\` @&#8203;team". Write one of: enabled, disabled, migration, rollback.
 
-    Already there: cluster-invalid, config-ignored (-o wide shows them).
+    Unchanged from before: 2 warnings (-o wide shows them).
 
     Restarts: none.
 

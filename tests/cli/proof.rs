@@ -87,12 +87,11 @@ fn a_pod_can_be_named_for_a_restart() {
 
     Restarts: my-cluster-brokers-1 (you asked for it).
 
-    warning[roll-disrupts] Kafka/my-cluster
+    warning[roll-stops-topics] Kafka/my-cluster
       While a broker restarts, 1 topic will go offline, for want of a second
       replica: lonely.
       Next: The operator does not wait for such topics. Give them more replicas
             first, or choose a quiet time.
-      Rule: roll-stops-topics
 
     Checked as Strimzi 1.2.0 in context local, namespace demo.
     Verdict: applied, with 1 warning. 1 resource changed.
@@ -140,7 +139,7 @@ fn what_kafka_makes_of_a_setting_is_told_before_the_write() {
     Restarts: my-cluster-brokers-0 to -2, one at a time (replica.fetch.wait.max.ms
       is read-only).
 
-    error[config-invalid] Kafka/my-cluster
+    error[config-stops-broker] Kafka/my-cluster
       at spec.kafka.config["replica.fetch.wait.max.ms"]
       replica.fetch.wait.max.ms (60000) must be at most replica.socket.timeout.ms
       (30000).

@@ -21,22 +21,21 @@ fn what_holds_in_every_overlay_is_said_once() {
 
     Restarts: in Kafka/events (overlays/prod, overlays/staging), none.
 
-    warning[risky-setting] KafkaTopic/orders (overlays/prod, overlays/staging)
+    warning[retention-cut] KafkaTopic/orders (overlays/prod, overlays/staging)
       at spec.config["retention.ms"] (base/topic.yaml:8:12)
       Retention falls from 7 days to 4 minutes, so Kafka deletes the older records
-      for good. The operator has no objection; this is our advice.
+      for good.
       Next: Check the number and its unit, and that every consumer has read those
             records.
-      Rule: retention-cut
 
     note[brokers-empty] KafkaNodePool/brokers (overlays/prod, overlays/staging)
       at spec.replicas (base/kafka.yaml:30:3)
       New broker 6 will be empty: Kafka moves no partitions there by itself.
       Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
 
-    Checked as Strimzi 1.2. Skipped claims, storage-class (no cluster was read).
+    Checked as Strimzi 1.2. Not checked without a cluster: PVCs, storage classes.
     2 changed files: 2 judged.
-    Verdict: accepted, with 2 warnings. 4 resources to change.
+    Verdict: accepted, with 1 warning. 4 resources to change.
     --- exit 0
     "#);
     let report = shell.json(0, "plan -R -f . --from-ref main --strimzi-version 1.2");

@@ -141,8 +141,17 @@ fn a_dry_run_prints_a_rebalance_that_can_be_applied() {
 
 #[test]
 fn a_rebalance_needs_cruise_control_and_real_brokers() {
-    kraft_cluster(V1_2).run("rebalance my-cluster --yes").exits(1).says("no Cruise Control");
+    let run = kraft_cluster(V1_2).run("rebalance my-cluster --yes");
+    run.exits(1)
+        .says("error[cruise-control-invalid]")
+        .says("no Cruise Control")
+        .says("refused, with 1 error.")
+        .never_says("--allow");
     let cluster = cruising_cluster();
-    cluster.run("rebalance my-cluster --remove 9 --yes").exits(1).says("[cruise-control-invalid]");
+    cluster
+        .run("rebalance my-cluster --remove 9 --yes")
+        .exits(1)
+        .says("[rebalance-unknown-broker]")
+        .says("anyway: --allow rebalance-unknown-broker:");
     assert!(cluster.items("kafkarebalances").is_empty());
 }

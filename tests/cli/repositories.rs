@@ -45,7 +45,7 @@ fn what_is_not_strimzis_never_stops_the_run() {
       Not checked: it is a template outside any chart. Render it, and pass the
       result with -f -.
 
-    Checked as Strimzi 0.49 to 1.2 (a guess). Skipped other/binary.yaml,
+    Checked as Strimzi 0.49 to 1.2 (a guess). Not checked: other/binary.yaml,
       other/broken.yaml (not plain YAML, and nothing of Strimzi's).
     1 warning. Checked 8 resources, and could not read 1 more part.
     --- exit 0
@@ -64,16 +64,16 @@ fn a_change_to_the_base_shows_in_each_overlay_at_its_own_line() {
     ~ KafkaTopic/orders (overlays/prod, overlays/staging)
         ~ spec.partitions: 12 -> 6
 
-    error[topic-change-refused] KafkaTopic/orders (overlays/prod, overlays/staging)
+    error[topic-fewer-partitions] KafkaTopic/orders (overlays/prod,
+      overlays/staging)
       at spec.partitions (base/topic.yaml:7:3)
       A topic cannot go from 12 partitions to 6. The Topic Operator fails the topic,
       and leaves it as it is.
       Next: Keep the count, or copy the data to a new topic.
-      Rule: topic-fewer-partitions
 
     Checked as Strimzi 0.49 to 1.2 (a guess).
     1 changed file: 1 judged.
-    Verdict: refused, with 2 errors.
+    Verdict: refused, with 1 error.
     --- exit 1
     ");
     assert_eq!(shell.sh("git status --short").stdout, " M base/topic.yaml\n");
@@ -92,7 +92,7 @@ fn an_overlay_that_cannot_be_rendered_fails_only_when_it_is_named() {
     let shell = committed();
     shell.write("overlays/bad/kustomization.yaml", "resources: [nowhere.yaml]\n");
     shell.run("check --local -k overlays/bad").exits(2).says("overlays/bad");
-    shell.run("check --local -R -f .").exits(0).says("Skipped").says("overlays/bad");
+    shell.run("check --local -R -f .").exits(0).says("Not checked").says("overlays/bad");
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn the_story_in_one_step_each_way() {
       keep running, so the edit to their overrides is discarded too.
       Next: Move them with kafka-reassign-partitions.sh.
 
-    Already there: deprecated-field, operator-warning (-o wide shows them).
+    Unchanged from before: 3 warnings (-o wide shows them).
     Checked as Strimzi 0.45.2 in context local, namespace demo.
     Verdict: applied. 1 resource changed.
     --- exit 0
@@ -55,11 +55,11 @@ fn the_story_in_one_step_each_way() {
 
     error[storage-rejected] Kafka/my-cluster
       at spec.kafka.storage.volumes[0].overrides[0].class
-      The operator discards the whole storage edit, because of: override class of
-      node 0 on volume 0 from zone-a to fast (that node keeps running). It still
-      adds nodes 3,4, on the old storage (class standard).
-      Next: Leave the overrides of running nodes as they are. One can change while
-            its node is scaled away, or in the edit that adds the node.
+      Node 0 keeps running, so its override cannot change. The operator will ignore
+      every storage change in this edit. It still adds nodes 3,4, on the old storage
+      (class standard).
+      Next: Put the overrides back. One can change only in the edit that adds or
+            removes its node.
 
     warning[claim-reused] Kafka/my-cluster
       at spec.kafka.replicas
@@ -71,8 +71,8 @@ fn the_story_in_one_step_each_way() {
 
     warning[node-entry-missing] Kafka/my-cluster
       at spec.kafka.storage.volumes[0].overrides
-      Every running node has a storage override, but new nodes 3,4 will not, and so
-      get class standard for good.
+      Every running node has a storage override. There is none for the new nodes
+      3,4, so class standard is used. That cannot be changed later.
       Next: Add the overrides in the same edit; scale takes --override ID=CLASS.
 
     note[brokers-empty] Kafka/my-cluster
@@ -80,7 +80,7 @@ fn the_story_in_one_step_each_way() {
       New brokers 3,4 will be empty: Kafka moves no partitions there by itself.
       Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
 
-    Already there: deprecated-field, operator-warning (-o wide shows them).
+    Unchanged from before: 3 warnings (-o wide shows them).
     Checked as Strimzi 0.45.2 in context local, namespace demo.
     Verdict: refused, with 1 error, 2 warnings. Nothing was written.
     --- exit 1
@@ -284,9 +284,9 @@ fn strimzi_admin_rights_are_enough() {
       New broker 6 will be empty: Kafka moves no partitions there by itself.
       Next: Add Cruise Control, or move some with kafka-reassign-partitions.sh.
 
-    Checked as Strimzi 1.2.0 in context local, namespace demo. Skipped claims (you
-      may not read PersistentVolumeClaim resources); storage-class (you may not read
-      StorageClass resources).
+    Checked as Strimzi 1.2.0 in context local, namespace demo. Not checked: PVCs
+      (you may not read PersistentVolumeClaim resources); storage classes (you may
+      not read StorageClass resources).
     Verdict: applied. 1 resource changed.
     --- stderr
     notice: no ScalingRequested condition on Kafka/my-cluster: you may not write its

@@ -180,7 +180,7 @@ fn a_new_node_without_what_its_peers_have() {
         .run("scale my-cluster --replicas 6 --dry-run")
         .exits(0)
         .says("none for new broker 5")
-        .says("class standard for good");
+        .says("so class standard is used");
     assert_eq!(
         cluster.problems(0, "scale my-cluster --replicas 6 --override 5=fast"),
         ["warning node-entry-missing"]

@@ -21,10 +21,10 @@ fn one_screen_for_a_cluster() {
     assert_snapshot!(cluster.run("status my-cluster"), @r#"
     Kafka/my-cluster (local, demo): Ready. Strimzi 1.2.0, KRaft
     Scale in flight: brokers 3 -> 2 (held back); leaving: 2
-    error: KafkaNodePool/brokers: The operator discards the whole storage edit,
-      because of: class on volume 0 from standard to fast (this field cannot
-      change). It was written by ureq. The spec already holds this edit. Put the
-      accepted values back:
+    error: KafkaNodePool/brokers: Volume 0 cannot change its class from standard to
+      fast. The operator ignores every storage change until that is put back. It was
+      written by ureq. The spec already holds this edit. Put the accepted values
+      back:
         kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
     warning: KafkaNodePool/brokers: Reverting scale-down of KafkaNodePool brokers by
       changing number of replicas to 3. Brokers still hold partitions; the change
@@ -44,7 +44,7 @@ fn one_screen_for_a_cluster() {
     LISTENER  BOOTSTRAP
     tls       my-cluster-kafka-bootstrap.demo.svc:9093
 
-    Skipped the operator (no pod has its label).
+    Not checked: the Cluster Operator (its pod was not found).
     --- exit 0
     "#);
     assert_snapshot!(cluster.run("status knp/brokers -o yaml"), @r#"
@@ -169,7 +169,7 @@ fn one_screen_for_a_cluster() {
           namespace: demo
           name: brokers
         path: spec.storage.volumes[0].class
-        message: "The operator discards the whole storage edit, because of: class on volume 0 from standard to fast (this field cannot change). It was written by ureq."
+        message: Volume 0 cannot change its class from standard to fast. The operator ignores every storage change until that is put back. It was written by ureq.
         hint: "The spec already holds this edit. Put the accepted values back: kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{\"op\":\"replace\",\"path\":\"/spec/storage/volumes/0/class\",\"value\":\"standard\"}]'"
         command: kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
         preexisting: false
@@ -208,7 +208,7 @@ fn one_screen_for_a_cluster() {
         namespace: demo
         name: brokers
       path: spec.storage.volumes[0].class
-      message: "The operator discards the whole storage edit, because of: class on volume 0 from standard to fast (this field cannot change). It was written by ureq."
+      message: Volume 0 cannot change its class from standard to fast. The operator ignores every storage change until that is put back. It was written by ureq.
       hint: "The spec already holds this edit. Put the accepted values back: kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{\"op\":\"replace\",\"path\":\"/spec/storage/volumes/0/class\",\"value\":\"standard\"}]'"
       command: kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
       preexisting: false
@@ -239,8 +239,8 @@ fn one_screen_for_a_cluster() {
       preexisting: false
       allowed: false
     skipped:
-    - check: the operator
-      reason: no pod has its label
+    - check: the Cluster Operator
+      reason: its pod was not found
     context: local
     namespace: demo
     --- exit 0
@@ -258,9 +258,8 @@ fn a_ready_from_before_an_edit_is_not_shown_as_ready() {
     assert_snapshot!(cluster.run(&format!("status {}", cluster.strimzi_admin())), @"
     Kafka/my-cluster (local, demo): Reconciling. Strimzi 0.45.2, ZooKeeper
     Scale in flight: zookeeper 5 -> 3 (requested); leaving: 3,4
-    warning: Strimzi 0.45 is the last release that runs ZooKeeper. The operator
-      warns of this, and carries on. `kubectl strimzi warnings --upgrade-to 1.0`
-      prints the route.
+    warning: Strimzi 0.45 is the last release that runs ZooKeeper. `kubectl strimzi
+      warnings --upgrade-to 1.0` prints the route.
     warning: The status describes generation 1, but the spec is at 2. If this lasts,
       check that the operator runs and watches this resource.
     0 errors, 4 warnings. For every finding in full:
@@ -270,16 +269,16 @@ fn a_ready_from_before_an_edit_is_not_shown_as_ready() {
     kafka      broker  5         0-4       5/5
     zookeeper  -       3         0-4       5/5
 
-    POOL       VOLUME  IN THE SPEC     OPERATOR USES   PVCS HAVE
-    kafka      0       100Gi standard  100Gi standard  ?
-    zookeeper  -       10Gi standard   10Gi standard   ?
+    POOL       VOLUME  IN THE SPEC               OPERATOR USES             PVCS HAVE
+    kafka      0       100Gi, class by override  100Gi, class by override  ?
+    zookeeper  -       10Gi, class by override   10Gi, class by override   ?
 
     LISTENER  BOOTSTRAP
     tls       my-cluster-kafka-bootstrap.demo.svc:9093
 
-    Skipped the operator (you may not list pods in every namespace); claims (you may
-      not read PersistentVolumeClaim resources); pods (you may not read Pod
-      resources); certificates (you may not read Secrets).
+    Not checked: the Cluster Operator (you may not list pods in every namespace);
+      PVCs (you may not read PersistentVolumeClaim resources); pods (you may not
+      read Pod resources); certificates (you may not read Secrets).
     --- exit 0
     ");
 }

@@ -52,7 +52,7 @@ fn a_user_is_shown_how_to_connect_and_a_topic_who_may_use_it() {
     0 errors, 0 warnings.
 
     It signs in as billing, with scram-sha-512.
-    Its credentials are in Secret billing (password, sasl.jaas.config).
+    Its credentials will be in Secret billing (password, sasl.jaas.config).
     Listener tls: my-cluster-kafka-bootstrap.demo.svc:9093, with SASL_SSL. Trust
       Secret my-cluster-cluster-ca-cert (ca.crt).
 
@@ -153,7 +153,7 @@ fn an_old_clients_ca_is_named_while_it_is_trusted() {
     ]);
     let renew = "renew my-cluster --ca clients --dry-run";
     cluster.run_unwrapped(&format!("{renew} --replace-key")).says("The old CA stays trusted");
-    cluster.run_unwrapped(renew).says("warning[clients-affected]").says(OLD);
+    cluster.run_unwrapped(renew).says("warning[clients-need-new-ca]").says(OLD);
     cluster.run_unwrapped("status my-cluster").says(&format!("An older one is still trusted: {OLD}"));
 }
 

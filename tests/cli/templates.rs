@@ -29,20 +29,14 @@ fn from_0_49_each_section_comes_whole_from_one_side() {
     assert_snapshot!(cluster.run("templates kafka/my-cluster"), @r#"
     Kafka/my-cluster (local, demo), Strimzi 1.2.0 (from the Kafka's status)
 
-    SECTION                brokers              controllers
-    podSet                 unset                unset
-    pod                    pool                 unset
-    perPodService          unset                unset
-    perPodRoute            unset                unset
-    perPodIngress          unset                unset
-    persistentVolumeClaim  reset by {} (hides)  Kafka
-    kafkaContainer         Kafka                Kafka
-    initContainer          unset                unset
-    jvmOptions             Kafka                Kafka
-    resources              unset                unset
+    SECTION                brokers                      controllers
+    pod                    pool                         unset
+    persistentVolumeClaim  reset by {} (not inherited)  Kafka
+    kafkaContainer         Kafka                        Kafka
+    jvmOptions             Kafka                        Kafka
 
     Pool brokers
-      Hidden from the Kafka:
+      Not inherited from the Kafka:
         persistentVolumeClaim.metadata.annotations["argocd.argoproj.io/sync-options"]
       Effective:
         jvmOptions:
@@ -94,19 +88,13 @@ fn before_0_49_any_pool_template_hides_all_and_an_upgrade_changes_that() {
     Kafka/my-cluster (local, demo), Strimzi 0.48.0 (from the Kafka's status)
 
     SECTION                brokers
-    podSet                 unset
     pod                    pool
-    perPodService          unset
-    perPodRoute            unset
-    perPodIngress          unset
-    persistentVolumeClaim  reset by {} (hides)
-    kafkaContainer         unset (hides)
-    initContainer          unset
+    persistentVolumeClaim  reset by {} (not inherited)
+    kafkaContainer         unset (not inherited)
     jvmOptions             Kafka
-    resources              unset
 
     Pool brokers
-      Hidden from the Kafka:
+      Not inherited from the Kafka:
         persistentVolumeClaim.metadata.annotations["argocd.argoproj.io/sync-options"],
         kafkaContainer.env[AWS_SECRET_ACCESS_KEY]
       On Strimzi 0.49 this changes kafkaContainer, and the pods would restart:

@@ -35,7 +35,7 @@ fn brings_back_the_count_and_the_pruned_overrides() {
       This takes back the scale from 5 to 3. Data that was deleted does not come
       back.
 
-    Already there: deprecated-field, operator-warning (-o wide shows them).
+    Unchanged from before: 3 warnings (-o wide shows them).
     Checked as Strimzi 0.45.2 in context local, namespace demo.
     Verdict: applied, with 1 warning. 1 resource changed.
     --- exit 0

@@ -44,7 +44,9 @@ fn lists_a_clusters_blockers_in_order() {
     3 warning override-ignored Kafka spec.kafka.storage.volumes[0].overrides
     ");
     assert_eq!(blockers(&cluster.json(0, "warnings --upgrade-to 0.45")), NONE);
-    cluster.run(&format!("warnings --upgrade-to 1.0 {}", cluster.strimzi_admin())).says("storedVersions (");
+    cluster
+        .run(&format!("warnings --upgrade-to 1.0 {}", cluster.strimzi_admin()))
+        .says("the CRDs' stored versions (");
 }
 
 #[test]
@@ -94,7 +96,7 @@ fn lists_the_blockers_in_files() {
       3. Upgrade the CRDs and the operator to Strimzi 1.0.1. It needs Kubernetes
          1.30 or later. The pods roll.
 
-    Skipped storedVersions (no cluster was read).
+    Not checked without a cluster: the CRDs' stored versions.
     1 error, 2 warnings in 1 resource.
     --- exit 1
     ");

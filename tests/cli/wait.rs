@@ -113,7 +113,7 @@ fn storage_rejected() {
         .finish()
         .exits(1)
         .says("Outcome: storage rejected")
-        .says("discarded the storage edit, because of: override class of node 0");
+        .says("ignored the storage edit. Node 0 keeps running");
     assert_eq!(stored_outcome(&cluster, ""), "storage-rejected");
 }
 

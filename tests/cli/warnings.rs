@@ -35,8 +35,8 @@ fn a_healthy_cluster_has_no_findings() {
         assert_eq!(kraft_cluster(release).json(0, "warnings")["findings"], json!([]));
     }
     assert_snapshot!(kraft_cluster(V1_2).run("warnings"), @"
-    Checked as Strimzi 1.2.0 in context local, namespace demo. Skipped the operator
-      (no pod has its label).
+    Checked as Strimzi 1.2.0 in context local, namespace demo. Not checked: the
+      Cluster Operator (its pod was not found).
     The checks that ran found nothing in 3 resources.
     --- exit 0
     ");
@@ -86,38 +86,38 @@ fn one_table_worst_first() {
     settled(&cluster);
 
     assert_snapshot!(cluster.run("warnings"), @r#"
-    error[cruise-control-invalid] KafkaRebalance/full
+    error[rebalance-no-cluster] KafkaRebalance/full
       at metadata.labels["strimzi.io/cluster"]
       Kafka/my-cluster has no Cruise Control, so the rebalance cannot run.
       Next: Add spec.cruiseControl: {} to the Kafka.
-      Rule: rebalance-no-cluster
 
     error[not-ready] KafkaRebalance/full
       CruiseControlRestException: No proposal.
+      The operator reports this.
       Next: Look closer:
         kubectl describe kafkarebalance/full -n demo
 
     error[not-ready] KafkaTopic x5
       KafkaError: Cannot create topic-0.
       Affects topic-0, topic-1, topic-2 and 2 more; -o wide lists each.
+      The operator reports this.
 
-    error[acls-not-enforced] KafkaUser/app
+    error[user-acls-unsupported] KafkaUser/app
       at spec.authorization.acls
       Kafka/my-cluster has no authorizer, so these ACLs are not enforced: any client
       may do anything. The User Operator fails the whole user, and makes no Secret
       for it.
       Next: Set spec.kafka.authorization.type: simple on the Kafka, or remove the
             user's authorization.
-      Rule: user-acls-unsupported
 
     warning[operator-warning] Kafka/my-cluster
       BrandNewReason: Something unfamiliar.
+      The operator reports this.
 
-    warning[invalid-annotation] KafkaNodePool/brokers
+    warning[node-id-annotation-invalid] KafkaNodePool/brokers
       at metadata.annotations["strimzi.io/next-node-ids"]
       The operator does not understand strimzi.io/next-node-ids: "10-12".
       Next: Write IDs and ranges in square brackets, such as "[3, 10-12]".
-      Rule: node-id-annotation-invalid
 
     warning[status-stale] KafkaNodePool/brokers
       at status.observedGeneration
@@ -136,30 +136,29 @@ fn one_table_worst_first() {
       To go on:
         kubectl strimzi resume kafkaconnector/sink -n demo
 
-    warning[unwatched] KafkaConnector/sink
+    warning[connector-unmanaged] KafkaConnector/sink
       at metadata.labels["strimzi.io/cluster"]
       No KafkaConnect in this namespace is named my-cluster. The operator ignores
-      it, and reports nothing.
+      it.
       Next: Create the KafkaConnect, or correct the label.
-      Rule: connector-unmanaged
 
-    Checked as Strimzi 1.2.0 in context local, namespace demo. Skipped the operator
-      (no pod has its label).
+    Checked as Strimzi 1.2.0 in context local, namespace demo. Not checked: the
+      Cluster Operator (its pod was not found).
     8 errors, 6 warnings in 12 resources.
     --- exit 1
     "#);
     assert_snapshot!(cluster.run_unwrapped("warnings kafka/my-cluster --fail-on never --no-headers"), @r#"
-    error    cruise-control-invalid  KafkaRebalance/full    metadata.labels["strimzi.io/cluster"]: Kafka/my-cluster has no Cruise Control, so the rebalance cannot run. Rule: rebalance-no-cluster Add spec.cruiseControl: {} to the Kafka.
-    error    not-ready               KafkaRebalance/full    CruiseControlRestException: No proposal. Look closer: see [1] below.
-    error    not-ready               KafkaTopic x5          KafkaError: Cannot create topic-0. Affects topic-0, topic-1, topic-2 and 2 more; -o wide lists each.
-    error    acls-not-enforced       KafkaUser/app          spec.authorization.acls: Kafka/my-cluster has no authorizer, so these ACLs are not enforced: any client may do anything. The User Operator fails the whole user, and makes no Secret for it. Rule: user-acls-unsupported Set spec.kafka.authorization.type: simple on the Kafka, or remove the user's authorization.
-    warning  operator-warning        Kafka/my-cluster       BrandNewReason: Something unfamiliar.
-    warning  invalid-annotation      KafkaNodePool/brokers  metadata.annotations["strimzi.io/next-node-ids"]: The operator does not understand strimzi.io/next-node-ids: "10-12". Rule: node-id-annotation-invalid Write IDs and ranges in square brackets, such as "[3, 10-12]".
-    warning  status-stale            KafkaNodePool/brokers  status.observedGeneration: The status describes generation 1, but the spec is at 2. If this lasts, check that the operator runs and watches this resource.
+    error    rebalance-no-cluster        KafkaRebalance/full    metadata.labels["strimzi.io/cluster"]: Kafka/my-cluster has no Cruise Control, so the rebalance cannot run. Add spec.cruiseControl: {} to the Kafka.
+    error    not-ready                   KafkaRebalance/full    CruiseControlRestException: No proposal. The operator reports this. Look closer: see [1] below.
+    error    not-ready                   KafkaTopic x5          KafkaError: Cannot create topic-0. Affects topic-0, topic-1, topic-2 and 2 more; -o wide lists each. The operator reports this.
+    error    user-acls-unsupported       KafkaUser/app          spec.authorization.acls: Kafka/my-cluster has no authorizer, so these ACLs are not enforced: any client may do anything. The User Operator fails the whole user, and makes no Secret for it. Set spec.kafka.authorization.type: simple on the Kafka, or remove the user's authorization.
+    warning  operator-warning            Kafka/my-cluster       BrandNewReason: Something unfamiliar. The operator reports this.
+    warning  node-id-annotation-invalid  KafkaNodePool/brokers  metadata.annotations["strimzi.io/next-node-ids"]: The operator does not understand strimzi.io/next-node-ids: "10-12". Write IDs and ranges in square brackets, such as "[3, 10-12]".
+    warning  status-stale                KafkaNodePool/brokers  status.observedGeneration: The status describes generation 1, but the spec is at 2. If this lasts, check that the operator runs and watches this resource.
 
     [1] kubectl describe kafkarebalance/full -n demo
     --- stderr
-    notice: Skipped the operator (no pod has its label).
+    notice: Not checked: the Cluster Operator (its pod was not found).
     --- exit 0
     "#);
     assert_eq!(cluster.run_unwrapped("warnings -o wide").stdout.matches("KafkaTopic/topic-").count(), 5);
@@ -185,14 +184,15 @@ fn a_rejection_is_one_row_with_the_patch_that_repairs_it() {
     assert_snapshot!(cluster.run("warnings"), @r#"
     error[storage-rejected] KafkaNodePool/brokers
       at spec.storage.volumes[0].class
-      The operator discards the whole storage edit, because of: class on volume 0
-      from standard to fast (this field cannot change). Valid edits lost with it:
-      size on volume 0 from 100Gi to 200Gi. It was written by ureq.
+      Volume 0 cannot change its class from standard to fast. The operator ignores
+      every storage change until that is put back. That includes: size on volume 0
+      from 100Gi to 200Gi. It was written by ureq.
+      The operator reports this (KafkaStorage).
       Next: The spec already holds this edit. Put the accepted values back:
         kubectl strimzi patch kafkanodepool/brokers -n demo --type json -p '[{"op":"replace","path":"/spec/storage/volumes/0/class","value":"standard"}]'
 
-    Checked as Strimzi 1.2.0 in context local, namespace demo. Skipped the operator
-      (no pod has its label).
+    Checked as Strimzi 1.2.0 in context local, namespace demo. Not checked: the
+      Cluster Operator (its pod was not found).
     1 error in 3 resources.
     --- exit 1
     "#);
@@ -283,22 +283,20 @@ fn finds_what_the_operator_never_reports() {
       it. Security is off: the cluster has no authorization, so no ACL is enforced.
       Next: It belongs at spec.kafka.authorization.
 
-    warning[unknown-node] Kafka/my-cluster
+    warning[listener-unknown-broker] Kafka/my-cluster
       at spec.kafka.listeners[0].configuration.brokers[0].broker
       Listener tls configures broker 9, but the brokers are 0-2. The operator
       ignores that.
       Next: Correct the ID, or remove the entry.
-      Rule: listener-unknown-broker
 
-    warning[unknown-field] KafkaNodePool/brokers
+    warning[union-foreign-field] KafkaNodePool/brokers
       at spec.storage.size
       size belongs to type persistent-claim, so the operator ignores it on type
       jbod.
       Next: Set it on each volume under volumes.
-      Rule: union-foreign-field
 
-    Checked as Strimzi 1.2.0 in context local, namespace demo. Skipped the operator
-      (no pod has its label).
+    Checked as Strimzi 1.2.0 in context local, namespace demo. Not checked: the
+      Cluster Operator (its pod was not found).
     1 error, 2 warnings in 3 resources.
     --- exit 1
     ");
@@ -341,9 +339,9 @@ fn control_characters_reach_neither_the_terminal_nor_ci() {
             .unwrap()
             .contains("\u{1b}[2Jred\u{9b}\u{7}\u{202e}")
     );
-    assert_snapshot!(cluster.run("warnings -o github"), @r"
+    assert_snapshot!(cluster.run("warnings -o github"), @"
     ::error title=not-ready::Kafka/my-cluster: \u{1b}]0;title\u{7}: \u{1b}[2Jred\u{9b}\u{7}\u{202e} ::error::forged 100%250A ## [error]x. Look closer: kubectl describe kafka/my-cluster -n demo
-    ::notice title=skipped::Skipped the operator: no pod has its label
+    ::notice title=skipped::Not checked: the Cluster Operator (its pod was not found)
     --- exit 1
     ");
 }

@@ -12,7 +12,7 @@ use crate::checks::rules::deprecations::{DEPRECATED_FIELD, advice};
 use crate::checks::rules::fields::UNKNOWN_FIELD;
 use crate::checks::rules::storage::STORAGE_REJECTED;
 use crate::checks::suggestion::{command_on, kubectl_on};
-use crate::checks::{Finding, Findings, Severity, codes};
+use crate::checks::{Finding, Findings, Severity, codes, security};
 use crate::model::conditions::{Condition, FieldWarning};
 use crate::model::kind::POD;
 use crate::model::partitions::why_held;
@@ -247,18 +247,15 @@ fn field_warnings<'a>(
         let path = FieldPath::dotted(path);
         let field = path.last_key().to_owned();
         if condition.reason() == "UnknownFields" {
-            let finding = UNKNOWN_FIELD.at(
-                owner,
-                path,
-                format!("The operator does not know {field} here, and ignores it."),
-            );
-            return finding
-                .severity(Severity::Warning)
-                .hint("Remove it, or check its place and the section's type.");
+            let hint = match security::home_of(owner.id.kind, &path) {
+                Some(home) => format!("Did you mean {home}?"),
+                None => "Remove it, or check its place and the section's type.".to_owned(),
+            };
+            let message = format!("The operator ignores the unknown field {path}.");
+            return UNKNOWN_FIELD.at(owner, path, message).severity(Severity::Warning).hint(hint);
         }
-        let finding = DEPRECATED_FIELD
-            .at(owner, path, format!("{field} is deprecated{removal}."))
-            .hint(advice(fields.replacement.as_deref()));
+        let hint = advice(&path, fields.replacement.as_deref());
+        let finding = DEPRECATED_FIELD.at(owner, path, format!("{field} is deprecated{removal}.")).hint(hint);
         Finding { replacement: fields.replacement.clone(), ..finding }
     };
     fields.paths.iter().map(report).collect()

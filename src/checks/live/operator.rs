@@ -68,11 +68,11 @@ fn operator_elsewhere(context: &Context, resource: &Resource, out: &mut Findings
     }
     if operators.found.is_empty() || !operators.are_all_seen {
         let reason = if operators.are_all_seen {
-            "no pod has its label"
+            "its pod was not found"
         } else {
             "you may not list pods in every namespace"
         };
-        return out.skip("the operator", reason);
+        return out.skip("the Cluster Operator", reason);
     }
     let places = list(operators.found.iter().map(|operator| &operator.id.namespace));
     let message = format!(

@@ -119,7 +119,7 @@ fn changed_claims(context: &Context, cluster: &Cluster, out: &mut Findings) {
             }
             // What is wrong with PVCs that an edit leaves alone would not count against it.
             Err(_) if context.is_edit && changes.is_empty() => {}
-            Err(reason) => out.skip("claims", reason),
+            Err(reason) => out.skip("PVCs", reason),
         }
         check_reuse_by_history(context, cluster, group, out);
         check_classes(context, cluster, group, &changes, out);
@@ -193,7 +193,7 @@ fn check_sizes(
         let path = group.spec.storage_path().join(&volume.path).key("size");
         let size = &largest.requested;
         let message =
-            format!("Claim {name} is {size}, but the spec says {}. {consequence}.", volume.size_text());
+            format!("PVC {name} is {size}, but the spec says {}. {consequence}.", volume.size_text());
         let claim_names = || larger.iter().map(|(name, _)| name);
         let finding = CLAIM_LARGER_THAN_SPEC.at(group.resource(), path.clone(), message).severity(severity);
         let finding = finding.subjects(
@@ -318,7 +318,7 @@ fn check_class_drift(cluster: &Cluster, group: &Group, real: &BTreeMap<String, C
         .collect();
     if !drifted.is_empty() {
         let message = format!(
-            "Claim {}. A PVC's class cannot change, so every reconciliation fails.",
+            "PVC {}. A PVC's class cannot change, so every reconciliation fails.",
             some_of(&drifted, NAMES_SHOWN)
         );
         out.add(
@@ -371,7 +371,7 @@ fn check_classes(
     for ((class, fate), names) in by_class {
         let can_expand = match context.facts.classes() {
             Ok(classes) => classes.get(class).map(|class| class.can_expand),
-            Err(reason) => return out.skip(STORAGE_CLASS.name, reason),
+            Err(reason) => return out.skip("storage classes", reason),
         };
         let claims = format!("{} {}", plural(names.len(), "PVC"), some_of(&names, NAMES_SHOWN));
 
@@ -420,7 +420,7 @@ fn check_default_class(
     }
     let classes = match context.facts.classes() {
         Ok(classes) => classes,
-        Err(reason) => return out.skip(STORAGE_CLASS.name, reason),
+        Err(reason) => return out.skip("storage classes", reason),
     };
     let mut real = context.facts.claims(&cluster.id.namespace).into_iter().flatten();
     let are_made_by_hand = real.any(|(_, claim)| claim.class.is_none() && !claim.is_pending);

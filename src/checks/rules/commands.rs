@@ -62,6 +62,7 @@ pub static CRUISE_CONTROL_INVALID: Rule = Rule {
     upstream: Some("KafkaRebalanceAssemblyOperator.reconcileKafkaRebalance"),
     problem: "A rebalance cannot start, or cannot take that action in its present state",
     check: Check::Command,
+    stops_the_command: true,
     ..Rule::DEFAULT
 };
 

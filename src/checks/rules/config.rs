@@ -20,6 +20,7 @@ use crate::checks::rule::Test::*;
 use crate::checks::rule::{Check, IT, Places, Rule};
 use crate::checks::rule_context::{RuleContext, quoted};
 use crate::model::kafka_version::KafkaVersion;
+use crate::model::quantity::Quantity;
 use crate::model::{Kind, Release, Releases};
 
 const CLIENT_CONFIGS: Places = &[
@@ -66,7 +67,7 @@ pub static CONFIG_FORBIDDEN: Rule = Rule {
     code: &codes::CONFIG_IGNORED,
     reaction: Ignores,
     upstream: Some("AbstractConfiguration.filterForbidden"),
-    problem: "The key is one that the operator sets itself",
+    problem: "The config has a setting that Strimzi sets itself",
     next: "Remove it, and use the matching field of the spec.",
     check: Check::Section {
         places: sections::BROKERS,
@@ -482,7 +483,7 @@ fn dropped_where(here: &RuleContext, out: &mut Findings, drops: impl Fn(&str, Re
     for (key, _) in here.field().entries().filter(|(key, _)| may_drop(key)) {
         let finding = || {
             let finding = here
-                .found(here.field_path().key(key), format!("{key} is not yours to set here"))
+                .found(here.field_path().key(key), format!("Strimzi does not let you set {key} here"))
                 .subjects([key]);
             match field_for(here.resource.id.kind, key) {
                 Some(field) => finding.hint(format!("Remove it, and use {field}.")),
@@ -570,11 +571,34 @@ pub fn bad_value(
     is_mine: fn(&ValueError) -> bool,
 ) -> Option<Finding> {
     level.variants(key).iter().find_map(|setting| setting.value_error(text, level))?;
-    for_kafka_versions(here, key, |version| {
+    let finding = for_kafka_versions(here, key, |version| {
         let wanted = match level.setting(key, version)?.value_error(text, level).filter(is_mine)? {
             ValueError::Type(wanted) => wanted.to_owned(),
             ValueError::Range(wanted) | ValueError::Choice(wanted) => wanted,
         };
         Some(format!("{key} is {}, but must be {wanted}", quoted(key, &here.field()[key])))
+    })?;
+    Some(match in_own_unit(key, text) {
+        Some(number) => finding.hint(format!("Write {number}.")),
+        None => finding,
     })
+}
+
+/// `7d` or `1Gi` as the plain number that the setting's name asks for.
+fn in_own_unit(key: &str, text: &str) -> Option<u128> {
+    if !text.ends_with(char::is_alphabetic) {
+        return None;
+    }
+    let milliseconds = match key.rsplit('.').next()? {
+        // A small m is a thousandth to Kubernetes, and a megabyte to most people.
+        "bytes" if text.ends_with('m') => return None,
+        "bytes" => return Quantity::parse(text.trim_end_matches('B')).map(|size| size.0 as u128),
+        "ms" => 1,
+        "seconds" => 1_000,
+        "minutes" => 60_000,
+        "hours" => 3_600_000,
+        _ => return None,
+    };
+    let duration = humantime::parse_duration(text).ok()?.as_millis();
+    (duration % milliseconds == 0).then_some(duration / milliseconds)
 }

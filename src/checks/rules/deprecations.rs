@@ -22,10 +22,16 @@ pub fn first_uses(resource: &Resource) -> Vec<(FieldPath, &'static Deprecation, 
     by_deprecation.map(|uses| (uses[0].0.clone(), uses[0].1, uses.len())).collect()
 }
 
-pub fn advice(replacement: Option<&str>) -> String {
-    replacement.map_or("It has no replacement; plan to remove it.".to_owned(), |replacement| {
-        format!("Use {replacement}.")
-    })
+pub fn advice(path: &FieldPath, replacement: Option<&str>) -> String {
+    match replacement {
+        Some(replacement) => format!("Use {replacement}."),
+        None if path.last_key() == "overrides" => {
+            "Move to one node pool for each storage class. Up to Strimzi 0.45, keep the overrides until then, as \
+             the operator refuses their removal from running nodes."
+                .to_owned()
+        }
+        None => "It has no replacement; plan to remove it.".to_owned(),
+    }
 }
 
 pub static DEPRECATED_FIELD: Rule = Rule {
@@ -93,11 +99,15 @@ fn deprecated_fields(_: &Context, resource: &Resource, versions: &Versions, out:
             .unwrap_or_default();
         let others =
             if uses > 1 { format!(" It is used in {}.", words::count(uses, "place")) } else { String::new() };
-        let message = format!(
+        let mut message = format!(
             "{} is deprecated from Strimzi {}{removal}.{others}",
             deprecation.subject(&path),
             deprecation.since
         );
+        if path.last_key() == "overrides" && release.range.oldest < Release(0, 46) {
+            message = format!("Storage overrides stop working in Strimzi 0.46.{others}");
+        }
+        let hint = advice(&path, deprecation.replacement);
         let subject = path.pattern();
         let rule = match subject.as_str() {
             "spec.kafka.replicas" | "spec.kafka.storage" | "spec.zookeeper" => &DEPRECATED_KAFKA_FIELDS,
@@ -105,8 +115,7 @@ fn deprecated_fields(_: &Context, resource: &Resource, versions: &Versions, out:
             "spec.tracing" => &DEPRECATED_TRACING_JAEGER,
             _ => &DEPRECATED_FIELD,
         };
-        let finding =
-            rule.at(resource, path, message).hint(advice(deprecation.replacement)).subjects([subject]);
+        let finding = rule.at(resource, path, message).hint(hint).subjects([subject]);
         let finding = finding.severity(if is_future { Severity::Note } else { Severity::Warning });
         out.add(Finding { replacement: deprecation.replacement.map(str::to_owned), ..finding });
     }

@@ -115,7 +115,7 @@ pub static LONE_EPHEMERAL_NODE: Rule = Rule {
     upstream: Some("KafkaSpecChecker.checkKafkaBrokersStorage"),
     reasons: &["KafkaStorage"],
     problem: "The only broker or controller has ephemeral storage, so a restart loses its data",
-    next: "Use a persistent claim, or more nodes.",
+    next: "Use persistent storage, or more nodes.",
     check: Check::Section {
         places: &[(&[Kind::NodePool], "spec"), (&[Kind::Kafka], "spec.kafka")],
         field: "storage",

@@ -255,7 +255,7 @@ pub static ZOOKEEPER_SIZE: Rule = Rule {
     releases: Releases::until(Release(0, 45)),
     reasons: &["ZooKeeperReplicas", "ZooKeeperStorage"],
     problem: "ZooKeeper has an even number of nodes, or only one on ephemeral storage",
-    next: "Use three or five nodes, on persistent claims.",
+    next: "Use three or five nodes, on persistent storage.",
     check: Check::Section { places: sections::ZOOKEEPER, field: "replicas", when: &[], run: zookeeper_size },
     ..Rule::DEFAULT
 };

@@ -53,8 +53,8 @@ fn missing_overrides(_: &Context, cluster: &Cluster, out: &mut Findings) {
                 .as_str()
                 .map_or("the default class".to_owned(), |class| format!("class {class}"));
             let message = format!(
-                "Every running node has a storage override, but new {} will not, and so get {class} for \
-                 good.",
+                "Every running node has a storage override. There is none for the new {}, so {class} is \
+                 used. That cannot be changed later.",
                 odd.named("node")
             );
             let finding = NODE_ENTRY_MISSING.at(

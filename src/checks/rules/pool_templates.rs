@@ -16,7 +16,7 @@ pub static TEMPLATE_HIDDEN_BY_POOL: Rule = Rule {
     code: &codes::TEMPLATE_HIDDEN,
     reaction: Ignores,
     upstream: Some("KafkaPool.fromCrd"),
-    problem: "A pool's template replaces a section of the Kafka's",
+    problem: "A section of the Kafka's template does not reach a pool that has that section itself",
     next: "Repeat in the pool what it needs.",
     check: Check::Cluster(hidden_sections),
     ..Rule::DEFAULT
@@ -32,21 +32,24 @@ fn hidden_sections(_: &Context, cluster: &Cluster, out: &mut Findings) {
             let template = FieldPath::dotted("spec.template");
             let (severity, path, cause) = match part.provider {
                 Provider::Reset => {
-                    (Severity::Note, template.key(section), format!("The pool resets {section} with {{}}"))
+                    (Severity::Note, template.key(section), format!("It resets {section} with {{}}"))
                 }
                 Provider::Pool => (
                     Severity::Warning,
                     template.key(section),
-                    format!("The pool's {section} replaces the Kafka's whole"),
+                    format!("It has its own {section}, so the Kafka's is not used"),
                 ),
                 _ => (
                     Severity::Warning,
                     template,
-                    format!("Having any template, the pool does not inherit the Kafka's {section}"),
+                    "On this release, a pool with any template inherits nothing of the Kafka's".to_owned(),
                 ),
             };
-            let finding =
-                TEMPLATE_HIDDEN_BY_POOL.at(pool.resource(), path, format!("{cause}, so it loses: {lost}."));
+            let finding = TEMPLATE_HIDDEN_BY_POOL.at(
+                pool.resource(),
+                path,
+                format!("Pool {} does not get {lost}. {cause}.", pool.spec.name),
+            );
             out.add(
                 finding
                     .severity(severity)

@@ -55,7 +55,7 @@ fn orphan_pool(context: &Context, pool: &Resource, _: &Versions, out: &mut Findi
             format!("No Kafka in this namespace is named {}, so the operator ignores the pool.", kafka.name)
         }
         None if neighbours.is_empty() => {
-            return out.skip("checks across a Kafka and its pools", format!("{kafka} is not in the files"));
+            return out.skip("how the pools fit their Kafka", format!("{kafka} is not in the files"));
         }
         None => format!(
             "No Kafka in these files is named {}. Unless it is elsewhere, the operator ignores the pool.",

@@ -23,8 +23,8 @@ pub static RESOURCE_RECREATED: Rule = Rule {
     name: "resource-recreated",
     code: &codes::RESOURCE_REMOVED,
     reaction: Unconcerned,
-    problem: "A resource stays in the files, and its deployer deletes it all the same",
-    next: "Take that back, or first tell the deployer to keep what it would delete, in a change of its own.",
+    problem: "A resource stays in the files, and Argo CD or Flux deletes it all the same",
+    next: "Take that back, or first tell Argo CD or Flux to keep what it would delete, in a change of its own.",
     check: Check::Command,
     ..Rule::DEFAULT
 };
@@ -33,8 +33,8 @@ pub static RESOURCE_MOVED: Rule = Rule {
     name: "resource-moved",
     code: &codes::RESOURCE_REMOVED,
     reaction: Unconcerned,
-    problem: "A resource moves to another deployer, and the old one may delete it first",
-    next: "First tell the old deployer to keep it, in a change of its own.",
+    problem: "A resource moves to another Argo CD or Flux object, and the old one may delete it first",
+    next: "First tell the old one to keep it, in a change of its own.",
     check: Check::Command,
     ..Rule::DEFAULT
 };
@@ -43,7 +43,7 @@ pub static RESOURCE_LEFT_BEHIND: Rule = Rule {
     name: "resource-left-behind",
     code: &codes::RESOURCE_REMOVED,
     reaction: Unconcerned,
-    problem: "A resource is no longer deployed, and its deployer does not delete it",
+    problem: "A resource is no longer deployed, and Argo CD or Flux does not delete it",
     next: "Delete it yourself if it is meant to go.",
     check: Check::Command,
     ..Rule::DEFAULT

@@ -16,7 +16,7 @@ pub static VARIABLE_NEVER_FILLED: Rule = Rule {
     name: "variable-never-filled",
     code: &codes::VARIABLE_UNFILLED,
     reaction: Unconcerned,
-    problem: "A value holds a variable, and its deployer substitutes none",
+    problem: "A value holds a variable, and nothing that deploys it fills in variables",
     next: "Write the value itself, or give the Flux Kustomization a postBuild that sets the variable.",
     check: Check::Command,
     ..Rule::DEFAULT

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::base::json::Json;
+use crate::base::json::scalar_text;
 use crate::base::path::{FieldPath, Step};
 use crate::base::words;
 use crate::checks::context::Context;
@@ -11,10 +12,12 @@ use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::suggestion::patch_command;
 use crate::checks::{Finding, Findings, Severity, codes};
+use crate::model::NodeIds;
 use crate::model::kafka_version::Series;
 use crate::model::{Release, Releases, annotations};
 use crate::operator::behaviour::Overrides;
 use crate::operator::storage::diff::{Change, Ruling, StorageDiff};
+use crate::operator::storage::refusal::explain_refusal;
 use crate::operator::storage::{overrides, validity};
 use crate::operator::topology::{Cluster, Group};
 use crate::operator::{Behaviour, storage};
@@ -186,17 +189,6 @@ fn with_its_writer(mut finding: Finding, context: &Context, group: &Group) -> Fi
     finding
 }
 
-fn why(change: &Change) -> &'static str {
-    match change.ruling {
-        Ruling::Shrinks => "a volume cannot shrink",
-        Ruling::OverrideOfRunningNode => "that node keeps running",
-        Ruling::OverridesFrozen => "this release allows no change to overrides",
-        Ruling::DuplicateId => "IDs must be unique",
-        Ruling::SecondMetadataVolume => "only one volume can hold it",
-        _ => "this field cannot change",
-    }
-}
-
 fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Finding> {
     let all: Vec<&Change> =
         group.diff.forbidden().filter(|change| change.ruling != Ruling::Crashes).collect();
@@ -204,11 +196,8 @@ fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Find
     let forbidden: Vec<_> =
         all.into_iter().filter(|change| change.ruling != Ruling::LeftoverOverrides).collect();
     let lost: Vec<String> = group.diff.allowed().map(Change::to_string).collect();
-    let lost_sentence = if lost.is_empty() {
-        String::new()
-    } else {
-        format!(" Valid edits lost with it: {}.", lost.join("; "))
-    };
+    let lost_sentence =
+        if lost.is_empty() { String::new() } else { format!(" That includes: {}.", lost.join("; ")) };
     if forbidden.is_empty() {
         let workload = &group.spec.workload;
         let message = format!(
@@ -228,12 +217,11 @@ fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Find
     }
 
     let rejected: Vec<_> = forbidden.iter().map(|change| change.subject()).collect();
-    let reasons: Vec<_> = forbidden.iter().map(|change| format!("{change} ({})", why(change))).collect();
+    let reasons = explain_refusal(&forbidden);
     if group.running.storage_is_doubtful {
         let message = format!(
             "The operator is already discarding this storage, and what it accepted could not be read. \
-             Unless this restores it, it is discarded too: {}.",
-            reasons.join("; ")
+             Unless this restores it, it is discarded too. {reasons}"
         );
         let hint = format!(
             "Compare with the {} annotation of the workload {}.",
@@ -248,11 +236,12 @@ fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Find
                 .subjects(rejected),
         );
     }
-    let message = format!(
-        "The operator discards the whole storage edit, because of: {}.{lost_sentence}{}",
-        reasons.join("; "),
-        scale_consequence(cluster, group)
-    );
+    let consequence = if context.is_edit {
+        "The operator will ignore every storage change in this edit."
+    } else {
+        "The operator ignores every storage change until that is put back."
+    };
+    let message = format!("{reasons} {consequence}{lost_sentence}{}", scale_consequence(cluster, group));
     let joining = group.joining().iter().map(|node| node.to_string()).collect::<Vec<_>>();
     // Taking back one of two forbidden changes must pass, so each is a subject of its own.
     let finding = STORAGE_REJECTED
@@ -272,7 +261,7 @@ fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Find
             );
             finding.hint("The spec already holds this edit. Put the accepted values back:").command(repair)
         }
-        _ => finding.hint(way_out(cluster, forbidden[0])),
+        _ => finding.hint(way_out(cluster, group, &forbidden)),
     })
 }
 
@@ -284,26 +273,38 @@ fn rejection_after_creation(behaviour: Behaviour, group: &Group) -> Option<Findi
         .forbidden()
         .find(|change| matches!(change.ruling, Ruling::DuplicateId | Ruling::SecondMetadataVolume))?;
     let message = format!(
-        "This passes at creation, but from then on the operator discards every storage edit: {flaw} ({}).",
-        why(flaw)
+        "This passes at creation, but from then on the operator discards every storage edit. {}",
+        explain_refusal(&[flaw])
     );
     let finding = STORAGE_REJECTED.at(group.resource(), group.spec.storage_path().join(&flaw.path), message);
     Some(finding.severity(Severity::Warning).hint("Correct the list of volumes."))
 }
 
-fn way_out(cluster: &Cluster, change: &Change) -> &'static str {
+fn way_out(cluster: &Cluster, group: &Group, forbidden: &[&Change]) -> String {
+    let change = forbidden[0];
+    if cluster.uses_pools && !cluster.used_pools {
+        return "Copy the running storage into the pool exactly, its type included.".to_owned();
+    }
     match change.ruling {
-        _ if cluster.uses_pools && !cluster.used_pools => {
-            "Copy the running storage into the pool exactly, its type included."
-        }
         Ruling::OverrideOfRunningNode => {
-            "Leave the overrides of running nodes as they are. One can change while its node is scaled away, \
-             or in the edit that adds the node."
+            let nodes: NodeIds = forbidden.iter().filter_map(|change| change.node).collect();
+            let staying = group.wanted.without(&nodes);
+            let are_the_last =
+                !staying.is_empty() && nodes.iter().all(|node| staying.iter().all(|other| other < node));
+            if are_the_last && forbidden.iter().all(|change| change.wanted.is_null()) {
+                format!("Lower replicas to {} in the same edit, or put the overrides back.", staying.len())
+            } else {
+                "Put the overrides back. One can change only in the edit that adds or removes its node."
+                    .to_owned()
+            }
         }
-        Ruling::DuplicateId | Ruling::SecondMetadataVolume => "Correct the list of volumes.",
+        Ruling::DuplicateId | Ruling::SecondMetadataVolume => "Correct the list of volumes.".to_owned(),
         _ => {
-            "Keep the accepted value. For different storage, add a JBOD volume or a node pool, move the \
-             data, then remove the old one."
+            let kept = scalar_text(&change.accepted)
+                .map_or("the accepted value".to_owned(), |value| format!("{}: {value}", change.field));
+            format!(
+                "Keep {kept}. For different storage, add a JBOD volume or a node pool, move the data, then remove the old one."
+            )
         }
     }
 }

@@ -91,7 +91,7 @@ fn unwatched(here: &RuleContext, out: &mut Findings) {
         {
             if [&kafka.id, &id].iter().any(|id| id.namespace == "default" || is_unknown(&id.namespace)) {
                 return out.skip(
-                    format!("the checks against {id}"),
+                    format!("what depends on {id}"),
                     "the files do not say which namespace each goes to",
                 );
             }

@@ -55,7 +55,7 @@ static LOG4J_1_SETTINGS: Rule = Rule {
     reaction: Unconcerned,
     releases: Releases::since(Release(0, 46)),
     problem: "Kafka 4 logs with Log4j 2, which does not read settings that were written for Log4j 1",
-    next: "Check this logging, and change it in the same edit that brings Kafka 4.",
+    next: "Check this logging, and change it in the same edit that moves to Kafka 4.",
     check: Check::Section {
         places: &[(&[Kind::Kafka], "spec.kafka"), (&[Kind::Connect, Kind::MirrorMaker2], "spec")],
         field: "logging",

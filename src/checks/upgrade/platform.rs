@@ -58,7 +58,7 @@ fn old_stored_versions(facts: &Facts, target: Release, out: &mut Findings) -> Ve
     let crds = match facts.stored_versions() {
         Ok(crds) => crds,
         Err(reason) => {
-            out.skip("storedVersions", reason);
+            out.skip("the CRDs' stored versions", reason);
             return blockers;
         }
     };

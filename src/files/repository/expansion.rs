@@ -194,7 +194,8 @@ impl<'a> Expansion<'a> {
         let repeats =
             self.lineage(index).filter(|above| above.path == child.path && above.deployer.is_some());
         if repeats.count() >= MOST_REPEATS || self.deployments.len() > MOST_DEPLOYMENTS {
-            let reason = "its deployers deploy each other in a circle, and never come to an end";
+            let reason =
+                "its Argo CD or Flux objects deploy each other in a circle, and never come to an end";
             let inputs = child.inputs.iter().cloned().collect();
             let ended = Deployment::unread(&self.shop.tree, &child.path, inputs, reason);
             child.label = None;

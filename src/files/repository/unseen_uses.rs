@@ -28,7 +28,10 @@ impl Side {
                 return Some("it belongs to a chart, whose output depends on its values".to_owned());
             }
             if self.lineage(index).any(may_edit_unseen) {
-                return Some(format!("the deployer of {} has a setting that is not read", user.name));
+                return Some(format!(
+                    "the Argo CD or Flux object for {} has a setting that is not read",
+                    user.name
+                ));
             }
             names.insert(file_name(&user.path));
         }

@@ -6,7 +6,6 @@ use k8s_openapi::jiff::SignedDuration;
 
 use super::rebalances::{AFTER_REBALANCE, describe_automatic_move};
 use crate::base::json::Json;
-use crate::base::words;
 use crate::model::conditions::Condition;
 use crate::model::outcome::Outcome;
 use crate::model::rebalance::is_rebalancing;
@@ -17,6 +16,7 @@ use crate::observe::pass::Pass;
 use crate::observe::progress::{Progress, Standing, ended};
 use crate::operator::auto_rebalance::{AutoRebalance, REMOVE_BROKERS};
 use crate::operator::restarts::pod_labels;
+use crate::operator::storage::refusal::explain_refusal;
 use crate::operator::topology::{Cluster, Group};
 
 /// The operator writes a pool's status just before it rewrites the pool's pods, and an edit that
@@ -97,9 +97,11 @@ fn has_its_storage(pass: &Pass, group: &Group) -> Standing {
     if !is_rejected {
         return Standing::Proven;
     }
-    let changes = words::list(group.diff.forbidden());
-    let cause = if changes.is_empty() { changes } else { format!(", because of: {changes}") };
-    Standing::failed(Outcome::StorageRejected, format!("the operator discarded the storage edit{cause}"))
+    let reasons = explain_refusal(&Vec::from_iter(group.diff.forbidden()));
+    Standing::failed(
+        Outcome::StorageRejected,
+        format!("the operator ignored the storage edit. {reasons}").trim_end(),
+    )
 }
 
 pub fn is_finished(pass: &Pass, group: &Group) -> bool {

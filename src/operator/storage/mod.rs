@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod overrides;
+pub mod refusal;
 
 pub mod validity;
 

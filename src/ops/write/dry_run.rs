@@ -9,6 +9,7 @@ use crate::base::failure::{Failure, Result};
 use crate::base::json::{Json, merge_patch};
 use crate::base::path::FieldPath;
 use crate::base::secrets::masked;
+use crate::base::words::count;
 use crate::checks::allow::Allowances;
 use crate::checks::judge::{affected_kinds, judge_rolls};
 use crate::checks::live::conditions;
@@ -23,7 +24,7 @@ use crate::cluster::{ApiError, Session};
 use crate::model::authored::authored;
 use crate::model::entrance::Entrance;
 use crate::model::kind::{INGRESS, ROUTE, SERVICE};
-use crate::model::snapshot::Snapshot;
+use crate::model::snapshot::{LEFT_ALONE, Snapshot};
 use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
 use crate::operator::addresses::namespace_at;
@@ -225,6 +226,9 @@ pub async fn dry_run(
     objections.extend(unaddressed.map(|write| (write.wanted.id.clone(), ApiError::from_answer(404, &[]))));
     found.list.append(&mut proposal.findings);
     found.skip_unreadable(&before.facts);
+    if !before.facts.left_in_files.is_empty() {
+        found.skip(count(before.facts.left_in_files.len(), "other object"), LEFT_ALONE);
+    }
     Ok(Some(DryRun { before, after, proposal, autoscalers, objections, found }))
 }
 
@@ -279,6 +283,10 @@ impl DryRun {
         if self.proposal.is_rebalanced {
             let has_asked_kafka = self.before.facts.kafka.values().any(Result::is_ok);
             drop_what_a_rebalance_solves(&mut found, has_asked_kafka);
+        }
+        for obstacle in self.found.list.iter().filter(|finding| finding.rule.stops_the_command) {
+            // A warning about the same thing would make two findings of one cause.
+            found.list.retain(|finding| finding.severity == Severity::Error || !finding.is(obstacle.code()));
         }
         found.append(std::mem::take(&mut self.found));
         for (id, error) in &self.objections {

@@ -1,0 +1,52 @@
+//! Why the operator refuses a change of storage, in the user's words.
+
+use std::collections::BTreeMap;
+
+use super::diff::{Change, Ruling};
+use crate::base::json::describe;
+use crate::model::NodeIds;
+
+/// Whole sentences. The nodes whose overrides change alike share one.
+pub fn explain_refusal(forbidden: &[&Change]) -> String {
+    let mut sentences = Vec::new();
+    let mut overridden: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+    for change in forbidden {
+        match change.node.filter(|_| change.ruling == Ruling::OverrideOfRunningNode) {
+            Some(node) if change.wanted.is_null() => overridden.entry("be removed").or_default().push(node),
+            Some(node) if change.accepted.is_null() => overridden.entry("be added").or_default().push(node),
+            Some(node) => overridden.entry("change").or_default().push(node),
+            None => sentences.push(explain(change)),
+        }
+    }
+    for (fate, nodes) in overridden {
+        let nodes: NodeIds = nodes.into_iter().collect();
+        sentences.push(match Vec::from_iter(nodes.iter())[..] {
+            [only] => format!("Node {only} keeps running, so its override cannot {fate}."),
+            [one, other] => {
+                format!("Nodes {one} and {other} keep running, so their overrides cannot {fate}.")
+            }
+            _ => format!("Nodes {nodes} keep running, so their overrides cannot {fate}."),
+        });
+    }
+    sentences.dedup();
+    sentences.join(" ")
+}
+
+fn explain(change: &Change) -> String {
+    let volume = change.volume.map_or("The volume".to_owned(), |id| format!("Volume {id}"));
+    let field = &change.field;
+    let accepted = describe(&change.accepted);
+    let wanted = describe(&change.wanted);
+    match change.ruling {
+        Ruling::Shrinks => format!("{volume} cannot shrink from {accepted} to {wanted}."),
+        Ruling::OverridesFrozen => "This release allows no change to overrides.".to_owned(),
+        Ruling::LeftoverOverrides => "The accepted storage still lists overrides.".to_owned(),
+        Ruling::DuplicateId => format!("{volume} is listed twice."),
+        Ruling::SecondMetadataVolume => {
+            format!("{volume} has kraftMetadata, which only one volume can have.")
+        }
+        _ if change.accepted.is_null() => format!("{volume} cannot be given a {field} ({wanted}) later."),
+        _ if change.wanted.is_null() => format!("{volume} cannot lose its {field} ({accepted})."),
+        _ => format!("{volume} cannot change its {field} from {accepted} to {wanted}."),
+    }
+}
