@@ -1,4 +1,4 @@
-//! Times the release binary beside kubeconform, and beside kubectl on a real API server. docs/benchmarks.md has the method.
+//! Times the release binary beside kubeconform, and beside kubectl on a real API server. docs/development/benchmarks.md has the method.
 //!
 //! `cargo bench` runs every case; `cargo bench -- scale files` runs those named.
 

@@ -13,8 +13,11 @@ fn followed(section: &str) -> String {
     if !section.contains(PROMPT) {
         return section.to_owned();
     }
-    let cluster = cruising_cluster();
     let title = section.lines().next().unwrap();
+    if title.contains("overrides") || title.contains("deprecated") {
+        return transcript(&with_overrides(title), section);
+    }
+    let cluster = cruising_cluster();
     if !title.contains("Adopt") {
         cluster.sh(&format!("cp -r {ROOT}/examples .")).exits(0);
     }
@@ -36,6 +39,19 @@ fn followed(section: &str) -> String {
     }
     set_the_scene(&cluster, title);
     cluster.beside_an_operator(|| transcript(&cluster, section))
+}
+
+/// Five brokers on Strimzi 0.45, each with the storage class of its zone.
+fn with_overrides(title: &str) -> Sandbox {
+    let cluster = zookeeper_cluster(V0_45);
+    if title.contains("deprecated") {
+        let message = "Contains object at path spec.kafka.listeners with an unknown property: authorization";
+        cluster.write_kafka_status(&[
+            condition("Warning", "UnknownFields", message),
+            condition("Ready", "", ""),
+        ]);
+    }
+    cluster
 }
 
 fn set_the_scene(cluster: &Sandbox, title: &str) {
