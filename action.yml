@@ -3,8 +3,8 @@ description: Says what the Strimzi operator will do with a pull request, in the 
 
 inputs:
   arguments:
-    description: What to plan, and any other flags of `kubectl strimzi plan`, separated by spaces.
-    default: -R -f .
+    description: The flags of `kubectl strimzi plan`. Unless they name files, the whole repository is planned.
+    default: ""
   base:
     description: The Git revision to compare with. The default is where the pull request's branch began.
     default: ""

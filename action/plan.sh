@@ -4,14 +4,13 @@
 #
 #   RELEASES_URL    Where the releases are. The archive is at RELEASES_URL/RELEASE_TAG/NAME.
 #   RELEASE_TAG     The release, such as v1.2.3.
-#   PLAN_ARGUMENTS  The flags of `plan`, separated by spaces. The default is: -R -f .
+#   PLAN_ARGUMENTS  The flags of `plan`. Quotes work, but nothing is expanded. Unless they name files, -R -f . is added.
 #   PLAN_BASE       The revision to compare with. The default is where the branch began.
 #   COMMENT_TOKEN   Without one, there is no comment.
 #
 # The rest comes from the variables that GitHub Actions or GitLab CI set, and PULL_REQUEST on GitHub.
 set -euo pipefail
 
-marker='<!-- kubectl-strimzi plan -->'
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -26,7 +25,7 @@ release_tag() {
   if [[ ! ${RELEASE_TAG:-} =~ ^v[0-9]+\.[0-9]+\.[0-9]+ && -f $manifest ]]; then
     sed -n 's/^version = "\(.*\)"/v\1/p' "$manifest"
   else
-    echo "${RELEASE_TAG:?name a release, such as v1.2.3}"
+    echo "${RELEASE_TAG:-}"
   fi
 }
 
@@ -43,7 +42,9 @@ install_plugin() {
     *) fail "there is no release for the processor $(uname -m)." ;;
   esac
   archive=kubectl-strimzi-$system-$processor.tar.gz
-  address=${RELEASES_URL:?say where the releases are}/$(release_tag) || exit 2
+  [[ -n ${RELEASES_URL:-} ]] || fail "RELEASES_URL is empty. Set it to where the releases are."
+  [[ -n $(release_tag) ]] || fail "RELEASE_TAG is empty. Set it to a release, such as v1.2.3."
+  address=$RELEASES_URL/$(release_tag)
   for file in "$archive" SHA256SUMS; do
     curl --fail --silent --show-error --location --retry 2 --output "$work/$file" --url "$address/$file" ||
       fail "cannot download $file of release $(release_tag). Check that the tag is a published release."
@@ -51,7 +52,7 @@ install_plugin() {
   expected=$(awk -v name="$archive" '$2 == name { print $1 }' "$work/SHA256SUMS")
   actual=$(if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi <"$work/$archive")
   [[ $expected == "${actual%% *}" ]] || fail "the checksum of $archive is not the release's, so it was not run."
-  tar -xzf "$work/$archive" -C "$work" kubectl-strimzi
+  tar -xzf "$work/$archive" -C "$work" kubectl-strimzi || fail "cannot unpack $archive."
 }
 
 base_revision() {
@@ -64,6 +65,19 @@ base_revision() {
   else
     fail "this is no pull request, so there is nothing to compare with. Name a base."
   fi
+}
+
+plan() {
+  local base word arguments=() files=(-R -f .)
+  base=$(base_revision) || exit 2
+  install_plugin
+  # xargs splits at spaces and minds quotes, and runs nothing that the text holds.
+  xargs printf '%s\0' <<<"${PLAN_ARGUMENTS:-}" >"$work/words" || fail "the arguments have a quote that is not closed."
+  while IFS= read -r -d '' word; do
+    [[ -z $word ]] || arguments+=("$word")
+    [[ ! $word =~ ^(-R?[fk]|--filename|--kustomize|--helm) ]] || files=()
+  done <"$work/words"
+  "$work/kubectl-strimzi" plan ${files[@]+"${files[@]}"} ${arguments[@]+"${arguments[@]}"} "--from-ref=$base" -o markdown
 }
 
 # Usage: api METHOD URL [CURL_FLAG]...   The token stays out of the list of processes.
@@ -117,13 +131,16 @@ comment() {
 token=${COMMENT_TOKEN:-}
 unset COMMENT_TOKEN
 
-base=$(base_revision) || exit 2
-install_plugin
-read -r -d '' -a arguments <<<"${PLAN_ARGUMENTS:--R -f .}" || true
+# Jobs that plan different things must not overwrite each other's comment.
+folder=$(git rev-parse --show-prefix 2>/dev/null) || folder=
+subject=${PLAN_ARGUMENTS:-}${folder:+ (in $folder)}
+marker="<!-- kubectl-strimzi plan $(cksum <<<"$subject" | cut -d' ' -f1) -->"
+
 status=0
-"$work/kubectl-strimzi" plan "${arguments[@]}" "--from-ref=$base" -o markdown >"$work/plan.md" || status=$?
+(plan) >"$work/plan.md" || status=$?
 # An earlier comment must not go on saying "accepted".
 [[ -s $work/plan.md ]] || printf '### Strimzi plan\n\n**No plan could be made.** The log of the job says why.\n' >"$work/plan.md"
+[[ -z $subject ]] || printf '\nPlanned with:\n\n    %s\n' "${subject//[$'\r\n']/ }" >>"$work/plan.md"
 
 cat "$work/plan.md"
 [[ -z ${GITHUB_STEP_SUMMARY:-} ]] || cat "$work/plan.md" >>"$GITHUB_STEP_SUMMARY"

@@ -10,8 +10,6 @@ use crate::prelude::*;
 use crate::support::listener::Listener;
 use crate::support::server::ROOT;
 
-const MARKER: &str = "<!-- kubectl-strimzi plan -->";
-
 /// Serves the files under `releases`, and the comments of one pull request.
 struct Forge {
     shell: Shell,
@@ -52,7 +50,7 @@ fn answer(client: TcpStream, folder: &std::path::Path, comments: &Mutex<Vec<Valu
 }
 
 impl Forge {
-    /// The branch lowers a topic's partitions. Someone else has written a comment that looks like ours.
+    /// The branch lowers a topic's partitions.
     fn start() -> Self {
         let shell = Shell::offline();
         repository(&shell);
@@ -68,8 +66,7 @@ impl Forge {
             rm kubectl-strimzi && cd releases/v1.0.0 && sha256sum *.tar.gz > SHA256SUMS";
         shell.sh(pack).exits(0);
 
-        let strangers = json!({"id": 0, "body": MARKER, "user": {"type": "User"}, "author": {"id": 8}});
-        let comments = Arc::new(Mutex::new(vec![strangers]));
+        let comments = Arc::<Mutex<Vec<Value>>>::default();
         let folder: PathBuf = shell.path("");
         let shared = comments.clone();
         let server = Listener::start(move |client| answer(client, &folder, &shared));
@@ -101,14 +98,19 @@ fn one_comment_is_kept_up_to_date_on_github_and_on_gitlab() {
     for variables in [github, "CI_MERGE_REQUEST_IID=1 CI_MERGE_REQUEST_DIFF_BASE_SHA=main"] {
         let forge = Forge::start();
         forge.run(variables).exits(1).says("Verdict: refused");
-        assert!(forge.bodies()[1].contains("Verdict: refused"));
+        let first = forge.bodies().remove(0);
+        assert!(first.contains("Verdict: refused"));
+        // Someone else's comment, which looks like ours, comes before it.
+        let ours = with(forge.comments.lock().unwrap()[0].clone(), json!({"id": 1}));
+        let strangers = json!({"id": 0, "body": first, "user": {"type": "User"}, "author": {"id": 8}});
+        *forge.comments.lock().unwrap() = vec![strangers, ours];
         assert_eq!(forge.shell.path("summary").exists(), variables == github);
 
         forge.shell.sh("sed -i 's/partitions: 6/partitions: 24/' base/topic.yaml").exits(0);
         forge.run(variables).exits(0);
         let bodies = forge.bodies();
         assert!(
-            bodies.len() == 2 && bodies[0] == MARKER && bodies[1].contains("Verdict: accepted"),
+            bodies.len() == 2 && bodies[0] == first && bodies[1].contains("Verdict: accepted"),
             "{bodies:?}"
         );
 
@@ -121,7 +123,30 @@ fn a_branchs_name_stays_text_and_a_failed_plan_replaces_the_comment() {
     let forge = Forge::start();
     forge.run("PULL_REQUEST=1 GITHUB_BASE_REF='$(touch ran)'").exits(2);
     assert!(!forge.shell.path("ran").exists());
-    assert!(forge.bodies()[1].contains("No plan could be made"));
+    assert!(forge.bodies()[0].contains("No plan could be made"));
+}
+
+#[test]
+fn a_failed_install_replaces_the_comment() {
+    let forge = Forge::start();
+    for broken in ["RELEASE_TAG=v9.9.9", "RELEASE_TAG=", "RELEASES_URL="] {
+        forge.run("PULL_REQUEST=1 PLAN_BASE=main").exits(1);
+        forge.run(&format!("PULL_REQUEST=1 PLAN_BASE=main {broken}")).exits(2).says("error:");
+        assert!(matches!(&forge.bodies()[..], [only] if only.contains("No plan could be made")), "{broken}");
+    }
+}
+
+#[test]
+fn each_set_of_arguments_has_its_own_comment() {
+    let forge = Forge::start();
+    let run =
+        |arguments: &str| forge.run(&format!("PULL_REQUEST=1 PLAN_BASE=main PLAN_ARGUMENTS='{arguments}'"));
+    run("").exits(1);
+    run("--strimzi-version 1.2").exits(1).says("Checked as Strimzi 1.2");
+    run("--allow \"topic-fewer-partitions\" --exclude \"$(touch ran)\"").exits(0);
+    run("--allow \"unclosed").exits(2).says("quote");
+    assert_eq!(forge.bodies().len(), 4);
+    assert!(!forge.shell.path("ran").exists());
 }
 
 #[test]
