@@ -299,6 +299,20 @@ fn a_restart_that_someone_else_asked_for_is_followed_pod_by_pod() {
 }
 
 #[test]
+fn the_order_decides_for_a_pod_that_is_as_old_as_the_request() {
+    let joined = asked_to_restart(100).with_nodes(made(100, true));
+    let rest_restarted = at_rest().with_nodes(made(20, true)).with("Pod", NODES[0], made(100, true));
+    expect(&[&joined, &rest_restarted], Some(Outcome::Done), "is Ready");
+    let last_left_out = at_rest().with_nodes(made(20, true)).with("Pod", NODES[2], made(100, true));
+    expect(&[&joined, &last_left_out], Some(Outcome::NotReady), "did not restart c-nodes-2");
+    let only_the_last = at_rest().with_nodes(made(100, true)).with("Pod", NODES[2], made(20, true));
+    expect(&[&joined, &only_the_last], Some(Outcome::NotReady), "did not restart c-nodes-0, c-nodes-1");
+
+    let older = asked_to_restart(99).with_nodes(made(100, true));
+    expect(&[&older, &rest_restarted], Some(Outcome::NotReady), "did not restart c-nodes-0");
+}
+
+#[test]
 fn a_roll_that_stands_still_is_named_as_held() {
     is_open(&asked_to_restart(30), "a restart can take two minutes to begin");
     is_open(&asked_to_restart(200), "the next restart is held");

@@ -23,6 +23,8 @@ pub struct Memory {
     pub asked_to_restart: BTreeMap<String, String>,
     /// Those of them that are younger than the request: the wait has joined a roll that is under way.
     pub have_had_their_turn: BTreeSet<String>,
+    /// Those that were made in the same moment as a request from before the wait, so that age cannot tell.
+    pub as_old_as_the_request: BTreeSet<String>,
     /// A pod set has been rewritten or has rolled, since the operator saw the spec.
     pub has_acted: bool,
     pub was_growing: bool,
@@ -44,7 +46,7 @@ impl Memory {
     }
 
     /// Takes note of a request to restart a whole pod set.
-    pub fn note_request(&mut self, set: &Workload, pods: &[(&str, &Pod)]) {
+    pub fn note_request(&mut self, set: &Workload, pods: &[(&str, &Pod)], is_from_before: bool) {
         for (name, pod) in pods {
             if !set.runs(name) || self.asked_to_restart.contains_key(*name) {
                 continue;
@@ -56,6 +58,8 @@ impl Memory {
             let was_missing = self.is_new(name);
             if was_missing || age_gap.is_some_and(|gap| gap > QUICKEST_RESTART) {
                 self.have_had_their_turn.insert((*name).to_owned());
+            } else if is_from_before && age_gap.is_some_and(|gap| !gap.is_negative()) {
+                self.as_old_as_the_request.insert((*name).to_owned());
             }
         }
         // A young pod that is restarted all the same shows that the ages say nothing about this roll.
@@ -66,6 +70,21 @@ impl Memory {
         };
         if pods.iter().any(is_restarted_again) {
             self.have_had_their_turn.retain(|name| !set.runs(name));
+        }
+    }
+
+    /// Where age cannot tell, the first pod has had its turn once all the others are restarted. Less is
+    /// no proof, because the operator passes over a pod that it must hold.
+    pub fn note_order(&mut self, set: &Workload, pods: &[(&str, &Pod)]) {
+        let is_restarted =
+            |name: &str| pods.iter().any(|(other, pod)| *other == name && self.is_replaced(name, pod));
+        let names: Vec<_> = set.nodes.iter().map(|node| format!("{}-{node}", set.id.name)).collect();
+        if let [first, others @ ..] = &names[..]
+            && self.as_old_as_the_request.contains(first)
+            && !others.is_empty()
+            && others.iter().all(|name| is_restarted(name))
+        {
+            self.have_had_their_turn.insert(first.clone());
         }
     }
 }

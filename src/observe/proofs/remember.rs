@@ -50,8 +50,9 @@ fn remember_pods(pass: &Pass, memory: &mut Memory) {
         // A request that came before our own write has the time by which to judge the pods' ages.
         let at_start = pass.goal.workloads.get(&set.id.name).filter(|_| is_first);
         if let Some(marked) = at_start.into_iter().chain([set]).find(|set| set.is_marked_for_restart) {
-            memory.note_request(marked, &pods);
+            memory.note_request(marked, &pods, at_start.is_some_and(|set| set.is_marked_for_restart));
         }
+        memory.note_order(set, &pods);
     }
     if !is_first {
         return;
