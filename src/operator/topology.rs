@@ -8,7 +8,7 @@ use super::storage::diff::StorageDiff;
 use super::storage::without_foreign_fields;
 use super::{Behaviour, id_assignment};
 use crate::model::snapshot::Facts;
-use crate::model::{Component, NodeId, NodeIds, Resource, ResourceId, Resources};
+use crate::model::{Component, Kind, NodeId, NodeIds, Resource, ResourceId, Resources};
 
 #[derive(Debug, Clone)]
 pub struct Group<'a> {
@@ -51,6 +51,17 @@ impl Group<'_> {
             Some(accepted) if is_rejected => accepted,
             _ => self.spec.storage,
         }
+    }
+
+    /// Its nodes have run and are still wanted, but neither their workload nor a pod of it is left.
+    pub fn has_vanished(&self, facts: &Facts) -> bool {
+        let Ok(pods) = facts.pods(&self.resource().id.namespace) else { return false };
+        let workload = facts.workload(&self.resource().id, &self.spec.workload);
+        let nodes = self.staying();
+        workload.is_none()
+            && facts.why_unlisted(&[Kind::PodSet]).is_none()
+            && !nodes.is_empty()
+            && nodes.iter().all(|node| !pods.contains_key(&self.pod(node)))
     }
 
     pub fn pod(&self, node: NodeId) -> String {

@@ -146,3 +146,35 @@ fn a_gate_over_an_empty_selection_does_not_pass() {
     }
     cluster.run("status -l team=typo").says("No Kafka with the labels team=typo");
 }
+
+#[test]
+fn a_zookeeper_cluster_is_refused_on_every_release_without_zookeeper() {
+    let shell = Shell::offline();
+    shell.write("kafka.json", zookeeper_kafka().to_string());
+    for release in ["0.46", "0.47", "0.48", "0.51"] {
+        shell
+            .run(&format!("warnings --local -f kafka.json --strimzi-version {release}"))
+            .exits(1)
+            .says("error[zookeeper-unsupported]");
+    }
+}
+
+#[test]
+fn a_cluster_whose_pod_set_is_gone_is_neither_ready_nor_done() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.delete("strimzipodsets/my-cluster-brokers");
+    cluster.run("status my-cluster").says("Degraded").says("No pod of my-cluster-brokers exists");
+    cluster.run("wait my-cluster --timeout 3s").exits(1).never_says("Outcome: done");
+}
+
+#[test]
+fn a_misspelt_policy_does_not_begin_compaction() {
+    let shell = Shell::offline();
+    let old = with(topic("t", 1), json!({"apiVersion": "kafka.strimzi.io/v1"}));
+    shell.write("old.json", old.to_string());
+    shell.write(
+        "new.json",
+        with(old, json!({"spec": {"config": {"cleanup.policy": "compacted"}}})).to_string(),
+    );
+    shell.run("plan --from old.json -f new.json").exits(1).never_says("Compaction begins");
+}

@@ -83,6 +83,7 @@ fn check_pods(context: &Context, resource: &Resource, out: &mut Findings) {
     }
 
     report_short_deployments(context, resource, out);
+    out.list.extend(groups_without_pods(context, resource));
 
     let pending = |message: String, subject: &str| {
         RESTART_PENDING
@@ -168,6 +169,23 @@ fn report_short_deployments(context: &Context, owner: &Resource, out: &mut Findi
         let finding = finding.symptoms(&owner.id, [format!("Deployment resource {name} ")]);
         out.add(finding.look(kubectl_on("describe", &owner.id.sibling(DEPLOYMENT, &name))));
     }
+}
+
+/// The Kafka's status stays Ready after a pod set is deleted, until the operator's next pass.
+fn groups_without_pods(context: &Context, kafka: &Resource) -> Vec<Finding> {
+    if kafka.id.kind != Kind::Kafka || !kafka.is_ready() {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for group in context.cluster(&kafka.id).groups.iter().filter(|group| group.has_vanished(context.facts)) {
+        let name = &group.spec.workload;
+        let message = format!(
+            "No pod of {name} exists. The operator makes them again within two minutes, if it is running."
+        );
+        let finding = POD_NOT_RUNNING.at(kafka, FieldPath::default(), message).subjects([name]);
+        found.push(finding.severity(Severity::Warning).look(command_on("wait", &kafka.id)));
+    }
+    found
 }
 
 fn missing_pods(

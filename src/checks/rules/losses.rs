@@ -76,7 +76,9 @@ impl Settings {
     }
 
     fn compacts(&self) -> bool {
-        self.text(&POLICY).is_some_and(|policy| policy.contains("compact"))
+        self.text(&POLICY).is_some_and(|policy| {
+            policy.split(',').any(|word| word.trim_matches([' ', '[', ']', '"']) == "compact")
+        })
     }
 
     fn deletes(&self) -> bool {

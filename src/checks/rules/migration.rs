@@ -349,8 +349,9 @@ fn zookeeper_unsupported(here: &RuleContext, out: &mut Findings) {
     // Where the status says ZooKeeper, zookeeper-state-left reports it.
     if is_left_on_zookeeper(here.cluster(), here.resource) && MetadataMode::reported(here.resource).is_none()
     {
-        // From 0.48 no annotation is needed, so pools in other files could make it a KRaft cluster.
-        let is_certain = here.releases.newest < POOL_ANNOTATIONS_IGNORED || here.context.is_live();
+        // From 0.48 no annotation is needed, so a pool in a file that was not read could make it a KRaft cluster.
+        let is_certain =
+            here.releases.newest < POOL_ANNOTATIONS_IGNORED || !here.context.facts.has_unread_files;
         out.add(here.found_if(is_certain, here.field_path(), here.rule.problem));
     }
 }
