@@ -49,13 +49,20 @@ const COMMAND_PAGE: &str = "\
 For -n, --context and the other connection flags: kubectl strimzi --help";
 
 /// kubectl's words, each with our command for that job.
-const HABITS: [(&[&str], &str, &str); 6] = [
+const HABITS: &[(&[&str], &str, &str)] = &[
     (&["get", "list", "describe", "show"], "To see a cluster", "status [NAME]"),
     (&["diff"], "To see what a change would do", "plan -f FILE"),
     (&["lint", "validate"], "To check files", "warnings -f FILE"),
     (&["create"], "To check files and then write them", "apply -f FILE"),
-    (&["rollout"], "For a rolling restart", "restart KIND/NAME"),
+    (&["rollout restart"], "For a rolling restart", "restart KIND/NAME"),
+    (&["rollout history"], "To see the changes of replica counts", "history KIND/NAME"),
+    (&["rollout undo"], "To return to the previous replica count", "undo KIND/NAME"),
+    (&["rollout pause"], "To stop the operator for a while", "pause KIND/NAME"),
+    (&["rollout resume"], "To let the operator carry on", "resume KIND/NAME"),
+    (&["rollout"], "To follow a change to its end", "wait KIND/NAME"),
     (&["logs"], "To see why a pod crashed", "status [NAME]"),
+    (&["upgrade"], "For the route to a newer Strimzi", "warnings --upgrade-to 1.2"),
+    (&["fix", "convert"], "To see how files would be converted", "warnings --upgrade-to 1.2 -f . --diff"),
 ];
 
 /// The same command line as `Cli`, laid out for reading.
@@ -100,21 +107,42 @@ pub fn answer(error: &clap::Error, words: &[OsString]) -> Result<Exit> {
         ErrorKind::InvalidSubcommand if context(ContextKind::InvalidSubcommand) == "version" => {
             terminal::print(&Cli::command().render_version()).map(|()| Exit::Clean)
         }
-        ErrorKind::InvalidSubcommand => Err(no_such_command(&context(ContextKind::InvalidSubcommand))),
+        ErrorKind::InvalidSubcommand => Err(no_such_command(&context(ContextKind::InvalidSubcommand), words)),
+        ErrorKind::DisplayVersion => error.exit(),
         ErrorKind::UnknownArgument if argument == "--dry-run" && is_given("--fix") => {
             Err(Failure::new("--fix has no --dry-run")
                 .hint("To see what it would change, use --diff in its place."))
         }
         ErrorKind::UnknownArgument if Path::new(&argument).exists() => {
+            let path = if argument.starts_with('-') { format!("./{argument}") } else { argument.clone() };
             Err(Failure::new(format!("{argument} is a file or a folder"))
-                .hint(format!("Name it with -f {}", shell_word(&argument))))
+                .hint(format!("Name it with -f {}", shell_word(&path))))
         }
         ErrorKind::MissingRequiredArgument if argument.contains("--filename") => {
             let flags = if argument.contains("--helm") { "-f, -k or --helm" } else { "-f or -k" };
             Err(Failure::new("no files were named").hint(format!("Name the files with {flags}.")))
         }
-        _ => error.exit(),
+        ErrorKind::MissingRequiredArgument if argument.contains("--from-ref") => {
+            Err(Failure::new("without a cluster, there is nothing to compare the files with")
+                .hint("Name the old files with --from, or a Git revision with --from-ref."))
+        }
+        _ => Err(in_own_words(error, words)),
     }
+}
+
+/// clap's own message, wrapped like any other, and without its usage line.
+fn in_own_words(error: &clap::Error, words: &[OsString]) -> Failure {
+    let rendered = error.render().to_string();
+    let problem = rendered.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    let failure = Failure::new(Vec::from_iter(problem.split_whitespace()).join(" "));
+    let suggested = error.get(ContextKind::SuggestedArg).or(error.get(ContextKind::SuggestedValue));
+    if let Some(meant) = suggested {
+        return failure.hint(format!("Did you mean {meant}?"));
+    }
+    let root = Cli::command();
+    let command = words.iter().find_map(|word| root.find_subcommand(word));
+    let name = command.map(|command| format!("{} ", command.get_name())).unwrap_or_default();
+    failure.hint(format!("For the usage: kubectl strimzi {name}--help"))
 }
 
 fn print_help(words: &[OsString]) -> Result<Exit> {
@@ -124,13 +152,16 @@ fn print_help(words: &[OsString]) -> Result<Exit> {
     terminal::print(&page).map(|()| Exit::Clean)
 }
 
-fn no_such_command(word: &str) -> Failure {
+fn no_such_command(word: &str, words: &[OsString]) -> Failure {
     let failure = Failure::new(format!("there is no command \"{word}\""));
-    if let Some((_, purpose, command)) = HABITS.iter().find(|(words, ..)| words.contains(&word)) {
+    let next = words.iter().skip_while(|typed| *typed != word).nth(1);
+    let pair = format!("{word} {}", next.map(|next| next.to_string_lossy()).unwrap_or_default());
+    let is_typed = |habit: &&str| *habit == word || *habit == pair;
+    if let Some((_, purpose, command)) = HABITS.iter().find(|(habits, ..)| habits.iter().any(is_typed)) {
         return failure.hint(format!("{purpose}: kubectl strimzi {command}"));
     }
     // A guess from the spelling must never lead to a write.
-    match nearest(word, LOOK.iter().chain(PREVIEW).copied()) {
+    match nearest(word, LOOK.iter().chain(PREVIEW).copied().chain(["check"])) {
         Some(meant) => failure.hint(format!("Did you mean {meant}?")),
         None => failure.hint("kubectl strimzi --help lists the commands."),
     }

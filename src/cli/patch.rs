@@ -14,6 +14,7 @@ use crate::ops::write::edits::patch::{Content, Patch};
 ///
 /// A merge patch replaces a list whole, so to change one JBOD volume use --type json.
 #[derive(Debug, Args)]
+#[command(override_usage = "kubectl strimzi patch [OPTIONS] <-p PATCH|--patch-file FILE> <TARGET>")]
 #[command(group = ArgGroup::new("content").required(true), after_help = r#"Examples:
   kubectl strimzi patch knp/brokers -p '{"spec":{"storage":{"size":"200Gi"}}}'
   kubectl strimzi patch kafka/my-cluster --type json --patch-file grow.yaml"#)]

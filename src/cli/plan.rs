@@ -15,6 +15,7 @@ use crate::{ops, output};
 ///
 /// Compares the files with the cluster or, with --from or --from-ref, with older files and no cluster at all.
 #[derive(Debug, Args)]
+#[command(override_usage = "kubectl strimzi plan [OPTIONS] <-f PATH|-k DIR|--helm CHART>")]
 #[command(group = ArgGroup::new("old"))]
 #[command(mut_group("input", |input| input.required(true)))]
 #[command(mut_arg("local", |local| local.requires("old")))]

@@ -111,10 +111,15 @@ fn missing_reference(work_tree: &Path, reference: &str) -> Failure {
     let remotes = git(work_tree, None, &["remote"]).unwrap_or_default();
     let is_shallow =
         git(work_tree, None, &["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true");
+    let clone = if is_shallow { "shallow clone" } else { "repository" };
+    let failure = Failure::new(format!("this {clone} has no commit named {reference}"));
+    let Some(first_remote) = remotes.lines().next() else {
+        return failure.hint("Check the name. The repository has no remote to fetch it from.");
+    };
     let (remote, branch) = reference
         .split_once('/')
         .filter(|(remote, _)| remotes.lines().any(|known| known == *remote))
-        .unwrap_or((remotes.lines().next().unwrap_or("origin"), reference));
+        .unwrap_or((first_remote, reference));
     let fetch = if reference.contains(['~', '^']) {
         "git fetch --unshallow".to_owned()
     } else {
@@ -129,9 +134,7 @@ fn missing_reference(work_tree: &Path, reference: &str) -> Failure {
             shell_word(&wanted)
         )
     };
-    let clone = if is_shallow { "shallow clone" } else { "repository" };
-    Failure::new(format!("this {clone} has no commit named {reference}"))
-        .hint(format!("Check the name, or fetch it: {fetch}"))
+    failure.hint(format!("Check the name, or fetch it: {fetch}"))
 }
 
 impl Export {

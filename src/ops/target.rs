@@ -8,6 +8,7 @@ use crate::base::failure::{Cause, Failure, Result};
 use crate::base::words;
 use crate::cluster::Session;
 use crate::model::snapshot::Snapshot;
+use crate::model::stored::Stored;
 use crate::model::{Component, Kind, Resource, ResourceId, Resources};
 use crate::operator::detect::detect;
 use crate::operator::layout::Layout;
@@ -19,6 +20,8 @@ pub struct Target {
     /// The one kind that was named, or all that the command takes.
     kinds: Vec<Kind>,
     pub name: String,
+    /// The name came without a kind.
+    is_bare: bool,
     namespace: String,
     /// Of several resources with the name, those of these kinds count.
     preferred: &'static [Kind],
@@ -40,9 +43,10 @@ impl Target {
         let spelled = words.join("/");
         let (kind, name) =
             spelled.split_once('/').map_or((None, spelled.as_str()), |(kind, name)| (Some(kind), name));
-        if is_a_file(&spelled) {
-            return Err(Failure::new(format!("{spelled} is a file or a folder, and not a resource"))
-                .hint(format!("To check it: kubectl strimzi check -f {}", words::shell_word(&spelled))));
+        if let Some(file) = words.first().filter(|word| is_a_file(word)) {
+            return Err(Failure::new(format!("{file} is a file or a folder, and not a resource")).hint(
+                format!("Files follow -f, as in: kubectl strimzi check -f {}", words::shell_word(file)),
+            ));
         }
         if name.is_empty() || name.contains('/') || name.starts_with('.') {
             return Err(Failure::new(format!("\"{}\" is not one resource", words.join(" ")))
@@ -58,11 +62,23 @@ impl Target {
             Some((_, Some(kind))) => return Err(unfit(format!("this command does not take a {kind}"))),
             Some((word, None)) => return Err(unfit(format!("\"{word}\" is not a Strimzi kind"))),
         };
-        Ok(Self { kinds, name: name.to_owned(), namespace: String::new(), preferred: &[] })
+        Ok(Self {
+            kinds,
+            name: name.to_owned(),
+            is_bare: kind.is_none(),
+            namespace: String::new(),
+            preferred: &[],
+        })
     }
 
     pub fn of(id: &ResourceId) -> Self {
-        Self { kinds: vec![id.kind], name: id.name.clone(), namespace: id.namespace.clone(), preferred: &[] }
+        Self {
+            kinds: vec![id.kind],
+            name: id.name.clone(),
+            is_bare: false,
+            namespace: id.namespace.clone(),
+            preferred: &[],
+        }
     }
 
     /// Every kind that users write.
@@ -100,7 +116,17 @@ impl Target {
         if self.find_among(&snapshot.resources).is_err() {
             snapshot.resources.extend(self.get_as(&last, session).await?);
         }
+        self.add_namesakes(session, &mut snapshot).await;
         Ok(snapshot)
+    }
+
+    /// For a bare name that was not found, so that the failure can say what it is instead.
+    pub async fn add_namesakes(&self, session: &Session, snapshot: &mut Snapshot) {
+        if self.is_bare && self.candidates(&snapshot.resources).all(|found| found.id.name != self.name) {
+            let mut untaken = Self::any_kind();
+            untaken.retain(|kind| !self.may_be(*kind) && !kind.has_nodes() && session.served.has(*kind));
+            snapshot.resources.extend(self.get_as(&untaken, session).await.unwrap_or_default());
+        }
     }
 
     async fn get_as(&self, kinds: &[Kind], session: &Session) -> Result<Vec<Resource>> {
@@ -129,44 +155,55 @@ impl Target {
     }
 
     pub fn find_among<'a>(&self, resources: &'a Resources) -> Result<&'a Resource> {
-        let candidates = || self.kinds.iter().flat_map(|kind| resources.of_kind(*kind));
-        let mut matches: Vec<_> = candidates().filter(|found| found.id.name == self.name).collect();
+        let mut matches: Vec<_> =
+            self.candidates(resources).filter(|found| found.id.name == self.name).collect();
         if matches.iter().any(|found| self.preferred.contains(&found.id.kind)) {
             matches.retain(|found| self.preferred.contains(&found.id.kind));
         }
         match matches[..] {
             [only] => Ok(only),
-            [] => {
-                if let Some(kind) = Kind::spelled(&self.name).filter(|_| self.kinds.len() > 1) {
-                    let mut names =
-                        Vec::from_iter(resources.of_kind(kind).map(|found| found.id.name.as_str()));
-                    if names.is_empty() {
-                        names.push("NAME");
-                    }
-                    let choices = words::some_of(names.iter().map(|name| format!("{}/{name}", self.name)), 6);
-                    return Err(Failure::new(format!("{} is a kind, and not a name", self.name))
-                        .hint(format!("Name one: {choices}"))
-                        .caused_by(Cause::NoTarget));
-                }
-                let what = if let [kind] = self.kinds[..] { kind.name() } else { "Strimzi resource" };
-                let place = if self.namespace.is_empty() {
-                    "the files".to_owned()
-                } else {
-                    format!("namespace {}", self.namespace)
-                };
-                let known = words::some_of(candidates().map(|found| &found.id), 6);
-                let hint = if known.is_empty() {
-                    "Check the name, and the namespace (-n).".to_owned()
-                } else {
-                    format!("There is: {known}.")
-                };
-                Err(Failure::new(format!("found no {what} named \"{}\" in {place}", self.name))
-                    .hint(hint)
-                    .caused_by(Cause::NoTarget))
-            }
+            [] => Err(self.not_found(resources).caused_by(Cause::NoTarget)),
             _ => Err(Failure::new(format!("several resources are named \"{}\"", self.name))
                 .hint(format!("Name one of: {}.", words::list(matches.iter().map(|found| &found.id))))),
         }
+    }
+
+    fn candidates<'a>(&self, resources: &'a Resources) -> impl Iterator<Item = &'a Resource> {
+        self.kinds.iter().flat_map(|kind| resources.of_kind(*kind))
+    }
+
+    fn not_found(&self, resources: &Resources) -> Failure {
+        let name = &self.name;
+        let known = words::some_of(self.candidates(resources).map(|found| &found.id), 6);
+        let hint = if known.is_empty() {
+            "Check the name, and the namespace (-n).".to_owned()
+        } else {
+            format!("There is: {known}.")
+        };
+        if self.is_bare {
+            let namesake =
+                resources.all_stored().map(Stored::id).find(|id| id.name == *name && id.kind != Kind::PodSet);
+            if let Some(other) = namesake {
+                return Failure::new(format!("{name} is a {}, which this command does not take", other.kind))
+                    .hint(hint);
+            }
+            if let Some(kind) = Kind::spelled(name) {
+                let mut names = Vec::from_iter(resources.of_kind(kind).map(|found| found.id.name.as_str()));
+                if names.is_empty() {
+                    names.push("NAME");
+                }
+                let choices = words::some_of(names.iter().map(|one| format!("{name}/{one}")), 6);
+                return Failure::new(format!("{name} is a kind, and not a name"))
+                    .hint(format!("Name one: {choices}"));
+            }
+        }
+        let what = if let [kind] = self.kinds[..] { kind.name() } else { "Strimzi resource" };
+        let place = if self.namespace.is_empty() {
+            "the files".to_owned()
+        } else {
+            format!("namespace {}", self.namespace)
+        };
+        Failure::new(format!("found no {what} named \"{name}\" in {place}")).hint(hint)
     }
 
     /// The resource and the component whose count `scale` and `undo` change.

@@ -108,7 +108,7 @@ impl TemplateQuery {
             self.remark(format!("skipped {}: {reason}", some_of(names, 3)));
         }
         for entry in &input.unread {
-            self.remark(format!("not read: {}, as {}", entry.path, entry.reason));
+            self.remark(format!("not read: {} ({})", entry.path, entry.reason));
         }
         if pools.is_empty() {
             return Err(input.failure().or(first_failure).unwrap_or_else(no_pools));
@@ -119,8 +119,14 @@ impl TemplateQuery {
     pub async fn in_cluster(mut self, session: &Session) -> Result<Templates> {
         let scope = [Some(session.namespace())];
         let request = FactRequest { schema_versions: session.preferred_versions(), ..FactRequest::default() };
-        let snapshot = gather(session, self.release.as_ref(), session.read(&scope, &[]), request).await?;
         self.target = self.target.map(|target| target.in_namespace(session.namespace()));
+        let reading = async {
+            match &self.target {
+                Some(target) => target.read(session).await,
+                None => session.read(&scope, &[]).await,
+            }
+        };
+        let snapshot = gather(session, self.release.as_ref(), reading, request).await?;
         let context = &session.api.connection.context;
         let pools = self.pools_in(snapshot, &|_| Some(Within::Context(context.clone())))?;
         if pools.is_empty() {

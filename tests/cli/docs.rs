@@ -112,9 +112,14 @@ fn every_example_in_the_help_is_a_valid_command() {
     let shell = Shell::offline();
     for example in helps().iter().flat_map(|(_, help)| &help.examples) {
         let words = example.split(['>', '|']).find(|part| part.contains("kubectl strimzi"));
-        words
-            .into_iter()
-            .for_each(|words| drop(shell.sh(&format!("{words} </dev/null")).never_says("try '--help'")));
+        words.into_iter().for_each(|words| {
+            drop(
+                shell
+                    .sh(&format!("{words} </dev/null"))
+                    .never_says("For the usage:")
+                    .never_says("Did you mean --"),
+            )
+        });
     }
 }
 

@@ -84,7 +84,9 @@ fn a_new_path_is_empty_at_the_ref_and_a_missing_ref_gets_its_fetch() {
     let shell = committed();
     shell.write("extra/topic.yaml", TOPIC);
     shell.run("plan -f extra --from-ref main").exits(0).says("KafkaTopic/orders (new)");
-    shell.run("plan -f extra --from-ref origin/release").exits(2).says("git fetch");
+    shell.run("plan -f extra --from-ref origin/release").exits(2).says("no remote");
+    shell.sh("git remote add origin ../elsewhere").exits(0);
+    shell.run("plan -f extra --from-ref origin/release").exits(2).says("git fetch origin release:");
 }
 
 #[test]

@@ -42,8 +42,16 @@ pub async fn read_history(
     let namespace = connection.namespace().to_owned();
     let scope = (!query.all_namespaces).then_some(namespace.as_str());
     let place = Whereabouts { context: connection.context.clone(), namespace: scope.map(str::to_owned) };
-    let live =
-        async { Session::open(connection, options, notify).await?.read(&[scope], &WITH_HISTORY).await }.await;
+    let target = query.target.clone().map(|target| target.in_namespace(&namespace));
+    let reading = async {
+        let session = Session::open(connection, options, notify).await?;
+        let mut snapshot = session.read(&[scope], &WITH_HISTORY).await?;
+        if let Some(target) = &target {
+            target.add_namesakes(&session, &mut snapshot).await;
+        }
+        Ok::<_, Failure>(snapshot)
+    };
+    let live = reading.await;
     let nothing = Resources::default();
     let resources = live.as_ref().map_or(&nothing, |snapshot| &snapshot.resources);
     let mut records = match local_history::records(&server, scope, resources) {
@@ -54,7 +62,7 @@ pub async fn read_history(
         records => records?,
     };
     add_teammates(&mut records, resources, notify);
-    if let Some(target) = query.target.clone().map(|target| target.in_namespace(&namespace)) {
+    if let Some(target) = target {
         let is_of_cluster =
             |record: &Record| target.may_be(Kind::Kafka) && record.cluster.as_ref() == Some(&target.name);
         records.retain(|record| target.names(&record.resource) || is_of_cluster(record));
