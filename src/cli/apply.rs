@@ -43,6 +43,7 @@ pub async fn run(args: ApplyArgs, globals: &Globals) -> Result<Exit> {
     let edit = Apply {
         files,
         others: input.environments[0].manifests.other_ids(),
+        unread_folders: as_kubectl::unread_folders(&request),
         server_side: args.server_side,
         force_conflicts: args.force_conflicts,
         omissions: Omissions::Mentioned,

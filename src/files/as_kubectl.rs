@@ -1,5 +1,6 @@
 //! Files as kubectl reads them for a write: every one, none rendered unasked, and no Strimzi file skipped.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::input::{self, Unreadable};
@@ -64,6 +65,29 @@ pub fn read(request: &Request) -> Result<Input> {
         input.skipped.insert("not plain YAML, and nothing of Strimzi's".to_owned(), skipped);
     }
     Ok(input)
+}
+
+/// The nested folders that hold Strimzi's files, and are not read because `-R` is missing.
+pub fn unread_folders(request: &Request) -> Vec<String> {
+    let mut folders = BTreeSet::new();
+    for named in request.files.iter().filter(|path| path.is_dir() && !request.is_recursive) {
+        for file in (Walk { is_recursive: true, honours_gitignore: false }).files(named).into_iter().flatten()
+        {
+            let Some(folder) =
+                file.parent().filter(|folder| !request.files.iter().any(|read| read == folder))
+            else {
+                continue;
+            };
+            if !request.files.contains(&file)
+                && is_manifest(&file)
+                && file.is_file()
+                && may_hold_strimzi(&file)
+            {
+                folders.insert(input::name(&tidied(folder)));
+            }
+        }
+    }
+    folders.into_iter().collect()
 }
 
 fn read_file(file: &Path, request: &Request) -> Result<Manifests, Unreadable> {

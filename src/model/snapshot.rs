@@ -27,6 +27,7 @@ use crate::base::json::Json;
 pub type Known<T> = Result<T, String>;
 
 pub const LEFT_ALONE: &str = "this command is only for Strimzi's kinds";
+pub const NEEDS_RECURSIVE: &str = "nested folders need -R";
 pub const NO_CLUSTER: &str = "no cluster was read";
 
 #[derive(Debug, Clone, Default)]

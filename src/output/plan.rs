@@ -15,7 +15,7 @@ use crate::checks::{AllowPolicy, Finding, Severity, Verdict};
 use crate::model::authored::FieldChange;
 use crate::model::gitops::{AUTOSCALER, Manager};
 use crate::model::kind::{CONFIG_MAP, SECRET};
-use crate::model::snapshot::LEFT_ALONE;
+use crate::model::snapshot::{LEFT_ALONE, NEEDS_RECURSIVE};
 use crate::model::{Kind, ResourceId};
 use crate::observe::waiter::Ending;
 use crate::operator::claims::Fate;
@@ -167,6 +167,7 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
         .iter()
         .filter(|finding| excuse(finding).is_none() && finding.severity != Severity::Note);
     let tally = tally(counted);
+    let has_skipped = |reason| report.judgement.skipped.iter().any(|skipped| skipped.reason == reason);
     let with = if tally.is_empty() { tally } else { format!(", with {tally}") };
     let changed = report.effects.resources.len();
     let resources = count(if changed == 0 { report.written.len() } else { changed }, "resource");
@@ -198,9 +199,10 @@ pub fn verdict_line(report: &Report, is_plan: bool) -> String {
                 format!("{line} {label}: {}.", words::list(ids.iter().map(&name)))
             })
         }
-        Some(Verdict::Unchanged)
-            if report.judgement.skipped.iter().any(|skipped| skipped.reason == LEFT_ALONE) =>
-        {
+        Some(Verdict::Unchanged) if has_skipped(NEEDS_RECURSIVE) => {
+            format!("the files that were read change nothing{with}. Add -R for the nested folders.")
+        }
+        Some(Verdict::Unchanged) if has_skipped(LEFT_ALONE) => {
             format!(
                 "the Strimzi resources are unchanged{with}. The other objects were not compared; use kubectl diff for those."
             )

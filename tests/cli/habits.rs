@@ -6,6 +6,7 @@ use crate::prelude::*;
 fn kubectls_words_point_to_ours_and_a_typo_never_to_a_write() {
     let shell = Shell::offline();
     shell.write("kafka.yaml", "");
+    shell.write("-x/kafka.yaml", "");
     for (typed, pointer) in [
         ("describe kafka my-cluster", "kubectl strimzi status"),
         ("get kafka", "kubectl strimzi status"),
@@ -13,6 +14,15 @@ fn kubectls_words_point_to_ours_and_a_typo_never_to_a_write() {
         ("lint", "kubectl strimzi warnings -f"),
         ("create", "kubectl strimzi apply -f"),
         ("rollout restart kafka/a", "kubectl strimzi restart"),
+        ("rollout status kafka/a", "kubectl strimzi wait"),
+        ("rollout", "kubectl strimzi wait"),
+        ("upgrade", "--upgrade-to"),
+        ("chekc", "Did you mean check?"),
+        ("check kafka.yaml kafka.yaml", "check -f kafka.yaml"),
+        ("check -f -x", "-f ./-x"),
+        ("wait a --for=condition=Ready", "kubectl strimzi wait --help"),
+        ("wait a --timeuot 1s", "Did you mean --timeout?"),
+        ("plan -f kafka.yaml --local", "--from-ref"),
         ("statsu", "Did you mean status?"),
         ("resiez", "--help lists the commands"),
         ("check kafka.yaml", "kubectl strimzi check -f kafka.yaml"),
@@ -128,6 +138,9 @@ fn a_bare_name_finds_a_topic_and_a_kind_asks_for_a_name() {
     cluster.create([topic("orders", 3), topic("my-cluster", 3)]);
     cluster.run("status orders").exits(0).says("KafkaTopic/orders");
     cluster.run("status my-cluster").exits(0).says("Kafka/my-cluster").never_says("name in Kafka");
+    for command in ["templates orders", "restart orders", "scale orders --replicas 1", "history orders"] {
+        cluster.run(command).exits(2).says("orders is a KafkaTopic, which this command does not take");
+    }
     cluster.run("status knp").exits(2).says("knp/brokers, knp/controllers");
 }
 
@@ -150,20 +163,44 @@ fn apply_says_what_it_leaves_to_kubectl() {
         .exits(1)
         .says("is in your files but not in the cluster")
         .says("kubectl apply");
+
+    cluster.sh("kubectl create configmap logs --from-literal other=").exits(0);
+    cluster.run("apply -f new.json").exits(1).says("not the one in your files").says("kubectl apply");
+    cluster.run("plan -f new.json").exits(0);
+
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "fresh"}});
+    cluster.save("fresh.json", [namespace, with(topic("t", 1), json!({"metadata": {"namespace": "fresh"}}))]);
+    cluster.run("apply -f fresh.json").exits(2).says("namespace fresh is in your files");
+}
+
+#[test]
+fn apply_names_the_nested_folders_that_it_did_not_read() {
+    let cluster = kraft_cluster(V1_2);
+    cluster.save("top/a.json", [topic("a", 1)]);
+    cluster.write("top/notes/other.yaml", "a: 1");
+    cluster.run("apply -f top").exits(0);
+    cluster.run("apply -f top").exits(0).says("Verdict: no change");
+    cluster.save("top/nested/b.json", [topic("b", 1)]);
+    cluster.run("apply -f top").exits(0).says("top/nested (nested folders need -R)").never_says("no change");
+    cluster.run("apply -f top -f top/nested").exits(0).never_says("-R");
 }
 
 #[test]
 fn a_value_with_a_unit_is_given_in_the_settings_own() {
     let shell = Shell::offline();
-    let config =
-        json!({"retention.ms": "7d", "segment.bytes": "1Gi", "segment.ms": "see www.example.com ##[error]"});
+    let config = json!({"retention.ms": "7d", "segment.bytes": "1Gi", "segment.ms": "see www.example.com ##[error]", "::error::x": 1});
     let manifest = |config: Value| {
         with(topic("t", 1), json!({"apiVersion": "kafka.strimzi.io/v1", "spec": {"config": config}}))
     };
     shell.write("old.json", manifest(json!({})).to_string());
     shell.write("new.json", manifest(config).to_string());
     let plan = "plan --from old.json -f new.json";
-    shell.run(plan).says("Write 604800000.").says("Write 1073741824.").never_says("##[");
+    shell
+        .run(plan)
+        .says("Write 604800000.")
+        .says("Write 1073741824.")
+        .never_says("##[")
+        .never_says(" ::error");
     let markdown = shell.run(&format!("{plan} -o markdown")).stdout;
     assert!(!markdown.split("```").next().unwrap().contains("www.example"), "{markdown}");
 }

@@ -139,12 +139,16 @@ pub static USER_PASSWORD_SECRET: Rule = Rule {
     ..Rule::DEFAULT
 };
 
+const ONLY_STRIMZI: &str = "this command writes only Strimzi's kinds";
+const USE_KUBECTL: &str = "Check with kubectl strimzi plan, then write everything with kubectl apply.";
+
 fn missing(here: &RuleContext, out: &mut Findings) {
     let is_own_ca = here.rule.name == "ca-secrets-missing";
     for Reference { path, object, keys, .. } in
         here.references().iter().filter(|reference| reference.rule == here.rule.name)
     {
         let name = format!("{} {}", object.kind, object.name);
+        let is_left_in_files = here.context.facts.left_in_files.contains(object);
         let (problem, hint) = match here.context.facts.contents(object) {
             _ if !is_own_ca && will_be_generated(here.context, object) => continue,
             Err(_) if is_own_ca && !here.context.is_live() => (
@@ -155,11 +159,9 @@ fn missing(here: &RuleContext, out: &mut Findings) {
                 out.skip("Secrets and ConfigMaps", reason);
                 continue;
             }
-            Ok(None) if here.context.facts.left_in_files.contains(object) => (
-                format!(
-                    "{name} is in your files but not in the cluster, and this command writes only Strimzi's kinds"
-                ),
-                "Check with kubectl strimzi plan, then write everything with kubectl apply.".to_owned(),
+            Ok(None) if is_left_in_files => (
+                format!("{name} is in your files but not in the cluster, and {ONLY_STRIMZI}"),
+                USE_KUBECTL.to_owned(),
             ),
             Ok(None) => (
                 format!("{name}{} is missing", listener_of(here, path)),
@@ -174,8 +176,17 @@ fn missing(here: &RuleContext, out: &mut Findings) {
                         format!("Add it, or use one of: {}.", some_of(contents.keys(), 6)),
                     )),
                 });
-                let Some(flaw) = flaw else { continue };
-                flaw
+                let Some((problem, hint)) = flaw else { continue };
+                if is_left_in_files {
+                    (
+                        format!(
+                            "{problem}. That is the cluster's copy, and not the one in your files, as {ONLY_STRIMZI}"
+                        ),
+                        USE_KUBECTL.to_owned(),
+                    )
+                } else {
+                    (problem, hint)
+                }
             }
         };
         let mut finding = here.found_if(here.context.is_live(), path.clone(), &problem).hint(hint);

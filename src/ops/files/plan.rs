@@ -58,6 +58,7 @@ pub async fn against_cluster(
         let edit = Apply {
             files: manifests.to_set()?,
             others: manifests.other_ids(),
+            unread_folders: Vec::new(),
             server_side: false,
             force_conflicts: false,
             omissions,

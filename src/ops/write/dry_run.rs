@@ -9,7 +9,6 @@ use crate::base::failure::{Failure, Result};
 use crate::base::json::{Json, merge_patch};
 use crate::base::path::FieldPath;
 use crate::base::secrets::masked;
-use crate::base::words::count;
 use crate::checks::allow::Allowances;
 use crate::checks::judge::{affected_kinds, judge_rolls};
 use crate::checks::live::conditions;
@@ -24,7 +23,7 @@ use crate::cluster::{ApiError, Session};
 use crate::model::authored::authored;
 use crate::model::entrance::Entrance;
 use crate::model::kind::{INGRESS, ROUTE, SERVICE};
-use crate::model::snapshot::{LEFT_ALONE, Snapshot};
+use crate::model::snapshot::Snapshot;
 use crate::model::stored::Stored;
 use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
 use crate::operator::addresses::namespace_at;
@@ -217,6 +216,14 @@ pub async fn dry_run(
             Err(error) if purpose == Purpose::Plan && error.is_not_found() => {
                 found.skip("server dry run", error.message())
             }
+            Err(error) if error.is_not_found() && is_namespace_left_in_files(id, &before) => {
+                let problem = format!(
+                    "namespace {} is in your files but not in the cluster, and this command writes only Strimzi's kinds",
+                    id.namespace
+                );
+                return Err(Failure::new(problem)
+                    .hint("Check with kubectl strimzi plan, then write everything with kubectl apply."));
+            }
             Err(error) => {
                 return Err(Failure::from(error).during(format!("cannot write {id}")));
             }
@@ -226,10 +233,13 @@ pub async fn dry_run(
     objections.extend(unaddressed.map(|write| (write.wanted.id.clone(), ApiError::from_answer(404, &[]))));
     found.list.append(&mut proposal.findings);
     found.skip_unreadable(&before.facts);
-    if !before.facts.left_in_files.is_empty() {
-        found.skip(count(before.facts.left_in_files.len(), "other object"), LEFT_ALONE);
-    }
+    found.skipped.append(&mut proposal.skipped);
     Ok(Some(DryRun { before, after, proposal, autoscalers, objections, found }))
+}
+
+fn is_namespace_left_in_files(resource: &ResourceId, before: &Snapshot) -> bool {
+    let mut others = before.facts.left_in_files.iter();
+    others.any(|other| other.kind.name() == "Namespace" && other.name == resource.namespace)
 }
 
 fn drop_what_a_rebalance_solves(found: &mut Findings, has_asked_kafka: bool) {

@@ -8,14 +8,15 @@ use super::{Edit, Proposal};
 use crate::base::failure::{Failure, Result};
 use crate::base::json::{Json, merged};
 use crate::base::path::FieldPath;
+use crate::base::words::{count, some_of};
 use crate::checks::rules::commands::COUNT_CHANGED;
 use crate::checks::rules::pools::POOL_REMOVED;
-use crate::checks::{Finding, Severity};
+use crate::checks::{Finding, Findings, Severity, Skipped};
 use crate::cluster::write::{Method, Write};
 use crate::cluster::{Session, kubectl_apply};
 use crate::model::authored::authored;
 use crate::model::resource::LAST_APPLIED;
-use crate::model::snapshot::Snapshot;
+use crate::model::snapshot::{LEFT_ALONE, NEEDS_RECURSIVE, Snapshot};
 use crate::model::{Kind, Resource, ResourceId, Resources, gitops};
 
 /// A set of manifests to lay over the cluster. `plan` judges the same thing.
@@ -23,6 +24,8 @@ pub struct Apply {
     pub files: Resources,
     /// What the files hold beside Strimzi's kinds.
     pub others: BTreeSet<ResourceId>,
+    /// Folders with Strimzi's files, which only `-R` would have read.
+    pub unread_folders: Vec<String>,
     pub server_side: bool,
     pub force_conflicts: bool,
     pub omissions: Omissions,
@@ -50,7 +53,10 @@ impl Edit for Apply {
             self.files.iter().map(|resource| Some(resource.id.namespace.as_str())).collect();
         let kinds: BTreeSet<_> = self.files.iter().map(|resource| resource.id.kind).collect();
         let mut snapshot = session.read(&Vec::from_iter(scopes), &Vec::from_iter(kinds.clone())).await?;
-        snapshot.facts.left_in_files.clone_from(&self.others);
+        // A plan takes the files' ConfigMaps and Secrets as written.
+        if self.omissions == Omissions::Mentioned {
+            snapshot.facts.left_in_files.clone_from(&self.others);
+        }
         match snapshot.facts.why_unlisted(&kinds) {
             Some(reason) => Err(Failure::new(format!("cannot compare the files with the cluster: {reason}"))
                 .hint("Check the namespace, or ask for that right.")),
@@ -59,7 +65,7 @@ impl Edit for Apply {
     }
 
     fn propose(&self, snapshot: &Snapshot) -> Result<Proposal> {
-        let mut proposal = Proposal { is_free_text: true, ..Proposal::default() };
+        let mut proposal = Proposal { is_free_text: true, skipped: self.skipped(), ..Proposal::default() };
         for file in self.files.iter() {
             let live = snapshot.resources.get(&file.id);
             if let Some(reason) = snapshot.facts.why_absent(&file.id) {
@@ -101,6 +107,17 @@ impl Edit for Apply {
 }
 
 impl Apply {
+    fn skipped(&self) -> BTreeSet<Skipped> {
+        let mut found = Findings::default();
+        if !self.others.is_empty() {
+            found.skip(count(self.others.len(), "other object"), LEFT_ALONE);
+        }
+        if !self.unread_folders.is_empty() {
+            found.skip(some_of(&self.unread_folders, 3), NEEDS_RECURSIVE);
+        }
+        found.skipped
+    }
+
     fn write(&self, file: &Resource, live: Option<&Resource>) -> Write {
         let manifest = kubectl_apply::manifest(&file.body);
         let body = live.map_or_else(

@@ -10,8 +10,10 @@ pub mod restart;
 pub mod scale;
 pub mod undo;
 
+use std::collections::BTreeSet;
+
 use crate::base::failure::{Failure, Result};
-use crate::checks::Finding;
+use crate::checks::{Finding, Skipped};
 use crate::cluster::Session;
 use crate::cluster::facts::FactRequest;
 use crate::cluster::write::Write;
@@ -31,6 +33,8 @@ pub struct Proposal {
     pub removals: Vec<ResourceId>,
     /// What the command itself has to say, beside the checks.
     pub findings: Vec<Finding>,
+    /// What the command was given, and did not look at.
+    pub skipped: BTreeSet<Skipped>,
     /// The user wrote the content, so it may hold any field.
     pub is_free_text: bool,
     pub undoes: Option<String>,
