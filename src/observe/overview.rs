@@ -16,7 +16,7 @@ use crate::model::outcome::Outcome;
 use crate::model::rebalance::is_rebalancing;
 use crate::model::snapshot::{Facts, Snapshot};
 use crate::model::volume::VolumeId;
-use crate::model::{Component, Kind, NodeIds, Resource, ResourceId, record};
+use crate::model::{Component, Kind, NodeId, NodeIds, Resource, ResourceId, record};
 use crate::operator::Behaviour;
 use crate::operator::detect::{Detected, detect};
 use crate::operator::running::Evidence;
@@ -85,6 +85,18 @@ pub struct VolumeOverview {
     pub accepted: Option<VolumeState>,
     /// The distinct states among the real claims. None when those could not be read.
     pub actual: Option<BTreeSet<VolumeState>>,
+    /// Those of the running nodes, as the operator has accepted them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overrides: Vec<ClassOverride>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClassOverride {
+    pub node: NodeId,
+    pub class: String,
+    /// None when the node's PVC was not seen.
+    pub actual_class: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -107,11 +119,13 @@ pub enum Overridden {
 impl fmt::Display for VolumeState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.size)?;
-        if self.overrides == Some(Overridden::All) {
-            return f.write_str(", class by override");
+        match (&self.class, self.overrides) {
+            (_, Some(Overridden::All)) => f.write_str(" by override"),
+            (Some(class), Some(Overridden::Some)) => write!(f, " {class}/override"),
+            (None, Some(Overridden::Some)) => f.write_str(" default/override"),
+            (Some(class), None) => write!(f, " {class}"),
+            (None, None) => Ok(()),
         }
-        self.class.iter().try_for_each(|class| write!(f, " {class}"))?;
-        self.overrides.iter().try_for_each(|_| f.write_str(" or by override"))
     }
 }
 
@@ -215,8 +229,11 @@ impl GroupOverview {
                     })
                     .collect()
             });
+            let in_use = accepted.iter().chain(&wanted).find(|volume| volume.id == id);
+            let overrides = in_use.map(|volume| class_overrides(volume, group, facts, behaviour));
             VolumeOverview {
                 id,
+                overrides: overrides.unwrap_or_default(),
                 wanted: state(&wanted, &group.wanted),
                 accepted: state(&accepted, &group.running.nodes),
                 actual,
@@ -237,8 +254,32 @@ impl GroupOverview {
     }
 }
 
+fn class_overrides(
+    volume: &Volume,
+    group: &Group,
+    facts: &Facts,
+    behaviour: Behaviour,
+) -> Vec<ClassOverride> {
+    let mut overrides = Vec::new();
+    if !behaviour.overrides.are_honoured() {
+        return overrides;
+    }
+    let claims = facts.claims(&group.resource().id.namespace).ok();
+    for node in listed_nodes(volume).shared_with(&group.running.nodes).iter() {
+        let Some(class) = volume.class_for(node, behaviour) else { continue };
+        let claim = claims.and_then(|claims| claims.get(&volume.claim_name(&group.pod(node))));
+        let actual_class = claim.and_then(|claim| claim.class.clone());
+        overrides.push(ClassOverride { node, class: class.to_owned(), actual_class });
+    }
+    overrides
+}
+
+fn listed_nodes(volume: &Volume) -> NodeIds {
+    volume.overrides().iter().filter_map(storage::overrides::node_of).collect()
+}
+
 fn overridden(volume: &Volume, nodes: &NodeIds) -> Option<Overridden> {
-    let listed: NodeIds = volume.overrides().iter().filter_map(storage::overrides::node_of).collect();
+    let listed = listed_nodes(volume);
     if nodes.shared_with(&listed).is_empty() {
         return None;
     }

@@ -37,11 +37,12 @@ pub fn render_route(route: &[RouteStep], blockers: &[&Finding], is_wide: bool) -
                         }
                         None => name(&finding.resource),
                     };
-                    text += &paragraph(
-                        &some_of(same.iter().map(place), if is_wide { usize::MAX } else { PLACES_SHOWN }),
-                        "       ",
-                        "       ",
-                    );
+                    let places =
+                        some_of(same.iter().map(place), if is_wide { usize::MAX } else { PLACES_SHOWN });
+                    let label = format!("{}[{}]", same[0].severity, same[0].rule.name);
+                    let is_allowed = same.iter().all(|finding| finding.allowed);
+                    let standing = if is_allowed { " (allowed)" } else { "" };
+                    text += &paragraph(&format!("{label} {places}{standing}"), "       ", "       ");
                 }
                 if !alike[0].hint.is_empty() {
                     text += &paragraph(&alike[0].hint, "     Next: ", "       ");

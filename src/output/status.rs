@@ -11,7 +11,9 @@ use crate::checks::{Finding, Severity, codes};
 use crate::model::entrance::Probe;
 use crate::model::{Kind, ResourceId};
 use crate::observe::health::Health;
-use crate::observe::overview::{GroupOverview, Listener, Overview, ScaleInFlight, VolumeState};
+use crate::observe::overview::{
+    ClassOverride, GroupOverview, Listener, Overview, ScaleInFlight, VolumeState,
+};
 use crate::observe::system::Upgrade;
 use crate::ops::live::status::ClusterStatus;
 
@@ -99,7 +101,29 @@ fn tables(groups: &[GroupOverview], view: View) -> Vec<String> {
             ]);
         }
     }
-    if groups.is_empty() { Vec::new() } else { vec![nodes.render(), storage.render()] }
+    if groups.is_empty() { Vec::new() } else { vec![nodes.render(), storage.render() + &overrides(groups)] }
+}
+
+/// Which node has which class, and where its PVC has another.
+fn overrides(groups: &[GroupOverview]) -> String {
+    let mut text = String::new();
+    for group in groups {
+        for volume in group.volumes.iter().filter(|volume| !volume.overrides.is_empty()) {
+            let describe = |one: &ClassOverride| match one
+                .actual_class
+                .as_ref()
+                .filter(|actual| **actual != one.class)
+            {
+                Some(actual) => format!("{}={} (but its PVC has {actual})", one.node, one.class),
+                None => format!("{}={}", one.node, one.class),
+            };
+            let on_volume = volume.id.map(|id| format!(", volume {id}")).unwrap_or_default();
+            let entries = list(volume.overrides.iter().map(describe));
+            text +=
+                &paragraph(&format!("Overrides of {}{on_volume}, by node: {entries}", group.name), "", "  ");
+        }
+    }
+    text
 }
 
 fn addresses(listeners: &[Listener], view: View) -> String {

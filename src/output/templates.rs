@@ -31,10 +31,12 @@ impl PoolTemplate {
                 text += &paragraph(&format!("{label}: {}", words::list(settings)), "  ", "    ");
             }
         }
-        text + &self.comparison.as_ref().map_or_else(
-            || "  Effective:\n".to_owned() + &data::indented_yaml(&self.as_spec, "    "),
-            |comparison| self.compared(comparison),
-        )
+        let is_empty = self.as_spec.entries().all(|(_, value)| value.is_blank());
+        match &self.comparison {
+            Some(comparison) => text + &self.compared(comparison),
+            None if is_empty => text + "  It gets no template, JVM options or resources.\n",
+            None => text + "  Effective:\n" + &data::indented_yaml(&self.as_spec, "    "),
+        }
     }
 
     fn compared(&self, comparison: &Comparison) -> String {

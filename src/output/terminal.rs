@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::io::{IsTerminal, Write};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
+use regex_lite::Regex;
 
 use crate::base::failure::{Failure, Result};
 use crate::base::words::sentence;
@@ -20,17 +22,24 @@ pub fn is_unsafe(character: char) -> bool {
 
 /// Text from a user or a cluster as one harmless line.
 pub fn safe(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unsafe) && !text.contains("##[") {
+    if !text.contains(is_unsafe) && !text.contains("##[") && !text.contains("::") {
         return text.into();
     }
-    text.chars()
-        .map(|character| {
-            if is_unsafe(character) { character.escape_default().to_string() } else { character.to_string() }
-        })
-        .collect::<String>()
-        // In the log of a GitHub job, this starts a command anywhere in a line.
-        .replace("##[", "## [")
-        .into()
+    let escape = |character: char| {
+        if is_unsafe(character) { character.escape_default().to_string() } else { character.to_string() }
+    };
+    without_ci_commands(&text.chars().map(escape).collect::<String>()).into()
+}
+
+/// In the log of a GitHub job, `##[` starts a command anywhere in a line. `::name::` does so at the start
+/// of one, where wrapping can put any word.
+fn without_ci_commands(text: &str) -> String {
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(^|\s)::([A-Za-z][A-Za-z-]*(?:\s|::))").expect("a valid literal pattern")
+    });
+    // A match can end with the space that the next one starts with.
+    let once = COMMAND.replace_all(text, "$1: :$2");
+    COMMAND.replace_all(&once, "$1: :$2").replace("##[", "## [")
 }
 
 fn columns_of(measured: Option<(terminal_size::Width, terminal_size::Height)>) -> Option<usize> {

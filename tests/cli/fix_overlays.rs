@@ -87,7 +87,7 @@ fn v1_is_not_written_for_a_release_that_does_not_serve_it() {
     On Strimzi 0.51.0
       2. Convert the manifests to API version v1, and apply them.
          - On Strimzi 1.2: KafkaTopic is not served in API version v1beta2.
-           KafkaTopic/t (base/topic.yaml:1)
+           error[unserved-api] KafkaTopic/t (base/topic.yaml:1)
          Next: `kubectl strimzi warnings -f FILE --upgrade-to 1.2 --fix` converts a
            manifest, once nothing else in this step stands in its way.
       3. Move the CRDs' storage to the new version, with the crd-upgrade command of

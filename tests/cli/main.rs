@@ -22,6 +22,7 @@ mod habits;
 mod history;
 mod layouts;
 mod ledger;
+mod overrides;
 mod patch;
 mod plan;
 mod proof;

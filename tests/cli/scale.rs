@@ -58,8 +58,8 @@ fn the_story_in_one_step_each_way() {
       Node 0 keeps running, so its override cannot change. The operator will ignore
       every storage change in this edit. It still adds nodes 3,4, on the old storage
       (class standard).
-      Next: Put the overrides back. One can change only in the edit that adds or
-            removes its node.
+      Next: Put the overrides back. An override can change only in the edit that
+            adds or removes its node.
 
     warning[claim-reused] Kafka/my-cluster
       at spec.kafka.replicas

@@ -38,8 +38,8 @@ fn too_few_brokers_for_the_config_and_the_topics() {
 
     error[too-few-brokers] KafkaNodePool/brokers
       at spec.replicas
-      The cluster would have 1 broker, but min.insync.replicas needs 2. The operator
-      has no objection, but writes that wait for all replicas can fail.
+      The cluster would have 1 broker, but min.insync.replicas needs 2. Writes that
+      wait for all replicas can fail.
       Next: Keep more brokers, or lower these settings in spec.kafka.config first.
       To go ahead anyway: --allow too-few-brokers:KafkaNodePool/brokers
 

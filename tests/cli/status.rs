@@ -269,9 +269,13 @@ fn a_ready_from_before_an_edit_is_not_shown_as_ready() {
     kafka      broker  5         0-4       5/5
     zookeeper  -       3         0-4       5/5
 
-    POOL       VOLUME  IN THE SPEC               OPERATOR USES             PVCS HAVE
-    kafka      0       100Gi, class by override  100Gi, class by override  ?
-    zookeeper  -       10Gi, class by override   10Gi, class by override   ?
+    POOL       VOLUME  IN THE SPEC        OPERATOR USES      PVCS HAVE
+    kafka      0       100Gi by override  100Gi by override  ?
+    zookeeper  -       10Gi by override   10Gi by override   ?
+    Overrides of kafka, volume 0, by node: 0=zone-a, 1=zone-b, 2=zone-c, 3=zone-a,
+      4=zone-b
+    Overrides of zookeeper, by node: 0=zone-a, 1=zone-b, 2=zone-c, 3=zone-a,
+      4=zone-b
 
     LISTENER  BOOTSTRAP
     tls       my-cluster-kafka-bootstrap.demo.svc:9093

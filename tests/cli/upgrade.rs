@@ -78,18 +78,18 @@ fn lists_the_blockers_in_files() {
     let shell = Shell::offline();
     let spec = json!({"bootstrapServers": "kafka:9092", "replicas": 1, "tracing": {"type": "jaeger"}});
     shell.write_all("in.json", &[json!({"apiVersion": "kafka.strimzi.io/v1beta2", "kind": "KafkaConnect", "metadata": {"name": "etl"}, "spec": spec})]);
-    assert_snapshot!(shell.run("warnings -f in.json --upgrade-to 1.0"), @"
+    assert_snapshot!(shell.run("warnings -f in.json --upgrade-to 1.0"), @r"
     On Strimzi 0.51.0
       1. Convert the manifests to API version v1, and apply them.
          - On Strimzi 1.0: KafkaConnect is not served in API version v1beta2.
-           KafkaConnect/etl (in.json:2)
+           error[unserved-api] KafkaConnect/etl (in.json:2)
          - On Strimzi 1.0: tracing of type jaeger is deprecated from Strimzi 0.31,
            and API version v1 does not have it.
-           KafkaConnect/etl (in.json:10)
+           warning[deprecated-tracing-jaeger] KafkaConnect/etl (in.json:10)
          Next: `kubectl strimzi warnings -f FILE --upgrade-to 1.0 --fix` converts a
            manifest, once nothing else in this step stands in its way.
          - From Strimzi 0.37, tracing of type jaeger does nothing.
-           KafkaConnect/etl (in.json:11)
+           warning[jaeger-tracing-stops] KafkaConnect/etl (in.json:11)
          Next: Use type opentelemetry.
       2. Move the CRDs' storage to the new version, with the crd-upgrade command of
          Strimzi's conversion tool. Once it is finished, this cannot be undone.

@@ -339,8 +339,8 @@ fn control_characters_reach_neither_the_terminal_nor_ci() {
             .unwrap()
             .contains("\u{1b}[2Jred\u{9b}\u{7}\u{202e}")
     );
-    assert_snapshot!(cluster.run("warnings -o github"), @"
-    ::error title=not-ready::Kafka/my-cluster: \u{1b}]0;title\u{7}: \u{1b}[2Jred\u{9b}\u{7}\u{202e} ::error::forged 100%250A ## [error]x. Look closer: kubectl describe kafka/my-cluster -n demo
+    assert_snapshot!(cluster.run("warnings -o github"), @r"
+    ::error title=not-ready::Kafka/my-cluster: \u{1b}]0;title\u{7}: \u{1b}[2Jred\u{9b}\u{7}\u{202e} : :error::forged 100%250A ## [error]x. Look closer: kubectl describe kafka/my-cluster -n demo
     ::notice title=skipped::Not checked: the Cluster Operator (its pod was not found)
     --- exit 1
     ");

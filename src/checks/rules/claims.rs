@@ -428,10 +428,14 @@ fn check_default_class(
         return;
     }
     let message = format!(
-        "{} {} will likely stay Pending. The storage names no class, and none is the default. The cluster has: {}.",
+        "{} {} will likely stay Pending. The storage names no class, and the cluster has {}.",
         plural(names.len(), "PVC"),
         some_of(&names, NAMES_SHOWN),
-        if classes.is_empty() { "none".to_owned() } else { some_of(classes.keys(), 8) }
+        if classes.is_empty() {
+            "no StorageClass".to_owned()
+        } else {
+            format!("no default among {}", some_of(classes.keys(), 8))
+        }
     );
     out.add(
         NO_DEFAULT_CLASS

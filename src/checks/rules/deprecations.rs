@@ -25,6 +25,9 @@ pub fn first_uses(resource: &Resource) -> Vec<(FieldPath, &'static Deprecation, 
 pub fn advice(path: &FieldPath, replacement: Option<&str>) -> String {
     match replacement {
         Some(replacement) => format!("Use {replacement}."),
+        None if path.pattern().starts_with("spec.zookeeper") => {
+            "Remove all of spec.zookeeper once the cluster runs on KRaft.".to_owned()
+        }
         None if path.last_key() == "overrides" => {
             "Move to one node pool for each storage class. Up to Strimzi 0.45, keep the overrides until then, as \
              the operator refuses their removal from running nodes."

@@ -150,7 +150,7 @@ pub static REPLICATION_DEFAULTS_UNSET: Rule = Rule {
     releases: Releases::since(Release(0, 27)),
     reasons: &["KafkaDefaultReplicationFactor", "KafkaMinInsyncReplicas"],
     problem: "With several brokers, default.replication.factor or min.insync.replicas is left at 1",
-    next: "Set it; 3 and 2 are usual.",
+    next: "Set it. Most clusters have default.replication.factor: 3 and min.insync.replicas: 2.",
     check: Check::Section {
         places: sections::KAFKA_SPEC,
         field: "kafka.config",

@@ -16,7 +16,7 @@ pub static TEMPLATE_HIDDEN_BY_POOL: Rule = Rule {
     code: &codes::TEMPLATE_HIDDEN,
     reaction: Ignores,
     upstream: Some("KafkaPool.fromCrd"),
-    problem: "A section of the Kafka's template does not reach a pool that has that section itself",
+    problem: "The Kafka's template has a setting that a pool does not inherit, because the pool has that section itself",
     next: "Repeat in the pool what it needs.",
     check: Check::Cluster(hidden_sections),
     ..Rule::DEFAULT

@@ -180,6 +180,13 @@ pub static CONFIG_REPLICATION_ABOVE_BROKERS: Rule = Rule {
     ..Rule::DEFAULT
 };
 
+/// The fewest brokers that the Kafka's own settings work with.
+pub fn fewest_brokers(cluster: &Cluster) -> i64 {
+    let config = cluster.kafka_field("spec.kafka.config");
+    let needs = CHECKED_BY_OPERATOR.iter().chain(&LEFT_TO_KAFKA).filter_map(|name| config[name].number());
+    needs.max().unwrap_or(1)
+}
+
 fn check_broker_count(context: &Context, cluster: &Cluster, out: &mut Findings) {
     let Some(kafka) = cluster.kafka else { return };
     let brokers = cluster.wanted_brokers().len();
@@ -201,10 +208,7 @@ fn check_broker_count(context: &Context, cluster: &Cluster, out: &mut Findings) 
         out.add(Finding { rule: &CONFIG_REPLICATION_ABOVE_BROKERS, message, ..finding.hint(hint) });
     }
     if let Some(finding) = shortfall(resource, path.clone(), brokers, needs(&LEFT_TO_KAFKA)) {
-        let message = format!(
-            "{} The operator has no objection, but writes that wait for all replicas can fail.",
-            finding.message
-        );
+        let message = format!("{} Writes that wait for all replicas can fail.", finding.message);
         let severity = if shrinking.is_some() { Severity::Error } else { Severity::Warning };
         out.add(Finding { message, ..finding.severity(severity).hint(hint) });
     }

@@ -10,6 +10,7 @@ use crate::checks::context::Context;
 use crate::checks::finding::WhenOld;
 use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
+use crate::checks::rules::scale_down::fewest_brokers;
 use crate::checks::suggestion::patch_command;
 use crate::checks::{Finding, Findings, Severity, codes};
 use crate::model::NodeIds;
@@ -217,7 +218,7 @@ fn rejection(context: &Context, cluster: &Cluster, group: &Group) -> Option<Find
     }
 
     let rejected: Vec<_> = forbidden.iter().map(|change| change.subject()).collect();
-    let reasons = explain_refusal(&forbidden);
+    let reasons = explain_refusal(&forbidden, group.spec.component);
     if group.running.storage_is_doubtful {
         let message = format!(
             "The operator is already discarding this storage, and what it accepted could not be read. \
@@ -274,39 +275,61 @@ fn rejection_after_creation(behaviour: Behaviour, group: &Group) -> Option<Findi
         .find(|change| matches!(change.ruling, Ruling::DuplicateId | Ruling::SecondMetadataVolume))?;
     let message = format!(
         "This passes at creation, but from then on the operator discards every storage edit. {}",
-        explain_refusal(&[flaw])
+        explain_refusal(&[flaw], group.spec.component)
     );
     let finding = STORAGE_REJECTED.at(group.resource(), group.spec.storage_path().join(&flaw.path), message);
     Some(finding.severity(Severity::Warning).hint("Correct the list of volumes."))
 }
 
 fn way_out(cluster: &Cluster, group: &Group, forbidden: &[&Change]) -> String {
-    let change = forbidden[0];
     if cluster.uses_pools && !cluster.used_pools {
         return "Copy the running storage into the pool exactly, its type included.".to_owned();
     }
-    match change.ruling {
-        Ruling::OverrideOfRunningNode => {
-            let nodes: NodeIds = forbidden.iter().filter_map(|change| change.node).collect();
-            let staying = group.wanted.without(&nodes);
-            let are_the_last =
-                !staying.is_empty() && nodes.iter().all(|node| staying.iter().all(|other| other < node));
-            if are_the_last && forbidden.iter().all(|change| change.wanted.is_null()) {
-                format!("Lower replicas to {} in the same edit, or put the overrides back.", staying.len())
-            } else {
-                "Put the overrides back. One can change only in the edit that adds or removes its node."
-                    .to_owned()
+    if let Some(replicas) = count_that_frees_the_overrides(cluster, group, forbidden) {
+        return format!("Lower replicas to {replicas} in the same edit, or put the overrides back.");
+    }
+    let mut steps = Vec::new();
+    for change in forbidden {
+        let step = match change.ruling {
+            Ruling::OverrideOfRunningNode if change.accepted.is_null() => {
+                "Remove the new overrides.".to_owned()
             }
-        }
-        Ruling::DuplicateId | Ruling::SecondMetadataVolume => "Correct the list of volumes.".to_owned(),
-        _ => {
-            let kept = scalar_text(&change.accepted)
-                .map_or("the accepted value".to_owned(), |value| format!("{}: {value}", change.field));
-            format!(
-                "Keep {kept}. For different storage, add a JBOD volume or a node pool, move the data, then remove the old one."
-            )
+            Ruling::OverrideOfRunningNode | Ruling::OverridesFrozen => "Put the overrides back.".to_owned(),
+            Ruling::DuplicateId | Ruling::SecondMetadataVolume => "Correct the list of volumes.".to_owned(),
+            _ if change.accepted.is_null() => format!("Leave out {}.", change.field),
+            _ => match scalar_text(&change.accepted) {
+                Some(value) => format!("Keep {}: {value}.", change.field),
+                None => format!("Keep {} as it was.", change.field),
+            },
+        };
+        if !steps.contains(&step) {
+            steps.push(step);
         }
     }
+    let has = |rulings: &[Ruling]| forbidden.iter().any(|change| rulings.contains(&change.ruling));
+    if has(&[Ruling::OverrideOfRunningNode]) {
+        steps.push("An override can change only in the edit that adds or removes its node.".to_owned());
+    }
+    if has(&[Ruling::Shrinks, Ruling::Immutable]) {
+        let advice = "For different storage, add a JBOD volume or a node pool, move the data, then remove the old one.";
+        steps.push(advice.to_owned());
+    }
+    steps.join(" ")
+}
+
+/// When an edit removes the overrides of the last brokers, and the cluster's settings can do without them.
+fn count_that_frees_the_overrides(cluster: &Cluster, group: &Group, forbidden: &[&Change]) -> Option<usize> {
+    let is_a_removal =
+        |change: &&Change| change.ruling == Ruling::OverrideOfRunningNode && change.wanted.is_null();
+    // Fewer controllers or ZooKeeper nodes would put the quorum at risk.
+    if !forbidden.iter().all(is_a_removal) || !group.spec.roles.broker || group.spec.roles.controller {
+        return None;
+    }
+    let leaving: NodeIds = forbidden.iter().filter_map(|change| change.node).collect();
+    let staying = group.wanted.without(&leaving);
+    let are_the_last = staying.iter().max()? < leaving.iter().min()?;
+    let are_enough = cluster.wanted_brokers().without(&leaving).len() as i64 >= fewest_brokers(cluster);
+    (are_the_last && are_enough).then_some(staying.len())
 }
 
 fn scale_consequence(cluster: &Cluster, group: &Group) -> String {

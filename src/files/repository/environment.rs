@@ -315,7 +315,7 @@ impl Input {
             hint += &format!(" Skipped {}: {reason}.", some_of(names, 3));
         }
         for NotRead { path, reason, .. } in self.unread.iter().take(3) {
-            hint += &format!(" Not read: {path}, as {reason}.");
+            hint += &format!(" Not read: {path} ({reason}).");
         }
         if !self.left_out.is_empty() {
             hint += &format!(" Not deployed: {}.", some_of(self.left_out.keys(), 3));

@@ -97,7 +97,7 @@ fn has_its_storage(pass: &Pass, group: &Group) -> Standing {
     if !is_rejected {
         return Standing::Proven;
     }
-    let reasons = explain_refusal(&Vec::from_iter(group.diff.forbidden()));
+    let reasons = explain_refusal(&Vec::from_iter(group.diff.forbidden()), group.spec.component);
     Standing::failed(
         Outcome::StorageRejected,
         format!("the operator ignored the storage edit. {reasons}").trim_end(),
@@ -129,6 +129,9 @@ pub fn run_as_wanted(pass: &Pass) -> Standing {
 pub fn have_no_pod_down(pass: &Pass) -> Standing {
     let mut missing = Vec::new();
     for group in pass.groups() {
+        if group.has_vanished(pass.facts()) {
+            missing.push(format!("no pod of {} exists", group.spec.workload));
+        }
         let is_counted_as_down = pass.workload(group).is_some_and(|set| set.ready_pods < set.nodes.len());
         for (name, pod) in pass.pods() {
             if name.rsplit_once('-').is_none_or(|(set, _)| set != group.spec.workload) {

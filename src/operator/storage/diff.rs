@@ -81,8 +81,12 @@ impl fmt::Display for Change {
             (Ruling::VolumeRemoved, _) => write!(f, "remove {volume}"),
             (Ruling::DuplicateId, _) => write!(f, "{volume} is listed twice"),
             (Ruling::SecondMetadataVolume, _) => write!(f, "kraftMetadata is also set on {volume}"),
+            (_, Some(node)) if self.wanted.is_null() => write!(f, "remove node {node}'s override{on_volume}"),
+            (_, Some(node)) if self.accepted.is_null() => {
+                write!(f, "class {wanted} for node {node}{on_volume}")
+            }
             (_, Some(node)) => {
-                write!(f, "override class of node {node}{on_volume} from {accepted} to {wanted}")
+                write!(f, "node {node}'s class{on_volume} from {accepted} to {wanted}")
             }
             (_, None) => write!(f, "{}{on_volume} from {accepted} to {wanted}", self.field),
         }

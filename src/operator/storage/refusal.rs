@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::diff::{Change, Ruling};
 use crate::base::json::describe;
-use crate::model::NodeIds;
+use crate::model::{Component, NodeIds};
 
 /// Whole sentences. The nodes whose overrides change alike share one.
-pub fn explain_refusal(forbidden: &[&Change]) -> String {
+pub fn explain_refusal(forbidden: &[&Change], component: Component) -> String {
+    let noun = if component == Component::ZooKeeper { "ZooKeeper node" } else { "Node" };
     let mut sentences = Vec::new();
     let mut overridden: BTreeMap<&str, Vec<_>> = BTreeMap::new();
     for change in forbidden {
@@ -21,11 +22,11 @@ pub fn explain_refusal(forbidden: &[&Change]) -> String {
     for (fate, nodes) in overridden {
         let nodes: NodeIds = nodes.into_iter().collect();
         sentences.push(match Vec::from_iter(nodes.iter())[..] {
-            [only] => format!("Node {only} keeps running, so its override cannot {fate}."),
+            [only] => format!("{noun} {only} keeps running, so its override cannot {fate}."),
             [one, other] => {
-                format!("Nodes {one} and {other} keep running, so their overrides cannot {fate}.")
+                format!("{noun}s {one} and {other} keep running, so their overrides cannot {fate}.")
             }
-            _ => format!("Nodes {nodes} keep running, so their overrides cannot {fate}."),
+            _ => format!("{noun}s {nodes} keep running, so their overrides cannot {fate}."),
         });
     }
     sentences.dedup();
