@@ -1074,7 +1074,7 @@ pub static ALL_CODES: &[&Code] = &[
     &DELETION_STUCK,
 ];
 
-/// What a user can do about a code's findings, short of mending them.
+/// What a user can do about a code's findings, short of fixing them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum AllowPolicy {
     /// `--allow` lets the write go ahead.
