@@ -60,7 +60,7 @@ fn pods_that_crash_alike_share_one_finding_with_the_line_from_their_log() {
     crash(&cluster, "my-cluster-brokers-2", json!({"terminated": {"exitCode": 1}}), 0);
     time_out_on(&cluster, "Pods resource my-cluster-brokers-0");
     let causes = status_through(&cluster, &logs, "my-cluster").split("\n\n").next().unwrap().to_owned();
-    assert_snapshot!(causes, @"
+    assert_snapshot!(causes, @r"
     Kafka/my-cluster (http://127.0.0.1:PORT, demo): NotReady. Strimzi 1.2.0, KRaft
     error: Pod my-cluster-brokers-2 has failed: exit code 1. The log says: rm:
       \u{1b}]0;x\u{7}: Permission denied.
