@@ -1,6 +1,7 @@
 //! The plugin beside what the real operator did. `tests/recorded/README.md` says how that was recorded.
 
 mod conversions;
+mod crashes;
 mod expectations;
 mod restarts;
 mod routes;
