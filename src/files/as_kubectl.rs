@@ -69,20 +69,17 @@ pub fn read(request: &Request) -> Result<Input> {
 
 /// The nested folders that hold Strimzi's files, and are not read because `-R` is missing.
 pub fn unread_folders(request: &Request) -> Vec<String> {
+    if request.is_recursive {
+        return Vec::new();
+    }
+    let is_named = |path: &Path| request.files.iter().any(|named| named == path);
+    let walk = Walk { is_recursive: true, honours_gitignore: false };
     let mut folders = BTreeSet::new();
-    for named in request.files.iter().filter(|path| path.is_dir() && !request.is_recursive) {
-        for file in (Walk { is_recursive: true, honours_gitignore: false }).files(named).into_iter().flatten()
-        {
-            let Some(folder) =
-                file.parent().filter(|folder| !request.files.iter().any(|read| read == folder))
-            else {
-                continue;
-            };
-            if !request.files.contains(&file)
-                && is_manifest(&file)
-                && file.is_file()
-                && may_hold_strimzi(&file)
-            {
+    for named in request.files.iter().filter(|path| path.is_dir()) {
+        for file in walk.files(named).into_iter().flatten() {
+            let Some(folder) = file.parent() else { continue };
+            let was_read = is_named(folder) || is_named(&file);
+            if !was_read && is_manifest(&file) && file.is_file() && may_hold_strimzi(&file) {
                 folders.insert(input::name(&tidied(folder)));
             }
         }

@@ -55,13 +55,16 @@ impl Group<'_> {
 
     /// Its nodes have run and are still wanted, but neither their workload nor a pod of it is left.
     pub fn has_vanished(&self, facts: &Facts) -> bool {
-        let Ok(pods) = facts.pods(&self.resource().id.namespace) else { return false };
-        let workload = facts.workload(&self.resource().id, &self.spec.workload);
+        let id = &self.resource().id;
+        // What could not be read is not known to be gone.
+        let Ok(pods) = facts.pods(&id.namespace) else { return false };
+        if facts.why_unlisted(&[Kind::PodSet]).is_some() {
+            return false;
+        }
         let nodes = self.staying();
-        workload.is_none()
-            && facts.why_unlisted(&[Kind::PodSet]).is_none()
-            && !nodes.is_empty()
-            && nodes.iter().all(|node| !pods.contains_key(&self.pod(node)))
+        let has_a_workload = facts.workload(id, &self.spec.workload).is_some();
+        let has_a_pod = nodes.iter().any(|node| pods.contains_key(&self.pod(node)));
+        !nodes.is_empty() && !has_a_workload && !has_a_pod
     }
 
     pub fn pod(&self, node: NodeId) -> String {

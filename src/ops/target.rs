@@ -34,6 +34,11 @@ fn is_a_file(word: &str) -> bool {
     is_spelled_as_path && Path::new(word).exists()
 }
 
+/// Those that the server has, and that a read of the namespace's clusters does not bring anyway.
+fn kinds_to_get(kinds: &[Kind], session: &Session) -> Vec<Kind> {
+    kinds.iter().copied().filter(|kind| !kind.has_nodes() && session.served.has(*kind)).collect()
+}
+
 impl Target {
     pub fn optional(words: &[String], accepted: &[Kind]) -> Result<Option<Self>> {
         (!words.is_empty()).then(|| Self::parse(words, accepted)).transpose()
@@ -104,11 +109,18 @@ impl Target {
 
     /// The namespace's clusters, and whatever else the target could be.
     pub async fn read(&self, session: &Session) -> Result<Snapshot> {
-        // Topics and users are often named after what uses them, so with a preference they come last.
-        let comes_last =
-            |kind: &Kind| kind.is_numerous() && !self.preferred.is_empty() && self.kinds.len() > 1;
-        let others = self.kinds.iter().copied().filter(|kind| !kind.has_nodes() && session.served.has(*kind));
-        let (last, first): (Vec<_>, Vec<_>) = others.partition(comes_last);
+        // Topics and users are often named after what uses them. A command that prefers some kinds
+        // looks for them only when nothing else has the name.
+        let has_a_preference = !self.preferred.is_empty() && self.kinds.len() > 1;
+        let mut first = Vec::new();
+        let mut last = Vec::new();
+        for kind in kinds_to_get(&self.kinds, session) {
+            if has_a_preference && kind.is_numerous() {
+                last.push(kind);
+            } else {
+                first.push(kind);
+            }
+        }
         let scope = [Some(self.namespace.as_str())];
         let (mut snapshot, found) =
             futures::try_join!(session.read(&scope, &[]), self.get_as(&first, session))?;
@@ -122,11 +134,13 @@ impl Target {
 
     /// For a bare name that was not found, so that the failure can say what it is instead.
     pub async fn add_namesakes(&self, session: &Session, snapshot: &mut Snapshot) {
-        if self.is_bare && self.candidates(&snapshot.resources).all(|found| found.id.name != self.name) {
-            let mut untaken = Self::any_kind();
-            untaken.retain(|kind| !self.may_be(*kind) && !kind.has_nodes() && session.served.has(*kind));
-            snapshot.resources.extend(self.get_as(&untaken, session).await.unwrap_or_default());
+        let is_found = self.candidates(&snapshot.resources).any(|found| found.id.name == self.name);
+        if is_found || !self.is_bare {
+            return;
         }
+        let mut untaken = kinds_to_get(&Self::any_kind(), session);
+        untaken.retain(|kind| !self.may_be(*kind));
+        snapshot.resources.extend(self.get_as(&untaken, session).await.unwrap_or_default());
     }
 
     async fn get_as(&self, kinds: &[Kind], session: &Session) -> Result<Vec<Resource>> {

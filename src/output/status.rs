@@ -104,21 +104,20 @@ fn tables(groups: &[GroupOverview], view: View) -> Vec<String> {
     if groups.is_empty() { Vec::new() } else { vec![nodes.render(), storage.render() + &overrides(groups)] }
 }
 
+fn describe_override(ClassOverride { node, class, actual_class }: &ClassOverride) -> String {
+    match actual_class {
+        Some(actual) if actual != class => format!("{node}={class} (but its PVC has {actual})"),
+        _ => format!("{node}={class}"),
+    }
+}
+
 /// Which node has which class, and where its PVC has another.
 fn overrides(groups: &[GroupOverview]) -> String {
     let mut text = String::new();
     for group in groups {
         for volume in group.volumes.iter().filter(|volume| !volume.overrides.is_empty()) {
-            let describe = |one: &ClassOverride| match one
-                .actual_class
-                .as_ref()
-                .filter(|actual| **actual != one.class)
-            {
-                Some(actual) => format!("{}={} (but its PVC has {actual})", one.node, one.class),
-                None => format!("{}={}", one.node, one.class),
-            };
             let on_volume = volume.id.map(|id| format!(", volume {id}")).unwrap_or_default();
-            let entries = list(volume.overrides.iter().map(describe));
+            let entries = list(volume.overrides.iter().map(describe_override));
             text +=
                 &paragraph(&format!("Overrides of {}{on_volume}, by node: {entries}", group.name), "", "  ");
         }

@@ -589,10 +589,21 @@ fn in_own_unit(key: &str, text: &str) -> Option<u128> {
     if !text.ends_with(char::is_alphabetic) {
         return None;
     }
-    let milliseconds = match key.rsplit('.').next()? {
-        // A small m is a thousandth to Kubernetes, and a megabyte to most people.
-        "bytes" if text.ends_with('m') => return None,
-        "bytes" => return Quantity::parse(text.trim_end_matches('B')).map(|size| size.0 as u128),
+    let unit = key.rsplit('.').next()?;
+    if unit == "bytes" { in_bytes(text) } else { in_time_unit(unit, text) }
+}
+
+fn in_bytes(text: &str) -> Option<u128> {
+    // A small m is a thousandth to Kubernetes, and a megabyte to most people.
+    if text.ends_with('m') {
+        return None;
+    }
+    Quantity::parse(text.trim_end_matches('B')).map(|size| size.0 as u128)
+}
+
+/// None unless it is a whole number of them.
+fn in_time_unit(unit: &str, text: &str) -> Option<u128> {
+    let milliseconds = match unit {
         "ms" => 1,
         "seconds" => 1_000,
         "minutes" => 60_000,

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::json::Json;
-use crate::base::json::scalar_text;
+use crate::base::json::{Json, scalar_text};
 use crate::base::path::{FieldPath, Step};
 use crate::base::words;
 use crate::checks::context::Context;

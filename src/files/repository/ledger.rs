@@ -159,13 +159,20 @@ impl<'a> Ledger<'a> {
     pub fn enter_used(&mut self, environment: &Environment, object: &Resource) {
         let side = &self.change.new.side;
         let Some(origin) = &object.origin else { return };
-        let path = side.tree().locate(Path::new(&*origin.definition.file));
-        for key in self.changed_among(side.tree(), &path) {
-            let members = environment.members.iter().map(|index| &side.deployments[*index]);
-            let homes = members.filter(|one| one.inputs.iter().any(|input| side.tree().key(input) == key));
-            let environments = homes.map(|home| home.name.clone()).collect();
-            self.enter(key, Account::Judged { environments });
+        let tree = side.tree();
+        let Ok(path) = tree.locate(Path::new(&*origin.definition.file)) else { return };
+        let key = tree.key(&path);
+        if !self.accounts.contains_key(&key) {
+            return;
         }
+        let mut environments = BTreeSet::new();
+        for index in &environment.members {
+            let deployment = &side.deployments[*index];
+            if deployment.inputs.iter().any(|input| tree.key(input) == key) {
+                environments.insert(deployment.name.clone());
+            }
+        }
+        self.enter(key, Account::Judged { environments });
     }
 
     fn enter_deployments(&mut self, own: &'a Compared, other: &'a Compared) {

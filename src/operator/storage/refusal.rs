@@ -12,11 +12,11 @@ pub fn explain_refusal(forbidden: &[&Change], component: Component) -> String {
     let mut sentences = Vec::new();
     let mut overridden: BTreeMap<&str, Vec<_>> = BTreeMap::new();
     for change in forbidden {
-        match change.node.filter(|_| change.ruling == Ruling::OverrideOfRunningNode) {
-            Some(node) if change.wanted.is_null() => overridden.entry("be removed").or_default().push(node),
-            Some(node) if change.accepted.is_null() => overridden.entry("be added").or_default().push(node),
-            Some(node) => overridden.entry("change").or_default().push(node),
-            None => sentences.push(explain(change)),
+        match (change.ruling, change.node) {
+            (Ruling::OverrideOfRunningNode, Some(node)) => {
+                overridden.entry(fate_of_override(change)).or_default().push(node)
+            }
+            _ => sentences.push(explain(change)),
         }
     }
     for (fate, nodes) in overridden {
@@ -31,6 +31,17 @@ pub fn explain_refusal(forbidden: &[&Change], component: Component) -> String {
     }
     sentences.dedup();
     sentences.join(" ")
+}
+
+/// Completes "its override cannot ...".
+fn fate_of_override(change: &Change) -> &'static str {
+    if change.wanted.is_null() {
+        "be removed"
+    } else if change.accepted.is_null() {
+        "be added"
+    } else {
+        "change"
+    }
 }
 
 fn explain(change: &Change) -> String {
