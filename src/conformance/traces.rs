@@ -105,8 +105,7 @@ fn start<'a>(world: &mut World, events: &'a [Value]) -> (Vec<Goal>, &'a [Value])
     let before = world.0.clone();
     events[first..=last].iter().for_each(|event| world.play(event));
     let marked = world.0.facts.workloads.values().filter(|workload| workload.is_marked_for_restart);
-    let pods: Vec<_> =
-        marked.flat_map(|set| set.nodes.iter().map(|node| format!("{}-{node}", set.id.name))).collect();
+    let pods: Vec<_> = marked.flat_map(|set| set.pod_names()).collect();
     if !pods.is_empty()
         && let Some(kafka) = before.resources.of_kind(Kind::Kafka).next()
     {

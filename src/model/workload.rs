@@ -36,6 +36,12 @@ impl Workload {
     pub fn runs(&self, pod: &str) -> bool {
         pod.rsplit_once('-').is_some_and(|(start, _)| start == self.id.name)
     }
+
+    /// In the order of the node IDs.
+    pub fn pod_names(&self) -> Vec<String> {
+        self.nodes.iter().map(|node| format!("{}-{node}", self.id.name)).collect()
+    }
+
     pub fn of(resource: &Resource) -> Self {
         let count = |path| resource.at(path).as_u64().unwrap_or(0) as usize;
         let (nodes, counts): (NodeIds, _) = if resource.id.kind == Kind::PodSet {

@@ -78,7 +78,7 @@ impl Memory {
     pub fn note_order(&mut self, set: &Workload, pods: &[(&str, &Pod)]) {
         let is_restarted =
             |name: &str| pods.iter().any(|(other, pod)| *other == name && self.is_replaced(name, pod));
-        let names: Vec<_> = set.nodes.iter().map(|node| format!("{}-{node}", set.id.name)).collect();
+        let names = set.pod_names();
         if let [first, others @ ..] = &names[..]
             && self.as_old_as_the_request.contains(first)
             && !others.is_empty()

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::finding::{excuse, hint_with_command, namer};
 use super::terminal::safe;
 use crate::base::words::sentence;
-use crate::checks::{ALL_CODES, Finding, Severity};
+use crate::checks::{ALL_CODES, Finding, Severity, Skipped};
 use crate::files::paths::{real, repository_top, tidied};
 use crate::model::origin::Position;
 use crate::ops::report::Report;
@@ -24,6 +24,10 @@ fn full_message(finding: &Finding) -> String {
 /// A finding that does not count must not fail a check by its level.
 fn level(finding: &Finding) -> Severity {
     if excuse(finding).is_some() { Severity::Note } else { finding.severity }
+}
+
+fn not_checked(skipped: &Skipped) -> String {
+    format!("Not checked: {} ({})", skipped.check, skipped.reason)
 }
 
 pub fn github(report: &Report) -> String {
@@ -47,12 +51,11 @@ pub fn github(report: &Report) -> String {
             data(&full_message(finding))
         )
     };
-    let skipped = report.judgement.skipped.iter().map(|skipped| {
-        format!(
-            "::notice title=skipped::{}\n",
-            data(&format!("Not checked: {} ({})", skipped.check, skipped.reason))
-        )
-    });
+    let skipped = report
+        .judgement
+        .skipped
+        .iter()
+        .map(|skipped| format!("::notice title=skipped::{}\n", data(&not_checked(skipped))));
     report.judgement.findings.iter().map(annotation).chain(skipped).collect()
 }
 
@@ -118,7 +121,7 @@ pub fn sarif(report: &Report) -> Value {
     }
     let mut notifications = Vec::new();
     for skipped in &report.judgement.skipped {
-        let text = format!("Not checked: {} ({})", skipped.check, skipped.reason);
+        let text = not_checked(skipped);
         notifications.push(json!({"level": "note", "message": {"text": text}}));
     }
     json!({

@@ -195,8 +195,7 @@ fn missing_pods(
     pods: &BTreeMap<String, Pod>,
 ) -> Option<Finding> {
     let down = workload.nodes.len().saturating_sub(workload.ready_pods);
-    let mut missing: Vec<_> =
-        workload.nodes.iter().map(|node| format!("{}-{node}", workload.id.name)).collect();
+    let mut missing = workload.pod_names();
     missing.retain(|name| !pods.contains_key(name));
     if missing.is_empty() || !workload.has_status || down == 0 {
         return None;

@@ -9,6 +9,7 @@ use crate::checks::rule::Reaction::*;
 use crate::checks::rule::{Check, Rule};
 use crate::checks::{Finding, Findings, Severity, codes};
 use crate::model::{Release, Releases, Resource, annotations};
+use crate::operator::Behaviour;
 use crate::operator::detect::Clue;
 use crate::operator::metadata_mode::KraftRequest;
 
@@ -107,7 +108,7 @@ fn deprecated_fields(_: &Context, resource: &Resource, versions: &Versions, out:
             deprecation.subject(&path),
             deprecation.since
         );
-        if path.last_key() == "overrides" && release.range.oldest < Release(0, 46) {
+        if path.last_key() == "overrides" && Behaviour::of(release.range.oldest).overrides.are_honoured() {
             message = format!("Storage overrides stop working in Strimzi 0.46.{others}");
         }
         let hint = advice(&path, deprecation.replacement);

@@ -140,7 +140,12 @@ pub static USER_PASSWORD_SECRET: Rule = Rule {
 };
 
 const ONLY_STRIMZI: &str = "this command writes only Strimzi's kinds";
-const USE_KUBECTL: &str = "Check with kubectl strimzi plan, then write everything with kubectl apply.";
+pub const USE_KUBECTL: &str = "Check with kubectl strimzi plan, then write everything with kubectl apply.";
+
+/// For something that `apply` needs, and leaves to kubectl.
+pub fn only_in_the_files(name: &str) -> String {
+    format!("{name} is in your files but not in the cluster, and {ONLY_STRIMZI}")
+}
 
 fn missing(here: &RuleContext, out: &mut Findings) {
     let is_own_ca = here.rule.name == "ca-secrets-missing";
@@ -159,10 +164,7 @@ fn missing(here: &RuleContext, out: &mut Findings) {
                 out.skip("Secrets and ConfigMaps", reason);
                 continue;
             }
-            Ok(None) if is_left_in_files => (
-                format!("{name} is in your files but not in the cluster, and {ONLY_STRIMZI}"),
-                USE_KUBECTL.to_owned(),
-            ),
+            Ok(None) if is_left_in_files => (only_in_the_files(&name), USE_KUBECTL.to_owned()),
             Ok(None) => (
                 format!("{name}{} is missing", listener_of(here, path)),
                 "Create it, or correct the name.".to_owned(),

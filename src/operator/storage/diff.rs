@@ -70,6 +70,7 @@ impl Change {
     }
 }
 
+/// As a part of a sentence. `refusal` says why a change is refused.
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let volume = volume_name(self.volume);
@@ -79,8 +80,6 @@ impl fmt::Display for Change {
         match (self.ruling, self.node) {
             (Ruling::VolumeAdded, _) => write!(f, "add {volume}"),
             (Ruling::VolumeRemoved, _) => write!(f, "remove {volume}"),
-            (Ruling::DuplicateId, _) => write!(f, "{volume} is listed twice"),
-            (Ruling::SecondMetadataVolume, _) => write!(f, "kraftMetadata is also set on {volume}"),
             (_, Some(node)) if self.wanted.is_null() => write!(f, "remove node {node}'s override{on_volume}"),
             (_, Some(node)) if self.accepted.is_null() => {
                 write!(f, "class {wanted} for node {node}{on_volume}")

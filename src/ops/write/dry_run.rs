@@ -15,6 +15,7 @@ use crate::checks::live::conditions;
 use crate::checks::rules::commands::SERVER_REFUSED;
 use crate::checks::rules::entrances::is_newly_published;
 use crate::checks::rules::keys::secret_of;
+use crate::checks::rules::references::{USE_KUBECTL, only_in_the_files};
 use crate::checks::{AllowPolicy, Findings, Severity, codes, judge_edit};
 use crate::cluster::facts::FactRequest;
 use crate::cluster::read::AT_ONCE;
@@ -217,12 +218,8 @@ pub async fn dry_run(
                 found.skip("server dry run", error.message())
             }
             Err(error) if error.is_not_found() && is_namespace_left_in_files(id, &before) => {
-                let problem = format!(
-                    "namespace {} is in your files but not in the cluster, and this command writes only Strimzi's kinds",
-                    id.namespace
-                );
-                return Err(Failure::new(problem)
-                    .hint("Check with kubectl strimzi plan, then write everything with kubectl apply."));
+                let problem = only_in_the_files(&format!("namespace {}", id.namespace));
+                return Err(Failure::new(problem).hint(USE_KUBECTL));
             }
             Err(error) => {
                 return Err(Failure::from(error).during(format!("cannot write {id}")));

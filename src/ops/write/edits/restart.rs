@@ -207,7 +207,7 @@ fn other_node_down(
         .pods(&live.id.namespace)
         .ok()
         .filter(|pods| pods.values().any(|pod| pod.owner == live.reconciled_with()));
-    let names = workload.nodes.iter().map(|node| format!("{}-{node}", workload.id.name));
+    let names = workload.pod_names().into_iter();
     let (harmless, down): (Vec<_>, Vec<_>) = names
         .filter(|name| pods.is_some_and(|pods| pods.get(name).is_none_or(Pod::is_down)))
         .partition(|name| restarting == std::slice::from_ref(name));
